@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.25)
+project(Trellis VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Fast, repeatable grids of small neural networks")
+
+option(TRELLIS_BUILD_TESTS "Build the tests and the benchmarks" OFF)
+option(TRELLIS_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${TRELLIS_WARNINGS_AS_ERRORS})
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+
+# The build tree has the layout of an install, so the program finds its plugins the same way.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/trellis)
+
+include(cmake/Dependencies.cmake)
+include(cmake/TrellisPlugin.cmake)
+
+add_subdirectory(framework)
+add_subdirectory(plugins)
+if(TRELLIS_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

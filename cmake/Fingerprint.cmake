@@ -1,0 +1,40 @@
+# Hashes SOURCES and, through them, every header found beside its includer or under ROOTS. Writes
+# OUTPUT, a C++ file that defines `trellis_fingerprint` and `trellis_cpu_level`, and OUTPUT.d.
+# Paths play no part, so a fingerprint is the same in every checkout and install.
+cmake_minimum_required(VERSION 3.25)
+
+set(pending ${SOURCES})
+set(seen "")
+set(hashes "")
+while(pending)
+  list(POP_FRONT pending file)
+  file(REAL_PATH "${file}" file)
+  if(file IN_LIST seen)
+    continue()
+  endif()
+  list(APPEND seen "${file}")
+  file(SHA256 "${file}" hash)
+  list(APPEND hashes ${hash})
+  cmake_path(GET file PARENT_PATH folder)
+  file(STRINGS "${file}" includes REGEX "^[ \t]*#[ \t]*include[ \t]*(\"|<trellis/)")
+  foreach(line IN LISTS includes)
+    string(REGEX MATCH "[\"<]([^\">]+)" _ "${line}")
+    foreach(root "${folder}" ${ROOTS})
+      cmake_path(ABSOLUTE_PATH CMAKE_MATCH_1 BASE_DIRECTORY "${root}" OUTPUT_VARIABLE header)
+      if(EXISTS "${header}")
+        list(APPEND pending "${header}")
+        break()
+      endif()
+    endforeach()
+  endforeach()
+endwhile()
+
+list(SORT hashes)
+string(SHA256 fingerprint "${hashes}")
+string(SUBSTRING ${fingerprint} 0 16 fingerprint)
+file(WRITE "${OUTPUT}"
+     "extern \"C\" const char trellis_fingerprint[] = \"${fingerprint}\";\n"
+     "extern \"C\" const char trellis_cpu_level[] = \"${LEVEL}\";\n")
+string(REPLACE " " "\\ " rule "${OUTPUT}:;${seen}")
+list(JOIN rule " " rule)
+file(WRITE "${OUTPUT}.d" "${rule}\n")

@@ -1,0 +1,40 @@
+# The SDK's compiled half: the program and every plugin link it.
+file(GLOB sources CONFIGURE_DEPENDS sdk/*.cpp)
+add_library(trellis_sdk SHARED ${sources})
+add_library(Trellis::sdk ALIAS trellis_sdk)
+target_include_directories(trellis_sdk
+  PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
+  PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(trellis_sdk SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
+target_compile_features(trellis_sdk PUBLIC cxx_std_20)
+# Only the fused multiply-adds that the source asks for: the bits must not depend on the compiler.
+target_compile_options(trellis_sdk PUBLIC -ffp-contract=off -fno-math-errno)
+target_link_libraries(trellis_sdk PUBLIC xsimd fmt::fmt
+  PRIVATE Boost::headers PkgConfig::muparser PkgConfig::xxhash ZLIB::ZLIB ${CSV_LIBRARY})
+
+# trellis_layer(FOLDER LIBRARY...) builds a folder, which may use only the layers that it names.
+function(trellis_layer folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.hpp)
+  add_library(trellis_${folder} STATIC ${sources})
+  set_target_properties(trellis_${folder} PROPERTIES LINKER_LANGUAGE CXX)
+  target_include_directories(trellis_${folder} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(trellis_${folder} PUBLIC ${ARGN})
+endfunction()
+
+trellis_layer(registry trellis_sdk Boost::headers ${CMAKE_DL_LIBS})
+target_compile_definitions(trellis_registry PRIVATE BOOST_DLL_USE_STD_FS)
+
+trellis_layer(data trellis_sdk PkgConfig::xxhash)
+
+trellis_layer(grid trellis_registry trellis_data PkgConfig::muparser)
+
+trellis_layer(engine trellis_grid TBB::tbb)
+
+trellis_layer(store trellis_engine HDF5::HDF5 ${HDF5_HL_LIBRARIES})
+
+trellis_layer(analysis trellis_store nlohmann_json::nlohmann_json)
+
+file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(trellis ${sources})
+target_compile_definitions(trellis PRIVATE TRELLIS_VERSION="${PROJECT_VERSION}")
+target_link_libraries(trellis PRIVATE trellis_analysis Boost::program_options)

@@ -1,0 +1,97 @@
+#include <algorithm>
+#include <cstdio>
+#include <iostream>
+
+#include <boost/program_options/errors.hpp>
+#include <boost/program_options/parsers.hpp>
+#include <fmt/core.h>
+
+#include "cli/command.hpp"
+
+namespace trellis::cli {
+namespace {
+
+void print_overview(std::FILE* stream) {
+  fmt::print(stream,
+             "Usage: trellis COMMAND [ARGUMENTS]\n\nTrains grids of small neural networks.\n\n");
+  for (const Command& command : commands()) {
+    fmt::print(stream, "  {:9} {}\n", command.name, command.summary);
+  }
+  fmt::print(stream, "\n`trellis COMMAND --help` lists a command's options.\n");
+}
+
+const Command& find_command(const std::string& name) {
+  std::vector<std::string> names;
+  for (const Command& command : commands()) {
+    if (command.name == name) {
+      return command;
+    }
+    names.push_back(command.name);
+  }
+  throw InputError(fmt::format("'{}' is not a command (see `trellis --help`){}", name,
+                               did_you_mean(name, names)));
+}
+
+Exit dispatch(const Command& command, const std::vector<std::string>& words) {
+  const auto description = options_of(command);
+  // Without guessing, a new option never changes what an abbreviation in a script means.
+  const auto style =
+      options::command_line_style::default_style & ~options::command_line_style::allow_guessing;
+  const auto parsed = options::command_line_parser(words).options(description).style(style).run();
+  Arguments arguments;
+  arguments.operands = options::collect_unrecognized(parsed.options, options::include_positional);
+  options::store(parsed, arguments.given);
+
+  const auto usage = fmt::format("trellis {} {} [OPTIONS]", command.name, command.operands);
+  if (arguments.has("help")) {
+    std::cout << "Usage: " << usage << "\n\n" << command.summary << "\n\n" << description;
+    return Exit::done;
+  }
+  options::notify(arguments.given);
+  const std::size_t count = arguments.operands.size();
+  if (count < command.least_operands || count > command.most_operands) {
+    throw InputError("usage: " + usage);
+  }
+  return command.run(arguments);
+}
+
+Exit run(const std::vector<std::string>& words) {
+  if (words.empty()) {
+    print_overview(stderr);
+    return Exit::bad_input;
+  }
+  if (words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
+    print_overview(stdout);
+    return Exit::done;
+  }
+  if (words[0] == "--version") {
+    fmt::print("trellis {}\n", TRELLIS_VERSION);
+    return Exit::done;
+  }
+  const Exit status = dispatch(find_command(words[0]), {words.begin() + 1, words.end()});
+  if (!std::cout.flush() || std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+    throw std::runtime_error("cannot write to standard output");
+  }
+  return status;
+}
+
+int complain(const std::exception& error, Exit status) {
+  std::cerr << "trellis: " << error.what() << '\n';
+  return static_cast<int>(status);
+}
+
+}  // namespace
+}  // namespace trellis::cli
+
+int main(int argc, char** argv) {
+  using namespace trellis::cli;
+  try {
+    return static_cast<int>(run({argv + 1, argv + argc}));
+  } catch (const trellis::InputError& error) {
+    return complain(error, Exit::bad_input);
+  } catch (const options::error& error) {
+    return complain(error, Exit::bad_input);
+  } catch (const std::exception& error) {
+    return complain(error, Exit::failed);
+  }
+}

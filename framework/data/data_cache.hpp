@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <trellis/data.hpp>
+#include <trellis/plugin.hpp>
+
+namespace trellis {
+
+/// What is known of a dataset once it is read, before any split.
+struct DatasetFacts {
+  Schema schema;
+  /// A hash of the content: equal for equal data, wherever and however its file was saved.
+  std::string content_hash;
+  /// Values for keys that the user left unset, by full key: `train.loss`, `dataset.test`, ...
+  Settings::Values defaults;
+  /// If set, each value 1 ... `replicates` of this key (`dataset.fold`, `dataset.window`) is a run.
+  std::string replicate_key;
+  std::size_t replicates = 1;
+};
+
+/// Reads each dataset once, and splits and scales it for runs. Any thread may call it.
+///
+/// Every method takes a run's whole settings. Bad input is an InputError with its key.
+class DataCache {
+ public:
+  explicit DataCache(const Catalog& catalog);
+  ~DataCache();
+
+  /// Needs only the `dataset.*` keys, and `train.loss` if the user gave it: a loss can settle the
+  /// task. The defaults and the replicate key that it returns need not be in `settings` yet.
+  [[nodiscard]] std::shared_ptr<const DatasetFacts> facts(const Settings& settings) const;
+
+  /// Checks the split and counts its rows. They depend on the seed only where rows are grouped.
+  [[nodiscard]] SplitSizes sizes(const Settings& settings, std::uint64_t run_seed) const;
+
+  /// Whether every run seed gives the same data, so that a pack's lanes can share one copy.
+  [[nodiscard]] bool is_same_for_all_seeds(const Settings& settings) const;
+
+  /// One line for the user: rows, features, target, task and split.
+  [[nodiscard]] std::string describe(const Settings& settings, std::uint64_t run_seed) const;
+
+  /// Equal data that is in use at the same time is one object. T is float or double.
+  template <class T>
+  [[nodiscard]] std::shared_ptr<const Data<T>> prepare(const Settings& settings,
+                                                       std::uint64_t run_seed) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace trellis

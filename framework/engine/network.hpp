@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <trellis/data.hpp>
+#include <trellis/figure.hpp>
+#include <trellis/plugin.hpp>
+
+#include "data/data_cache.hpp"
+
+namespace trellis {
+
+/// A run as the results hold it.
+struct StoredNetwork {
+  Settings settings;
+  std::uint64_t seed = 0;
+  Schema schema;
+  std::vector<double> weights;
+  std::vector<Output> outputs;
+};
+
+/// The network's outputs [row][output] for `inputs` [row][input], both in the data's own units:
+/// it applies the stored scaling and fills missing (NaN) inputs as training did. Classes get their
+/// probabilities if the loss has them, else their scores. It needs no training data.
+std::vector<double> predict(const StoredNetwork& network, std::span<const double> inputs,
+                            const Catalog& catalog);
+
+/// What the run's model draws of it. It reads the run's data again.
+std::vector<Figure> figures(const StoredNetwork& network, const Catalog& catalog,
+                            const DataCache& data);
+
+}  // namespace trellis

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <trellis/settings.hpp>
+
+#include "data/data_cache.hpp"
+#include "registry/registry.hpp"
+
+namespace trellis {
+
+/// An experiment as the user gave it.
+struct Experiment {
+  std::string text;
+  /// Names the file in messages; paths in `text` are relative to its folder.
+  std::filesystem::path file;
+  /// Each is `SECTION.KEY=VALUE`; paths in them are relative to `working_directory`.
+  std::vector<std::string> overrides;
+  std::filesystem::path working_directory;
+  /// If set, a data file is looked for here, by its name, before where the experiment says.
+  std::filesystem::path data_directory;
+};
+
+Experiment read_experiment(const std::filesystem::path& file, std::vector<std::string> overrides);
+
+/// One key over many rows, each distinct value held once.
+struct KeyColumn {
+  std::string key;
+  /// Whether it is stored as numbers.
+  bool is_numeric = false;
+  /// The empty text stands for "does not apply".
+  std::vector<std::string> values;
+  /// Per row, an index into `values`.
+  std::vector<std::uint32_t> codes;
+
+  [[nodiscard]] const std::string& operator[](std::size_t row) const { return values[codes[row]]; }
+};
+
+/// Where each value was written, for messages.
+class Origins;
+
+/// The checked list of runs: every cell with every seed. Run r is cell r / seeds, seed r % seeds.
+struct Grid {
+  /// A row a cell, sorted by key: every resolved parameter, the labels and the variables.
+  std::vector<KeyColumn> columns;
+  std::size_t cells = 0;
+  std::vector<std::uint64_t> seeds;
+  std::shared_ptr<const Origins> origins;
+
+  [[nodiscard]] std::size_t runs() const { return cells * seeds.size(); }
+  [[nodiscard]] std::size_t cell_of(std::size_t run) const { return run / seeds.size(); }
+  [[nodiscard]] std::uint64_t seed_of(std::size_t run) const { return seeds[run % seeds.size()]; }
+  [[nodiscard]] Settings settings(std::size_t cell) const;
+
+  /// The axes and the number of seeds, as `run` prints them.
+  [[nodiscard]] std::string describe() const;
+  /// `error` with the file, line, key and value that it concerns in `cell` put before it.
+  [[nodiscard]] InputError locate(std::size_t cell, const InputError& error) const;
+};
+
+/// Throws an InputError that names the file, line, key and value at fault.
+Grid expand(const Experiment& experiment, const Registry& registry, const DataCache& data);
+
+}  // namespace trellis

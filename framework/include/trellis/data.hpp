@@ -1,0 +1,96 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <trellis/buffer.hpp>
+
+namespace trellis {
+
+enum class Task {
+  regression,
+  classification,  ///< one output a class; the targets are one-hot
+  patterns,        ///< training rows are patterns to store; test rows pair a probe with its pattern
+  tour,            ///< a row a city: inputs are its coordinates, if any, targets its distances
+};
+
+enum class Split { train, validation, test };
+inline constexpr std::array splits{Split::train, Split::validation, Split::test};
+inline constexpr std::array<std::string_view, 3> split_names{"train", "validation", "test"};
+
+/// A column as the user knows it. A categorical one becomes one input or output a category.
+struct Column {
+  std::string name;
+  std::vector<std::string> categories;
+
+  [[nodiscard]] std::size_t width() const { return categories.empty() ? 1 : categories.size(); }
+};
+
+/// What a dataset's numbers mean. It is stored with the results, for `predict`.
+struct Schema {
+  Task task = Task::regression;
+  std::vector<Column> features;
+  std::vector<Column> targets;
+  /// The widths after encoding.
+  std::size_t inputs = 0;
+  std::size_t outputs = 0;
+  /// Empty, or the low and the high value of a two-valued single output, which has an accuracy.
+  std::vector<double> two_values;
+  /// Pixels a line if a row is a picture, else 0.
+  std::size_t picture_width = 0;
+};
+
+/// scaled = (original - offset) / scale, per column. Empty where nothing is scaled.
+struct Scaling {
+  std::vector<double> offset;
+  std::vector<double> scale;
+
+  [[nodiscard]] double apply(std::size_t column, double original) const {
+    return offset.empty() ? original : (original - offset[column]) / scale[column];
+  }
+  [[nodiscard]] double undo(std::size_t column, double scaled) const {
+    return offset.empty() ? scaled : scaled * scale[column] + offset[column];
+  }
+};
+
+/// The rows of one split, scaled, in the run's precision.
+template <class T>
+struct Samples {
+  std::size_t rows = 0;
+  Buffer<T> inputs;   ///< [row][input]
+  Buffer<T> targets;  ///< [row][output]
+};
+
+/// All that one run sees of its dataset. Runs whose data is equal share one.
+template <class T>
+struct Data {
+  std::array<Samples<T>, 3> samples;
+  Scaling input_scaling;
+  Scaling target_scaling;
+  /// Empty, or per input the training mean that stands in for a missing cell, before scaling.
+  std::vector<double> input_fill;
+
+  const Samples<T>& operator[](Split split) const {
+    return samples[static_cast<std::size_t>(split)];
+  }
+};
+
+/// Rows per split.
+struct SplitSizes {
+  std::array<std::size_t, 3> rows{};
+
+  std::size_t operator[](Split split) const { return rows[static_cast<std::size_t>(split)]; }
+  auto operator<=>(const SplitSizes&) const = default;
+};
+
+/// A named array of a run, stored under `/outputs`.
+struct Output {
+  std::string name;
+  std::vector<double> values;
+};
+
+}  // namespace trellis

@@ -1,0 +1,130 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+namespace trellis {
+
+enum class Kind : std::uint32_t {
+  dataset,
+  model,
+  optimizer,
+  activation,
+  loss,
+  schedule,
+  initialiser,
+};
+
+std::string_view kind_name(Kind kind);
+
+/// The numbers that a parameter accepts.
+struct Range {
+  static constexpr double unbounded = std::numeric_limits<double>::infinity();
+
+  double low = -unbounded;
+  double high = unbounded;
+  bool excludes_low = false;
+  bool excludes_high = false;
+
+  [[nodiscard]] bool contains(double value) const;
+  /// As "at least 0 and below 1"; empty if any number will do.
+  [[nodiscard]] std::string text() const;
+};
+
+inline constexpr Range non_negative{.low = 0};
+inline constexpr Range positive{.low = 0, .excludes_low = true};
+inline constexpr Range at_least_one{.low = 1};
+inline constexpr Range zero_to_one{.low = 0, .high = 1};
+inline constexpr Range below_one{.low = 0, .high = 1, .excludes_high = true};
+
+/// The one declaration of a key: validation, help, stored columns and the reference come from it.
+///
+/// A name with a section, such as `train.batch`, declares a key of that section.
+struct Parameter {
+  enum class Type {
+    real,     ///< may differ between the lanes of a pack
+    integer,  ///< this type and all below are equal in a pack
+    flag,     ///< `true` or `false`
+    choice,   ///< one of `words`
+    text,
+    path,     ///< made absolute; a run's id holds the content, not the path
+    layers,   ///< `16`, `32x32` or `none`
+    numbers,  ///< this type and the two below are lists by nature
+    names,
+    paths,
+    plugin,  ///< the name of a plugin of `kind`, whose parameters are then `KEY.NAME`
+  };
+
+  std::string name;
+  Type type = Type::text;
+  /// The default. Without one the key is absent unless the user or the dataset sets it.
+  std::optional<std::string> fallback;
+  std::string help;
+  Range range;
+  /// The choices, or the words accepted beside numbers, paths or plugin names.
+  std::vector<std::string> words;
+  Kind kind = Kind::activation;
+  bool is_required = false;
+  /// If set, the key applies only while this earlier sibling holds one of `condition_words`.
+  std::string condition_key;
+  std::vector<std::string> condition_words;
+
+  [[nodiscard]] Parameter required() const;
+  /// Accepts `accepted` too, the first of them being the default if there is none yet.
+  [[nodiscard]] Parameter or_words(std::vector<std::string> accepted) const;
+  [[nodiscard]] Parameter when(std::string sibling, std::vector<std::string> accepted) const;
+
+  /// Whether the results hold it as a number rather than as text.
+  [[nodiscard]] bool is_numeric() const;
+};
+
+using Parameters = std::vector<Parameter>;
+using Words = std::vector<std::string>;
+inline constexpr std::nullopt_t no_default = std::nullopt;
+
+struct Real : Parameter {
+  Real(std::string key, std::optional<double> value, std::string about, Range valid = {});
+};
+struct Integer : Parameter {
+  Integer(std::string key, std::optional<double> value, std::string about, Range valid = {});
+};
+struct Flag : Parameter {
+  Flag(std::string key, bool value, std::string about);
+};
+/// The first of `choices` is the default.
+struct Choice : Parameter {
+  Choice(std::string key, Words choices, std::string about);
+};
+/// For the types whose default is written as text: `Text{"hidden", "16", "...", Type::layers}`.
+struct Text : Parameter {
+  Text(std::string key, std::optional<std::string> value, std::string about,
+       Type form = Type::text);
+};
+struct Path : Parameter {
+  Path(std::string key, std::string about);
+};
+struct PluginName : Parameter {
+  PluginName(std::string key, Kind of, std::optional<std::string> value, std::string about);
+};
+
+/// `own`, then those of `shared` that `own` does not declare itself.
+Parameters combine(Parameters own, const Parameters& shared);
+
+/// What a plugin's struct declares as `parameters`: a tuple, a `Parameters`, or nothing.
+template <class Author>
+Parameters parameters_of() {
+  if constexpr (requires { Parameters(Author::parameters); }) {
+    return Author::parameters;
+  } else if constexpr (requires { Author::parameters; }) {
+    return std::apply([](const auto&... each) { return Parameters{each...}; }, Author::parameters);
+  } else {
+    return {};
+  }
+}
+
+}  // namespace trellis

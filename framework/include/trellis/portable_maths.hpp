@@ -1,0 +1,14 @@
+#pragma once
+
+/// Scalar functions with the same bits on every platform, which the C library does not promise.
+/// Use them for whatever enters a run's numbers outside vector code.
+namespace trellis::portable {
+
+double exp(double x);
+double log(double x);
+double sin(double x);
+double cos(double x);
+double tanh(double x);
+double pow(double base, double exponent);
+
+}  // namespace trellis::portable

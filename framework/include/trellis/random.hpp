@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace trellis {
+
+/// Each purpose has its own stream, so that runs with one seed are paired whatever else differs.
+enum class Stream : std::uint32_t { data, split, weights, shuffle, model, optimizer, analysis };
+
+/// A counter-based random stream (Philox 4x32-10): the same bits on every platform.
+///
+/// It is a pure function of its arguments, so a run keeps no generator state: make a new one
+/// with the epoch or the step as `position`.
+class Random {
+ public:
+  Random(std::uint64_t seed, Stream stream, std::uint64_t position = 0)
+      : seed_(seed), stream_(stream), position_(position) {}
+
+  std::uint32_t bits() {
+    if (used_ == block_.size()) {
+      refill();
+    }
+    return block_[used_++];
+  }
+  /// Uniform in [0, 1), with 53 bits.
+  double uniform();
+  double uniform(double low, double high) { return low + (high - low) * uniform(); }
+  double normal();
+  /// Uniform in 0 ... count - 1, without bias.
+  std::uint32_t below(std::uint32_t count);
+  /// Fills `order` with a uniformly drawn permutation of 0 ... size - 1.
+  void permute(std::span<std::uint32_t> order);
+
+ private:
+  void refill();
+
+  std::uint64_t seed_;
+  Stream stream_;
+  std::uint64_t position_;
+  std::uint32_t counter_ = 0;
+  std::array<std::uint32_t, 4> block_{};
+  std::size_t used_ = 4;
+};
+
+}  // namespace trellis

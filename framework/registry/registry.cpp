@@ -1,0 +1,194 @@
+#include "registry/registry.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <set>
+#include <sstream>
+
+#include <boost/dll/runtime_symbol_info.hpp>
+#include <boost/dll/shared_library.hpp>
+#include <fmt/format.h>
+
+#include "registry/cpu_level.hpp"
+
+namespace trellis {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr auto kind_count = static_cast<std::uint32_t>(Kind::initialiser) + 1;
+
+InputError refusal(const fs::path& library, std::string_view reason) {
+  return InputError(fmt::format("cannot use the plugin {}: {}", library.string(), reason));
+}
+
+LoadedPlugin open_library(const fs::path& path) {
+  boost::dll::shared_library library;
+  try {
+    // Never unloaded: results and exceptions may outlive the registry and point into it.
+    const auto mode = static_cast<boost::dll::load_mode::type>(RTLD_NOW | RTLD_NODELETE);
+    library.load(path, mode);
+  } catch (const std::exception& error) {
+    throw refusal(path, error.what());
+  }
+  if (!library.has("trellis_plugin")) {
+    throw refusal(path, "it is not a Trellis plugin: it does not export `trellis_plugin`");
+  }
+  const auto& entry = library.get<const PluginEntry>("trellis_plugin");
+  if (entry.abi_version != abi_version) {
+    throw refusal(path, fmt::format("it has ABI version {} and this program has {}; rebuild it",
+                                    entry.abi_version, abi_version));
+  }
+  if (!cpu_supports(entry.cpu_level)) {
+    throw refusal(path,
+                  fmt::format("this CPU cannot run its {} code; rebuild it here", entry.cpu_level));
+  }
+  return {entry.kind, entry.name, entry.fingerprint, path, entry.instance()};
+}
+
+std::set<fs::path> libraries_in(const fs::path& folder) {
+  std::set<fs::path> libraries;
+  for (const auto& file : fs::directory_iterator(folder)) {
+    if (file.path().extension() == ".so") {
+      libraries.insert(file.path());
+    }
+  }
+  return libraries;
+}
+
+void collect_keys(const Registry& registry, const Parameters& parameters, const Settings& view,
+                  std::vector<DeclaredKey>& keys) {
+  for (const Parameter& parameter : parameters) {
+    if (!view.has(parameter.name)) {
+      continue;
+    }
+    const std::string key = view.key(parameter.name);
+    const std::string& value = view.text(parameter.name);
+    const bool chooses = parameter.type == Parameter::Type::plugin &&
+                         std::ranges::find(parameter.words, value) == parameter.words.end();
+    const LoadedPlugin* chosen = chooses ? &registry.load(parameter.kind, value) : nullptr;
+    keys.push_back({key, &parameter, chosen});
+    if (chosen != nullptr) {
+      // `model.type` chooses for its section, `model.activation` for the keys under itself.
+      const auto scope = key.ends_with(".type") ? key.substr(0, key.rfind('.')) : key;
+      collect_keys(registry, chosen->plugin->parameters, view.under(scope), keys);
+    }
+  }
+}
+
+}  // namespace
+
+const Parameters& core_parameters() {
+  using Type = Parameter::Type;
+  static const Parameters parameters{
+      Choice{"experiment.precision", {"float64", "float32"}, "Number type of training"},
+      PluginName{"dataset.type", Kind::dataset, no_default, "The data"}.required(),
+      PluginName{"model.type", Kind::model, no_default, "The network"}.required(),
+      PluginName{"optimizer.type", Kind::optimizer, no_default, "The training method"}.required(),
+      Integer{"train.record_every", no_default, "Epochs between records", at_least_one}.or_words(
+          {"auto"}),
+      Text{"train.record_at", no_default, "Epochs to record, instead of `record_every`",
+           Type::numbers},
+      Text{"train.record", no_default, "Extras to record: `gradient_norm weight_norm weights`",
+           Type::names},
+  };
+  return parameters;
+}
+
+fs::path installation_root() { return boost::dll::program_location().parent_path().parent_path(); }
+
+Registry::Registry(const std::vector<fs::path>& folders) {
+  add_built_in();
+  for (const fs::path& folder : folders) {
+    add_folder(folder);
+  }
+  const char* variable = std::getenv("TRELLIS_PLUGIN_PATH");
+  std::istringstream listed(variable == nullptr ? "" : variable);
+  for (std::string folder; std::getline(listed, folder, ':');) {
+    if (!folder.empty()) {  // in PATH an empty entry is the working directory; here it is nothing
+      add_folder(folder);
+    }
+  }
+}
+
+void Registry::add_built_in() {
+  const fs::path root = installation_root() / "lib/trellis/plugins";
+  cpu_level_ = choose_cpu_level(root);
+  for (std::uint32_t index = 0; index < kind_count; ++index) {
+    const Kind kind{index};
+    if (const fs::path folder = root / cpu_level_ / kind_name(kind); is_directory(folder)) {
+      for (const fs::path& path : libraries_in(folder)) {
+        add({kind, path.stem(), "", path, nullptr});
+      }
+    }
+  }
+}
+
+void Registry::add_folder(const fs::path& folder) {
+  if (!is_directory(folder)) {
+    throw InputError(fmt::format("the plugin folder {} does not exist", folder.string()));
+  }
+  const auto libraries = libraries_in(canonical(folder));
+  if (libraries.empty()) {
+    throw InputError(
+        fmt::format("the plugin folder {} holds no library (*.so); is it built?", folder.string()));
+  }
+  for (const fs::path& path : libraries) {
+    add(open_library(path));
+  }
+}
+
+void Registry::add(LoadedPlugin plugin) {
+  const auto [known, is_new] = plugins_.try_emplace({plugin.kind, plugin.name}, plugin);
+  if (!is_new && known->second.path != plugin.path) {
+    throw refusal(plugin.path,
+                  fmt::format("the {} name '{}' is taken by {}", kind_name(plugin.kind),
+                              plugin.name, known->second.path.string()));
+  }
+}
+
+const LoadedPlugin& Registry::load(Kind kind, std::string_view name) const {
+  const auto found = plugins_.find({kind, std::string(name)});
+  if (found == plugins_.end()) {
+    const auto known = names(kind);
+    throw InputError(fmt::format("there is no {} '{}' (known: {}){}", kind_name(kind), name,
+                                 fmt::join(known, ", "), did_you_mean(name, known)));
+  }
+  const std::scoped_lock lock(mutex_);
+  if (LoadedPlugin& entry = found->second; entry.plugin == nullptr) {
+    const LoadedPlugin opened = open_library(entry.path);
+    if (opened.kind != kind || opened.name != name) {
+      throw refusal(entry.path, fmt::format("it holds the {} '{}', unlike what its path says",
+                                            kind_name(opened.kind), opened.name));
+    }
+    entry = opened;
+  }
+  return found->second;
+}
+
+std::vector<std::string> Registry::names(Kind kind) const {
+  std::vector<std::string> found;
+  for (const auto& entry : plugins_) {
+    if (entry.first.first == kind) {
+      found.push_back(entry.first.second);
+    }
+  }
+  return found;
+}
+
+std::vector<const LoadedPlugin*> Registry::load_all() const {
+  std::vector<const LoadedPlugin*> all;
+  all.reserve(plugins_.size());
+  for (const auto& entry : plugins_) {
+    all.push_back(&load(entry.first.first, entry.first.second));
+  }
+  return all;
+}
+
+std::vector<DeclaredKey> Registry::declared_keys(const Settings& settings) const {
+  std::vector<DeclaredKey> keys;
+  collect_keys(*this, core_parameters(), settings, keys);
+  return keys;
+}
+
+}  // namespace trellis

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include <trellis/plugin.hpp>
+
+namespace trellis {
+
+struct LoadedPlugin {
+  Kind kind{};
+  std::string name;
+  std::string fingerprint;
+  std::filesystem::path path;
+  const Plugin* plugin = nullptr;
+};
+
+/// A key of a run, with its declaration.
+struct DeclaredKey {
+  std::string key;
+  const Parameter* parameter = nullptr;
+  /// The plugin that the key's value names, if it names one.
+  const LoadedPlugin* chosen = nullptr;
+};
+
+/// The keys that belong to no plugin: `experiment.precision`, each `SECTION.type`, and recording.
+const Parameters& core_parameters();
+
+/// The folder that holds `bin`, `lib` and `share`, in a build tree or an install.
+std::filesystem::path installation_root();
+
+/// Finds and loads plugins. Any thread may call it; libraries stay loaded until the process ends.
+class Registry final : public Catalog {
+ public:
+  /// The built-in plugins, and those in `folders` and in TRELLIS_PLUGIN_PATH.
+  explicit Registry(const std::vector<std::filesystem::path>& folders = {});
+
+  [[nodiscard]] const Plugin& find(Kind kind, std::string_view name) const override {
+    return *load(kind, name).plugin;
+  }
+  [[nodiscard]] const LoadedPlugin& load(Kind kind, std::string_view name) const;
+  /// Sorted. It opens no library.
+  [[nodiscard]] std::vector<std::string> names(Kind kind) const;
+  [[nodiscard]] std::vector<const LoadedPlugin*> load_all() const;
+
+  /// The keys of `settings` that the core or a chosen plugin declares: no labels, no variables.
+  [[nodiscard]] std::vector<DeclaredKey> declared_keys(const Settings& settings) const;
+
+  /// The CPU level of the built-in plugins in use.
+  [[nodiscard]] const std::string& cpu_level() const { return cpu_level_; }
+
+ private:
+  void add_built_in();
+  void add_folder(const std::filesystem::path& folder);
+  void add(LoadedPlugin plugin);
+
+  std::string cpu_level_;
+  mutable std::mutex mutex_;
+  /// A built-in library is opened when first asked for; until then `plugin` is null.
+  mutable std::map<std::pair<Kind, std::string>, LoadedPlugin> plugins_;
+};
+
+}  // namespace trellis

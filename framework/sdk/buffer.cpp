@@ -1,0 +1,26 @@
+#include <sys/mman.h>
+
+#include <cstring>
+#include <new>
+
+#include <trellis/buffer.hpp>
+
+namespace trellis {
+
+std::shared_ptr<void> allocate_zeroed(std::size_t bytes) {
+  constexpr std::size_t huge_page = std::size_t{2} << 20U;
+  const std::size_t alignment = bytes >= huge_page ? huge_page : buffer_alignment;
+  const std::size_t size = round_up(bytes + buffer_alignment, alignment);
+  void* memory = std::aligned_alloc(alignment, size);
+  if (memory == nullptr) {
+    throw std::bad_alloc();
+  }
+  if (alignment == huge_page) {
+    // Shuffled rows of a large dataset would otherwise miss the TLB one by one.
+    madvise(memory, size, MADV_HUGEPAGE);
+  }
+  std::memset(memory, 0, bytes + buffer_alignment);
+  return {memory, std::free};
+}
+
+}  // namespace trellis

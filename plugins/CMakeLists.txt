@@ -1,0 +1,29 @@
+# Every FOLDER/NAME.cpp is a plugin: the target KIND_NAME, and lib/trellis/plugins/LEVEL/KIND/NAME.so.
+set(TRELLIS_EXTRA_CPU_LEVELS "" CACHE STRING "More CPU levels to build the plugins for")
+
+# The few plugins that need more than the SDK.
+set(libraries_dataset_bitmaps PkgConfig::magick)
+
+set(folders activations datasets initialisers losses models optimizers schedules)
+set(kinds activation dataset initialiser loss model optimizer schedule)
+set(levels ${TRELLIS_CPU_LEVEL} ${TRELLIS_EXTRA_CPU_LEVELS})
+list(REMOVE_DUPLICATES levels)
+
+add_custom_target(trellis_plugins)
+foreach(level IN LISTS levels)
+  foreach(folder kind IN ZIP_LISTS folders kinds)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+    foreach(source IN LISTS sources)
+      cmake_path(GET source STEM name)
+      set(target ${kind}_${name})
+      if(NOT level STREQUAL TRELLIS_CPU_LEVEL)
+        string(APPEND target _${level})
+      endif()
+      trellis_add_plugin(${target} ${source} CPU_LEVEL ${level})
+      target_link_libraries(${target} PRIVATE ${libraries_${kind}_${name}})
+      set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name}
+        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/trellis/plugins/${level}/${kind})
+      add_dependencies(trellis_plugins ${target})
+    endforeach()
+  endforeach()
+endforeach()

@@ -1,0 +1,16 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# tests/FOLDER/*.cpp is the program test_FOLDER, linked to the layer that it tests.
+foreach(folder sdk registry data grid engine store analysis)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(sources)
+    add_executable(test_${folder} ${sources})
+    target_include_directories(test_${folder} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+    target_compile_definitions(test_${folder} PRIVATE TRELLIS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+    target_compile_options(test_${folder} PRIVATE -O0)
+    target_link_libraries(test_${folder} PRIVATE
+      trellis_${folder} trellis_registry GTest::gmock GTest::gtest_main)
+    gtest_discover_tests(test_${folder} DISCOVERY_MODE PRE_TEST)
+  endif()
+endforeach()
