@@ -5,11 +5,12 @@ add_library(Trellis::sdk ALIAS trellis_sdk)
 target_include_directories(trellis_sdk
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_include_directories(trellis_sdk SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
+target_include_directories(trellis_sdk SYSTEM
+  PUBLIC $<BUILD_INTERFACE:${XSIMD_INCLUDE_DIR}> PRIVATE ${RANDOM123_INCLUDE_DIR})
 target_compile_features(trellis_sdk PUBLIC cxx_std_20)
 # Only the fused multiply-adds that the source asks for: the bits must not depend on the compiler.
 target_compile_options(trellis_sdk PUBLIC -ffp-contract=off -fno-math-errno)
-target_link_libraries(trellis_sdk PUBLIC xsimd fmt::fmt
+target_link_libraries(trellis_sdk PUBLIC fmt::fmt
   PRIVATE Boost::headers PkgConfig::muparser PkgConfig::xxhash ZLIB::ZLIB ${CSV_LIBRARY})
 
 # trellis_layer(FOLDER LIBRARY...) builds a folder, which may use only the layers that it names.
