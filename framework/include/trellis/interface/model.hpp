@@ -1,0 +1,109 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <trellis/figure.hpp>
+#include <trellis/interface/pack.hpp>
+#include <trellis/layer.hpp>
+#include <trellis/metric.hpp>
+
+namespace trellis {
+
+/// Something that a model can do for an optimizer: an interface, known by its `offer_name`.
+struct Offer {
+  std::string name;
+  /// Empty, or why these settings rule it out.
+  std::string obstacle;
+};
+
+/// What a model makes of a problem.
+struct ModelPlan {
+  std::size_t weights = 0;
+  /// The elements of `State::model`.
+  std::size_t state = 0;
+  /// The numbers that one lane needs for its work, for the check on memory.
+  std::size_t scratch = 0;
+  /// The matrices among the weights, in order.
+  std::vector<Layer> layers;
+  std::vector<Offer> offers;
+  std::vector<Metric> metrics;
+  /// The metric by which settings are ranked.
+  std::string ranking;
+  /// Estimated nanoseconds of one run's pass over its training data, gradient included.
+  double pass_cost = 0;
+  /// The best width of a pack; 1 if it works on one run at a time.
+  std::size_t lanes = 1;
+  /// A vector of lanes that holds fewer runs than this share is slower than those runs one by one.
+  double least_fill = 0;
+};
+
+template <class T>
+class Model {
+ public:
+  virtual ~Model() = default;
+
+  /// Sets the first weights and model state of every lane.
+  virtual void start(const State<T>& state) = 0;
+  /// Writes the plan's metrics as [metric][lane]. It must leave the state as it is.
+  virtual void measure(const State<T>& state, double* metrics) = 0;
+  /// A finished run's other arrays.
+  virtual std::vector<Output> outputs(const State<T>& /*state*/, std::size_t /*lane*/) {
+    return {};
+  }
+
+  /// [row][output] for [row][input], both scaled. The pack has one lane, and may have no data.
+  virtual std::vector<double> predict(const T* /*weights*/, std::span<const double> /*inputs*/) {
+    throw InputError("this model does not map inputs to outputs, so it cannot predict");
+  }
+  /// Pictures of a stored run, whose `outputs` are given. The pack has one lane.
+  virtual std::vector<Figure> figures(const T* /*weights*/, std::span<const Output> /*outputs*/) {
+    return {};
+  }
+
+  /// The interface of that name, if the plan offers it; see `as_offer`.
+  virtual void* offer(std::string_view name) = 0;
+
+  template <class Interface>
+  Interface* find() {
+    return static_cast<Interface*>(offer(Interface::offer_name));
+  }
+};
+
+/// `self` as the one of `Interfaces` that is called `name`, or null.
+template <class... Interfaces, class Self>
+void* as_offer(Self* self, std::string_view name) {
+  void* found = nullptr;
+  ((found = name == Interfaces::offer_name ? static_cast<Interfaces*>(self) : found), ...);
+  return found;
+}
+
+class ModelPlugin : public Factory<Model> {
+ public:
+  static constexpr Kind kind = Kind::model;
+
+  /// Throws an InputError if the settings or the data do not suit. It allocates nothing large.
+  [[nodiscard]] virtual ModelPlan plan(const Problem& problem) const = 0;
+};
+
+/// For a class template with a constructor from a `Pack<T>` and a static `plan`.
+template <template <class> class Author>
+class ModelFactory final : public Making<ModelPlugin, Model, Author> {
+ public:
+  ModelFactory() {
+    if constexpr (requires { Author<double>::shared_parameters(); }) {
+      this->template declare<Author<double>>(Author<double>::shared_parameters());
+    } else {
+      this->template declare<Author<double>>();
+    }
+  }
+
+  [[nodiscard]] ModelPlan plan(const Problem& problem) const override {
+    return Author<double>::plan(problem);
+  }
+};
+
+}  // namespace trellis
+
+#define TRELLIS_MODEL(Author, name) TRELLIS_PLUGIN(::trellis::ModelFactory<Author>, name)

@@ -1,0 +1,139 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include <trellis/data.hpp>
+#include <trellis/plugin.hpp>
+
+namespace trellis {
+
+/// A pack is runs of one shape, trained together. Its arrays are [element][lane], a lane a run, and
+/// no operation may cross lanes. It has one lane, or a whole number of vectors of them.
+inline constexpr std::size_t most_lanes = 64;
+
+/// Bit i stands for lane i.
+using LaneMask = std::uint64_t;
+constexpr LaneMask lane_bit(std::size_t lane) { return LaneMask{1} << lane; }
+constexpr LaneMask first_lanes(std::size_t count) {
+  return count >= most_lanes ? ~LaneMask{0} : lane_bit(count) - 1;
+}
+
+/// Arrays with an element a weight are this long, so that each starts on a vector of any width.
+constexpr std::size_t padded(std::size_t elements) { return round_up(elements, 16); }
+
+/// What is known of a run before it starts. The lanes of a pack agree in all of it, but for their
+/// real-valued parameters.
+struct Problem {
+  /// Seen from the plugin that is asked.
+  Settings settings;
+  const Schema* schema = nullptr;
+  SplitSizes sizes;
+  /// The size of a number: 4 or 8.
+  std::size_t real_bytes = sizeof(double);
+  const Catalog* catalog = nullptr;
+
+  [[nodiscard]] std::size_t train_rows() const { return sizes[Split::train]; }
+  /// The plugin that the key `name` chose.
+  template <class Interface>
+  [[nodiscard]] const Interface& chosen(std::string_view name) const {
+    return catalog->get<Interface>(settings.text(name));
+  }
+};
+
+/// What the engine does for a plugin in the middle of an epoch.
+class Host {
+ public:
+  virtual ~Host() = default;
+
+  /// Call it every few milliseconds of a long epoch. It throws if the epoch must be given up.
+  virtual void poll() const = 0;
+  /// How many threads `share` would use: more than 1 only while cores have no pack of their own.
+  [[nodiscard]] virtual std::size_t threads() const = 0;
+  /// Calls `work` with 0 ... parts - 1, in parallel.
+  virtual void share(std::size_t parts, const std::function<void(std::size_t)>& work) const = 0;
+};
+
+template <class T>
+struct Lane {
+  /// The run's whole settings; `Pack::settings_of` gives the plugin's view.
+  Settings settings;
+  std::uint64_t seed = 0;
+  std::shared_ptr<const Data<T>> data;
+};
+
+/// Cheap to copy. What it refers to outlives whatever a plugin makes from it.
+template <class T>
+struct Pack : Problem {
+  /// Spare lanes repeat the last run.
+  std::span<const Lane<T>> lanes;
+  const Host* host = nullptr;
+
+  [[nodiscard]] std::size_t width() const { return lanes.size(); }
+  [[nodiscard]] Settings settings_of(std::size_t lane) const {
+    const std::string scope = settings.key("");
+    return lanes[lane].settings.under(scope.substr(0, scope.size() - 1));
+  }
+  /// The pack as a section, or the plugin that the key `name` chose, sees it.
+  [[nodiscard]] Pack under(std::string_view name) const {
+    Pack view = *this;
+    view.settings = settings.under(name);
+    return view;
+  }
+  /// A real parameter as [lane], repeated to fill `length` numbers if that is more.
+  template <class Number = T>
+  [[nodiscard]] Buffer<Number> per_lane(std::string_view name, double otherwise = 0,
+                                        std::size_t length = padded(1)) const {
+    const std::string key = settings.key(name);
+    Buffer<Number> values(length > width() ? length : width());
+    for (std::size_t lane = 0; lane < values.size(); ++lane) {
+      if (lane >= width()) {
+        values[lane] = values[lane - width()];
+      } else if (lane > 0 && &lanes[lane].settings.values() == &lanes[lane - 1].settings.values()) {
+        values[lane] = values[lane - 1];
+      } else {
+        values[lane] = static_cast<Number>(lanes[lane].settings.real_or(key, otherwise));
+      }
+    }
+    return values;
+  }
+};
+
+/// All that runs carry from one epoch to the next, each array [element][lane] and zero at first.
+///
+/// The engine owns it, and between epochs may move a run to another lane, pack or process. So a
+/// plugin's own members hold only what it can work out again from here.
+template <class T>
+struct State {
+  T* weights = nullptr;
+  T* model = nullptr;
+  T* optimizer = nullptr;
+  /// The optimizer's counts and other numbers that must not be rounded to float.
+  double* scalars = nullptr;
+};
+
+/// A plugin that makes a `Product` for each pack. Only one thread at a time calls a product.
+template <template <class> class Product>
+class Factory : public Plugin {
+ public:
+  [[nodiscard]] virtual std::unique_ptr<Product<float>> create(const Pack<float>& pack) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<Product<double>> create(const Pack<double>& pack) const = 0;
+};
+
+/// Implements a factory `Interface` by constructing `Made<T>` from the pack.
+template <class Interface, template <class> class Product, template <class> class Made>
+class Making : public Interface {
+ public:
+  [[nodiscard]] std::unique_ptr<Product<float>> create(const Pack<float>& pack) const override {
+    return std::make_unique<Made<float>>(pack);
+  }
+  [[nodiscard]] std::unique_ptr<Product<double>> create(const Pack<double>& pack) const override {
+    return std::make_unique<Made<double>>(pack);
+  }
+};
+
+}  // namespace trellis

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+namespace trellis {
+
+/// A matrix among a model's flat weights, followed by its bias if it has one.
+///
+/// In a pack the matrix is [input][output], so that a vector spans outputs. Users see it as
+/// [output][input]: that is the stored order.
+struct Layer {
+  std::size_t offset = 0;
+  std::size_t inputs = 0;
+  std::size_t outputs = 0;
+  bool has_bias = false;
+
+  [[nodiscard]] std::size_t bias_offset() const { return offset + inputs * outputs; }
+  [[nodiscard]] std::size_t end() const { return bias_offset() + (has_bias ? outputs : 0); }
+};
+
+/// Calls `visit(stored index, index in a pack)` for each of `count` weights, in stored order.
+template <class Visit>
+void for_each_stored_weight(std::span<const Layer> layers, std::size_t count, Visit visit) {
+  std::size_t stored = 0;
+  const auto unchanged_until = [&](std::size_t end) {
+    for (; stored < end; ++stored) {
+      visit(stored, stored);
+    }
+  };
+  for (const Layer& layer : layers) {
+    unchanged_until(layer.offset);
+    for (std::size_t output = 0; output < layer.outputs; ++output) {
+      for (std::size_t input = 0; input < layer.inputs; ++input) {
+        visit(stored++, layer.offset + input * layer.outputs + output);
+      }
+    }
+  }
+  unchanged_until(count);
+}
+
+}  // namespace trellis

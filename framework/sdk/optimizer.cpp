@@ -1,0 +1,32 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <trellis/interface/optimizer.hpp>
+
+namespace trellis {
+
+bool offers(const ModelPlan& model, std::string_view name) {
+  const auto offer = std::ranges::find(model.offers, name, &Offer::name);
+  return offer != model.offers.end() && offer->obstacle.empty();
+}
+
+void require(const Problem& problem, const ModelPlan& model, std::string_view name) {
+  if (offers(model, name)) {
+    return;
+  }
+  const auto offer = std::ranges::find(model.offers, name, &Offer::name);
+  throw InputError(
+      "optimizer.type",
+      fmt::format("the optimizer {} does not fit the model {}: it needs the model's {}, {}",
+                  problem.settings.text("optimizer.type"), problem.settings.text("model.type"), name,
+                  offer == model.offers.end() ? "which this model lacks" : "but " + offer->obstacle));
+}
+
+Parameter epochs_parameter(std::optional<double> fallback) {
+  const Integer epochs{"train.epochs", fallback, "The most epochs that a run takes",
+                       Range{.low = 0, .high = 1e12}};
+  return fallback ? Parameter(epochs) : epochs.required();
+}
+
+}  // namespace trellis
