@@ -1,0 +1,214 @@
+#include "data/data_cache.hpp"
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+#include <shared_mutex>
+#include <tuple>
+#include <unordered_map>
+
+#include <trellis/interface/loss.hpp>
+
+#include "data/describe.hpp"
+#include "data/prepare.hpp"
+#include "data/source.hpp"
+#include "data/split.hpp"
+
+namespace trellis {
+namespace {
+
+constexpr std::string_view dataset_section = "dataset.";
+
+/// Appends the `dataset.*` settings whose names `is_wanted` to `key`.
+void spell_settings(const Settings& settings, std::string& key, auto is_wanted) {
+  const Settings::Values& values = settings.values();
+  for (auto each = values.lower_bound(dataset_section);
+       each != values.end() && each->first.starts_with(dataset_section); ++each) {
+    const std::string_view name = std::string_view(each->first).substr(dataset_section.size());
+    if (name != "label" && name != "seed" && is_wanted(name)) {
+      key.append(name).append(1, '\0').append(each->second).append(1, '\0');
+    }
+  }
+}
+
+const std::string* find_setting(const Settings& settings, std::string_view key) {
+  const auto found = settings.values().find(key);
+  return found == settings.values().end() ? nullptr : &found->second;
+}
+
+/// One way to split one source.
+struct Recipe {
+  const Source* source = nullptr;
+  SplitRule rule;
+  std::shared_ptr<const DatasetFacts> facts;
+  bool is_seeded = false;
+
+  /// 0 where the seed changes nothing, so that all seeds share the data.
+  [[nodiscard]] std::uint64_t seed(const Settings& settings, std::uint64_t run_seed) const {
+    if (!is_seeded) {
+      return 0;
+    }
+    return find_setting(settings, "dataset.seed") != nullptr ? settings.count("dataset.seed")
+                                                             : run_seed;
+  }
+};
+
+DatasetFacts gather_facts(const Source& source, const SplitRule& rule) {
+  const Dataset& data = source.sample();
+  DatasetFacts facts{data.schema, source.content_hash(), data.defaults};
+  for (const auto& [name, share] :
+       {std::pair{"validation", rule.validation}, {"test", rule.test}}) {
+    if (source.declares(name)) {
+      facts.defaults.emplace(std::string(dataset_section) + name, number_text(share));
+    }
+  }
+  if (!data.windows.empty()) {
+    facts.replicate_key = "dataset.window";
+    facts.replicates = data.windows.size();
+  } else if (rule.folds > 0) {
+    facts.replicate_key = "dataset.fold";
+    facts.replicates = rule.folds;
+  }
+  return facts;
+}
+
+/// Whoever takes the lock first prepares the data.
+template <class T>
+struct DataSlot {
+  std::mutex mutex;
+  std::optional<Data<T>> data;
+};
+
+}  // namespace
+
+struct DataCache::State {
+  explicit State(const Catalog& plugins) : catalog(plugins) {}
+
+  const Recipe& recipe(const Settings& settings) {
+    thread_local std::string key;
+    key.clear();
+    spell_settings(settings, key, [](std::string_view) { return true; });
+    if (const std::string* loss = find_setting(settings, "train.loss")) {
+      key += *loss;
+    }
+    {
+      const std::shared_lock lock(recipes_mutex);
+      if (const auto found = recipes.find(key); found != recipes.end()) {
+        return found->second;
+      }
+    }
+    const std::unique_lock lock(recipes_mutex);
+    const Settings own = settings.under("dataset");
+    Recipe made{.source = &source(own)};
+    const Dataset& data = made.source->sample();
+    made.rule = SplitRule::from(own, data);
+    made.is_seeded =
+        made.source->is_random() || made.rule.shuffles(data) || made.rule.label_noise > 0;
+    auto& shared = facts[{made.source, made.rule.folds, made.rule.validation, made.rule.test}];
+    if (!shared) {
+      shared = std::make_shared<const DatasetFacts>(gather_facts(*made.source, made.rule));
+    }
+    made.facts = shared;
+    return recipes.emplace(key, std::move(made)).first->second;
+  }
+
+  const Source& source(const Settings& settings) {
+    std::string key;
+    spell_settings(settings, key, [](std::string_view name) {
+      const Parameters& shared = split_parameters();
+      return name != "window" && std::ranges::find(shared, name, &Parameter::name) == shared.end();
+    });
+    const std::optional<Task> task = settings.has("train.loss")
+                                         ? catalog.get<LossPlugin>(settings.text("train.loss")).task
+                                         : std::nullopt;
+    const auto [first, last] = sources.equal_range(key);
+    for (auto each = first; each != last; ++each) {
+      const Dataset& data = each->second.sample();
+      if (!data.follows_loss || data.task_of_loss == task) {
+        return each->second;
+      }
+    }
+    const auto& plugin = catalog.get<DatasetPlugin>(settings.text("type"));
+    return sources.emplace(key, Source(plugin, settings, task))->second;
+  }
+
+  template <class T>
+  std::shared_ptr<DataSlot<T>> slot(const Recipe& recipe, std::uint64_t seed) {
+    const std::lock_guard lock(slots_mutex);
+    if (slots.size() >= next_sweep) {
+      std::erase_if(slots, [](const auto& each) { return each.second.expired(); });
+      next_sweep = 2 * slots.size() + 64;
+    }
+    std::weak_ptr<void>& weak = slots[{recipe.source, seed, sizeof(T), recipe.rule}];
+    auto found = std::static_pointer_cast<DataSlot<T>>(weak.lock());
+    if (!found) {
+      found = std::make_shared<DataSlot<T>>();
+      weak = found;
+    }
+    latest = found;
+    return found;
+  }
+
+  const Catalog& catalog;
+
+  std::shared_mutex recipes_mutex;
+  std::unordered_map<std::string, Recipe> recipes;
+  std::multimap<std::string, Source> sources;
+  std::map<std::tuple<const Source*, std::size_t, double, double>,
+           std::shared_ptr<const DatasetFacts>>
+      facts;
+
+  std::mutex slots_mutex;
+  std::map<std::tuple<const Source*, std::uint64_t, std::size_t, SplitRule>, std::weak_ptr<void>>
+      slots;
+  std::size_t next_sweep = 0;
+  /// Outlives its runs, because the next ones mostly want the same data.
+  std::shared_ptr<void> latest;
+};
+
+DataCache::DataCache(const Catalog& catalog) : state_(std::make_unique<State>(catalog)) {}
+
+DataCache::~DataCache() = default;
+
+std::shared_ptr<const DatasetFacts> DataCache::facts(const Settings& settings) const {
+  return state_->recipe(settings).facts;
+}
+
+SplitSizes DataCache::sizes(const Settings& settings, std::uint64_t run_seed) const {
+  const Recipe& recipe = state_->recipe(settings);
+  if (recipe.source->sample().groups.empty()) {
+    return count_rows(recipe.source->sample(), recipe.rule, 0);
+  }
+  const std::uint64_t seed = recipe.seed(settings, run_seed);
+  return count_rows(*recipe.source->for_seed(seed), recipe.rule, seed);
+}
+
+bool DataCache::is_same_for_all_seeds(const Settings& settings) const {
+  return !state_->recipe(settings).is_seeded || find_setting(settings, "dataset.seed") != nullptr;
+}
+
+std::string DataCache::describe(const Settings& settings, std::uint64_t run_seed) const {
+  const Recipe& recipe = state_->recipe(settings);
+  return settings.text("dataset.type") + ": " +
+         describe_data(recipe.source->sample(), sizes(settings, run_seed), recipe.rule.folds);
+}
+
+template <class T>
+std::shared_ptr<const Data<T>> DataCache::prepare(const Settings& settings,
+                                                  std::uint64_t run_seed) const {
+  const Recipe& recipe = state_->recipe(settings);
+  const std::uint64_t seed = recipe.seed(settings, run_seed);
+  const auto slot = state_->slot<T>(recipe, seed);
+  const std::lock_guard lock(slot->mutex);
+  if (!slot->data) {
+    slot->data = prepare_data<T>(*recipe.source->for_seed(seed), recipe.rule, seed);
+  }
+  return {slot, &*slot->data};
+}
+
+template std::shared_ptr<const Data<float>> DataCache::prepare(const Settings&,
+                                                               std::uint64_t) const;
+template std::shared_ptr<const Data<double>> DataCache::prepare(const Settings&,
+                                                                std::uint64_t) const;
+
+}  // namespace trellis

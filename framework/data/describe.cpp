@@ -1,0 +1,52 @@
+#include "data/describe.hpp"
+
+#include <fmt/core.h>
+
+namespace trellis {
+namespace {
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string describe_samples(const Dataset& data) {
+  const Schema& schema = data.schema;
+  std::string text = fmt::format("{}, {}", counted(data.rows.count, "row"),
+                                 counted(schema.features.size(), "feature"));
+  if (schema.inputs != schema.features.size()) {
+    text += fmt::format(" ({} inputs)", schema.inputs);
+  }
+  text += schema.targets.size() == 1 ? fmt::format(", target '{}'", schema.targets[0].name)
+                                     : fmt::format(", {} targets", schema.targets.size());
+  if (schema.task == Task::classification) {
+    return text + fmt::format(", classification ({} classes)", schema.outputs);
+  }
+  return text + (schema.two_values.empty() ? ", regression" : ", two-valued");
+}
+
+}  // namespace
+
+std::string describe_data(const Dataset& data, const SplitSizes& sizes, std::size_t folds) {
+  std::string text;
+  if (data.schema.task == Task::tour) {
+    text = fmt::format("{} cities", data.rows.count);
+  } else if (data.schema.task == Task::patterns) {
+    text = fmt::format("{} of {}, {}", counted(data.rows.count, "pattern"),
+                       counted(data.schema.inputs, "unit"), counted(data.test.count, "probe"));
+  } else {
+    text = describe_samples(data) + "; ";
+    if (!data.windows.empty()) {
+      text += counted(data.windows.size(), "window") + " of ";
+    } else if (folds > 0) {
+      text += fmt::format("{} folds of ", folds);
+    }
+    text += fmt::format("{} train, {} validation, {} test", sizes[Split::train],
+                        sizes[Split::validation], sizes[Split::test]);
+  }
+  for (const std::string& note : data.notes) {
+    text += "; " + note;
+  }
+  return text;
+}
+
+}  // namespace trellis

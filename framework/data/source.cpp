@@ -1,0 +1,100 @@
+#include "data/source.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+#define XXH_STATIC_LINKING_ONLY
+#include <xxhash.h>
+
+namespace trellis {
+namespace {
+
+class ContentHash {
+ public:
+  ContentHash() { XXH3_128bits_reset(&state_); }
+
+  void add(const Dataset& data) {
+    for (const auto* columns : {&data.schema.features, &data.schema.targets}) {
+      add_count(columns->size());
+      for (const Column& column : *columns) {
+        add_all(column.name);
+        add_count(column.categories.size());
+        for (const std::string& category : column.categories) {
+          add_all(category);
+        }
+      }
+    }
+    add_count(static_cast<std::uint64_t>(data.schema.task));
+    add_count(data.schema.picture_width);
+    for (const Rows* rows : {&data.rows, &data.test}) {
+      add_count(rows->count);
+      add_all(rows->features);
+      add_all(rows->targets);
+      add_all(std::span(rows->bytes.get(), rows->bytes ? rows->count * data.schema.inputs : 0));
+    }
+    add_all(data.groups);
+    add_all(data.windows);
+  }
+
+  [[nodiscard]] std::string text() const {
+    const XXH128_hash_t hash = XXH3_128bits_digest(&state_);
+    return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+  }
+
+ private:
+  void add_count(std::uint64_t count) { XXH3_128bits_update(&state_, &count, sizeof count); }
+  void add_all(const auto& items) {
+    add_count(items.size());
+    XXH3_128bits_update(&state_, items.data(), std::span(items).size_bytes());
+  }
+
+  XXH3_state_t state_{};
+};
+
+}  // namespace
+
+Source::Source(const DatasetPlugin& plugin, Settings settings, std::optional<Task> task_of_loss)
+    : plugin_(&plugin), settings_(std::move(settings)) {
+  ContentHash hash;
+  auto data = std::make_shared<Dataset>();
+  data->task_of_loss = task_of_loss;
+  plugin.read(*data, settings_);
+  if (plugin.generates) {
+    before_drawing_ = *data;
+    hash.add(*data);
+    Random random(0, Stream::data);
+    Random unused = random;
+    plugin.generate(*data, settings_, random);
+    if (random.uniform() == unused.uniform()) {
+      before_drawing_.reset();
+    }
+  }
+  complete(*data, settings_);
+  hash.add(*data);
+  content_hash_ = hash.text();
+  sample_ = std::move(data);
+}
+
+std::shared_ptr<const Dataset> Source::for_seed(std::uint64_t seed) const {
+  if (!is_random()) {
+    return sample_;
+  }
+  auto data = std::make_shared<Dataset>(*before_drawing_);
+  Random random(seed, Stream::data);
+  plugin_->generate(*data, settings_, random);
+  complete(*data, settings_);
+  const auto shape = [](const Dataset& of) {
+    return std::array{of.rows.count, of.test.count, of.schema.inputs, of.schema.outputs};
+  };
+  if (shape(*data) != shape(*sample_)) {
+    throw settings_.error("type", "a dataset must have as many rows and columns for every seed");
+  }
+  data->schema.two_values = sample_->schema.two_values;
+  return data;
+}
+
+bool Source::declares(std::string_view key) const {
+  return std::ranges::find(plugin_->parameters, key, &Parameter::name) != plugin_->parameters.end();
+}
+
+}  // namespace trellis

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <trellis/dataset.hpp>
+
+namespace trellis {
+
+/// A dataset as its plugin made it, shared by every way to split it.
+class Source {
+ public:
+  /// `settings` is the view of the `dataset` section.
+  Source(const DatasetPlugin& plugin, Settings settings, std::optional<Task> task_of_loss);
+
+  /// The data for seed 0. Every seed's has its schema and its row counts.
+  [[nodiscard]] const Dataset& sample() const { return *sample_; }
+  [[nodiscard]] std::shared_ptr<const Dataset> for_seed(std::uint64_t seed) const;
+  [[nodiscard]] bool is_random() const { return before_drawing_.has_value(); }
+  [[nodiscard]] const std::string& content_hash() const { return content_hash_; }
+  [[nodiscard]] bool declares(std::string_view key) const;
+
+ private:
+  const DatasetPlugin* plugin_;
+  Settings settings_;
+  std::optional<Dataset> before_drawing_;
+  std::shared_ptr<const Dataset> sample_;
+  std::string content_hash_;
+};
+
+}  // namespace trellis

@@ -1,0 +1,283 @@
+// Rows are put in a seeded order in which every stretch has each class in proportion and groups
+// are unbroken. The splits are then stretches of it: test, validation, training.
+#include "data/split.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include <fmt/core.h>
+
+namespace trellis {
+namespace {
+
+constexpr double default_held_out = 0.15;
+
+std::size_t share_of(double fraction, std::size_t rows) { return std::llround(fraction * rows); }
+
+/// What moves as one: a row, or a group with the class that most of its rows have.
+struct SplitUnit {
+  std::uint32_t id = 0;
+  std::uint32_t rows = 0;
+  std::size_t label = 0;
+  double position = 0;
+};
+
+std::vector<std::vector<std::uint32_t>> group_members(const Dataset& data) {
+  std::vector<std::vector<std::uint32_t>> members(data.groups.size());
+  for (std::uint32_t row = 0; row < data.groups.size(); ++row) {
+    members.at(data.groups[row]).push_back(row);
+  }
+  std::erase_if(members, [](const auto& rows) { return rows.empty(); });
+  return members;
+}
+
+std::size_t commonest_class(const Dataset& data, const std::vector<std::uint32_t>& rows) {
+  std::vector<std::size_t> counts(count_classes(data.schema));
+  for (const std::uint32_t row : rows) {
+    ++counts[class_of(data, row)];
+  }
+  return std::ranges::max_element(counts) - counts.begin();
+}
+
+struct RowOrder {
+  std::vector<std::uint32_t> rows;
+  /// Where each group starts, and the end; empty if any row may start a split.
+  std::vector<std::size_t> borders;
+};
+
+RowOrder stratified_order(const Dataset& data, std::uint64_t seed) {
+  const auto members = group_members(data);
+  std::vector<std::uint32_t> shuffled(members.empty() ? data.rows.count : members.size());
+  Random(seed, Stream::split).permute(shuffled);
+
+  std::vector<SplitUnit> units;
+  units.reserve(shuffled.size());
+  std::vector<double> class_rows(count_classes(data.schema));
+  for (const std::uint32_t id : shuffled) {
+    SplitUnit& unit = units.emplace_back(SplitUnit{.id = id});
+    unit.rows = members.empty() ? 1 : members[id].size();
+    unit.label = members.empty() ? class_of(data, id) : commonest_class(data, members[id]);
+    unit.position = class_rows[unit.label] + unit.rows / 2.0;
+    class_rows[unit.label] += unit.rows;
+  }
+  if (class_rows.size() > 1) {
+    for (SplitUnit& unit : units) {
+      unit.position /= class_rows[unit.label];
+    }
+    std::ranges::stable_sort(units, {}, &SplitUnit::position);
+  }
+
+  RowOrder order;
+  order.rows.reserve(data.rows.count);
+  for (const SplitUnit& unit : units) {
+    if (members.empty()) {
+      order.rows.push_back(unit.id);
+    } else {
+      order.borders.push_back(order.rows.size());
+      order.rows.insert(order.rows.end(), members[unit.id].begin(), members[unit.id].end());
+    }
+  }
+  if (!members.empty()) {
+    order.borders.push_back(order.rows.size());
+  }
+  return order;
+}
+
+/// A cycle of rows: `test` of them from `start`, then `validation`; training takes the last
+/// `train`.
+struct Stretches {
+  std::size_t start = 0;
+  std::size_t test = 0;
+  std::size_t validation = 0;
+  std::size_t train = 0;
+};
+
+/// The index of the border nearest to `row`, kept within `first` ... `last`.
+std::size_t nearest_border(const std::vector<std::size_t>& borders, std::size_t row,
+                           std::size_t first, std::size_t last) {
+  std::size_t index = std::ranges::lower_bound(borders, row) - borders.begin();
+  if (index == borders.size() || (index > 0 && row - borders[index - 1] < borders[index] - row)) {
+    --index;
+  }
+  return std::clamp(index, first, last);
+}
+
+/// Moves the ends of `wanted` to borders, leaving each split and each fold at least one group.
+Stretches snap_to_groups(Stretches wanted, const SplitRule& rule,
+                         std::vector<std::size_t> borders) {
+  const std::size_t rows = borders.back();
+  const std::size_t groups = borders.size() - 1;
+  const std::size_t validates = wanted.validation > 0 ? 1 : 0;
+  const std::size_t needed = std::max(rule.folds, (wanted.test > 0 ? 2 : 1) + validates);
+  if (groups < needed) {
+    throw InputError("dataset.group", fmt::format("this split needs at least {} groups, and there "
+                                                  "are only {}",
+                                                  needed, groups));
+  }
+  std::size_t start = 0;
+  std::size_t test_end = 0;
+  if (rule.folds > 0) {
+    for (std::size_t fold = 1; fold <= rule.replicate + 1; ++fold) {
+      start = test_end;
+      test_end = nearest_border(borders, fold * rows / rule.folds, start + 1,
+                                groups - (rule.folds - fold));
+    }
+  } else if (wanted.test > 0) {
+    test_end = nearest_border(borders, wanted.test, 1, groups - 1 - validates);
+  }
+  for (std::size_t group = 1; group <= groups; ++group) {
+    borders.push_back(rows + borders[group]);
+  }
+  const std::size_t validation_end =
+      validates == 0 ? test_end
+                     : nearest_border(borders, borders[test_end] + wanted.validation, test_end + 1,
+                                      std::max(test_end + 1, start + groups - 1));
+  return {borders[start], borders[test_end] - borders[start],
+          borders[validation_end] - borders[test_end]};
+}
+
+Stretches cut_rows(std::size_t rows, const SplitRule& rule,
+                   const std::vector<std::size_t>& borders = {}) {
+  Stretches cut{.test = share_of(rule.test, rows), .validation = share_of(rule.validation, rows)};
+  if (rule.folds > 0) {
+    cut.start = rule.replicate * rows / rule.folds;
+    cut.test = (rule.replicate + 1) * rows / rule.folds - cut.start;
+  }
+  if (!borders.empty()) {
+    cut = snap_to_groups(cut, rule, borders);
+  }
+  if (cut.test + cut.validation >= rows) {
+    throw InputError(cut.validation > 0 ? "dataset.validation" : "dataset.test",
+                     fmt::format("of {} rows, {} for validation and {} for testing leave none to "
+                                 "train on",
+                                 rows, cut.validation, cut.test));
+  }
+  cut.train = rows - cut.test - cut.validation;
+  if (rule.train_size > cut.train) {
+    throw InputError("dataset.train_size",
+                     fmt::format("the split leaves only {} training rows", cut.train));
+  }
+  cut.train = rule.train_size > 0 ? rule.train_size : cut.train;
+  return cut;
+}
+
+std::vector<std::uint32_t> row_range(std::size_t first, std::size_t count) {
+  std::vector<std::uint32_t> rows(count);
+  std::iota(rows.begin(), rows.end(), first);
+  return rows;
+}
+
+}  // namespace
+
+SplitRule SplitRule::from(const Settings& settings, const Dataset& data) {
+  const auto count = [&](std::string_view name) -> std::size_t {
+    return settings.has(name) ? settings.count(name) : 0;
+  };
+  SplitRule rule{.folds = count("folds"),
+                 .train_size = count("train_size"),
+                 .label_noise = settings.real_or("label_noise", 0)};
+  const double held_out = data.holds_out ? default_held_out : 0;
+  rule.validation = settings.real_or("validation", held_out);
+  rule.test = settings.real_or("test", rule.folds > 0 || data.test.count > 0 ? 0 : held_out);
+  rule.scale = settings.is("scale", "standard") ? Scale::standard
+               : settings.is("scale", "minmax") ? Scale::minmax
+                                                : Scale::none;
+
+  if (rule.folds > 0 && rule.test > 0) {
+    throw settings.error("test", "with `folds` each fold is the test set in turn: remove `test`");
+  }
+  if (rule.replaces_test_set() && data.holds_out && data.test.count > 0) {
+    throw settings.error(rule.folds > 0 ? "folds" : "test",
+                         "a separate test file is given, so no rows can be the test set too");
+  }
+  if (rule.folds > data.rows.count) {
+    throw settings.error("folds", fmt::format("there are only {} rows", data.rows.count));
+  }
+  if (rule.label_noise > 0 && count_classes(data.schema) < 2) {
+    throw settings.error("label_noise", "only classes and two-valued targets have labels");
+  }
+  const char* const key = data.windows.empty() ? "fold" : "window";
+  const std::size_t replicates = data.windows.empty() ? rule.folds : data.windows.size();
+  if (count(key) > replicates) {
+    throw settings.error(key, replicates == 0
+                                  ? "`fold` needs `folds`"
+                                  : fmt::format("there are only {} {}s", replicates, key));
+  }
+  rule.replicate = std::max<std::size_t>(count(key), 1) - 1;
+  return rule;
+}
+
+bool SplitRule::shuffles(const Dataset& data) const {
+  return data.windows.empty() &&
+         (folds > 0 || share_of(std::max(validation, test), data.rows.count) > 0 ||
+          (train_size > 0 && train_size < data.rows.count));
+}
+
+std::size_t count_classes(const Schema& schema) {
+  return schema.task == Task::classification ? schema.outputs
+                                             : std::max<std::size_t>(schema.two_values.size(), 1);
+}
+
+std::size_t class_of(const Dataset& data, std::size_t row) {
+  if (data.schema.task == Task::classification) {
+    return static_cast<std::size_t>(data.rows.targets[row]);
+  }
+  const auto& two = data.schema.two_values;
+  return !two.empty() && data.rows.targets[row] == two[1] ? 1 : 0;
+}
+
+Partition partition(const Dataset& data, const SplitRule& rule, std::uint64_t seed) {
+  if (!data.windows.empty()) {
+    const Window& window = data.windows[rule.replicate];
+    const Stretches cut = cut_rows(window.train, rule);
+    const std::size_t end = window.first + window.train;
+    return {{row_range(end - cut.validation - cut.train, cut.train),
+             row_range(end - cut.validation, cut.validation), row_range(end, window.test)}};
+  }
+
+  Partition result{.has_own_test = !rule.replaces_test_set()};
+  const std::size_t rows = data.rows.count;
+  if (rule.shuffles(data)) {
+    const RowOrder order = stratified_order(data, seed);
+    const Stretches cut = cut_rows(rows, rule, order.borders);
+    // Marking rows and collecting them puts each split back in the file's order.
+    std::vector<std::vector<std::uint32_t>*> split_of(rows);
+    const auto mark = [&](Split split, std::size_t first, std::size_t count) {
+      auto& members = result.rows[static_cast<std::size_t>(split)];
+      members.reserve(count);
+      for (std::size_t index = first; index < first + count; ++index) {
+        split_of[order.rows[(cut.start + index) % rows]] = &members;
+      }
+    };
+    mark(Split::test, 0, cut.test);
+    mark(Split::validation, cut.test, cut.validation);
+    mark(Split::train, rows - cut.train, cut.train);
+    for (std::uint32_t row = 0; row < rows; ++row) {
+      if (split_of[row] != nullptr) {
+        split_of[row]->push_back(row);
+      }
+    }
+  } else {
+    result.rows[0] = row_range(0, cut_rows(rows, rule).train);
+  }
+  if (result.has_own_test) {
+    result.rows[2] = row_range(0, data.test.count);
+  }
+  return result;
+}
+
+SplitSizes count_rows(const Dataset& data, const SplitRule& rule, std::uint64_t seed) {
+  if (!data.windows.empty()) {
+    const Window& window = data.windows[rule.replicate];
+    const Stretches cut = cut_rows(window.train, rule);
+    return {{cut.train, cut.validation, window.test}};
+  }
+  const bool is_grouped = !data.groups.empty() && rule.shuffles(data);
+  const Stretches cut = is_grouped
+                            ? cut_rows(data.rows.count, rule, stratified_order(data, seed).borders)
+                            : cut_rows(data.rows.count, rule);
+  return {{cut.train, cut.validation, rule.replaces_test_set() ? cut.test : data.test.count}};
+}
+
+}  // namespace trellis

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include <trellis/dataset.hpp>
+
+namespace trellis {
+
+enum class Scale { none, standard, minmax };
+
+/// The split keys of a run. A count of 0 means that its key is not set.
+struct SplitRule {
+  double validation = 0;
+  double test = 0;
+  std::size_t folds = 0;
+  /// The fold or the window, from 0.
+  std::size_t replicate = 0;
+  std::size_t train_size = 0;
+  double label_noise = 0;
+  Scale scale = Scale::none;
+
+  /// `settings` is the view of the `dataset` section. Throws for keys that do not fit `data`.
+  static SplitRule from(const Settings& settings, const Dataset& data);
+
+  [[nodiscard]] bool replaces_test_set() const { return test > 0 || folds > 0; }
+  [[nodiscard]] bool shuffles(const Dataset& data) const;
+  auto operator<=>(const SplitRule&) const = default;
+};
+
+/// Row numbers per split, ascending.
+struct Partition {
+  std::array<std::vector<std::uint32_t>, 3> rows;
+  /// Whether the test rows are those of `Dataset::test`.
+  bool has_own_test = false;
+};
+
+/// The number of classes, a two-valued output having two; 1 if there are none.
+std::size_t count_classes(const Schema& schema);
+std::size_t class_of(const Dataset& data, std::size_t row);
+
+Partition partition(const Dataset& data, const SplitRule& rule, std::uint64_t seed);
+/// The sizes of `partition`, without its work unless rows are grouped.
+SplitSizes count_rows(const Dataset& data, const SplitRule& rule, std::uint64_t seed);
+
+}  // namespace trellis

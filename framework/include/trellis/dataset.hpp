@@ -1,0 +1,168 @@
+// A dataset plugin is a struct with one or both of
+//
+//   static void read(Dataset&, const Settings&);               once for the whole grid
+//   static void generate(Dataset&, const Settings&, Random&);  on a copy of that, for each seed
+//
+// Seeds share one copy if `generate` draws nothing. Splitting, scaling and one-hot encoding are
+// the framework's. Optional members: `help`, `parameters`, `split_keys` (those of
+// `split_parameters` that apply; all by default), and DatasetPlugin's `read_inputs` and
+// `write_outputs` as static functions.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <trellis/data.hpp>
+#include <trellis/plugin.hpp>
+#include <trellis/portable_maths.hpp>
+#include <trellis/random.hpp>
+
+namespace trellis {
+
+/// Samples in their original units, one number a column: a category is its index, a missing cell
+/// NaN.
+struct Rows {
+  std::size_t count = 0;
+  std::vector<double> features;  ///< [row][feature]
+  std::vector<double> targets;   ///< [row][target]
+  /// Instead of `features`: bytes, each standing for byte / 255.
+  std::shared_ptr<const std::uint8_t> bytes;
+
+  void add(std::span<const double> row_features, std::span<const double> row_targets);
+  void add(std::initializer_list<double> row_features, std::initializer_list<double> row_targets) {
+    add(std::span(row_features), std::span(row_targets));
+  }
+};
+
+/// Consecutive rows from `first`: the training rows, then the test rows.
+struct Window {
+  std::size_t first = 0;
+  std::size_t train = 0;
+  std::size_t test = 0;
+};
+
+/// A dataset before any split. Only `rows` must be filled; its shape may not depend on the seed.
+struct Dataset {
+  /// Columns left out are named x1, x2 ... and y1, y2 ...; a target with categories is classes.
+  Schema schema;
+  Rows rows;
+  /// A test set of its own, if it has one.
+  Rows test;
+  /// Empty, or per row a number below `rows.count`: rows with equal numbers stay in one split.
+  std::vector<std::uint32_t> groups;
+  /// If any, each is a run (`dataset.window`), and rows are never shuffled into splits.
+  std::vector<Window> windows;
+  /// Whether these are a user's samples, of which some are held out by default.
+  bool holds_out = false;
+  /// Whether a missing feature takes the training rows' mean.
+  bool fills_missing = false;
+  /// Values for keys that the user left unset, by full key.
+  Settings::Values defaults;
+  /// What the user should know of how it was read: "11 rows with missing cells dropped".
+  std::vector<std::string> notes;
+
+  /// The task that the user's `train.loss` implies. Whoever relies on it sets `follows_loss`.
+  std::optional<Task> task_of_loss;
+  bool follows_loss = false;
+};
+
+/// `validation`, `test`, `folds`, `fold`, `scale`, `seed`, `train_size` and `label_noise`.
+const Parameters& split_parameters();
+/// For a plugin whose `scale` has another default than `none`.
+Parameter scale_parameter(std::string fallback);
+
+/// Refuses, pointing at the key `name`, a dataset too large to hold. Call it before allocating.
+void check_dataset_size(const Settings& settings, std::string_view name, double rows,
+                        double columns);
+
+/// The `index`-th of `count` equidistant points from `low` to `high`, as NumPy's linspace has it.
+double grid_point(double low, double high, std::size_t index, std::size_t count);
+
+/// Writes a row's `cells`, one a column, as `inputs`, with each category one-hot.
+void encode_row(std::span<const Column> columns, const double* cells, double* inputs);
+
+/// Each method takes the view `settings.under("dataset")`.
+class DatasetPlugin : public Plugin {
+ public:
+  static constexpr Kind kind = Kind::dataset;
+
+  virtual void read(Dataset& /*data*/, const Settings& /*settings*/) const {}
+  virtual void generate(Dataset& /*data*/, const Settings& /*settings*/, Random& /*random*/) const {
+  }
+  /// Whether `generate` does anything.
+  bool generates = false;
+
+  /// For `predict`: the user's file as [row][input], in original units, without the training file.
+  /// Categories are one-hot, and a missing cell is NaN where training filled such cells. By
+  /// default the file is a table whose columns are matched by name.
+  [[nodiscard]] virtual std::vector<double> read_inputs(const Settings& settings,
+                                                        const Schema& schema,
+                                                        const std::string& path) const;
+
+  /// For `predict`, if `writes_outputs`: stores [row][output] in the dataset's own format.
+  virtual void write_outputs(const Settings& /*settings*/, const Schema& /*schema*/,
+                             std::span<const double> /*outputs*/,
+                             const std::string& /*path*/) const {}
+  bool writes_outputs = false;
+};
+
+/// Fills in what a plugin may leave out of its schema and defaults, and checks its rows.
+void complete(Dataset& data, const Settings& settings);
+
+template <class Author>
+class DatasetOf final : public DatasetPlugin {
+ public:
+  DatasetOf() {
+    Parameters shared = split_parameters();
+    if constexpr (requires { Author::split_keys; }) {
+      std::erase_if(shared, [](const Parameter& parameter) {
+        Words keys = Author::split_keys;
+        return std::erase(keys, parameter.name) == 0;
+      });
+    }
+    declare<Author>(shared);
+    generates = has_generate;
+    writes_outputs = has_write;
+  }
+
+  void read(Dataset& data, const Settings& settings) const override {
+    if constexpr (has_read) {
+      Author::read(data, settings);
+    }
+  }
+  void generate(Dataset& data, const Settings& settings, Random& random) const override {
+    if constexpr (has_generate) {
+      Author::generate(data, settings, random);
+    }
+  }
+  [[nodiscard]] std::vector<double> read_inputs(const Settings& settings, const Schema& schema,
+                                                const std::string& path) const override {
+    if constexpr (requires { &Author::read_inputs; }) {
+      return Author::read_inputs(settings, schema, path);
+    } else {
+      return DatasetPlugin::read_inputs(settings, schema, path);
+    }
+  }
+  void write_outputs(const Settings& settings, const Schema& schema,
+                     std::span<const double> outputs, const std::string& path) const override {
+    if constexpr (has_write) {
+      Author::write_outputs(settings, schema, outputs, path);
+    }
+  }
+
+ private:
+  static constexpr bool has_read = requires { &Author::read; };
+  static constexpr bool has_generate = requires { &Author::generate; };
+  static constexpr bool has_write = requires { &Author::write_outputs; };
+  static_assert(has_read || has_generate, "a dataset needs a static `read` or `generate`");
+};
+
+}  // namespace trellis
+
+#define TRELLIS_DATASET(Author, name) TRELLIS_PLUGIN(::trellis::DatasetOf<Author>, name)
