@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+// Users' text, spelled so that each format shows it and never obeys it.
+namespace trellis {
+
+/// On one line, without the control characters that a terminal would act on.
+std::string plain_text(std::string_view text);
+/// Quoted if need be. Text that a spreadsheet would take for a formula gets an apostrophe first.
+std::string csv_text(std::string_view text);
+/// With its quotes.
+std::string json_text(std::string_view text);
+std::string markdown_text(std::string_view text);
+std::string latex_text(std::string_view text);
+
+}  // namespace trellis

@@ -1,0 +1,95 @@
+#include "analysis/partition.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <unordered_map>
+
+#include "analysis/statistics.hpp"
+
+namespace trellis {
+
+Partition::Partition(std::size_t items) : group_of_(items), firsts_(items > 0 ? 1 : 0) {}
+
+// `numbers` maps a group and a code to the new group plus one, and is zero until that is known.
+template <class Numbers>
+void Partition::renumber(const KeyColumn& column, Numbers numbers) {
+  firsts_.clear();
+  for (std::size_t item = 0; item < group_of_.size(); ++item) {
+    std::uint32_t& number = numbers[group_of_[item] * column.values.size() + column.codes[item]];
+    if (number == 0) {
+      firsts_.push_back(item);
+      number = static_cast<std::uint32_t>(firsts_.size());
+    }
+    group_of_[item] = number - 1;
+  }
+}
+
+bool Partition::refine(const KeyColumn& column) {
+  if (determines(column)) {
+    return false;
+  }
+  const std::size_t pairs = size() * column.values.size();
+  if (pairs <= 16 * group_of_.size()) {
+    renumber(column, std::vector<std::uint32_t>(pairs));
+  } else {
+    renumber(column, std::unordered_map<std::size_t, std::uint32_t>());
+  }
+  return true;
+}
+
+bool Partition::determines(const KeyColumn& column) const {
+  for (std::size_t item = 0; item < group_of_.size(); ++item) {
+    if (column.codes[item] != column.codes[firsts_[group_of_[item]]]) {
+      return false;
+    }
+  }
+  return true;
+}
+
+Groups::Groups(const Partition& partition, std::span<const std::size_t> members)
+    : starts_(partition.size() + 1), members_(members.size()) {
+  for (std::size_t item = 0; item < members.size(); ++item) {
+    ++starts_[partition.group_of(item) + 1];
+  }
+  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+  auto next = starts_;
+  for (std::size_t item = 0; item < members.size(); ++item) {
+    members_[next[partition.group_of(item)]++] = members[item];
+  }
+}
+
+std::vector<std::size_t> indices(std::size_t count) {
+  std::vector<std::size_t> all(count);
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
+KeyColumn restricted(const KeyColumn& column, std::span<const std::size_t> rows) {
+  std::vector<std::pair<double, std::uint32_t>> order;
+  std::vector<bool> is_seen(column.values.size());
+  for (const std::size_t row : rows) {
+    const std::uint32_t code = column.codes[row];
+    if (!is_seen[code]) {
+      is_seen[code] = true;
+      const std::string& value = column.values[code];
+      const double word = std::numeric_limits<double>::max();
+      order.emplace_back(value.empty() ? infinity : parse_number(value).value_or(word), code);
+    }
+  }
+  std::stable_sort(order.begin(), order.end(),
+                   [](const auto& a, const auto& b) { return a.first < b.first; });
+
+  KeyColumn part{column.key, column.is_numeric};
+  std::vector<std::uint32_t> new_codes(column.values.size());
+  for (const auto& [place, code] : order) {
+    new_codes[code] = static_cast<std::uint32_t>(part.values.size());
+    part.values.push_back(column.values[code]);
+  }
+  part.codes.reserve(rows.size());
+  for (const std::size_t row : rows) {
+    part.codes.push_back(new_codes[column.codes[row]]);
+  }
+  return part;
+}
+
+}  // namespace trellis

@@ -1,0 +1,187 @@
+#include "analysis/statistics.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include <trellis/portable_maths.hpp>
+#include <trellis/random.hpp>
+
+namespace trellis {
+namespace {
+
+constexpr std::size_t resample_count = 10'000;
+constexpr std::size_t largest_exact_test = 50;
+
+double interpolate(double low, double high, double share) {
+  if (share == 0 || low == high) {
+    return low;
+  }
+  if (std::isinf(low) || std::isinf(high)) {
+    return low == -high ? 0 : low + high;
+  }
+  return low + share * (high - low);
+}
+
+double select_quantile(std::span<double> values, double share) {
+  const double place = share * static_cast<double>(values.size() - 1);
+  const auto below = values.begin() + static_cast<std::ptrdiff_t>(place);
+  std::nth_element(values.begin(), below, values.end());
+  const double beyond = place - std::floor(place);
+  return beyond == 0 ? *below
+                     : interpolate(*below, *std::min_element(below + 1, values.end()), beyond);
+}
+
+// Marsaglia and Tsang (2000), for a shape of at least 1.
+double draw_gamma(Random& random, std::size_t shape) {
+  const double d = static_cast<double>(shape) - 1.0 / 3;
+  for (;;) {
+    const double x = random.normal();
+    const double root = 1 + x / std::sqrt(9 * d);
+    const double v = root * root * root;
+    if (v > 0 && portable::log(1 - random.uniform()) < x * x / 2 + d * (1 - v + portable::log(v))) {
+      return d * v;
+    }
+  }
+}
+
+/// The chance that ranks with random signs give a positive sum of at most `sum`.
+double exact_lower_tail(std::span<const double> ranks, double sum) {
+  // Doubled, the ranks of ties are whole numbers too.
+  std::vector<double> chance(static_cast<std::size_t>(2 * sum) + 1);
+  chance[0] = 1;
+  for (const double rank : ranks) {
+    const auto step = static_cast<std::size_t>(2 * rank);
+    for (std::size_t total = chance.size(); total-- > 0;) {
+      chance[total] = (chance[total] + (total >= step ? chance[total - step] : 0)) / 2;
+    }
+  }
+  return std::accumulate(chance.begin(), chance.end(), 0.0);
+}
+
+std::vector<std::size_t> ascending_order(std::span<const double> values) {
+  std::vector<std::size_t> order;
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    if (!std::isnan(values[index])) {
+      order.push_back(index);
+    }
+  }
+  std::sort(order.begin(), order.end(), [&](auto a, auto b) { return values[a] < values[b]; });
+  return order;
+}
+
+}  // namespace
+
+Quartiles quartiles(std::span<double> values) {
+  if (values.empty()) {
+    return {};
+  }
+  const double median = select_quantile(values, 0.5);
+  return {select_quantile(values, 0.25), median, select_quantile(values, 0.75)};
+}
+
+double interquartile_mean(std::span<const double> sorted) {
+  const std::size_t cut = sorted.size() / 4;
+  const auto middle = sorted.subspan(cut, sorted.size() - 2 * cut);
+  return std::accumulate(middle.begin(), middle.end(), 0.0) / static_cast<double>(middle.size());
+}
+
+std::vector<double> average_ranks(std::span<const double> values) {
+  const auto order = ascending_order(values);
+  std::vector<double> ranks(values.size());
+  for (std::size_t first = 0, end = 0; first < order.size(); first = end) {
+    while (end < order.size() && values[order[end]] == values[order[first]]) {
+      ++end;
+    }
+    for (std::size_t place = first; place < end; ++place) {
+      ranks[order[place]] = static_cast<double>(first + 1 + end) / 2;
+    }
+  }
+  return ranks;
+}
+
+// The k-th least of n uniform numbers is the sum of k out of n + 1 exponential gaps, over their
+// total; a resample's k-th least value is the one at that share of the sorted sample.
+std::vector<MedianBootstrap::Middle> MedianBootstrap::draw_middles(std::size_t size) {
+  Random random(0, Stream::analysis, size);
+  const std::size_t half = (size + 1) / 2;
+  std::map<std::pair<std::size_t, std::size_t>, std::size_t> counts;
+  for (std::size_t resample = 0; resample < resample_count; ++resample) {
+    const double before = draw_gamma(random, half);
+    const double between = size % 2 == 0 ? draw_gamma(random, 1) : 0;
+    const double scale = static_cast<double>(size) / (before + between + draw_gamma(random, half));
+    const auto place = [&](double sum) {
+      return std::min(static_cast<std::size_t>(sum * scale), size - 1);
+    };
+    ++counts[{place(before), place(before + between)}];
+  }
+  std::vector<Middle> middles;
+  middles.reserve(counts.size());
+  for (const auto& [places, count] : counts) {
+    middles.push_back({places.first, places.second, count});
+  }
+  return middles;
+}
+
+Interval MedianBootstrap::operator()(std::span<const double> sorted) {
+  if (sorted.size() < 2) {
+    return {};
+  }
+  auto& middles = middles_[sorted.size()];
+  if (middles.empty()) {
+    middles = draw_middles(sorted.size());
+  }
+  std::vector<std::pair<double, std::size_t>> medians;
+  medians.reserve(middles.size());
+  for (const Middle& middle : middles) {
+    medians.emplace_back(interpolate(sorted[middle.lower], sorted[middle.upper], 0.5),
+                         middle.resamples);
+  }
+  std::sort(medians.begin(), medians.end());
+  const auto past_tail = [](auto median) {
+    for (std::size_t passed = median->second; passed <= resample_count / 40;) {
+      passed += (++median)->second;
+    }
+    return median->first;
+  };
+  return {past_tail(medians.begin()), past_tail(medians.rbegin())};
+}
+
+SignedRankTest signed_rank_test(std::span<const double> differences) {
+  std::vector<double> sizes;
+  std::vector<bool> is_positive;
+  for (const double difference : differences) {
+    if (difference != 0) {
+      sizes.push_back(std::abs(difference));
+      is_positive.push_back(difference > 0);
+    }
+  }
+  const auto ranks = average_ranks(sizes);
+  double positive_sum = 0;
+  double mean = 0;
+  double variance = 0;
+  for (std::size_t index = 0; index < ranks.size(); ++index) {
+    positive_sum += is_positive[index] ? ranks[index] : 0;
+    mean += ranks[index] / 2;
+    variance += ranks[index] * ranks[index] / 4;
+  }
+  const double distance = std::abs(positive_sum - mean);
+  const double p = ranks.size() <= largest_exact_test
+                       ? 2 * exact_lower_tail(ranks, mean - distance)
+                       : std::erfc(distance / std::sqrt(2 * variance));
+  return {std::min(p, 1.0), positive_sum < mean};
+}
+
+std::vector<double> holm(std::span<const double> p_values) {
+  const auto order = ascending_order(p_values);
+  std::vector<double> corrected(p_values.size(), no_value);
+  double highest = 0;
+  for (std::size_t place = 0; place < order.size(); ++place) {
+    highest = std::max(highest, static_cast<double>(order.size() - place) * p_values[order[place]]);
+    corrected[order[place]] = std::min(highest, 1.0);
+  }
+  return corrected;
+}
+
+}  // namespace trellis

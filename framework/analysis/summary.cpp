@@ -1,0 +1,203 @@
+#include "analysis/summary.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "analysis/scores.hpp"
+
+namespace trellis {
+namespace {
+
+/// Builds the table of the best settings, a few columns at a time.
+class Summary {
+ public:
+  Summary(const Results& results, const Question& question)
+      : question_(&question), study_(results, question), book_(study_), ranking_(study_, book_) {}
+
+  /// Shows the `top` best settings of each problem, and `most` in all.
+  void choose(std::size_t top, std::size_t most) {
+    top = std::min(top, std::max<std::size_t>(1, most / ranking_.order.size()));
+    for (const auto& best_first : ranking_.order) {
+      for (std::size_t place = 0; place < std::min(top, best_first.size()); ++place) {
+        if (shown_.size() < most) {
+          shown_.push_back(best_first[place]);
+          ranks_.push_back(place + 1);
+        }
+      }
+    }
+    table_.rows = shown_.size();
+  }
+
+  void add_settings() {
+    const bool has_rivals = study_.settings().size() > study_.problems().size();
+    add("rank", has_rivals ? Shown::always : Shown::to_programs,
+        [this](std::size_t row) { return ranks_[row]; });
+    for (const Axis& axis : study_.axes()) {
+      table_.columns.push_back(axis_column(study_, axis, shown_));
+    }
+    add("metric", study_.rankings().values.size() > 1 ? Shown::always : Shown::to_programs,
+        [this](std::size_t row) { return cell_of(study_.rankings(), shown_[row]); });
+  }
+
+  void add_counts() {
+    bool has_other_failures = false;
+    bool has_converged = false;
+    for (std::size_t row = 0; row < shown_.size(); ++row) {
+      has_other_failures |= spread(row).failures > count(row, Status::diverged);
+      has_converged |= count(row, Status::converged) > 0;
+    }
+    add("runs", Shown::extra, [this](std::size_t row) { return runs(row).size(); });
+    add("diverged", has_other_failures ? Shown::to_programs : Shown::always,
+        [this](std::size_t row) { return count(row, Status::diverged); });
+    add("failures", has_other_failures ? Shown::always : Shown::to_programs,
+        [this](std::size_t row) { return spread(row).failures; });
+    add("converged", has_converged ? Shown::always : Shown::to_programs,
+        [this](std::size_t row) { return count(row, Status::converged); });
+    shows_epochs_ = has_converged;
+  }
+
+  void add_quartiles() {
+    add("median", Shown::always, [this](std::size_t row) { return spread(row).median; });
+    add("q1", Shown::extra, [this](std::size_t row) { return spread(row).q1; });
+    add("q3", Shown::extra, [this](std::size_t row) { return spread(row).q3; });
+  }
+
+  void add_estimates() {
+    MedianBootstrap bootstrap;
+    for (std::size_t row = 0; row < shown_.size(); ++row) {
+      auto values = book_[study_.rankings()[shown_[row]]].at(runs(row));
+      std::sort(values.begin(), values.end());
+      intervals_.push_back(bootstrap(values));
+      interquartile_means_.push_back(interquartile_mean(values));
+    }
+    add("ci_low", Shown::extra, [this](std::size_t row) { return intervals_[row].low; });
+    add("ci_high", Shown::extra, [this](std::size_t row) { return intervals_[row].high; });
+    add("iqm", Shown::detail, [this](std::size_t row) { return interquartile_means_[row]; });
+    add("mean", Shown::detail, [this](std::size_t row) { return spread(row).mean; });
+    add("best", Shown::detail, [this](std::size_t row) { return spread(row).best; });
+  }
+
+  /// The medians of `asked_for`, of the held-out figures, and if `of_all`, of every other metric.
+  void add_medians(std::vector<std::string> asked_for, bool of_all) {
+    for (const std::string& ranked : study_.rankings().values) {
+      for (const std::string& name : held_out_metrics(study_.results(), ranked)) {
+        asked_for.push_back(name);
+      }
+    }
+    if (shows_epochs_) {
+      asked_for.emplace_back("epochs");
+    }
+    for (const std::string& name : of_all ? metric_names(study_.results()) : Words{}) {
+      asked_for.push_back(name);
+    }
+    for (auto name = asked_for.begin(); name != asked_for.end(); ++name) {
+      if (std::find(asked_for.begin(), name, *name) == name) {
+        add(*name, Shown::always, [this, scores = &book_[*name]](std::size_t row) {
+          return scores->spread_of_setting(shown_[row]).median;
+        });
+      }
+    }
+  }
+
+  void write(const Sink& sink, std::string_view how_to_see_all) const {
+    auto notes = partial_notice(study_.results());
+    if (!is_for_programs(sink.format)) {
+      notes.push_back(fmt::format("{} over each setting's runs, best first:",
+                                  fmt::join(study_.rankings().values, " or ")));
+    }
+    sink.say(notes);
+    sink.skip_line();
+    sink.write(table_);
+
+    notes = ranking_notes(study_, !question_->metric.empty());
+    if (!study_.pooled_keys().empty()) {
+      notes.push_back(fmt::format("Each row pools the runs of all values of {}.",
+                                  fmt::join(study_.pooled_keys(), ", ")));
+    }
+    if (shown_.size() < study_.settings().size()) {
+      notes.push_back(fmt::format("These are {} of {} settings; {}.", shown_.size(),
+                                  study_.settings().size(), how_to_see_all));
+    }
+    if (!notes.empty()) {
+      sink.skip_line();
+      sink.say(notes);
+    }
+  }
+
+ private:
+  void add(std::string name, Shown shown, std::function<Cell(std::size_t)> cell) {
+    table_.columns.push_back({std::move(name), std::move(cell), shown});
+  }
+  [[nodiscard]] const Spread& spread(std::size_t row) const {
+    return ranking_.spreads[shown_[row]];
+  }
+  [[nodiscard]] std::span<const std::size_t> runs(std::size_t row) const {
+    return study_.settings()[shown_[row]];
+  }
+  [[nodiscard]] std::size_t count(std::size_t row, Status status) const {
+    return count_status(study_, runs(row), status);
+  }
+
+  const Question* question_;
+  Study study_;
+  ScoreBook book_;
+  Ranking ranking_;
+  /// These four have a row of the table each.
+  std::vector<std::size_t> shown_;
+  std::vector<std::size_t> ranks_;
+  std::vector<Interval> intervals_;
+  std::vector<double> interquartile_means_;
+  bool shows_epochs_ = false;
+  Table table_;
+};
+
+/// Whether an earlier axis has the same value in every setting, as a label often has its type's.
+bool repeats_another(const Study& study, const Axis& axis) {
+  return std::any_of(study.axes().data(), &axis, [&](const Axis& other) {
+    return other.values == axis.values && other.codes == axis.codes;
+  });
+}
+
+}  // namespace
+
+TableColumn axis_column(const Study& study, const Axis& axis,
+                        const std::vector<std::size_t>& settings) {
+  Shown shown = Shown::always;
+  if (axis.is_implied) {
+    shown = repeats_another(study, axis) ? Shown::to_programs : Shown::detail;
+  }
+  return {axis.key, [&](std::size_t row) { return cell_of(axis, settings[row]); }, shown};
+}
+
+void write_summary(const Results& results, const Question& question, const SummaryOptions& options,
+                   const Sink& sink) {
+  constexpr std::size_t most_for_people = 1000;
+  const bool for_programs = is_for_programs(sink.format);
+  Summary summary(results, question);
+  summary.choose(options.top.value_or(results.rows()),
+                 for_programs || options.top ? results.rows() : most_for_people);
+  summary.add_settings();
+  summary.add_counts();
+  summary.add_quartiles();
+  summary.add_estimates();
+  summary.add_medians(options.beside, for_programs);
+  summary.write(sink, "--top N shows more");
+}
+
+void print_top_settings(const Results& results, std::ostream& out) {
+  if (results.rows() == 0) {
+    return;
+  }
+  const Question question{.rows = indices(results.rows())};
+  Summary summary(results, question);
+  summary.choose(10, 24);
+  summary.add_settings();
+  summary.add_counts();
+  summary.add_quartiles();
+  summary.add_medians({}, false);
+  summary.write({.tables = &out, .width = 100}, "`trellis summary` shows more");
+}
+
+}  // namespace trellis

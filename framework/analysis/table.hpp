@@ -1,0 +1,99 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <functional>
+#include <iosfwd>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "grid/grid.hpp"
+
+namespace trellis {
+
+enum class Format { text, csv, json, markdown, latex };
+inline constexpr std::array<std::string_view, 5> format_names{"text", "csv", "json", "markdown",
+                                                              "latex"};
+
+/// CSV and JSON are for programs: they get every column and every digit, and no prose.
+inline bool is_for_programs(Format format) {
+  return format == Format::csv || format == Format::json;
+}
+
+/// A number that is already spelled, and is never rounded.
+struct Numeral {
+  std::string_view text;
+};
+
+/// NaN and the empty text are "no value".
+using Cell = std::variant<double, std::size_t, std::string_view, Numeral>;
+
+Cell cell_of(const KeyColumn& column, std::size_t row);
+
+/// Who sees a column. A narrow terminal loses the details first, then the extras, from the right.
+enum class Shown { always, extra, detail, to_programs };
+
+struct TableColumn {
+  std::string name;
+  std::function<Cell(std::size_t row)> cell;
+  Shown shown = Shown::always;
+};
+
+/// Cells are computed as they are written, so a long table takes no memory.
+struct Table {
+  std::size_t rows = 0;
+  std::vector<TableColumn> columns;
+};
+
+/// Where tables and the sentences around them go.
+struct Sink {
+  std::ostream* tables = nullptr;
+  /// Takes the sentences if the format is for programs.
+  std::ostream* remarks = nullptr;
+  Format format = Format::text;
+  /// The characters on a line of text, or 0 for any number.
+  std::size_t width = 0;
+
+  /// A paragraph, with a line a sentence.
+  void say(const std::vector<std::string>& sentences) const;
+  void write(const Table& table) const;
+  /// An empty line between two parts.
+  void skip_line() const;
+};
+
+/// Writes one table from pieces that have the same columns.
+class TableWriter {
+ public:
+  explicit TableWriter(const Sink& sink) : sink_(sink) {}
+
+  void write(const Table& piece);
+  /// Follows at least one piece.
+  void finish();
+
+ private:
+  void start(const Table& piece);
+  void fit_to_width(const Table& piece);
+  void append_row(const std::function<std::string(std::size_t place)>& text_at);
+  void flush();
+
+  struct Placed {
+    std::size_t column = 0;
+    /// The heading; in text it may be folded onto a line above.
+    std::string above;
+    std::string heading;
+    std::size_t width = 0;
+    bool is_left = false;
+  };
+
+  Sink sink_;
+  std::vector<Placed> layout_;
+  std::size_t rows_written_ = 0;
+  std::string pending_;
+};
+
+/// Four significant digits, as tables for people show a measured value.
+std::string rounded_text(double value);
+
+}  // namespace trellis
