@@ -62,7 +62,11 @@ struct Grid {
   [[nodiscard]] InputError locate(std::size_t cell, const InputError& error) const;
 };
 
+/// The most runs that a grid may have, counted before `exclude`.
+inline constexpr std::size_t run_limit = 20'000'000;
+
 /// Throws an InputError that names the file, line, key and value at fault.
-Grid expand(const Experiment& experiment, const Registry& registry, const DataCache& data);
+Grid expand(const Experiment& experiment, const Registry& registry, const DataCache& data,
+            std::size_t most_runs = run_limit);
 
 }  // namespace trellis

@@ -69,9 +69,7 @@ void collect_keys(const Registry& registry, const Parameters& parameters, const 
     const LoadedPlugin* chosen = chooses ? &registry.load(parameter.kind, value) : nullptr;
     keys.push_back({key, &parameter, chosen});
     if (chosen != nullptr) {
-      // `model.type` chooses for its section, `model.activation` for the keys under itself.
-      const auto scope = key.ends_with(".type") ? key.substr(0, key.rfind('.')) : key;
-      collect_keys(registry, chosen->plugin->parameters, view.under(scope), keys);
+      collect_keys(registry, chosen->plugin->parameters, view.under(plugin_scope(key)), keys);
     }
   }
 }
@@ -93,6 +91,10 @@ const Parameters& core_parameters() {
            Type::names},
   };
   return parameters;
+}
+
+std::string plugin_scope(const std::string& key) {
+  return key.ends_with(".type") ? key.substr(0, key.rfind('.')) : key;
 }
 
 fs::path installation_root() { return boost::dll::program_location().parent_path().parent_path(); }

@@ -30,6 +30,9 @@ struct DeclaredKey {
 /// The keys that belong to no plugin: `experiment.precision`, each `SECTION.type`, and recording.
 const Parameters& core_parameters();
 
+/// `model.type` chooses a plugin for its section, `model.activation` for the keys under itself.
+std::string plugin_scope(const std::string& key);
+
 /// The folder that holds `bin`, `lib` and `share`, in a build tree or an install.
 std::filesystem::path installation_root();
 

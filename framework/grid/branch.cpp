@@ -1,0 +1,319 @@
+#include "grid/branch.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "grid/text.hpp"
+
+namespace trellis::grid {
+
+double Branch::cells() const {
+  double product = 1;
+  for (const auto& [name, dimension] : dimensions) {
+    product *= dimension.position ? 1 : static_cast<double>(dimension.size);
+  }
+  return product;
+}
+
+/// Finds one branch. Whenever it needs the value of an axis, it takes the next of `forks`, or
+/// adds one; so counting through `forks` like an odometer gives every branch.
+class Branches::Walk {
+ public:
+  Walk(Branches& owner, std::vector<Fork>& forks)
+      : owner_(owner), sweep_(*owner.sweep_), origins_(sweep_.origins()), forks_(forks) {}
+
+  Branch run() {
+    choose_variants();
+    declare_variables();
+    declare(core_parameters(), "");
+    settle_pending();
+    read_dataset();
+    settle_pending();
+    for (const Pending& left : pending_) {
+      if (const auto slot = branch_.slots.find(left.key); slot != branch_.slots.end()) {
+        fail_to_compute(*slot->second.axis);
+      }
+    }
+    return std::move(branch_);
+  }
+
+ private:
+  /// A declared key that is not settled yet.
+  struct Pending {
+    std::string key;
+    const Parameter* parameter;
+    std::string scope;
+  };
+
+  static std::string key_in(const std::string& scope, const std::string& name) {
+    return names_section(name) ? name : scope + name;
+  }
+  static bool is_of_dataset(std::string_view key) { return key.starts_with("dataset."); }
+
+  void fail(InputError error, bool may_be_misspelt = false) {
+    if (!branch_.fault) {
+      branch_.fault = std::move(error);
+      branch_.may_be_misspelt = may_be_misspelt;
+    }
+  }
+
+  void fail_to_compute(const KeyAxis& axis) {
+    fail(origins_.error(*axis.entry,
+                        "the formula names a key that is unknown, does not apply here, or has a "
+                        "default that depends on this key"));
+  }
+
+  std::size_t fix(Dimension& dimension) {
+    if (!dimension.position && dimension.size > 1) {
+      if (forks_taken_ == forks_.size()) {
+        forks_.push_back({0, dimension.size});
+      }
+      dimension.position = forks_[forks_taken_++].position;
+    }
+    return dimension.position.value_or(0);
+  }
+
+  void choose_variants() {
+    for (const std::string_view section : varied_sections) {
+      if (const auto labels = origins_.labels(section); !labels.empty()) {
+        const std::string key = fmt::format("{}.label", section);
+        const std::string& label = labels[fix(join(sweep_.dimension_of(key), labels.size()))];
+        branch_.slots[key].constant = label;
+        branch_.variants.push_back(fmt::format("{}.{}", section, label));
+      }
+    }
+  }
+
+  Dimension& join(const std::string& name, std::size_t size, const KeyAxis* axis = nullptr) {
+    Dimension& dimension =
+        branch_.dimensions.try_emplace(name, Dimension{size, axis}).first->second;
+    if (dimension.size != size) {
+      const auto counted = [](const KeyAxis* each, std::size_t count) {
+        return fmt::format("{} has {}", each != nullptr ? each->entry->key : "a label", count);
+      };
+      const auto zip = origins_.find("experiment.zip");
+      throw origins_.error(
+          zip.empty() ? *axis->entry : *zip[0],
+          fmt::format("keys that move together need equally many values, but {} and {}",
+                      counted(dimension.axis, dimension.size), counted(axis, size)));
+    }
+    return dimension;
+  }
+
+  void attach(Slot& slot, const KeyAxis& axis) {
+    slot.axis = &axis;
+    join(axis.dimension, axis.values.size(), &axis);
+  }
+
+  const Entry* written(const std::string& key) {
+    const auto entries = origins_.find(key, branch_.variants);
+    for (const Entry* rival : entries) {
+      if (rival->source == entries[0]->source && rival->text != entries[0]->text) {
+        fail(origins_.error(
+            *rival, fmt::format("[{}] conflicts with [{}], which sets it to {} ({})",
+                                rival->variant, entries[0]->variant, abridged(entries[0]->text),
+                                origins_.place(*entries[0]))));
+      }
+    }
+    return entries.empty() ? nullptr : entries[0];
+  }
+
+  void declare_variables() {
+    for (const std::string& key : sweep_.variables()) {
+      if (const Entry* entry = written(key)) {
+        Slot& slot = branch_.slots[key];
+        slot.parameter = &variable_parameter();
+        attach(slot, sweep_.axis(*entry, variable_parameter()));
+      }
+    }
+  }
+
+  void declare(const Parameters& parameters, const std::string& scope) {
+    for (const Parameter& parameter : parameters) {
+      pending_.push_back({key_in(scope, parameter.name), &parameter, scope});
+    }
+  }
+
+  /// The key's value throughout this branch; nothing while it rests on a key not yet settled.
+  std::optional<Value> value_of(const std::string& key, std::size_t depth = 0) {
+    const auto found = branch_.slots.find(key);
+    if (found == branch_.slots.end()) {
+      return std::nullopt;
+    }
+    const KeyAxis* axis = found->second.axis;
+    if (axis == nullptr) {
+      return Value{found->second.constant};
+    }
+    if (depth > branch_.slots.size()) {
+      throw origins_.error(*axis->entry, "the formula depends on its own value");
+    }
+    const std::size_t position = fix(branch_.dimensions.at(axis->dimension));
+    const Computed* computed = axis->values.computed(position);
+    if (computed == nullptr) {
+      return axis->values.at(position);
+    }
+    Words operands;
+    for (const std::string& operand : computed->keys()) {
+      auto value = value_of(operand, depth + 1);
+      if (!value) {
+        return std::nullopt;
+      }
+      operands.push_back(std::move(value->text));
+    }
+    return computed->value(std::vector<std::string_view>(operands.begin(), operands.end()),
+                           axis->values.reader());
+  }
+
+  /// Whether `value` is good; if not, the branch has its fault.
+  bool check(const std::string& key, const Value& value) {
+    if (!value.problem.empty()) {
+      const Entry& entry = *branch_.slots.at(key).axis->entry;
+      fail(origins_.error(entry, value.text.empty() ? entry.text : value.text, value.problem));
+    }
+    return value.problem.empty();
+  }
+
+  /// Gives the key its slot, unless that must wait.
+  bool make_slot(const Pending& pending) {
+    const Parameter& parameter = *pending.parameter;
+    Slot slot{&parameter};
+    if (!parameter.condition_key.empty()) {
+      const auto sibling = value_of(key_in(pending.scope, parameter.condition_key));
+      if (!sibling) {
+        return false;
+      }
+      slot.applies = std::ranges::count(parameter.condition_words, sibling->text) > 0;
+    }
+    if (const Entry* entry = slot.applies ? written(pending.key) : nullptr) {
+      attach(slot, sweep_.axis(*entry, parameter));
+    } else if (slot.applies) {
+      if (!has_read_dataset_ && !is_of_dataset(pending.key) && !pending.key.ends_with(".type")) {
+        return false;  // the data may have a default for it
+      }
+      slot.constant = default_of(pending.key).value_or(parameter.fallback.value_or(""));
+      if (slot.constant.empty() && parameter.is_required) {
+        const std::size_t dot = pending.key.find('.');
+        const InputError missing(
+            pending.key,
+            fmt::format("it is needed; set `{}` in [{}] ({})", pending.key.substr(dot + 1),
+                        pending.key.substr(0, dot), parameter.help));
+        fail(origins_.locate(missing, branch_.variants, Settings{}),
+             !pending.key.ends_with(".type"));
+      }
+    }
+    branch_.slots.insert_or_assign(pending.key, std::move(slot));
+    return true;
+  }
+
+  [[nodiscard]] std::optional<std::string> default_of(const std::string& key) const {
+    if (facts_ == nullptr || !facts_->defaults.contains(key)) {
+      return std::nullopt;
+    }
+    return facts_->defaults.at(key);
+  }
+
+  /// Whether the key is done with, and the keys of the plugin that it chooses are declared.
+  bool settle(const Pending& pending) {
+    const Parameter& parameter = *pending.parameter;
+    const auto known = branch_.slots.find(pending.key);
+    const bool is_new = known == branch_.slots.end() ||
+                        (!known->second.applies && known->second.parameter != &parameter);
+    if (is_new && !make_slot(pending)) {
+      return false;
+    }
+    if (parameter.type != Parameter::Type::plugin) {
+      return true;
+    }
+    const auto name = value_of(pending.key);
+    if (name && check(pending.key, *name) && !name->text.empty() &&
+        std::ranges::count(parameter.words, name->text) == 0) {
+      declare(sweep_.registry().find(parameter.kind, name->text).parameters,
+              plugin_scope(pending.key) + '.');
+    }
+    return name.has_value();
+  }
+
+  void settle_pending() {
+    for (bool has_moved = true; has_moved;) {
+      has_moved = false;
+      for (Pending& pending : std::exchange(pending_, {})) {
+        if (settle(pending)) {
+          has_moved = true;
+        } else {
+          pending_.push_back(std::move(pending));
+        }
+      }
+    }
+  }
+
+  /// The keys that `DataCache::facts` takes.
+  Settings::Values dataset_values() {
+    Settings::Values values;
+    const std::size_t forks_before = forks_taken_;
+    for (const auto& [key, slot] : branch_.slots) {
+      if (slot.parameter == nullptr || !(is_of_dataset(key) || key == "train.loss")) {
+        continue;
+      }
+      if (auto value = value_of(key); !value) {
+        fail_to_compute(*slot.axis);
+      } else if (check(key, *value) && !value->text.empty()) {
+        values.emplace(key, std::move(value->text));
+      }
+    }
+    for (std::size_t fork = forks_before; fork < forks_taken_; ++fork) {
+      branch_.datasets *= static_cast<double>(forks_[fork].size);
+    }
+    return values;
+  }
+
+  void read_dataset() {
+    const Settings::Values values = dataset_values();
+    has_read_dataset_ = true;
+    if (branch_.fault || !values.contains("dataset.type")) {
+      return;
+    }
+    auto& known = owner_.facts_[values];
+    try {
+      known = known != nullptr ? known : owner_.data_->facts(Settings(values));
+    } catch (const InputError& error) {
+      fail(origins_.locate(error, branch_.variants, Settings(values)), true);
+      return;
+    }
+    facts_ = known.get();
+    for (auto& [key, slot] : branch_.slots) {
+      if (slot.applies && slot.axis == nullptr) {
+        slot.constant = default_of(key).value_or(slot.constant);
+      }
+    }
+    if (const std::string& key = facts_->replicate_key; !key.empty()) {
+      if (Slot& slot = branch_.slots[key]; slot.axis == nullptr) {
+        const KeyAxis& axis = sweep_.replicates(key, facts_->replicates);
+        slot = {axis.values.reader().parameter};
+        attach(slot, axis);
+      }
+    }
+  }
+
+  Branches& owner_;
+  Sweep& sweep_;
+  const Origins& origins_;
+  std::vector<Fork>& forks_;
+  std::size_t forks_taken_ = 0;
+  Branch branch_;
+  std::vector<Pending> pending_;
+  bool has_read_dataset_ = false;
+  const DatasetFacts* facts_ = nullptr;
+};
+
+void Branches::for_each(const std::function<void(const Branch&)>& visit) {
+  std::vector<Fork> forks;
+  do {
+    visit(Walk(*this, forks).run());
+    while (!forks.empty() && ++forks.back().position == forks.back().size) {
+      forks.pop_back();
+    }
+  } while (!forks.empty());
+}
+
+}  // namespace trellis::grid

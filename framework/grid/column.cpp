@@ -1,0 +1,74 @@
+#include "grid/column.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include <boost/container_hash/hash.hpp>
+
+namespace trellis::grid {
+
+GrowingColumn::GrowingColumn(std::string name, std::size_t rows)
+    : KeyColumn{std::move(name), true, {}, std::vector<std::uint32_t>(rows)} {
+  code_of("");
+}
+
+std::uint32_t GrowingColumn::code_of(std::string value) {
+  const auto [known, is_new] = index_.try_emplace(value, static_cast<std::uint32_t>(values.size()));
+  if (is_new) {
+    values.push_back(std::move(value));
+  }
+  return known->second;
+}
+
+void drop_repeated_rows(const std::vector<KeyColumn>& columns, std::vector<bool>& is_dropped) {
+  std::vector<std::pair<std::size_t, std::size_t>> hashed(is_dropped.size());
+  for (std::size_t row = 0; row < hashed.size(); ++row) {
+    hashed[row].second = row;
+  }
+  for (const KeyColumn& column : columns) {
+    for (auto& [hash, row] : hashed) {
+      boost::hash_combine(hash, column.codes[row]);
+    }
+  }
+  std::erase_if(hashed, [&](const auto& each) { return is_dropped[each.second]; });
+  std::ranges::sort(hashed);
+  std::vector<std::size_t> distinct;  // the kept rows of the hash at hand
+  for (std::size_t at = 0; at < hashed.size(); ++at) {
+    if (at > 0 && hashed[at].first != hashed[at - 1].first) {
+      distinct.clear();
+    }
+    const std::size_t row = hashed[at].second;
+    is_dropped[row] = std::ranges::any_of(distinct, [&](std::size_t other) {
+      return std::ranges::all_of(columns, [&](const KeyColumn& column) {
+        return column.codes[row] == column.codes[other];
+      });
+    });
+    if (!is_dropped[row]) {
+      distinct.push_back(row);
+    }
+  }
+}
+
+void compact(KeyColumn& column, const std::vector<bool>& is_dropped, std::size_t kept) {
+  if (kept < column.codes.size()) {
+    std::size_t next = 0;
+    for (std::size_t row = 0; row < column.codes.size(); ++row) {
+      column.codes[next] = column.codes[row];
+      next += is_dropped[row] ? 0 : 1;
+    }
+    column.codes.resize(kept);
+  }
+  constexpr auto unused = std::numeric_limits<std::uint32_t>::max();
+  std::vector<std::uint32_t> renumbered(column.values.size(), unused);
+  std::vector<std::string> used;
+  for (std::uint32_t& code : column.codes) {
+    if (renumbered[code] == unused) {
+      renumbered[code] = static_cast<std::uint32_t>(used.size());
+      used.push_back(std::move(column.values[code]));
+    }
+    code = renumbered[code];
+  }
+  column.values = std::move(used);
+}
+
+}  // namespace trellis::grid

@@ -1,0 +1,232 @@
+#include "grid/table.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace trellis::grid {
+namespace {
+
+void read_operands(const std::vector<const KeyColumn*>& columns, std::size_t row,
+                   std::vector<std::string_view>& operands) {
+  operands.clear();
+  for (const KeyColumn* column : columns) {
+    operands.emplace_back((*column)[row]);
+  }
+}
+
+}  // namespace
+
+Table::Table(const Sweep& sweep, const KeyCheck& keys, std::size_t rows)
+    : sweep_(&sweep), keys_(&keys), is_dropped_(rows) {}
+
+GrowingColumn& Table::column(const std::string& key) {
+  return columns_.try_emplace(key, key, is_dropped_.size()).first->second;
+}
+
+std::vector<const KeyColumn*> Table::operand_columns(const Words& keys) {
+  std::vector<const KeyColumn*> operands;
+  for (const std::string& key : keys) {
+    operands.push_back(&column(key));
+  }
+  return operands;
+}
+
+std::uint32_t Table::fault_of(const KeyAxis& axis, const Value& value) {
+  if (value.problem.empty()) {
+    return 0;
+  }
+  const InputError error = sweep_->origins().error(
+      *axis.entry, value.text.empty() ? axis.entry->text : value.text, value.problem);
+  if (sweep_->exclude_entry() == nullptr) {
+    throw InputError(error);
+  }
+  faults_.emplace_back(error.what());
+  return static_cast<std::uint32_t>(faults_.size() - 1);
+}
+
+const Table::Encoded& Table::encoded(const KeyAxis& axis) {
+  const auto [known, is_new] = encoded_.try_emplace(&axis);
+  Encoded& result = known->second;
+  if (!is_new) {
+    return result;
+  }
+  const Axis& values = axis.values;
+  GrowingColumn& target = column(axis.entry->key);
+  const bool is_alone = axis.dimension == axis.entry->key;
+  may_repeat_ = may_repeat_ || !is_alone;
+  result.codes.resize(values.size());
+  result.faults.resize(values.size());
+  // Per code, 1 + the term that gave it.
+  std::vector<std::size_t> givers(target.values.size() + values.size());
+  for (std::size_t position = 0; position < values.size(); ++position) {
+    if (const Computed* formula = values.computed(position)) {
+      keys_->check_names(*axis.entry, formula->keys());
+      result.formulas.push_back(formula);
+      may_repeat_ = may_repeat_ || values.size() > 1;
+      continue;
+    }
+    Value value = values.at(position);
+    result.faults[position] = fault_of(axis, value);
+    const std::uint32_t code = result.codes[position] = target.code_of(std::move(value.text));
+    const std::size_t term = values.term_of(position) + 1;
+    if (const std::size_t earlier = std::exchange(givers[code], term); earlier == term) {
+      may_repeat_ = true;  // rounding made neighbours of one sequence equal
+    } else if (earlier != 0 && is_alone) {
+      throw sweep_->origins().error(*axis.entry, values.repeat_problem(target.values[code]));
+    }
+  }
+  return result;
+}
+
+// The key that was written last varies fastest.
+void Table::lay_out(const Branch& branch) {
+  layouts_.clear();
+  std::map<std::size_t, Layout*, std::greater<>> free;
+  for (const auto& [name, dimension] : branch.dimensions) {
+    Layout& layout = layouts_[name];
+    layout.first = dimension.position.value_or(0);
+    if (!dimension.position && dimension.size > 1) {
+      layout.size = dimension.size;
+      free.emplace(dimension.axis->entry->index, &layout);
+    }
+  }
+  start_ += std::exchange(cells_, 1);
+  for (const auto& [index, layout] : free) {
+    layout->stride = cells_;
+    cells_ *= layout->size;
+  }
+  cell_faults_.assign(cells_, 0);
+  computed_.clear();
+}
+
+void Table::fill(const KeyAxis& axis) {
+  const Encoded& source = encoded(axis);
+  const Layout& layout = layouts_.at(axis.dimension);
+  std::uint32_t* const codes = column(axis.entry->key).codes.data() + start_;
+  for (std::size_t cell = 0; cell < cells_;) {
+    for (std::size_t position = layout.first; position < layout.first + layout.size; ++position) {
+      std::fill_n(codes + cell, layout.stride, source.codes[position]);
+      if (const std::uint32_t fault = source.faults[position]; fault != 0) {
+        std::fill_n(&cell_faults_[cell], layout.stride, fault);
+      }
+      cell += layout.stride;
+    }
+  }
+}
+
+void Table::compute(const Branch& branch, const std::string& key, std::size_t depth) {
+  const auto slot = branch.slots.find(key);
+  if (slot == branch.slots.end() || slot->second.axis == nullptr || computed_.contains(key)) {
+    return;
+  }
+  const KeyAxis& axis = *slot->second.axis;
+  if (depth > branch.slots.size()) {
+    throw sweep_->origins().error(*axis.entry, "the formula depends on its own value");
+  }
+  const Layout& layout = layouts_.at(axis.dimension);
+  GrowingColumn& target = column(key);
+  for (const Computed* formula : encoded(axis).formulas) {
+    for (const std::string& operand : formula->keys()) {
+      compute(branch, operand, depth + 1);
+    }
+    const auto sources = operand_columns(formula->keys());
+    // The operands' codes, as bytes, to the code and the fault that they give.
+    std::unordered_map<std::u32string, std::pair<std::uint32_t, std::uint32_t>> results;
+    std::u32string codes(sources.size(), 0);
+    std::vector<std::string_view> operands;
+    for (std::size_t cell = 0; cell < cells_; ++cell) {
+      if (axis.values.size() > 1 && axis.values.computed(layout.at(cell)) != formula) {
+        continue;
+      }
+      const std::size_t row = start_ + cell;
+      std::ranges::transform(sources, codes.begin(),
+                             [&](const KeyColumn* source) { return source->codes[row]; });
+      const auto [result, is_new] = results.try_emplace(codes);
+      if (is_new) {
+        read_operands(sources, row, operands);
+        const Value value = formula->value(operands, axis.values.reader());
+        result->second = {target.code_of(value.text), fault_of(axis, value)};
+      }
+      target.codes[row] = result->second.first;
+      cell_faults_[cell] = cell_faults_[cell] != 0 ? cell_faults_[cell] : result->second.second;
+    }
+  }
+  computed_.insert(key);
+}
+
+void Table::exclude_and_check(const Branch& branch) {
+  if (const Entry* entry = sweep_->exclude_entry()) {
+    const auto sources = operand_columns(sweep_->exclude().keys());
+    std::vector<std::string_view> operands;
+    try {
+      for (std::size_t row = start_; row < start_ + cells_; ++row) {
+        read_operands(sources, row, operands);
+        is_dropped_[row] = sweep_->exclude().holds(operands);
+      }
+    } catch (const InputError& error) {
+      throw sweep_->origins().error(*entry, error.what());
+    }
+  }
+  for (std::size_t cell = 0; cell < cells_; ++cell) {
+    if (is_dropped_[start_ + cell]) {
+      continue;
+    }
+    if (cell_faults_[cell] != 0) {
+      throw InputError(faults_[cell_faults_[cell]]);
+    }
+    if (branch.fault) {
+      if (branch.may_be_misspelt) {
+        keys_->check_keys(false);
+      }
+      throw InputError(*branch.fault);
+    }
+  }
+}
+
+void Table::add(const Branch& branch) {
+  lay_out(branch);
+  for (const auto& [key, slot] : branch.slots) {
+    if (slot.axis == nullptr && slot.constant.empty()) {
+      continue;
+    }
+    GrowingColumn& target = column(key);
+    target.is_numeric =
+        target.is_numeric && slot.parameter != nullptr && slot.parameter->is_numeric();
+    if (slot.axis != nullptr) {
+      fill(*slot.axis);
+    } else {
+      std::fill_n(&target.codes[start_], cells_, target.code_of(slot.constant));
+    }
+  }
+  for (const auto& slot : branch.slots) {
+    compute(branch, slot.first, 0);
+  }
+  exclude_and_check(branch);
+}
+
+std::vector<KeyColumn> Table::finish() && {
+  std::vector<KeyColumn> columns;
+  for (auto& [key, growing] : columns_) {
+    columns.push_back(std::move(static_cast<KeyColumn&>(growing)));
+  }
+  if (may_repeat_) {
+    drop_repeated_rows(columns, is_dropped_);
+  }
+  const auto kept =
+      static_cast<std::size_t>(std::count(is_dropped_.begin(), is_dropped_.end(), false));
+  if (kept == 0) {
+    throw sweep_->origins().error(*sweep_->exclude_entry(), "this excludes every cell");
+  }
+  for (KeyColumn& each : columns) {
+    compact(each, is_dropped_, kept);
+    if (each.key.starts_with("variables.")) {
+      each.is_numeric = std::ranges::all_of(each.values, [](const std::string& value) {
+        return value.empty() || parse_number(value);
+      });
+    }
+  }
+  std::erase_if(columns, [](const KeyColumn& each) { return each.values == Words{""}; });
+  return columns;
+}
+
+}  // namespace trellis::grid

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "registry/registry.hpp"
+
+namespace trellis::grid {
+
+/// A value in its one spelling, and why the key does not take it, if it does not. A bad value is
+/// no error yet: `exclude` may drop every cell that holds it.
+struct Value {
+  std::string text;
+  std::string problem;
+};
+
+/// The declaration that every key of [variables] has: a number, or any text.
+const Parameter& variable_parameter();
+
+/// Reads the values of one key as its declaration says.
+struct ValueReader {
+  const Parameter* parameter = nullptr;
+  const Registry* registry = nullptr;
+  /// Where relative paths start.
+  std::filesystem::path folder;
+  /// If set, a file is looked for here first, by its name.
+  std::filesystem::path data_directory;
+
+  /// A list by nature is one value, however many items it has.
+  [[nodiscard]] bool is_list() const;
+  [[nodiscard]] bool is_whole() const;
+  [[nodiscard]] bool takes_numbers() const;
+
+  [[nodiscard]] bool accepts(double number) const;
+  [[nodiscard]] Value read(std::string_view text) const;
+  [[nodiscard]] Value read(double number) const;
+};
+
+}  // namespace trellis::grid
