@@ -31,11 +31,16 @@ trellis_layer(grid trellis_registry trellis_data PkgConfig::muparser)
 
 trellis_layer(engine trellis_grid TBB::tbb)
 
-trellis_layer(store trellis_engine HDF5::HDF5 ${HDF5_HL_LIBRARIES})
+trellis_layer(store trellis_engine HDF5::HDF5 ${HDF5_HL_LIBRARIES} ZLIB::ZLIB)
 
 trellis_layer(analysis trellis_store nlohmann_json::nlohmann_json)
 
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
-add_executable(trellis ${sources})
+set(commit ${CMAKE_CURRENT_BINARY_DIR}/commit.cpp)
+add_custom_target(trellis_commit BYPRODUCTS ${commit} VERBATIM COMMAND ${CMAKE_COMMAND}
+  -DSOURCE=${PROJECT_SOURCE_DIR} -DOUTPUT=${commit} -P ${PROJECT_SOURCE_DIR}/cmake/Commit.cmake)
+add_executable(trellis ${sources} ${commit})
+set_property(SOURCE cli/job.cpp PROPERTY COMPILE_DEFINITIONS
+  TRELLIS_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 target_compile_definitions(trellis PRIVATE TRELLIS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(trellis PRIVATE trellis_analysis Boost::program_options)

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/record.hpp"
+
+namespace trellis::store {
+
+/// The output that holds the weights at each recorded epoch.
+inline constexpr std::string_view weight_history = "weight_history";
+
+/// Whether a record of layout `stored` holds all that `wanted` asks for.
+bool covers(const RecordLayout& stored, const RecordLayout& wanted);
+
+/// Leaves in `record` only what `wanted`, which its layout covers, asks for.
+void narrow(Record& record, const std::shared_ptr<const RecordLayout>& wanted);
+
+/// How many epochs the run recorded.
+inline std::size_t recorded_points(const Record& record) {
+  const std::size_t width = record.layout->trajectories.size();
+  return width == 0 ? 0 : record.trajectories.size() / width;
+}
+
+}  // namespace trellis::store

@@ -1,0 +1,255 @@
+#include "store/destination.hpp"
+
+#include <fcntl.h>
+
+#include <condition_variable>
+#include <thread>
+
+#include <fmt/core.h>
+
+#include "store/assemble.hpp"
+#include "store/checkpoints.hpp"
+#include "store/folder_lock.hpp"
+#include "store/snapshot.hpp"
+
+namespace trellis::store {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A record survives its process as soon as it is written; this bounds what a power cut takes.
+constexpr std::chrono::seconds sync_interval{2};
+
+/// What a destination holds, matched against a manifest.
+struct Holdings {
+  Holdings(const fs::path& results, const Manifest& manifest, std::span<const fs::path> lenders,
+           int flags)
+      : snapshot(take_snapshot(results, flags)), inventory(manifest) {
+    if (const auto& file = snapshot.file) {
+      file_loses_runs = take_in(file);
+      survey.is_up_to_date = is_same_request(file->attributes(), manifest.attributes) &&
+                             inventory.rows_to_train().empty();
+    }
+    for (const auto& part : snapshot.parts) {
+      if (take_in(part)) {
+        parts_losing_runs.push_back(part);
+      }
+    }
+    for (const fs::path& lender : lenders) {
+      for (const auto& source : take_snapshot(lender, O_RDONLY).sources()) {
+        inventory.add(source);
+      }
+    }
+    survey.runs = inventory.distinct_runs();
+    survey.to_train = inventory.rows_to_train();
+    for (std::size_t& row : survey.to_train) {
+      row = manifest.runs[row];
+    }
+  }
+
+  /// Whether the source holds something that the new file will not.
+  bool take_in(const std::shared_ptr<RecordSource>& source) {
+    const Intake intake = inventory.add(source);
+    survey.intake.foreign += intake.foreign;
+    survey.intake.outdated += intake.outdated;
+    survey.intake.incomplete += intake.incomplete;
+    survey.intake.narrowed += intake.narrowed;
+    if (intake.outdated > 0) {
+      survey.changed_code = changed_code(source->attributes(), inventory.manifest().attributes);
+    }
+    return intake.lost() > 0;
+  }
+
+  Snapshot snapshot;
+  Inventory inventory;
+  Survey survey;
+  bool file_loses_runs = false;
+  std::vector<std::shared_ptr<Part>> parts_losing_runs;
+};
+
+/// `NAME.1.h5`, `NAME.2.h5`, ...: the first that is free, or that an unfinished attempt has
+/// already made of `original`.
+fs::path name_to_keep(const fs::path& results, const fs::path& original) {
+  for (std::size_t number = 1;; ++number) {
+    fs::path name = results;
+    name.replace_extension(fmt::format("{}{}", number, results.extension().string()));
+    if (!exists(symlink_status(name)) ? !exists(parts_folder(name))
+                                      : exists(name) && equivalent(name, original)) {
+      return name;
+    }
+  }
+}
+
+}  // namespace
+
+Survey survey(const fs::path& results, const Manifest& manifest,
+              std::span<const fs::path> lenders) {
+  return Holdings(results, manifest, lenders, O_RDONLY).survey;
+}
+
+struct Destination::State {
+  State(const fs::path& results, const Manifest& manifest, std::span<const fs::path> lenders)
+      : lock(results),
+        path(weakly_canonical(absolute(results))),
+        scratch(lock.folder() / "assembling"),
+        holdings(results, manifest, lenders, O_RDWR),
+        checkpoints(lock.folder()) {}
+
+  void sync_periodically(const std::stop_token& stop) {
+    std::condition_variable_any never;
+    std::unique_lock held(mutex);
+    while (!never.wait_for(held, stop, sync_interval, [&] { return stop.stop_requested(); })) {
+      if (!std::exchange(has_unsynced, false)) {
+        continue;
+      }
+      held.unlock();
+      try {
+        part->sync();
+      } catch (const std::exception&) {
+        held.lock();
+        sync_failure = std::current_exception();
+        return;
+      }
+      held.lock();
+    }
+  }
+
+  /// After a failed sync the part may read back other bytes than were written.
+  void check_syncs() const {
+    if (sync_failure) {
+      std::rethrow_exception(sync_failure);
+    }
+  }
+
+  std::string write_scratch(const Inventory& inventory) const {
+    std::string digest = assemble(inventory, scratch);
+    File(scratch, O_WRONLY).sync();
+    return digest;
+  }
+
+  fs::path keep_part(const Part& losing) const {
+    const Manifest manifest = losing.manifest();
+    Inventory inventory(manifest);
+    for (const auto& source : holdings.snapshot.sources()) {
+      inventory.add(source);
+    }
+    write_scratch(inventory);
+    fs::path name = name_to_keep(path, scratch);
+    rename(scratch, name);
+    return name;
+  }
+
+  /// The old file stays under its own name too, until the new one takes that over.
+  [[nodiscard]] fs::path keep_file() const {
+    fs::path name = name_to_keep(path, path);
+    if (!exists(name)) {
+      std::error_code no_links;
+      create_hard_link(path, name, no_links);
+      if (no_links) {
+        copy_file(path, name);
+        File(name, O_RDONLY).sync();
+      }
+    }
+    return name;
+  }
+
+  FolderLock lock;
+  fs::path path;
+  fs::path scratch;
+  Holdings holdings;
+  Checkpoints checkpoints;
+  std::shared_ptr<Part> part;
+  std::mutex mutex;
+  bool has_unsynced = false;
+  std::exception_ptr sync_failure;
+  std::jthread syncer;
+};
+
+Destination::Destination(const fs::path& results, const Manifest& manifest,
+                         std::span<const fs::path> lenders)
+    : state_(std::make_unique<State>(results, manifest, lenders)) {
+  remove(state_->scratch);
+}
+
+Destination::~Destination() {
+  std::error_code ignored;
+  remove(state_->scratch, ignored);
+}
+
+const Survey& Destination::survey() const { return state_->holdings.survey; }
+
+void Destination::begin() {
+  State& state = *state_;
+  const auto& parts = state.holdings.snapshot.parts;
+  const Manifest& manifest = state.holdings.inventory.manifest();
+  if (!parts.empty() && is_same_request(parts.back()->attributes(), manifest.attributes)) {
+    state.part = parts.back();
+    state.part->drop_torn_end();
+  } else {
+    state.part = Part::create(state.lock.folder(), manifest);
+    state.holdings.inventory.add(state.part);
+  }
+  state.syncer = std::jthread([&](const std::stop_token& stop) { state.sync_periodically(stop); });
+}
+
+void Destination::add(std::span<const Record> records) {
+  State& state = *state_;
+  Inventory& inventory = state.holdings.inventory;
+  std::vector<std::uint32_t> layouts;
+  for (const Record& record : records) {
+    layouts.push_back(inventory.manifest().cell(inventory.rows_of(record.id).front()).layout);
+  }
+  const auto entries = state.part->append(records, layouts);
+  if (state.checkpoints.has_any_of(records)) {
+    state.part->sync();
+    state.checkpoints.forget(records);
+  }
+  const std::scoped_lock lock(state.mutex);
+  state.check_syncs();
+  state.has_unsynced = true;
+  for (const auto& entry : entries) {
+    inventory.add(*state.part, entry);
+  }
+}
+
+void Destination::save(std::span<const Checkpoint> checkpoints) {
+  state_->checkpoints.save(checkpoints);
+}
+
+std::optional<Checkpoint> Destination::checkpoint(const RunId& id) const {
+  return state_->checkpoints.load(id);
+}
+
+void Destination::sync() { state_->part->sync(); }
+
+Destination::Outcome Destination::finish() {
+  State& state = *state_;
+  const Holdings& holdings = state.holdings;
+  state.syncer = {};
+  state.check_syncs();
+
+  Outcome outcome;
+  for (const auto& part : holdings.parts_losing_runs) {
+    outcome.kept.push_back(state.keep_part(*part));
+  }
+  if (holdings.survey.is_up_to_date) {
+    outcome.digest = holdings.snapshot.file->attributes().at("digest");
+  } else {
+    outcome.digest = state.write_scratch(holdings.inventory);
+    if (holdings.file_loses_runs) {
+      outcome.kept.push_back(state.keep_file());
+    }
+    rename(state.scratch, state.path);
+  }
+
+  // The parts go only when the names that replace them are safe.
+  sync_folder(state.path.parent_path());
+  for (const auto extension : {Checkpoints::extension, Part::extension}) {
+    for (const fs::path& file : numbered_files(state.lock.folder(), extension)) {
+      remove(file);
+    }
+  }
+  return outcome;
+}
+
+}  // namespace trellis::store

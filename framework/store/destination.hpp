@@ -1,0 +1,68 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "store/inventory.hpp"
+
+namespace trellis::store {
+
+/// What is already stored of a manifest's runs.
+struct Survey {
+  /// Runs of equal id count once.
+  std::size_t runs = 0;
+  /// Those that are missing, failed or stale, by their place in the grid.
+  std::vector<std::size_t> to_train;
+  /// What becomes of the runs that the destination holds now.
+  Intake intake;
+  /// `engine` or `KIND/NAME`, for the code that made some of them stale.
+  std::vector<std::string> changed_code;
+  /// Whether the finished file is already the one asked for.
+  bool is_up_to_date = false;
+};
+
+/// Looks without locking or changing anything. Runs in `lenders` count as stored.
+Survey survey(const std::filesystem::path& results, const Manifest& manifest,
+              std::span<const std::filesystem::path> lenders);
+
+/// A results file in the making, held by one process at a time.
+///
+/// Whenever the process ends, every run that `add` has taken is in a part, and the file under the
+/// final name is whole: the old one or the new one.
+class Destination {
+ public:
+  struct Outcome {
+    std::string digest;
+    /// New files that hold runs which the results no longer do.
+    std::vector<std::filesystem::path> kept;
+  };
+
+  /// Throws an InputError if another process holds it, or if a file that is not a result is in the
+  /// way. It also takes runs from `lenders`, which it only reads. The manifest must outlive it.
+  Destination(const std::filesystem::path& results, const Manifest& manifest,
+              std::span<const std::filesystem::path> lenders);
+  ~Destination();
+
+  [[nodiscard]] const Survey& survey() const;
+
+  /// From now on readers see this grid, and any thread may call the next three.
+  void begin();
+  void add(std::span<const Record> records);
+  void save(std::span<const Checkpoint> checkpoints);
+  [[nodiscard]] std::optional<Checkpoint> checkpoint(const RunId& id) const;
+
+  /// Waits until all that was added is on the disk.
+  void sync();
+  /// Puts the finished file in place and removes the parts.
+  Outcome finish();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace trellis::store

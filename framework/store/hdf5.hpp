@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <hdf5.h>
+
+namespace trellis::hdf5 {
+
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Returns `result`, or throws what the library says went wrong if it is negative.
+std::int64_t check(std::int64_t result);
+
+/// Owns an identifier of any kind.
+class Handle {
+ public:
+  Handle() = default;
+  explicit Handle(hid_t id) : id_(check(id)) {}
+  Handle(Handle&& other) noexcept : id_(other.release()) {}
+  Handle& operator=(Handle&& other) noexcept {
+    std::swap(id_, other.id_);
+    return *this;
+  }
+  ~Handle();
+
+  operator hid_t() const { return id_; }
+  explicit operator bool() const { return id_ >= 0; }
+  hid_t release() { return std::exchange(id_, H5I_INVALID_HID); }
+
+ private:
+  hid_t id_ = H5I_INVALID_HID;
+};
+
+template <class T>
+hid_t type_of() {
+  if constexpr (std::is_same_v<T, char>) {
+    return H5T_C_S1;
+  } else if constexpr (std::is_same_v<T, float>) {
+    return H5T_NATIVE_FLOAT;
+  } else if constexpr (std::is_same_v<T, double>) {
+    return H5T_NATIVE_DOUBLE;
+  } else if constexpr (std::is_same_v<T, std::int64_t>) {
+    return H5T_NATIVE_INT64;
+  } else {
+    static_assert(std::is_same_v<T, std::uint64_t>);
+    return H5T_NATIVE_UINT64;
+  }
+}
+
+bool is_hdf5(const std::filesystem::path& path);
+/// Neither takes a lock: a results file is written once, under another name, and never changed.
+Handle open_file(const std::filesystem::path& path);
+Handle create_file(const std::filesystem::path& path);
+Handle create_group(hid_t parent, const std::string& name);
+/// The names in a group, sorted.
+std::vector<std::string> members(hid_t file, const std::string& group);
+
+void write_attribute(hid_t object, const std::string& name, const std::string& text);
+void write_attribute(hid_t object, const std::string& name, std::int64_t number);
+/// The attributes that hold one text or one whole number, as text.
+std::map<std::string, std::string> read_attributes(hid_t object);
+
+/// A dataset of one or two dimensions, open for reading.
+class Table {
+ public:
+  Table(hid_t file, const std::string& path);
+
+  [[nodiscard]] hid_t id() const { return dataset_; }
+  [[nodiscard]] std::size_t rows() const { return rows_; }
+  /// Values a row: 1 for a plain column.
+  [[nodiscard]] std::size_t width() const { return width_; }
+  [[nodiscard]] bool is_text() const;
+
+  template <class T>
+  void read(std::size_t first, std::size_t count, std::vector<T>& values) const {
+    check_rows(first, count);
+    values.resize(count * width_);
+    read_into(values.data(), type_of<T>(), first, count);
+  }
+  template <class T>
+  [[nodiscard]] std::vector<T> read_all() const {
+    std::vector<T> values;
+    read(0, rows_, values);
+    return values;
+  }
+
+ private:
+  void check_rows(std::size_t first, std::size_t count) const;
+  void read_into(void* values, hid_t type, std::size_t first, std::size_t count) const;
+
+  Handle dataset_;
+  std::size_t rows_ = 0;
+  std::size_t width_ = 1;
+};
+
+}  // namespace trellis::hdf5

@@ -1,0 +1,108 @@
+#include "store/netcdf.hpp"
+
+#include <bit>
+#include <cstring>
+#include <limits>
+
+#include <H5DSpublic.h>
+#include <fmt/core.h>
+#include <zlib.h>
+
+namespace trellis::netcdf {
+namespace {
+
+using hdf5::check;
+using hdf5::Handle;
+
+int deflate_level(Packing packing) {
+  return packing == Packing::deflated ? Z_BEST_SPEED : Z_NO_COMPRESSION;
+}
+
+}  // namespace
+
+Dimension make_dimension(hid_t group, const std::string& name, std::size_t size) {
+  // netCDF recognises such a dimension by this exact text.
+  const auto mark = fmt::format("This is a netCDF dimension but not a netCDF variable.{:10}", size);
+  return Variable(group, name, H5T_IEEE_F32BE, {size}, {1}, Packing::plain)
+      .into_dimension(mark, size);
+}
+
+std::size_t chunk_length(std::size_t size, std::size_t most) {
+  const std::size_t chunks = (size + most - 1) / most;
+  return chunks == 0 ? 1 : (size + chunks - 1) / chunks;
+}
+
+Variable::Variable(hid_t group, const std::string& name, hid_t type, const Shape& shape,
+                   const Shape& chunk, Packing packing)
+    : packing_(packing) {
+  const auto rank = static_cast<int>(shape.size());
+  Shape limits = shape;
+  std::ranges::replace(limits, hsize_t{0}, H5S_UNLIMITED);
+  const Handle space(H5Screate_simple(rank, shape.data(), limits.data()));
+  const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
+  check(H5Pset_chunk(creation, rank, chunk.data()));
+  check(H5Pset_obj_track_times(creation, false));
+  check(H5Pset_attr_creation_order(creation, H5P_CRT_ORDER_TRACKED));
+  if (packing != Packing::plain) {
+    check(H5Pset_deflate(creation, deflate_level(packing)));
+  }
+  if (rank == 2 && H5Tget_class(type) == H5T_FLOAT) {
+    const double missing = std::numeric_limits<double>::quiet_NaN();
+    check(H5Pset_fill_value(creation, H5T_NATIVE_DOUBLE, &missing));
+  }
+  dataset_ =
+      Handle(H5Dcreate2(group, name.c_str(), type, space, H5P_DEFAULT, creation, H5P_DEFAULT));
+}
+
+void Variable::attach(unsigned axis, const Dimension& dimension) {
+  check(H5DSattach_scale(dataset_, dimension.scale, axis));
+}
+
+Dimension Variable::into_dimension(const std::string& name, std::size_t size) && {
+  check(H5DSset_scale(dataset_, name.c_str()));
+  return {std::move(dataset_), size};
+}
+
+void Variable::grow(hsize_t rows) { check(H5Dset_extent(dataset_, &rows)); }
+
+void Variable::write_chunk(std::array<hsize_t, 2> corner, std::span<const std::byte> bytes) {
+  if (packing_ != Packing::plain) {
+    if (last_chunk_.empty() || std::memcmp(bytes.data(), last_chunk_.data(), bytes.size()) != 0) {
+      last_chunk_.assign(bytes.begin(), bytes.end());
+      uLongf size = compressBound(bytes.size());
+      last_deflated_.resize(size);
+      if (compress2(last_deflated_.data(), &size, reinterpret_cast<const Bytef*>(bytes.data()),
+                    bytes.size(), deflate_level(packing_)) != Z_OK) {
+        throw std::bad_alloc();
+      }
+      last_deflated_.resize(size);
+    }
+    bytes = std::as_bytes(std::span(last_deflated_));
+  }
+  check(H5Dwrite_chunk(dataset_, H5P_DEFAULT, 0, corner.data(), bytes.size(), bytes.data()));
+}
+
+void TextWriter::write(hid_t group, const std::string& name, const Dimension& rows,
+                       std::size_t longest, const Source& text_of_row, Packing packing) {
+  constexpr std::size_t chunk_bytes = 1 << 15;
+  const std::size_t width = std::bit_ceil(std::max<std::size_t>(longest, 8));
+  if (!widths_.contains(width)) {
+    widths_[width] = make_dimension(file_, fmt::format("chars{}", width), width);
+  }
+  const std::size_t height = chunk_length(rows.size, std::max<std::size_t>(chunk_bytes / width, 1));
+  Variable variable(group, name, H5T_C_S1, {rows.size, width}, {height, width}, packing);
+  variable.attach(0, rows);
+  variable.attach(1, widths_[width]);
+  hdf5::write_attribute(variable.id(), "_Encoding", "utf-8");
+
+  std::vector<char> chunk;
+  for (std::size_t first = 0; first < rows.size; first += height) {
+    chunk.assign(height * width, '\0');
+    for (std::size_t row = first; row < std::min(first + height, rows.size); ++row) {
+      text_of_row(row).copy(&chunk[(row - first) * width], width);
+    }
+    variable.write_chunk({first, 0}, std::as_bytes(std::span(chunk)));
+  }
+}
+
+}  // namespace trellis::netcdf

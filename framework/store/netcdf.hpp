@@ -1,0 +1,194 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "store/hdf5.hpp"
+
+/// Writes HDF5 by the conventions that make it netCDF-4: every axis has a dimension scale.
+namespace trellis::netcdf {
+
+enum class Packing {
+  plain,
+  deflated,
+  /// Framed as deflate but not compressed: for text that is random, and would only cost time.
+  framed,
+};
+
+using Shape = std::vector<hsize_t>;
+
+struct Dimension {
+  hdf5::Handle scale;
+  std::size_t size = 0;
+};
+
+/// A dimension without values of its own.
+Dimension make_dimension(hid_t group, const std::string& name, std::size_t size);
+
+/// A dataset that is written a whole chunk at a time. Chunks of reals that are left out are NaN.
+class Variable {
+ public:
+  /// One that starts without rows can grow.
+  Variable(hid_t group, const std::string& name, hid_t type, const Shape& shape, const Shape& chunk,
+           Packing packing);
+
+  [[nodiscard]] hid_t id() const { return dataset_; }
+  void attach(unsigned axis, const Dimension& dimension);
+  /// Makes it the dimension scale of its own name.
+  Dimension into_dimension(const std::string& name, std::size_t size) &&;
+  void grow(hsize_t rows);
+  void write_chunk(std::array<hsize_t, 2> corner, std::span<const std::byte> bytes);
+
+ private:
+  hdf5::Handle dataset_;
+  Packing packing_;
+  /// Most columns repeat one chunk, which is then deflated once.
+  std::vector<std::byte> last_chunk_;
+  std::vector<unsigned char> last_deflated_;
+};
+
+/// The length of the fewest equal chunks, of at most `most`, that cover `size`.
+std::size_t chunk_length(std::size_t size, std::size_t most);
+
+/// A column of known length, written from first row to last.
+template <class T>
+class Column {
+ public:
+  Column(hid_t group, const std::string& name, std::size_t rows, Packing packing)
+      : rows_(rows),
+        chunk_(chunk_length(rows, 4096)),
+        variable_(group, name, hdf5::type_of<T>(), {rows}, {chunk_.size()}, packing) {}
+  Column(hid_t group, const std::string& name, const Dimension& rows, Packing packing)
+      : Column(group, name, rows.size, packing) {
+    variable_.attach(0, rows);
+  }
+
+  Variable& variable() { return variable_; }
+
+  void push(T value) {
+    chunk_[filled_++] = value;
+    if (filled_ == chunk_.size() || written_ + filled_ == rows_) {
+      variable_.write_chunk({written_, 0}, std::as_bytes(std::span(chunk_)));
+      written_ += std::exchange(filled_, 0);
+    }
+  }
+
+ private:
+  std::size_t rows_;
+  std::vector<T> chunk_;
+  Variable variable_;
+  std::size_t filled_ = 0;
+  std::size_t written_ = 0;
+};
+
+template <class T>
+void write_column(hid_t group, const std::string& name, const Dimension& rows, Packing packing,
+                  const auto& value_of_row) {
+  Column<T> column(group, name, rows, packing);
+  for (std::size_t row = 0; row < rows.size; ++row) {
+    column.push(static_cast<T>(value_of_row(row)));
+  }
+}
+
+/// A dimension with values of its own.
+Dimension write_coordinate(hid_t group, const std::string& name, const auto& values) {
+  Column<std::int64_t> column(group, name, values.size(), Packing::plain);
+  for (const auto value : values) {
+    column.push(static_cast<std::int64_t>(value));
+  }
+  return std::move(column.variable()).into_dimension(name, values.size());
+}
+
+/// Writes text as character arrays. Their widths are dimensions of the root, so that a group
+/// holds nothing but its columns.
+class TextWriter {
+ public:
+  using Source = std::function<std::string_view(std::size_t row)>;
+
+  explicit TextWriter(hid_t file) : file_(file) {}
+
+  void write(hid_t group, const std::string& name, const Dimension& rows, std::size_t longest,
+             const Source& text_of_row, Packing packing = Packing::deflated);
+  /// Row r is `texts[index_of_row(r)]`.
+  void write_coded(hid_t group, const std::string& name, const Dimension& rows, const auto& texts,
+                   const auto& index_of_row) {
+    std::size_t longest = 0;
+    for (const auto& text : texts) {
+      longest = std::max(longest, text.size());
+    }
+    write(group, name, rows, longest,
+          [&](std::size_t row) { return std::string_view(texts[index_of_row(row)]); });
+  }
+
+ private:
+  hid_t file_;
+  std::map<std::size_t, Dimension> widths_;
+};
+
+/// A group that holds an array a row, as `offset`, `count` and `values`.
+template <class T>
+class Ragged {
+ public:
+  Ragged(hid_t parent, const std::string& name, const Dimension& rows)
+      : group_(hdf5::create_group(parent, name)),
+        offsets_(group_, "offset", rows, Packing::plain),
+        counts_(group_, "count", rows, Packing::deflated) {}
+
+  [[nodiscard]] std::size_t rows() const { return rows_; }
+
+  template <class From>
+  void push(std::span<const From> values) {
+    offsets_.push(static_cast<std::int64_t>(written_ + chunk_.size()));
+    counts_.push(static_cast<std::int64_t>(values.size()));
+    ++rows_;
+    while (!values.empty()) {
+      const auto taken = values.first(std::min(values.size(), longest_chunk - chunk_.size()));
+      chunk_.insert(chunk_.end(), taken.begin(), taken.end());
+      values = values.subspan(taken.size());
+      if (chunk_.size() == longest_chunk) {
+        flush();
+      }
+    }
+  }
+
+  void finish() {
+    flush();
+    values_->attach(0, make_dimension(group_, "total", written_));
+  }
+
+ private:
+  static constexpr std::size_t longest_chunk = 1 << 15;
+
+  void flush() {
+    const std::size_t filled = chunk_.size();
+    if (values_) {
+      chunk_.resize(longest_chunk);
+    } else {  // made only now, so that a short array gets a chunk of its own length
+      values_.emplace(group_, "values", hdf5::type_of<T>(), Shape{0},
+                      Shape{std::max<hsize_t>(filled, 1)}, Packing::plain);
+    }
+    if (filled > 0) {
+      values_->grow(written_ + filled);
+      values_->write_chunk({written_, 0}, std::as_bytes(std::span(chunk_)));
+    }
+    written_ += filled;
+    chunk_.clear();
+  }
+
+  hdf5::Handle group_;
+  Column<std::int64_t> offsets_;
+  Column<std::int64_t> counts_;
+  std::optional<Variable> values_;
+  std::vector<T> chunk_;
+  std::size_t rows_ = 0;
+  std::size_t written_ = 0;
+};
+
+}  // namespace trellis::netcdf

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "store/file.hpp"
+#include "store/record_source.hpp"
+
+namespace trellis::store {
+
+/// The folder that holds the unfinished work of a results file.
+std::filesystem::path parts_folder(const std::filesystem::path& results);
+
+/// The runs that one grid has finished so far: a manifest, then blocks of records. It only grows,
+/// so it can be read while it is written, and a crash can tear only its last block.
+class Part final : public RecordSource {
+ public:
+  static constexpr std::string_view extension = ".part";
+
+  /// Starts the next part in `folder`.
+  static std::shared_ptr<Part> create(const std::filesystem::path& folder,
+                                      const Manifest& manifest);
+  /// Oldest first. `flags` are those of open(2).
+  static std::vector<std::shared_ptr<Part>> open_all(const std::filesystem::path& folder,
+                                                     int flags);
+
+  Part(File file, const Manifest& manifest, std::uint64_t first_block);
+
+  [[nodiscard]] Manifest manifest() const;
+  [[nodiscard]] const Attributes& attributes() const override { return attributes_; }
+  void list(const Visitor& visit) override;
+  void read(std::uint64_t position, std::uint64_t size, Record& record) override;
+
+  /// Cuts off what follows the last intact block that `list` met.
+  void drop_torn_end() const { file_.truncate(end_); }
+  /// `layouts` gives each record's place among the manifest's. Any thread may call it.
+  std::vector<Entry> append(std::span<const Record> records,
+                            std::span<const std::uint32_t> layouts);
+  void sync() const;
+
+ private:
+  File file_;
+  Attributes attributes_;
+  Layouts layouts_;
+  std::uint64_t first_block_;
+  std::mutex appending_;
+  std::uint64_t end_;
+  std::string buffer_;
+};
+
+}  // namespace trellis::store

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "engine/record.hpp"
+#include "store/manifest.hpp"
+
+namespace trellis::store {
+
+/// A file that holds records: a results file or a part.
+class RecordSource {
+ public:
+  /// What tells whether a record is still of use, and where it lies.
+  struct Entry {
+    RunId id;
+    std::uint64_t code = 0;
+    Status status = Status::finished;
+    const RecordLayout* layout = nullptr;
+    std::uint64_t position = 0;
+    std::uint64_t size = 0;
+  };
+  using Visitor = std::function<void(const Entry&)>;
+
+  RecordSource() = default;
+  RecordSource(const RecordSource&) = delete;
+  RecordSource& operator=(const RecordSource&) = delete;
+  virtual ~RecordSource() = default;
+
+  [[nodiscard]] virtual const Attributes& attributes() const = 0;
+  virtual void list(const Visitor& visit) = 0;
+  /// Reuses the memory of `record`.
+  virtual void read(std::uint64_t position, std::uint64_t size, Record& record) = 0;
+};
+
+}  // namespace trellis::store

@@ -1,0 +1,150 @@
+#include "store/results.hpp"
+
+#include <mutex>
+
+#include <fmt/core.h>
+
+#include "store/snapshot.hpp"
+
+namespace trellis {
+
+struct Results::State {
+  std::shared_ptr<store::ResultsFile> file;
+  std::vector<std::string> parameter_keys;
+  std::vector<Metric> metrics;
+  std::vector<std::int64_t> epochs;
+  std::vector<std::string> trajectory_names;
+  std::mutex mutex;
+
+  auto read(const auto& reading) {
+    const std::scoped_lock lock(mutex);
+    return file->guarded([&] { return reading(*file); });
+  }
+};
+
+namespace {
+
+using store::ResultsFile;
+
+void require_name(std::string_view what, std::string_view name,
+                  std::span<const std::string> known) {
+  if (std::ranges::find(known, name) == known.end()) {
+    throw InputError(
+        fmt::format("the results have no {} '{}'{}", what, name, did_you_mean(name, known)));
+  }
+}
+
+}  // namespace
+
+Results::Results(const std::filesystem::path& file) : state_(std::make_unique<State>()) {
+  state_->file = store::open_results(file);
+  state_->read([&](const ResultsFile& stored) {
+    state_->parameter_keys = stored.parameter_keys();
+    state_->parameter_keys.insert(state_->parameter_keys.begin(), "seed");
+    state_->metrics = store::all_metrics(stored.layouts());
+    state_->epochs = hdf5::Table(stored.id(), "trajectories/epoch").read_all<std::int64_t>();
+    state_->trajectory_names = store::all_trajectories(stored.layouts());
+  });
+}
+
+Results::~Results() = default;
+
+std::size_t Results::rows() const { return state_->file->rows(); }
+std::size_t Results::planned_runs() const { return state_->file->planned_runs(); }
+const store::Attributes& Results::attributes() const { return state_->file->attributes(); }
+const std::vector<std::string>& Results::parameter_keys() const { return state_->parameter_keys; }
+const std::vector<Metric>& Results::metrics() const { return state_->metrics; }
+const std::vector<std::int64_t>& Results::epochs() const { return state_->epochs; }
+const std::vector<std::string>& Results::trajectory_names() const {
+  return state_->trajectory_names;
+}
+
+KeyColumn Results::parameter(std::string_view key) const {
+  require_name("parameter", key, parameter_keys());
+  return state_->read([&](const ResultsFile& file) {
+    return key == "seed" ? file.seeds() : file.column("parameters/" + std::string(key));
+  });
+}
+
+std::vector<Status> Results::statuses() const {
+  return state_->read([](ResultsFile& file) {
+    std::vector<Status> all(file.rows());
+    for (std::size_t row = 0; row < all.size(); ++row) {
+      all[row] = file.status(row);
+    }
+    return all;
+  });
+}
+
+KeyColumn Results::messages() const {
+  return state_->read([](const ResultsFile& file) { return file.column("message"); });
+}
+
+KeyColumn Results::rankings() const {
+  return state_->read([](const ResultsFile& file) { return file.column("ranking"); });
+}
+
+std::string Results::id(std::size_t row) const { return ids(row, 1).front(); }
+
+std::vector<std::string> Results::ids(std::size_t first_row, std::size_t count) const {
+  return state_->read([&](ResultsFile& file) {
+    std::vector<std::string> texts;
+    texts.reserve(count);
+    for (std::size_t row = first_row; row < first_row + count; ++row) {
+      texts.emplace_back(file.id_text(row));
+    }
+    return texts;
+  });
+}
+
+std::size_t Results::find(std::string_view prefix) const {
+  return state_->read([&](ResultsFile& file) { return file.find(prefix); });
+}
+
+std::vector<double> Results::metric(std::string_view name) const {
+  std::vector<std::string> names;
+  for (const Metric& metric : metrics()) {
+    names.push_back(metric.name);
+  }
+  require_name("metric", name, names);
+  return state_->read([&](const ResultsFile& file) {
+    std::vector<double> values;
+    hdf5::Table(file.id(), "metrics/" + std::string(name)).read(0, file.rows(), values);
+    return values;
+  });
+}
+
+std::vector<double> Results::trajectory(std::string_view name,
+                                        std::span<const std::size_t> rows) const {
+  require_name("trajectory", name, trajectory_names());
+  return state_->read([&](ResultsFile& file) {
+    const std::string key(name);
+    std::vector<double> values;
+    values.reserve(rows.size() * epochs().size());
+    for (const std::size_t row : rows) {
+      const auto stored = file.trajectory(key, row);
+      values.insert(values.end(), stored.begin(), stored.end());
+    }
+    return values;
+  });
+}
+
+std::vector<double> Results::weights(std::size_t row) const {
+  return state_->read([&](ResultsFile& file) {
+    std::vector<double> values;
+    file.read_weights(row, values);
+    return values;
+  });
+}
+
+StoredNetwork Results::network(std::size_t row) const {
+  return state_->read([&](ResultsFile& file) {
+    StoredNetwork network{file.settings(row), file.seed(row),
+                          file.datasets().at(file.cell(row).dataset).schema};
+    file.read_weights(row, network.weights);
+    file.read_outputs(row, network.outputs);
+    return network;
+  });
+}
+
+}  // namespace trellis
