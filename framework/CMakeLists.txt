@@ -30,6 +30,8 @@ trellis_layer(data trellis_sdk PkgConfig::xxhash)
 trellis_layer(grid trellis_registry trellis_data PkgConfig::muparser)
 
 trellis_layer(engine trellis_grid TBB::tbb)
+file(GLOB numerical_sources CONFIGURE_DEPENDS engine/*.cpp data/*.cpp sdk/*.cpp)
+trellis_target_fingerprint(trellis_engine portable ${numerical_sources})
 
 trellis_layer(store trellis_engine HDF5::HDF5 ${HDF5_HL_LIBRARIES} ZLIB::ZLIB)
 

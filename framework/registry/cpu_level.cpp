@@ -21,6 +21,10 @@ bool cpu_supports(std::string_view level) {
 #endif
 }
 
+std::size_t vector_bytes(std::string_view level) {
+  return level == "avx512" ? 64 : level == "avx2" ? 32 : 16;
+}
+
 std::string choose_cpu_level(const std::filesystem::path& plugin_root) {
   const char* asked = std::getenv("TRELLIS_CPU_LEVEL");
   const bool is_asked = asked != nullptr && *asked != '\0';

@@ -43,7 +43,8 @@ LoadedPlugin open_library(const fs::path& path) {
     throw refusal(path,
                   fmt::format("this CPU cannot run its {} code; rebuild it here", entry.cpu_level));
   }
-  return {entry.kind, entry.name, entry.fingerprint, path, entry.instance()};
+  return {entry.kind, entry.name,       entry.fingerprint,
+          path,       entry.instance(), vector_bytes(entry.cpu_level)};
 }
 
 std::set<fs::path> libraries_in(const fs::path& folder) {

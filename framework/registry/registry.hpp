@@ -17,6 +17,7 @@ struct LoadedPlugin {
   std::string fingerprint;
   std::filesystem::path path;
   const Plugin* plugin = nullptr;
+  std::size_t vector_bytes = 0;
 };
 
 /// A key of a run, with its declaration.

@@ -1,14 +1,53 @@
+#include <bit>
 #include <cmath>
+#include <cstdint>
 
 #include <trellis/portable_maths.hpp>
+#include <trellis/simd/elementary.hpp>
 
 namespace trellis::portable {
+namespace {
 
-double exp(double x) { return std::exp(x); }
-double log(double x) { return std::log(x); }
-double sin(double x) { return std::sin(x); }
-double cos(double x) { return std::cos(x); }
-double tanh(double x) { return std::tanh(x); }
-double pow(double base, double exponent) { return std::pow(base, exponent); }
+/// A double with the operations of a `Vec`, so that both share their formulas and their bits.
+struct Number {
+  using Scalar = double;
+  double value;
+
+  Number(double plain) : value(plain) {}
+
+  [[nodiscard]] std::uint64_t bits() const { return std::bit_cast<std::uint64_t>(value); }
+  static Number of_bits(std::uint64_t bits) { return std::bit_cast<double>(bits); }
+
+  friend auto operator<=>(const Number&, const Number&) = default;
+  friend Number operator+(Number a, Number b) { return a.value + b.value; }
+  friend Number operator-(Number a, Number b) { return a.value - b.value; }
+  friend Number operator*(Number a, Number b) { return a.value * b.value; }
+  friend Number operator/(Number a, Number b) { return a.value / b.value; }
+  friend Number operator-(Number a) { return -a.value; }
+  friend Number operator|(Number a, Number b) { return of_bits(a.bits() | b.bits()); }
+  friend Number operator^(Number a, Number b) { return of_bits(a.bits() ^ b.bits()); }
+  friend Number fma(Number a, Number b, Number c) { return std::fma(a.value, b.value, c.value); }
+  friend Number abs(Number a) { return std::abs(a.value); }
+  friend Number floor(Number a) { return std::floor(a.value); }
+  friend Number select(bool is_yes, Number yes, Number no) { return is_yes ? yes : no; }
+  friend Number at_most(Number a, Number limit) { return limit < a ? limit : a; }
+  friend Number at_least(Number a, Number limit) { return a < limit ? limit : a; }
+};
+
+template <class Operation>
+Number map_bits(Number a, Operation operation) {
+  return Number::of_bits(operation(a.bits()));
+}
+
+}  // namespace
+
+double exp(double x) { return elementary::exp(Number(x)).value; }
+double log(double x) { return elementary::log(Number(x)).value; }
+double sin(double x) { return elementary::shifted_sine<0>(Number(x)).value; }
+double cos(double x) { return elementary::shifted_sine<1>(Number(x)).value; }
+double tanh(double x) { return elementary::tanh(Number(x)).value; }
+double pow(double base, double exponent) {
+  return elementary::pow(Number(base), Number(exponent)).value;
+}
 
 }  // namespace trellis::portable

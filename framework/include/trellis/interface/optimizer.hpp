@@ -96,10 +96,8 @@ class OptimizerPlugin : public Plugin {
 
 /// For a class template with a constructor from a `Trainee<T>` and a static `plan`.
 template <template <class> class Author>
-class OptimizerFactory final : public OptimizerPlugin {
+class OptimizerMaking : public OptimizerPlugin {
  public:
-  OptimizerFactory() { declare<Author<double>>(); }
-
   [[nodiscard]] OptimizerPlan plan(const Problem& problem, const ModelPlan& model) const override {
     return Author<double>::plan(problem, model);
   }
@@ -111,6 +109,11 @@ class OptimizerFactory final : public OptimizerPlugin {
       const Trainee<double>& trainee) const override {
     return std::make_unique<Author<double>>(trainee);
   }
+};
+
+template <template <class> class Author>
+struct OptimizerFactory final : OptimizerMaking<Author> {
+  OptimizerFactory() { this->template declare<Author<double>>(); }
 };
 
 }  // namespace trellis

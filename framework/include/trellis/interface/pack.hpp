@@ -1,10 +1,10 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <span>
-#include <type_traits>
 #include <vector>
 
 #include <trellis/data.hpp>
@@ -13,7 +13,7 @@
 namespace trellis {
 
 /// A pack is runs of one shape, trained together. Its arrays are [element][lane], a lane a run, and
-/// no operation may cross lanes. It has one lane, or a whole number of vectors of them.
+/// no operation may cross lanes. Its width is a power of two: 1, or at least a vector.
 inline constexpr std::size_t most_lanes = 64;
 
 /// Bit i stands for lane i.
@@ -21,6 +21,13 @@ using LaneMask = std::uint64_t;
 constexpr LaneMask lane_bit(std::size_t lane) { return LaneMask{1} << lane; }
 constexpr LaneMask first_lanes(std::size_t count) {
   return count >= most_lanes ? ~LaneMask{0} : lane_bit(count) - 1;
+}
+
+template <class Visit>
+void for_each_lane(LaneMask lanes, Visit visit) {
+  for (; lanes != 0; lanes &= lanes - 1) {
+    visit(static_cast<std::size_t>(std::countr_zero(lanes)));
+  }
 }
 
 /// Arrays with an element a weight are this long, so that each starts on a vector of any width.
@@ -36,6 +43,9 @@ struct Problem {
   /// The size of a number: 4 or 8.
   std::size_t real_bytes = sizeof(double);
   const Catalog* catalog = nullptr;
+  /// Not 0 when a stored run is brought back to predict or to draw: its count of weights. There may
+  /// then be no rows, and the files that it started from may be gone.
+  std::size_t stored_weights = 0;
 
   [[nodiscard]] std::size_t train_rows() const { return sizes[Split::train]; }
   /// The plugin that the key `name` chose.

@@ -1,0 +1,272 @@
+#include "engine/job_trainer.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <list>
+#include <map>
+
+#include "engine/pack_trainer.hpp"
+
+namespace trellis {
+namespace {
+
+/// How long a pack trains before its worker hands on records and looks for a cancellation.
+constexpr auto time_slice = std::chrono::milliseconds(100);
+
+template <class T>
+class JobTrainer {
+ public:
+  JobTrainer(const Plan& plan, const Job& job, const Training& training, const Workplace& workplace)
+      : plan_(plan),
+        job_(job),
+        training_(training),
+        workplace_(workplace),
+        runs_(job.runs.size()),
+        reported_(runs_.size()) {}
+
+  void train() {
+    // A pack's runs agree in their epoch and, as grouped rows may split unevenly, in their sizes.
+    std::map<std::tuple<SplitSizes, bool, std::int64_t>, Runs> cohorts;
+    for (std::size_t place = 0; place < runs_.size(); ++place) {
+      Run<T>& run = runs_[place];
+      run.index = job_.runs[place];
+      start_afresh(run);
+      try {
+        prepare(run, place > 0 ? &runs_[place - 1] : nullptr);
+      } catch (const std::exception& error) {
+        fail(run, error);
+        continue;
+      }
+      resume(run);
+      cohorts[{sizes_of(run), run.progress.state.empty(), run.progress.epoch}].push_back(&run);
+    }
+    for (auto& cohort : cohorts) {
+      train_cohort(cohort.second, job_.widest);
+    }
+    // A plugin's exception may be one lane's fault: alone, each run shows whether it is its own.
+    for (Run<T>* run : std::exchange(suspects_, {})) {
+      start_afresh(*run);
+      train_cohort({run}, 1);
+    }
+  }
+
+ private:
+  using Runs = std::vector<Run<T>*>;
+  using Packs = std::list<PackTrainer<T>>;
+
+  static SplitSizes sizes_of(const Run<T>& run) {
+    const auto& samples = run.lane.data->samples;
+    return {{samples[0].rows, samples[1].rows, samples[2].rows}};
+  }
+
+  void start_afresh(Run<T>& run) const {
+    const CellPlan& cell = plan_.of_run(run.index);
+    run.progress = {
+        .record = {.id = plan_.id(run.index), .code = cell.code, .layout = cell.layout}};
+  }
+
+  void prepare(Run<T>& run, const Run<T>* before) {
+    const Grid& grid = plan_.grid();
+    const std::size_t cell = grid.cell_of(run.index);
+    const bool is_same_cell =
+        before != nullptr && before->lane.data && grid.cell_of(before->index) == cell;
+    run.lane.seed = grid.seed_of(run.index);
+    run.lane.settings = is_same_cell ? before->lane.settings : grid.settings(cell);
+    if (!is_same_cell) {
+      shares_data_ = plan_.data().is_same_for_all_seeds(run.lane.settings);
+    }
+    run.lane.data = is_same_cell && shares_data_
+                        ? before->lane.data
+                        : plan_.data().template prepare<T>(run.lane.settings, run.lane.seed);
+  }
+
+  void resume(Run<T>& run) const {
+    const Record& wanted = run.progress.record;
+    auto saved = training_.resume ? training_.resume(wanted.id) : std::nullopt;
+    if (saved && saved->record.code == wanted.code && *saved->record.layout == *wanted.layout) {
+      saved->record.layout = wanted.layout;
+      run.progress = std::move(*saved);
+    }
+  }
+
+  /// Trains the packs in step, so that their survivors can be merged.
+  void train_cohort(const Runs& runs, std::size_t widest) {
+    const CellPlan& cell = plan_.of_run(runs[0]->index);
+    const Settings& settings = runs[0]->lane.settings;
+    const Problem problem =
+        problem_of(settings, "model", cell.dataset->schema, sizes_of(*runs[0]), plan_.registry());
+    Method method = *cell.method;
+    if (problem.sizes != method.sizes && !replan(method, problem, runs)) {
+      return;
+    }
+    Packs packs = pack(runs, method, problem, widest);
+    // Long enough to pay for repacking.
+    const auto least_epochs =
+        static_cast<std::int64_t>(1 + 20'000 / (method.optimizer.epoch_cost + 1));
+    for (std::int64_t until = runs[0]->progress.epoch; !packs.empty();) {
+      until += std::max(least_epochs, until / 8);
+      for (auto next = packs.begin(); next != packs.end();) {
+        if (workplace_.is_cancelled()) {
+          checkpoint(packs);
+          return;
+        }
+        if (!advance(*next, until)) {
+          next = packs.erase(next);
+        } else if (next->has_reached(until)) {
+          ++next;
+        }
+        if (Clock::now() - checkpointed_ >= training_.checkpoint_interval) {
+          checkpoint(packs);
+        }
+      }
+      repack(packs, method, problem, widest);
+    }
+  }
+
+  /// For a seed whose split has other sizes than the one that was checked.
+  bool replan(Method& method, const Problem& problem, const Runs& runs) {
+    try {
+      const std::size_t vector_lanes = method.vector_lanes;
+      method = Method(runs[0]->lane.settings, *problem.schema, problem.sizes, plan_.registry());
+      method.vector_lanes = vector_lanes;
+      if (method.metrics() != runs[0]->layout().metrics) {
+        throw std::runtime_error("with this seed, one of the splits is empty");
+      }
+      return true;
+    } catch (const std::exception& error) {
+      std::ranges::for_each(runs, [&](Run<T>* run) { fail(*run, error); });
+      return false;
+    }
+  }
+
+  Packs pack(const Runs& runs, const Method& method, const Problem& problem,
+             std::size_t widest) const {
+    Packs packs;
+    for (auto first = runs.begin(); first != runs.end();) {
+      const auto left = static_cast<std::size_t>(runs.end() - first);
+      const std::size_t width = pack_width(method, left, widest);
+      const auto end = first + std::min(left, width);
+      packs.emplace_back(Runs(first, end), width, method, problem, workplace_);
+      first = end;
+    }
+    return packs;
+  }
+
+  /// Repacks if that saves an eighth of the work.
+  void repack(Packs& packs, const Method& method, const Problem& problem,
+              std::size_t widest) const {
+    const auto work_of = [&](std::size_t width) {
+      return width > 1 ? width : 1 / std::max(method.model.least_fill, 1.0 / most_lanes);
+    };
+    Runs runs;
+    double work = 0;
+    for (const PackTrainer<T>& trainer : packs) {
+      std::ranges::copy(trainer.unfinished(), std::back_inserter(runs));
+      work += work_of(trainer.width());
+    }
+    double least_work = 0;
+    for (std::size_t left = runs.size(); left > 0;) {
+      const std::size_t width = pack_width(method, left, widest);
+      least_work += work_of(width);
+      left -= std::min(left, width);
+    }
+    if (least_work < work * 7 / 8) {
+      std::ranges::for_each(packs, &PackTrainer<T>::save);
+      packs = pack(runs, method, problem, widest);
+    }
+  }
+
+  /// Returns whether the pack still has runs.
+  bool advance(PackTrainer<T>& trainer, std::int64_t until) {
+    bool is_sound = true;
+    try {
+      trainer.advance(until, Clock::now() + time_slice);
+    } catch (const std::exception& error) {
+      is_sound = false;
+      // Runs may have ended in the epoch that threw; they too start again.
+      for (Run<T>* run : trainer.unfinished()) {
+        trainer.width() == 1 ? fail(*run, error) : suspects_.push_back(run);
+      }
+    }
+    const Runs unfinished = trainer.unfinished();
+    std::vector<Record> records;
+    for (Run<T>* run : trainer.take_ended()) {
+      if (std::ranges::find(unfinished, run) == unfinished.end()) {
+        report(*run, 1);
+        records.push_back(std::move(run->progress.record));
+      }
+    }
+    if (!records.empty()) {
+      training_.finished(std::move(records));
+    }
+    if (is_sound) {
+      for (const Run<T>* run : unfinished) {
+        report(*run, static_cast<double>(run->progress.epoch) / run->layout().epochs.back());
+      }
+    }
+    if (training_.cost_done != nullptr) {
+      *training_.cost_done += std::exchange(unreported_cost_, 0);
+    }
+    return is_sound && !unfinished.empty();
+  }
+
+  void checkpoint(Packs& packs) {
+    checkpointed_ = Clock::now();
+    if (!training_.checkpointed) {
+      return;
+    }
+    std::vector<Checkpoint> checkpoints;
+    for (PackTrainer<T>& trainer : packs) {
+      trainer.save();
+      for (const Run<T>* run : trainer.unfinished()) {
+        if (!run->progress.state.empty()) {
+          checkpoints.push_back(run->progress);
+        }
+      }
+    }
+    if (!checkpoints.empty()) {
+      training_.checkpointed(std::move(checkpoints));
+    }
+  }
+
+  void fail(Run<T>& run, const std::exception& error) {
+    start_afresh(run);
+    Record& record = run.progress.record;
+    record.status = Status::failed;
+    record.message = error.what();
+    record.metrics.assign(record.layout->metrics.size(), std::numeric_limits<double>::quiet_NaN());
+    report(run, 1);
+    training_.finished({std::move(record)});
+  }
+
+  void report(const Run<T>& run, double share_done) {
+    double& reported = reported_[&run - runs_.data()];
+    unreported_cost_ +=
+        (share_done - std::exchange(reported, share_done)) * plan_.of_run(run.index).cost;
+  }
+
+  const Plan& plan_;
+  const Job& job_;
+  const Training& training_;
+  const Workplace& workplace_;
+  std::vector<Run<T>> runs_;
+  /// Per run, the share of its cost that is counted as done.
+  std::vector<double> reported_;
+  double unreported_cost_ = 0;
+  bool shares_data_ = false;
+  Runs suspects_;
+  Clock::time_point checkpointed_ = Clock::now();
+};
+
+}  // namespace
+
+void train_job(const Plan& plan, const Job& job, const Training& training,
+               const Workplace& workplace) {
+  if (plan.of_run(job.runs[0]).layout->is_float32) {
+    JobTrainer<float>(plan, job, training, workplace).train();
+  } else {
+    JobTrainer<double>(plan, job, training, workplace).train();
+  }
+}
+
+}  // namespace trellis

@@ -1,0 +1,106 @@
+#include "engine/method.hpp"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include <fmt/format.h>
+
+#include <trellis/interface/offers.hpp>
+
+namespace trellis {
+
+double memory_limit() {
+  static const double limit = [] {
+    rlimit address_space{};
+    getrlimit(RLIMIT_AS, &address_space);
+    return std::min(static_cast<double>(address_space.rlim_cur),
+                    static_cast<double>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE));
+  }();
+  return limit;
+}
+
+Problem problem_of(const Settings& settings, std::string_view section, const Schema& schema,
+                   const SplitSizes& sizes, const Catalog& catalog) {
+  const bool is_float32 = settings.is("experiment.precision", "float32");
+  return {settings.under(section), &schema, sizes, is_float32 ? sizeof(float) : sizeof(double),
+          &catalog};
+}
+
+Method::Method(const Settings& settings, const Schema& schema, const SplitSizes& split_sizes,
+               const Catalog& catalog)
+    : sizes(split_sizes),
+      model_plugin(&catalog.get<ModelPlugin>(settings.text("model.type"))),
+      optimizer_plugin(&catalog.get<OptimizerPlugin>(settings.text("optimizer.type"))),
+      has_target_loss(settings.has("train.target_loss")),
+      has_patience(settings.has("train.patience")) {
+  Problem problem = problem_of(settings, "model", schema, sizes, catalog);
+  real_bytes = problem.real_bytes;
+  model = model_plugin->plan(problem);
+  if (model.weights > most_weights) {
+    throw InputError("model.type", fmt::format("the model has {} weights, and the limit is {}",
+                                               model.weights, most_weights));
+  }
+  problem.settings = settings.under("optimizer");
+  optimizer = optimizer_plugin->plan(problem, model);
+  read_extras(settings);
+  check_needs();
+
+  // In doubles, so that an absurd size cannot wrap around. A checkpoint holds the state again.
+  const double state = (has_patience ? 2.0 : 1.0) * model.weights + model.state + optimizer.state;
+  run_bytes = (state + model.scratch + optimizer.scratch) * real_bytes + state * sizeof(double);
+  data_bytes = std::accumulate(sizes.rows.begin(), sizes.rows.end(), 0.0) *
+               (schema.inputs + schema.outputs) * real_bytes;
+  if (run_bytes + data_bytes > memory_limit()) {
+    throw InputError("optimizer.type", fmt::format("one run of this optimizer on {} weights needs "
+                                                   "{:.3g} GB of memory, and there is {:.3g} GB",
+                                                   model.weights, (run_bytes + data_bytes) / 1e9,
+                                                   memory_limit() / 1e9));
+  }
+}
+
+void Method::read_extras(const Settings& settings) {
+  const Words known{"gradient_norm", "weight_norm", "weights"};
+  const std::array asked{&records_gradient_norm, &records_weight_norm, &records_weights};
+  for (const std::string& extra : settings.items("train.record")) {
+    const auto found = std::ranges::find(known, extra);
+    if (found == known.end()) {
+      throw InputError("train.record",
+                       fmt::format("'{}' cannot be recorded (accepted: {}){}", extra,
+                                   fmt::join(known, " "), did_you_mean(extra, known)));
+    }
+    *asked.at(found - known.begin()) = true;
+  }
+  // Like any key, it applies where it can: a grid may mix models with and without a gradient.
+  records_gradient_norm &= offers(model, Gradients<double>::offer_name);
+}
+
+void Method::check_needs() const {
+  if (has_patience && sizes[Split::validation] == 0) {
+    throw InputError("train.patience",
+                     "patience watches the validation loss, but there are no validation rows; set "
+                     "dataset.validation, or give more rows");
+  }
+  if ((has_patience || has_target_loss) && !offers(model, Losses<double>::offer_name)) {
+    throw InputError(has_patience ? "train.patience" : "train.target_loss",
+                     "this model has no loss to watch");
+  }
+}
+
+std::vector<Metric> Method::metrics() const {
+  std::vector<Metric> all = model.metrics;
+  all.insert(all.end(), optimizer.metrics.begin(), optimizer.metrics.end());
+  if (records_gradient_norm) {
+    all.push_back({"gradient_norm"});
+  }
+  if (records_weight_norm) {
+    all.push_back({"weight_norm"});
+  }
+  all.push_back({.name = "epochs", .has_trajectory = false});
+  all.push_back({.name = "seconds", .has_trajectory = false});
+  return all;
+}
+
+}  // namespace trellis

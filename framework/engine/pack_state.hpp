@@ -1,0 +1,103 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include <trellis/interface/pack.hpp>
+
+#include "engine/method.hpp"
+
+namespace trellis {
+
+/// The arrays that hold all that a pack's runs carry between epochs.
+template <class T>
+class PackState {
+ public:
+  PackState(const Method& method, std::size_t width)
+      : method_(method),
+        width_(width),
+        weights_(padded(method.model.weights) * width),
+        model_(method.model.state * width),
+        optimizer_(method.optimizer.state * width),
+        scalars_(method.optimizer.scalars * width),
+        best_weights_(method.has_patience ? weights_.size() : 0),
+        best_(2 * width) {}
+
+  [[nodiscard]] State<T> view() {
+    return {weights_.data(), model_.data(), optimizer_.data(), scalars_.data()};
+  }
+
+  /// The lowest validation loss so far, and its epoch.
+  double& best_loss(std::size_t lane) { return best_[lane]; }
+  double& best_epoch(std::size_t lane) { return best_[width_ + lane]; }
+  void keep_weights_as_best(LaneMask lanes, LaneMask of) {
+    if (lanes == of) {
+      std::copy(weights_.begin(), weights_.end(), best_weights_.begin());
+    } else {
+      copy_lanes(lanes, weights_, best_weights_);
+    }
+  }
+  void restore_best_weights(LaneMask lanes) { copy_lanes(lanes, best_weights_, weights_); }
+
+  /// Appends a lane's weights in stored order.
+  void append_weights(std::size_t lane, std::vector<double>& to) const {
+    const std::size_t first = to.size();
+    to.resize(first + method_.model.weights);
+    for_each_stored_weight(method_.model.layers, method_.model.weights,
+                           [&](std::size_t stored, std::size_t packed) {
+                             to[first + stored] = weights_[packed * width_ + lane];
+                           });
+  }
+
+  [[nodiscard]] std::vector<double> save(std::size_t lane) {
+    std::vector<double> saved;
+    saved.reserve(saved_size());
+    for_each_number(lane, [&](double number) { saved.push_back(number); });
+    return saved;
+  }
+  void load(std::size_t lane, const std::vector<double>& saved) {
+    if (saved.size() != saved_size()) {
+      throw std::runtime_error("a checkpoint does not match its run");
+    }
+    for_each_number(lane, [next = saved.begin()](auto& number) mutable { number = *next++; });
+  }
+
+ private:
+  [[nodiscard]] std::size_t saved_size() const {
+    return (weights_.size() + model_.size() + optimizer_.size() + best_weights_.size() +
+            scalars_.size() + best_.size()) /
+           width_;
+  }
+
+  template <class Visit>
+  void for_each_number(std::size_t lane, Visit visit) {
+    const auto in = [&](auto&... arrays) {
+      const auto one = [&](auto& array) {
+        for (std::size_t at = lane; at < array.size(); at += width_) {
+          visit(array[at]);
+        }
+      };
+      (one(arrays), ...);
+    };
+    in(weights_, model_, optimizer_, best_weights_, scalars_, best_);
+  }
+
+  void copy_lanes(LaneMask lanes, const Buffer<T>& from, Buffer<T>& to) const {
+    for_each_lane(lanes, [&](std::size_t lane) {
+      for (std::size_t at = lane; at < from.size(); at += width_) {
+        to[at] = from[at];
+      }
+    });
+  }
+
+  const Method& method_;
+  std::size_t width_;
+  Buffer<T> weights_;
+  Buffer<T> model_;
+  Buffer<T> optimizer_;
+  Buffer<double> scalars_;
+  Buffer<T> best_weights_;
+  Buffer<double> best_;
+};
+
+}  // namespace trellis

@@ -1,0 +1,291 @@
+#include "engine/pack_trainer.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include <fmt/core.h>
+
+#include "engine/scaling_outputs.hpp"
+
+namespace trellis {
+namespace {
+
+/// The final values that no plugin measures: `epochs` and `seconds`.
+constexpr std::size_t closing_metrics = 2;
+
+template <class T>
+std::vector<Lane<T>> lanes_of(const std::vector<Run<T>*>& runs, std::size_t width) {
+  std::vector<Lane<T>> lanes;
+  lanes.reserve(width);
+  for (std::size_t lane = 0; lane < width; ++lane) {
+    lanes.push_back(runs[std::min(lane, runs.size() - 1)]->lane);
+  }
+  return lanes;
+}
+
+}  // namespace
+
+template <class T>
+PackTrainer<T>::PackTrainer(std::vector<Run<T>*> runs, std::size_t width, const Method& method,
+                            const Problem& problem, const Host& host)
+    : method_(method),
+      runs_(std::move(runs)),
+      lanes_(lanes_of(runs_, width)),
+      pack_{problem, lanes_, &host},
+      state_(method, width),
+      active_(first_lanes(runs_.size())),
+      epoch_(runs_[0]->progress.epoch),
+      loss_(width) {
+  pack_.settings = lanes_[0].settings;
+  const std::vector<Metric>& metrics = runs_[0]->layout().metrics;
+  metrics_.resize(metrics.size() * width);
+  train_loss_row_ = std::ranges::find(metrics, "train_loss", &Metric::name) - metrics.begin();
+  for (std::size_t row = 0; row < metrics.size(); ++row) {
+    if (metrics[row].has_trajectory) {
+      trajectory_rows_.push_back(row);
+    }
+  }
+}
+
+template <class T>
+void PackTrainer<T>::get_ready() {
+  model_ = method_.model_plugin->create(pack_.under("model"));
+  optimizer_ =
+      method_.optimizer_plugin->create({pack_.under("optimizer"), model_.get(), &method_.model});
+  if (method_.has_target_loss || method_.has_patience) {
+    target_loss_ = pack_.template per_lane<double>("train.target_loss");
+    patience_ = pack_.template per_lane<double>("train.patience");
+  }
+  is_ready_ = true;
+  if (runs_[0]->progress.state.empty()) {
+    model_->start(state_.view());
+    optimizer_->start(state_.view());
+    observe({});
+    return;
+  }
+  for (std::size_t lane = 0; lane < width(); ++lane) {
+    state_.load(lane, runs_[std::min(lane, runs_.size() - 1)]->progress.state);
+  }
+  for (Run<T>* run : runs_) {
+    run->progress.state = {};
+  }
+}
+
+template <class T>
+void PackTrainer<T>::advance(std::int64_t until, Clock::time_point deadline) {
+  charged_until_ = Clock::now();
+  if (!is_ready_) {
+    get_ready();
+  }
+  // Reading the clock would be a tiny network's costliest step.
+  constexpr double nanoseconds_between_looks = 50'000;
+  const auto epochs_between_looks = static_cast<std::int64_t>(std::clamp(
+      nanoseconds_between_looks / (method_.optimizer.epoch_cost * width() + 1), 1.0, 64.0));
+  do {
+    const std::int64_t look = std::min(until, epoch_ + epochs_between_looks);
+    while (active_ != 0 && epoch_ < look) {
+      const Outcome outcome = optimizer_->epoch(state_.view(), epoch_, active_);
+      ++epoch_;
+      observe(outcome);
+    }
+  } while (!has_reached(until) && Clock::now() < deadline);
+  charge_time();
+}
+
+/// Only the stop rules and the optimizer end a run early, so recording never changes a result.
+template <class T>
+void PackTrainer<T>::observe(Outcome outcome) {
+  if (method_.has_target_loss) {
+    apply_target_loss(outcome, active_ & ~outcome.diverged);
+  }
+  const LaneMask impatient =
+      method_.has_patience ? apply_patience(outcome, active_ & ~outcome.diverged) : 0;
+  LaneMask ending = active_ & (outcome.converged | outcome.stopped | outcome.diverged | impatient);
+  if (ending == 0 && epoch_ < next_record_) {
+    return;
+  }
+  measure();
+  ending |= record();
+  if (ending == 0) {
+    return;
+  }
+  if (impatient != 0) {
+    state_.restore_best_weights(impatient);
+    measure();
+  }
+  charge_time();
+  for_each_lane(ending, [&](std::size_t lane) {
+    const auto is_in = [&](LaneMask lanes) { return (lanes & lane_bit(lane)) != 0; };
+    if (is_in(outcome.diverged)) {
+      end(lane, Status::diverged, "");
+    } else if (is_in(outcome.converged)) {
+      end(lane, Status::converged,
+          is_in(on_target_) ? "train_loss reached target_loss" : outcome.why_converged);
+    } else if (is_in(impatient)) {
+      end(lane, Status::stopped, "validation_loss stopped falling; the best weights are restored");
+    } else if (is_in(outcome.stopped)) {
+      end(lane, Status::stopped, outcome.why_stopped);
+    } else {
+      end(lane, Status::finished, "");
+    }
+  });
+  active_ &= ~ending;
+}
+
+template <class T>
+void PackTrainer<T>::apply_target_loss(Outcome& outcome, LaneMask lanes) {
+  const T* loss = optimizer_->train_loss(state_.view());
+  if (loss == nullptr) {
+    model_->template find<Losses<T>>()->loss(state_.view().weights, Split::train, loss_.data());
+    loss = loss_.data();
+  }
+  on_target_ = 0;
+  for_each_lane(lanes, [&](std::size_t lane) {
+    on_target_ |= loss[lane] <= target_loss_[lane] ? lane_bit(lane) : 0;
+    outcome.diverged |= std::isfinite(loss[lane]) ? 0 : lane_bit(lane);
+  });
+  outcome.converged |= on_target_;
+}
+
+/// Returns the lanes whose patience has run out.
+template <class T>
+LaneMask PackTrainer<T>::apply_patience(const Outcome& outcome, LaneMask lanes) {
+  model_->template find<Losses<T>>()->loss(state_.view().weights, Split::validation, loss_.data());
+  LaneMask improved = 0;
+  LaneMask impatient = 0;
+  for_each_lane(lanes, [&](std::size_t lane) {
+    if (epoch_ == 0 || loss_[lane] < state_.best_loss(lane)) {
+      state_.best_loss(lane) = loss_[lane];
+      state_.best_epoch(lane) = epoch_;
+      improved |= lane_bit(lane);
+    } else if (epoch_ - state_.best_epoch(lane) >= patience_[lane]) {
+      impatient |= lane_bit(lane);
+    }
+  });
+  state_.keep_weights_as_best(improved, active_);
+  return impatient & ~outcome.converged;
+}
+
+template <class T>
+void PackTrainer<T>::measure() {
+  const State<T> state = state_.view();
+  double* row = metrics_.data();
+  model_->measure(state, row);
+  row += method_.model.metrics.size() * width();
+  std::transform(metrics_.data(), row, metrics_.data(),
+                 [](double value) { return static_cast<T>(value); });
+  optimizer_->measure(state, epoch_, row);
+  row += method_.optimizer.metrics.size() * width();
+  if (method_.records_gradient_norm) {
+    T* gradient = gradient_.reserve(padded(method_.model.weights) * width());
+    model_->template find<Gradients<T>>()->gradient(state.weights, {.count = pack_.train_rows()},
+                                                    loss_.data(), gradient);
+    measure_norms(gradient, row);
+    row += width();
+  }
+  if (method_.records_weight_norm) {
+    measure_norms(state.weights, row);
+  }
+}
+
+template <class T>
+void PackTrainer<T>::measure_norms(const T* values, double* norms) const {
+  for_each_lane(active_, [&](std::size_t lane) {
+    double squares = 0;
+    for (std::size_t index = 0; index < method_.model.weights; ++index) {
+      const double value = values[index * width() + lane];
+      squares += value * value;
+    }
+    norms[lane] = static_cast<T>(std::sqrt(squares));
+  });
+}
+
+/// Records for the runs that want this epoch, and returns those whose last epoch it is.
+template <class T>
+LaneMask PackTrainer<T>::record() {
+  LaneMask complete = 0;
+  next_record_ = std::numeric_limits<std::int64_t>::max();
+  for_each_lane(active_, [&](std::size_t lane) {
+    Record& record = runs_[lane]->progress.record;
+    const std::vector<std::int64_t>& epochs = record.layout->epochs;
+    auto& next = next_epochs_[lane];
+    if (next == nullptr) {
+      next = &*std::ranges::lower_bound(epochs, epoch_);
+      record.trajectories.reserve(epochs.size() * trajectory_rows_.size());
+    }
+    if (*next == epoch_) {
+      for (const std::size_t row : trajectory_rows_) {
+        record.trajectories.push_back(static_cast<T>(metrics_[row * width() + lane]));
+      }
+      if (record.layout->has_weight_history) {
+        record.outputs.resize(1, {"weight_history"});
+        state_.append_weights(lane, record.outputs[0].values);
+      }
+      if (epoch_ == epochs.back()) {
+        complete |= lane_bit(lane);
+        return;
+      }
+      ++next;
+    }
+    next_record_ = std::min(next_record_, *next);
+  });
+  return complete;
+}
+
+template <class T>
+void PackTrainer<T>::end(std::size_t lane, Status status, const char* reason) {
+  Run<T>& run = *runs_[lane];
+  Record& record = run.progress.record;
+  const std::size_t measured = record.layout->metrics.size() - closing_metrics;
+  record.metrics.reserve(measured + closing_metrics);
+  for (std::size_t row = 0; row < measured; ++row) {
+    record.metrics.push_back(metrics_[row * width() + lane]);
+  }
+  record.metrics.push_back(epoch_);
+  record.metrics.push_back(run.progress.seconds);
+  state_.append_weights(lane, record.weights);
+
+  const auto is_finite = [](double value) { return std::isfinite(value); };
+  if (status == Status::diverged || !std::ranges::all_of(record.weights, is_finite) ||
+      (train_loss_row_ < measured && !is_finite(record.metrics[train_loss_row_]))) {
+    record.status = Status::diverged;
+    record.message = fmt::format("the loss or the state stopped being finite by epoch {}", epoch_);
+  } else {
+    record.status = status;
+    record.message = reason;
+  }
+  append_scaling(*run.lane.data, record.outputs);
+  std::ranges::move(model_->outputs(state_.view(), lane), std::back_inserter(record.outputs));
+  ended_.push_back(&run);
+}
+
+template <class T>
+void PackTrainer<T>::charge_time() {
+  const auto since = std::exchange(charged_until_, Clock::now());
+  const double seconds = std::chrono::duration<double>(charged_until_ - since).count();
+  for_each_lane(active_, [&](std::size_t lane) {
+    runs_[lane]->progress.seconds += seconds / std::popcount(active_);
+    runs_[lane]->progress.epoch = epoch_;
+  });
+}
+
+template <class T>
+std::vector<Run<T>*> PackTrainer<T>::unfinished() const {
+  std::vector<Run<T>*> runs;
+  for_each_lane(active_, [&](std::size_t lane) { runs.push_back(runs_[lane]); });
+  return runs;
+}
+
+template <class T>
+void PackTrainer<T>::save() {
+  if (is_ready_) {
+    for_each_lane(active_,
+                  [&](std::size_t lane) { runs_[lane]->progress.state = state_.save(lane); });
+  }
+}
+
+template class PackTrainer<float>;
+template class PackTrainer<double>;
+
+}  // namespace trellis

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <vector>
+
+#include <trellis/interface/offers.hpp>
+#include <trellis/interface/optimizer.hpp>
+
+#include "engine/method.hpp"
+#include "engine/pack_state.hpp"
+#include "engine/run.hpp"
+
+namespace trellis {
+
+using Clock = std::chrono::steady_clock;
+
+/// The one training loop: epoch, stop rules, records. Its runs are all at the same epoch.
+template <class T>
+class PackTrainer {
+ public:
+  /// It refers to the runs, `method` and what `problem` points at, which must outlive it.
+  PackTrainer(std::vector<Run<T>*> runs, std::size_t width, const Method& method,
+              const Problem& problem, const Host& host);
+
+  /// Trains up to epoch `until`, but returns early once `deadline` has passed.
+  void advance(std::int64_t until, Clock::time_point deadline);
+
+  /// The runs that have ended since the last call; their records are complete.
+  std::vector<Run<T>*> take_ended() { return std::exchange(ended_, {}); }
+  [[nodiscard]] std::vector<Run<T>*> unfinished() const;
+  /// Writes each unfinished run's state to its `progress`.
+  void save();
+
+  [[nodiscard]] bool has_reached(std::int64_t epoch) const {
+    return active_ == 0 || (is_ready_ && epoch_ >= epoch);
+  }
+  [[nodiscard]] std::size_t width() const { return lanes_.size(); }
+
+ private:
+  void get_ready();
+  void observe(Outcome outcome);
+  void apply_target_loss(Outcome& outcome, LaneMask lanes);
+  LaneMask apply_patience(const Outcome& outcome, LaneMask lanes);
+  void measure();
+  void measure_norms(const T* values, double* norms) const;
+  LaneMask record();
+  void end(std::size_t lane, Status status, const char* reason);
+  void charge_time();
+
+  const Method& method_;
+  std::vector<Run<T>*> runs_;
+  std::vector<Lane<T>> lanes_;
+  Pack<T> pack_;
+  PackState<T> state_;
+  std::unique_ptr<Model<T>> model_;
+  std::unique_ptr<Optimizer<T>> optimizer_;
+
+  bool is_ready_ = false;
+  LaneMask active_;
+  LaneMask on_target_ = 0;
+  std::int64_t epoch_;
+  /// Per lane, its place in its layout's epochs.
+  std::array<const std::int64_t*, most_lanes> next_epochs_{};
+  /// The next epoch at which some run records.
+  std::int64_t next_record_ = 0;
+  Clock::time_point charged_until_;
+  std::vector<Run<T>*> ended_;
+
+  /// The rows of `metrics_` that have a trajectory.
+  std::vector<std::size_t> trajectory_rows_;
+  std::size_t train_loss_row_;
+  /// [metric][lane]
+  std::vector<double> metrics_;
+  Buffer<T> loss_;
+  Buffer<T> gradient_;
+  Buffer<double> target_loss_;
+  Buffer<double> patience_;
+};
+
+}  // namespace trellis

@@ -1,0 +1,90 @@
+#include "engine/packing.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <tuple>
+
+namespace trellis {
+namespace {
+
+constexpr double most_job_bytes = 512e6;
+constexpr std::size_t most_packs_in_a_job = 32;
+/// With this many jobs each, workers end at about the same time.
+constexpr double jobs_per_thread = 8;
+
+/// The widest pack that the plugins accept, or 1.
+std::size_t widest_pack(const Method& method) {
+  const std::size_t lanes = std::min({method.model.lanes, method.optimizer.lanes, most_lanes});
+  return lanes <= 1 ? 1 : std::max(std::bit_floor(lanes), method.vector_lanes);
+}
+
+void add_jobs(const Plan& plan, std::span<const std::size_t> runs, double total_cost,
+              std::size_t threads, std::vector<Job>& jobs) {
+  const CellPlan& first = plan.of_run(runs[0]);
+  const Method& method = *first.method;
+  const bool shares_data =
+      plan.data().is_same_for_all_seeds(plan.grid().settings(plan.grid().cell_of(runs[0])));
+  const double fitting =
+      most_job_bytes / (method.run_bytes + (shares_data ? 0 : method.data_bytes));
+  const double fair =
+      threads == 1 ? fitting : total_cost / (jobs_per_thread * threads) / first.cost;
+
+  std::size_t widest = widest_pack(method);
+  while (widest > method.vector_lanes && widest > std::min(fair, fitting)) {
+    widest /= 2;
+  }
+  // Where one pack would leave cores idle, its runs may end sooner one by one.
+  const double idle = threads * first.cost * std::min(runs.size(), widest) / total_cost;
+  if (widest > fitting ||
+      (idle > 1 && method.model.least_fill * idle * widest > std::min(runs.size(), widest))) {
+    widest = 1;
+  }
+  const std::size_t packs = method.ends_early() && widest > 1
+                                ? static_cast<std::size_t>(std::clamp<double>(
+                                      std::min(2 * fair, fitting) / widest, 1, most_packs_in_a_job))
+                                : 1;
+  while (!runs.empty()) {
+    const std::size_t width = pack_width(method, runs.size(), widest);
+    Job job{runs.first(std::min(runs.size(), packs > 1 ? packs * widest : width)), widest};
+    for (const std::size_t run : job.runs) {
+      job.cost += plan.of_run(run).cost;
+    }
+    jobs.push_back(job);
+    runs = runs.subspan(job.runs.size());
+  }
+}
+
+}  // namespace
+
+std::size_t pack_width(const Method& method, std::size_t runs, std::size_t widest) {
+  if (widest == 1 || runs < method.model.least_fill * method.vector_lanes) {
+    return 1;
+  }
+  return std::clamp(std::bit_floor(runs), method.vector_lanes, widest);
+}
+
+std::vector<Job> make_jobs(const Plan& plan, std::span<std::size_t> runs, std::size_t threads) {
+  const auto place = [&](std::size_t run) {
+    const CellPlan& cell = plan.of_run(run);
+    return std::tuple(cell.shape, -cell.layout->epochs.back(), run);
+  };
+  if (!std::ranges::is_sorted(runs, {}, place)) {
+    std::ranges::sort(runs, {}, place);
+  }
+  double total_cost = 0;
+  for (const std::size_t run : runs) {
+    total_cost += plan.of_run(run).cost;
+  }
+  std::vector<Job> jobs;
+  for (auto first = runs.begin(); first != runs.end();) {
+    const std::uint64_t shape = plan.of_run(*first).shape;
+    const auto end = std::partition_point(
+        first, runs.end(), [&](std::size_t run) { return plan.of_run(run).shape == shape; });
+    add_jobs(plan, {first, end}, total_cost, threads, jobs);
+    first = end;
+  }
+  std::ranges::stable_sort(jobs, std::greater<>(), &Job::cost);
+  return jobs;
+}
+
+}  // namespace trellis

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "engine/method.hpp"
+#include "engine/plan.hpp"
+
+namespace trellis {
+
+/// The width of the next pack for `runs` runs, at most `widest`. It takes as many as it can hold.
+std::size_t pack_width(const Method& method, std::size_t runs, std::size_t widest);
+
+/// Runs of one shape that one worker trains together, in one pack or, where they end at different
+/// epochs, in several that it merges as they thin out.
+struct Job {
+  std::span<const std::size_t> runs;
+  std::size_t widest = 1;
+  double cost = 0;
+};
+
+/// Sorts `runs` by shape and divides them into jobs for `threads` workers, costliest first.
+std::vector<Job> make_jobs(const Plan& plan, std::span<std::size_t> runs, std::size_t threads);
+
+}  // namespace trellis

@@ -1,0 +1,73 @@
+#include "engine/recording.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+namespace trellis {
+namespace {
+
+/// The smallest of 1, 2, 5, 10, 20 ... that gives at most 200 intervals.
+std::int64_t automatic_interval(std::int64_t epochs) {
+  for (std::int64_t power = 1;; power *= 10) {
+    for (const std::int64_t digit : {1, 2, 5}) {
+      if (epochs <= 200 * digit * power) {
+        return digit * power;
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::int64_t> recorded_epochs(const Settings& settings, std::int64_t last) {
+  std::vector<std::int64_t> epochs{0};
+  const bool is_automatic = settings.is("train.record_every", "auto");
+  for (const double epoch : settings.numbers("train.record_at")) {
+    if (epoch < 0) {
+      throw InputError("train.record_at", "an epoch cannot be negative");
+    }
+    epochs.push_back(std::llround(std::min(epoch, static_cast<double>(last))));
+  }
+  if (!is_automatic || !settings.has("train.record_at")) {
+    const std::int64_t interval =
+        is_automatic ? automatic_interval(last) : settings.integer("train.record_every");
+    if (static_cast<std::size_t>(last / interval) > most_recorded_epochs) {
+      throw InputError("train.record_every",
+                       fmt::format("a run would record {} epochs, and the limit is {}",
+                                   last / interval, most_recorded_epochs));
+    }
+    for (std::int64_t epoch = interval; epoch < last; epoch += interval) {
+      epochs.push_back(epoch);
+    }
+  }
+  epochs.push_back(last);
+  std::ranges::sort(epochs);
+  epochs.erase(std::unique(epochs.begin(), epochs.end()), epochs.end());
+  return epochs;
+}
+
+RecordLayout layout_of(const Method& method, std::vector<std::int64_t> epochs) {
+  RecordLayout layout{.metrics = method.metrics(),
+                      .ranking = method.model.ranking,
+                      .epochs = std::move(epochs),
+                      .has_weight_history = method.records_weights,
+                      .is_float32 = method.real_bytes == sizeof(float)};
+  for (const Metric& metric : layout.metrics) {
+    if (metric.has_trajectory) {
+      layout.trajectories.push_back(metric.name);
+    }
+  }
+  const double history_bytes =
+      static_cast<double>(layout.epochs.size()) * method.model.weights * sizeof(double);
+  if (layout.has_weight_history && history_bytes > memory_limit() / 4) {
+    throw InputError(
+        "train.record",
+        fmt::format("the weights at {} epochs take {:.3g} GB a run; record fewer epochs",
+                    layout.epochs.size(), history_bytes / 1e9));
+  }
+  return layout;
+}
+
+}  // namespace trellis

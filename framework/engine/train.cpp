@@ -1,0 +1,120 @@
+#include "engine/train.hpp"
+
+#include <algorithm>
+
+#include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/info.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+#include <oneapi/tbb/task_group.h>
+
+#include "engine/flush_denormals.hpp"
+#include "engine/job_trainer.hpp"
+
+namespace trellis {
+namespace {
+
+constinit thread_local std::span<const std::size_t> served_runs;
+
+/// Workers that take jobs in turn, and help the others once there are none left.
+class Crew final : public Workplace {
+ public:
+  Crew(const Plan& plan, const Training& training, std::span<const Job> jobs, std::size_t threads,
+       std::size_t workers)
+      : plan_(plan), training_(training), jobs_(jobs), idle_(threads - workers) {}
+
+  void work() {
+    const FlushDenormals flush;
+    try {
+      for (std::size_t job = next_job_++; job < jobs_.size() && !is_cancelled();
+           job = next_job_++) {
+        served_runs = jobs_[job].runs;
+        train_job(plan_, jobs_[job], training_, *this);
+      }
+    } catch (const Cancelled&) {
+      // The epoch is lost; the run's last checkpoint stands.
+    } catch (...) {
+      has_failed_ = true;
+      served_runs = {};
+      throw;
+    }
+    served_runs = {};
+    ++idle_;
+  }
+
+  [[nodiscard]] bool is_cancelled() const override {
+    return has_failed_ || (training_.cancelled != nullptr && *training_.cancelled);
+  }
+
+  /// An epoch gets a moment to end by itself, since only then can its runs be checkpointed.
+  void poll() const override {
+    if (!is_cancelled()) {
+      return;
+    }
+    const auto now = std::chrono::steady_clock::now();
+    TimePoint first_seen{};
+    if (!cancelled_at_.compare_exchange_strong(first_seen, now) && now - first_seen > grace) {
+      throw Cancelled{};
+    }
+  }
+
+  [[nodiscard]] std::size_t threads() const override { return 1 + idle_; }
+
+  void share(std::size_t parts, const std::function<void(std::size_t)>& work) const override {
+    const auto do_part = [&, runs = served_runs](std::size_t part) {
+      const FlushDenormals flush;
+      served_runs = runs;
+      work(part);
+    };
+    // Isolated, so that a waiting worker does not start on the queue of jobs.
+    tbb::this_task_arena::isolate(
+        [&] { tbb::parallel_for(std::size_t{0}, parts, do_part, tbb::static_partitioner{}); });
+  }
+
+ private:
+  using TimePoint = std::chrono::steady_clock::time_point;
+  static constexpr auto grace = std::chrono::milliseconds(500);
+
+  const Plan& plan_;
+  const Training& training_;
+  std::span<const Job> jobs_;
+  std::atomic<std::size_t> next_job_ = 0;
+  std::atomic<std::size_t> idle_;
+  std::atomic<bool> has_failed_ = false;
+  mutable std::atomic<TimePoint> cancelled_at_{TimePoint{}};
+};
+
+}  // namespace
+
+void train(const Plan& plan, std::span<const std::size_t> runs, const Training& training) {
+  if (runs.empty()) {
+    return;
+  }
+  const std::size_t threads =
+      training.threads > 0 ? training.threads : tbb::info::default_concurrency();
+  std::vector<std::size_t> sorted(runs.begin(), runs.end());
+  const std::vector<Job> jobs = make_jobs(plan, sorted, threads);
+
+  // Runs too large to be in memory together take turns, with every core on each.
+  double most_bytes = 0;
+  for (const Job& job : jobs) {
+    const Method& method = *plan.of_run(job.runs[0]).method;
+    most_bytes = std::max(most_bytes, method.run_bytes * job.runs.size() + method.data_bytes);
+  }
+  const auto fitting = static_cast<std::size_t>(std::max(1.0, memory_limit() / (most_bytes + 1)));
+  const std::size_t workers = std::min({threads, jobs.size(), fitting});
+
+  Crew crew(plan, training, jobs, threads, workers);
+  const tbb::global_control allowed(tbb::global_control::max_allowed_parallelism, threads);
+  tbb::task_arena(static_cast<int>(threads)).execute([&] {
+    tbb::task_group group;
+    for (std::size_t worker = 1; worker < workers; ++worker) {
+      group.run([&] { crew.work(); });
+    }
+    group.run_and_wait([&] { crew.work(); });
+  });
+}
+
+std::span<const std::size_t> runs_in_service() noexcept { return served_runs; }
+
+}  // namespace trellis

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <trellis/interface/pack.hpp>
+#include <trellis/layer.hpp>
+#include <trellis/simd/product.hpp>
+#include <trellis/simd/transpose.hpp>
+
+namespace trellis {
+
+/// A fully connected layer's three products. Its inputs and outputs are [sample][unit][lane].
+template <class T>
+class Dense {
+ public:
+  Dense(const Layer& layer, const Pack<T>& pack)
+      : layer_(layer), width_(pack.width()), host_(pack.host), ones_(padded(width_)) {
+    std::fill(ones_.begin(), ones_.end(), 1);
+  }
+
+  [[nodiscard]] const Layer& layer() const { return layer_; }
+
+  /// outputs = bias + inputs × matrix. `weights` are the whole model's.
+  void forward(const T* weights, const T* inputs, std::size_t samples, T* outputs) const {
+    run({.rows = samples,
+         .columns = layer_.outputs,
+         .depth = layer_.inputs,
+         .left = {inputs, layer_.inputs},
+         .right = {weights + layer_.offset * width_, layer_.outputs},
+         .result = outputs,
+         .start = layer_.has_bias ? weights + layer_.bias_offset() * width_ : nullptr});
+  }
+
+  /// Sets the layer's part of `gradient` from the `deltas` of its outputs, or adds to it.
+  void gradient(const T* inputs, const T* deltas, std::size_t samples, bool adds,
+                T* gradient) const {
+    const auto sum_into = [&](std::size_t offset, std::size_t rows, MatrixView<T> left,
+                              std::size_t columns, const T* right) {
+      T* result = gradient + offset * width_;
+      run({.rows = rows,
+           .columns = columns,
+           .depth = samples,
+           .left = left,
+           .right = {right, columns},
+           .result = result,
+           .start = adds ? result : nullptr,
+           .start_stride = columns});
+    };
+    if (layer_.outputs == 1) {  // one column is also one row, which fills the vectors
+      sum_into(layer_.offset, 1, {deltas, 0, 1}, layer_.inputs, inputs);
+    } else {
+      sum_into(layer_.offset, layer_.inputs, {inputs, 1, layer_.inputs}, layer_.outputs, deltas);
+    }
+    if (layer_.has_bias) {
+      sum_into(layer_.bias_offset(), 1, {ones_.data(), 0, 0}, layer_.outputs, deltas);
+    }
+  }
+
+  /// input_deltas = (deltas × matrixᵀ) ∘ slopes. `slopes` may be null, or `input_deltas` itself.
+  void backward(const T* weights, const T* deltas, const T* slopes, std::size_t samples,
+                T* input_deltas) {
+    const T* matrix = weights + layer_.offset * width_;
+    MatrixView<T> turned{matrix, 1, layer_.outputs};
+    if (width_ == 1 && layer_.outputs > 1) {
+      turned = {turned_.reserve(layer_.inputs * layer_.outputs), layer_.inputs};
+      transpose(layer_.inputs, layer_.outputs, matrix, turned_.data());
+    }
+    run({.rows = samples,
+         .columns = layer_.inputs,
+         .depth = layer_.outputs,
+         .left = {deltas, layer_.outputs},
+         .right = turned,
+         .result = input_deltas,
+         .factors = slopes});
+  }
+
+ private:
+  /// A product of fewer multiply-adds is over before another core could join in.
+  static constexpr std::size_t least_shared = 1 << 19;
+  /// A multiple of the usual tiles' heights.
+  static constexpr std::size_t row_step = 12;
+
+  void run(const Product<T>& product) const {
+    const bool is_large = product.rows * product.columns * product.depth * width_ >= least_shared;
+    const std::size_t threads = is_large ? host_->threads() : 1;
+    if (threads == 1) {
+      multiply(product, width_);
+      return;
+    }
+    const std::size_t rows = round_up(divide_up(product.rows, threads), row_step);
+    host_->share(divide_up(product.rows, rows), [&](std::size_t part) {
+      const std::size_t first = part * rows;
+      multiply(product.part(first, std::min(rows, product.rows - first), width_), width_);
+    });
+  }
+
+  Layer layer_;
+  std::size_t width_;
+  const Host* host_;
+  Buffer<T> ones_;
+  Buffer<T> turned_;
+};
+
+}  // namespace trellis

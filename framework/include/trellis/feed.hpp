@@ -1,0 +1,118 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include <trellis/interface/offers.hpp>
+#include <trellis/interface/pack.hpp>
+#include <trellis/random.hpp>
+#include <trellis/simd/transpose.hpp>
+
+namespace trellis {
+
+/// Some rows of every lane's data, as [row][column][lane].
+template <class T>
+struct Block {
+  const T* inputs = nullptr;
+  const T* targets = nullptr;
+};
+
+/// Serves a pack's data in blocks. A block is valid until the next is asked for.
+template <class T>
+class Feed {
+ public:
+  explicit Feed(const Pack<T>& pack) : pack_(pack) {}
+
+  Block<T> block(Split split, Rows rows) {
+    const std::size_t width = pack_.width();
+    const std::size_t inputs = pack_.schema->inputs * width;
+    const std::size_t outputs = pack_.schema->outputs * width;
+    const Samples<T>* whole = rows.order == nullptr ? in_order(split) : nullptr;
+    if (whole != nullptr) {
+      return {whole->inputs.data() + rows.first * inputs,
+              whole->targets.data() + rows.first * outputs};
+    }
+    gather(split, rows, gathered_);
+    return {gathered_.inputs.data(), gathered_.targets.data()};
+  }
+
+ private:
+  /// Larger splits are interleaved block by block, not held a second time.
+  static constexpr std::size_t most_bytes_kept = std::size_t{32} << 20U;
+
+  const Samples<T>* in_order(Split split) {
+    if (pack_.width() == 1) {
+      return &(*pack_.lanes[0].data)[split];
+    }
+    Samples<T>& kept = kept_[static_cast<std::size_t>(split)];
+    if (kept.rows == 0) {
+      const std::size_t columns = pack_.schema->inputs + pack_.schema->outputs;
+      if (pack_.sizes[split] * columns * pack_.width() * sizeof(T) > most_bytes_kept) {
+        return nullptr;
+      }
+      gather(split, {.count = pack_.sizes[split]}, kept);
+    }
+    return &kept;
+  }
+
+  void gather(Split split, Rows rows, Samples<T>& into) const {
+    into.rows = rows.count;
+    gather(split, rows, &Samples<T>::inputs, pack_.schema->inputs, into.inputs);
+    gather(split, rows, &Samples<T>::targets, pack_.schema->outputs, into.targets);
+  }
+
+  void gather(Split split, Rows rows, Buffer<T> Samples<T>::*part, std::size_t columns,
+              Buffer<T>& into) const {
+    const std::size_t width = pack_.width();
+    const std::size_t all_rows = pack_.sizes[split];
+    std::array<const T*, most_lanes> tables;
+    for (std::size_t lane = 0; lane < width; ++lane) {
+      tables[lane] = ((*pack_.lanes[lane].data)[split].*part).data();
+    }
+    T* to = into.reserve(rows.count * columns * width);
+    for (std::size_t row = rows.first; row < rows.first + rows.count;
+         ++row, to += columns * width) {
+      const auto row_of = [&](std::size_t lane) {
+        return tables[lane] +
+               columns * (rows.order == nullptr ? row : rows.order[lane * all_rows + row]);
+      };
+      if (width == 1) {
+        std::copy_n(row_of(0), columns, to);
+      } else {
+        transpose(width, columns, row_of, to, width);
+      }
+    }
+  }
+
+  Pack<T> pack_;
+  std::array<Samples<T>, splits.size()> kept_;
+  Samples<T> gathered_;
+};
+
+/// The order in which each lane takes its training rows: by its seed and the epoch alone.
+template <class T>
+class RowOrder {
+ public:
+  RowOrder(const Pack<T>& pack, bool shuffles)
+      : lanes_(pack.lanes),
+        rows_(pack.train_rows()),
+        order_(shuffles ? rows_ * lanes_.size() : 0) {}
+
+  /// For `Rows::order`: null if it does not shuffle.
+  const std::uint32_t* of_epoch(std::int64_t epoch) {
+    if (order_.empty()) {
+      return nullptr;
+    }
+    for (std::size_t lane = 0; lane < lanes_.size(); ++lane) {
+      Random(lanes_[lane].seed, Stream::shuffle, epoch).permute({&order_[lane * rows_], rows_});
+    }
+    return order_.data();
+  }
+
+ private:
+  std::span<const Lane<T>> lanes_;
+  std::size_t rows_;
+  std::vector<std::uint32_t> order_;
+};
+
+}  // namespace trellis

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cmath>
+#include <span>
+
+#include <trellis/layer.hpp>
+#include <trellis/plugin.hpp>
+#include <trellis/random.hpp>
+
+namespace trellis {
+
+class InitialiserPlugin : public Plugin {
+ public:
+  static constexpr Kind kind = Kind::initialiser;
+
+  /// Throws an InputError if it cannot start a model of that many weights.
+  virtual void check(const Settings& /*settings*/, std::size_t /*weights*/) const {}
+  /// Sets `weights`, which are zero and in stored order. Both precisions start from these numbers.
+  virtual void fill(const Settings& settings, std::span<const Layer> layers, Random& random,
+                    std::span<double> weights) const = 0;
+};
+
+/// One layer to start. `matrix` is [output][input]; `bias` is empty if the layer has none.
+struct LayerStart {
+  const Settings& settings;
+  Random& random;
+  std::span<double> matrix;
+  std::span<double> bias;
+  std::size_t inputs;
+  std::size_t outputs;
+  bool is_last;
+
+  void uniform(std::span<double> weights, double limit) const {
+    for (double& weight : weights) {
+      weight = random.uniform(-limit, limit);
+    }
+  }
+  void normal(std::span<double> weights, double deviation) const {
+    for (double& weight : weights) {
+      weight = deviation * random.normal();
+    }
+  }
+};
+
+/// For an author's `void operator()(const LayerStart&) const`.
+template <class Author>
+class LayerInitialiser final : public InitialiserPlugin {
+ public:
+  LayerInitialiser() { declare<Author>(); }
+
+  void fill(const Settings& settings, std::span<const Layer> layers, Random& random,
+            std::span<double> weights) const override {
+    for (const Layer& layer : layers) {
+      Author{}(LayerStart{settings, random,
+                          weights.subspan(layer.offset, layer.inputs * layer.outputs),
+                          weights.subspan(layer.bias_offset(), layer.end() - layer.bias_offset()),
+                          layer.inputs, layer.outputs, &layer == &layers.back()});
+    }
+  }
+};
+
+}  // namespace trellis
+
+#define TRELLIS_INITIALISER(Author, name) TRELLIS_PLUGIN(::trellis::LayerInitialiser<Author>, name)

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <trellis/buffer.hpp>
+#include <trellis/simd/transpose.hpp>
+
+namespace trellis {
+
+/// The outputs and targets of one sample of several runs, or of several samples of one run.
+template <class T>
+struct Sample {
+  using V = Vec<T>;
+
+  /// The number of outputs.
+  std::size_t size;
+  const T* outputs;
+  const T* targets;
+  /// Room for a number an output.
+  T* results;
+  std::size_t stride;
+
+  [[nodiscard]] V output(std::size_t index) const { return V::load(outputs + index * stride); }
+  [[nodiscard]] V target(std::size_t index) const { return V::load(targets + index * stride); }
+  [[nodiscard]] V result(std::size_t index) const { return V::load(results + index * stride); }
+  void set_result(std::size_t index, const V& value) const {
+    value.store(results + index * stride);
+  }
+};
+
+/// Presents [sample][output][lane] arrays as `Sample`s, so that work across a sample's outputs is
+/// vectorised in a pack of any width.
+template <class T>
+class SampleWalk {
+ public:
+  SampleWalk(std::size_t width, std::size_t outputs)
+      : width_(width), outputs_(outputs), scratch_(3 * outputs * std::max(width, step)) {}
+
+  /// Calls `visit(sample, lane, place)`, where `place` indexes [sample][lane] arrays. `results` is
+  /// null if they are not wanted; it may be `outputs`.
+  template <class Visit>
+  TRELLIS_INLINE void operator()(const T* outputs, const T* targets, T* results,
+                                 std::size_t samples, Visit visit) {
+    const std::size_t size = outputs_;
+    const std::size_t stride = std::max(width_, step);
+    const bool is_turned = width_ == 1 && size > 1;
+    const std::size_t places = samples * width_;
+    T* const spare = scratch_.data();
+    for (std::size_t first = 0; first < places; first += stride) {
+      const std::size_t start = first * size;
+      Sample<T> sample{size, outputs + start, targets + start,
+                       results == nullptr || is_turned ? spare : results + start, stride};
+      if (is_turned) {
+        sample.outputs = turn(sample.outputs, places - first, spare + size * step);
+        sample.targets = turn(sample.targets, places - first, spare + 2 * size * step);
+      }
+      for (std::size_t lane = 0; lane < stride; lane += step) {
+        visit(Sample<T>{size, sample.outputs + lane, sample.targets + lane, sample.results + lane,
+                        stride},
+              lane, first + lane);
+      }
+      if (is_turned && results != nullptr) {
+        turn_back(places - first, results + start);
+      }
+    }
+  }
+
+ private:
+  static constexpr std::size_t step = vector_width<T>;
+
+  [[gnu::noinline]] const T* turn(const T* from, std::size_t left, T* to) const {
+    const auto row_at = [&](std::size_t row) { return from + std::min(row, left - 1) * outputs_; };
+    transpose(step, outputs_, row_at, to, step);
+    return to;
+  }
+  [[gnu::noinline]] void turn_back(std::size_t left, T* to) const {
+    const auto row_at = [&](std::size_t output) { return scratch_.data() + output * step; };
+    transpose(outputs_, std::min(step, left), row_at, to, outputs_);
+  }
+
+  std::size_t width_;
+  std::size_t outputs_;
+  Buffer<T> scratch_;
+};
+
+}  // namespace trellis

@@ -1,0 +1,180 @@
+#pragma once
+
+#include <array>
+#include <limits>
+#include <numbers>
+
+/// exp, log, tanh, sin and their kin, to 4 units in the last place. They use only operations that
+/// IEEE 754 defines exactly, so their bits are the same on every CPU, at every vector width and
+/// whatever the other lanes hold. V is a `Vec`, or the scalar of the portable maths.
+namespace trellis::elementary {
+
+template <class V>
+using Scalar = typename V::Scalar;
+template <class V>
+inline constexpr bool is_float = sizeof(Scalar<V>) == 4;
+template <class V>
+inline constexpr int fraction_bits = std::numeric_limits<Scalar<V>>::digits - 1;
+template <class V>
+inline constexpr int exponent_bias = std::numeric_limits<Scalar<V>>::max_exponent - 1;
+/// Adding it rounds a number to a whole one, which then stands in the low bits.
+template <class V>
+inline constexpr double rounder = 1.5 * static_cast<double>(1ULL << fraction_bits<V>);
+
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
+inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+inline constexpr double ln2 = std::numbers::ln2;
+/// What the number type drops of ln 2.
+template <class V>
+inline constexpr double ln2_rest =
+    is_float<V> ? ln2 - static_cast<float>(ln2) : 2.3190468138462996e-17;
+
+/// The highest power's coefficient comes first.
+template <class V, class... Coefficients>
+V polynomial(const V& x, double highest, Coefficients... rest) {
+  V sum = highest;
+  ((sum = fma(sum, x, V(rest))), ...);
+  return sum;
+}
+
+/// e^(rate x) = power (even + odd) / (even - odd), where the power is one of two.
+template <class V>
+struct Exponential {
+  V power;
+  V odd;
+  V even;
+};
+
+/// odd / even is the Padé approximant of tanh(r / 2), for the remainder |r| ≤ ln(2) / 2. A ratio,
+/// so that tanh and the sigmoid need no second division. The power is divided by 2^Shift. Without
+/// `Exact` the remainder is good enough only where the result flattens out.
+template <int Rate, int Shift, bool Exact, class V>
+Exponential<V> split_exponential(const V& x) {
+  constexpr double offset = rounder<V> + exponent_bias<V> - Shift;
+  const V biased = fma(x, V(Rate / ln2), V(offset));
+  const V whole = biased - offset;
+  V r = fma(whole, V(-ln2 / Rate), x);
+  if constexpr (Exact) {
+    r = fma(whole, V(-ln2_rest<V> / Rate), r);
+  }
+  const V power = map_bits(biased, [](auto bits) { return bits << fraction_bits<V>; });
+  const V r2 = r * r;
+  constexpr double c = Rate * Rate / 4.0;  // (Rate r / 2)² = c r²
+  constexpr double h = Rate / 2.0;
+  if constexpr (is_float<V>) {
+    return {power, r * (r2 + 15 / c), polynomial(r2, 6 / h, 15 / c / h)};
+  } else {
+    return {power, r * fma(r2 + 60 / c, r2, V(495 / c / c)),
+            polynomial(r2, c / h / 21, 10 / h, 225 / c / h, 495 / c / c / h)};
+  }
+}
+
+template <class V>
+V exp(const V& x) {
+  constexpr int bias = exponent_bias<V>;
+  const auto [half_power, odd, even] = split_exponential<1, 1, true>(
+      at_most(at_least(x, V((1 - bias) * ln2)), V((bias + 1.25) * ln2)));
+  return fma(odd / (even - odd), V(4), V(2)) * half_power;
+}
+
+template <class V>
+V expm1(const V& x) {
+  const V limit = 2 * fraction_bits<V> * ln2;
+  const auto [power, odd, even] =
+      split_exponential<1, 0, true>(at_most(at_least(x, -limit), limit));
+  return select(x > limit, exp(x), fma(power + power, odd / (even - odd), power - 1));
+}
+
+template <class V>
+V tanh(const V& x) {
+  const V magnitude = abs(x);
+  const auto [power, odd, even] =
+      split_exponential<2, 0, false>(at_most(magnitude, V(is_float<V> ? 10 : 20)));
+  const V above = fma(power - 1, even + odd, odd + odd);
+  return (above / fma(even - odd, V(2), above)) | (x ^ magnitude);
+}
+
+template <class V>
+V sigmoid(const V& x) {
+  const V limit = (exponent_bias<V> - 1) * ln2;
+  const auto [power, odd, even] =
+      split_exponential<-1, 0, true>(at_most(at_least(x, -limit), limit));
+  const V below = even - odd;
+  return below / fma(power, even + odd, below);
+}
+
+/// x = 2^k m with m near 1, and ln m = 2 atanh((m - 1) / (m + 1)) by its series.
+template <class V>
+V log(const V& x) {
+  constexpr double whole_numbers = 1ULL << fraction_bits<V>;
+  const V fraction = map_bits(x,
+                              [](auto bits) {
+                                constexpr int above = 8 * sizeof(Scalar<V>) - fraction_bits<V>;
+                                return bits << above >> above;
+                              }) |
+                     V(1);
+  const V biased =
+      map_bits(x, [](auto bits) { return bits >> fraction_bits<V>; }) | V(whole_numbers);
+  const auto is_high = fraction > std::numbers::sqrt2;
+  const V k = biased - select(is_high, V(whole_numbers + exponent_bias<V> - 1),
+                              V(whole_numbers + exponent_bias<V>));
+  const V f = select(is_high, fraction * 0.5, fraction) - 1;
+  const V s = f / (f + 2);
+  const V s2 = s * s;
+  const V series = is_float<V> ? polynomial(s2, 2. / 9, 2. / 7, 2. / 5, 2. / 3)
+                               : polynomial(s2, 2. / 21, 2. / 19, 2. / 17, 2. / 15, 2. / 13,
+                                            2. / 11, 2. / 9, 2. / 7, 2. / 5, 2. / 3);
+  // 2 s = f - s f, which keeps the leading term exact.
+  const V result = fma(k, V(ln2), fma(s, fma(s2, series, -f), fma(k, V(ln2_rest<V>), f)));
+  const V special = select(x == 0, V(-infinity), select(x < 0, V(not_a_number), x));
+  return select(x > 0 && x < infinity, result, special);
+}
+
+template <class V>
+V log1p(const V& x) {
+  const V sum = x + 1;
+  const V lost = (x - (sum - 1)) / sum;
+  return log(sum) + select(sum > 0 && sum < infinity, lost, V(0));
+}
+
+/// sin(x + Quarters π / 2). Beyond 1e6 (float) or 1e14 (double) it is bounded but not accurate.
+template <int Quarters, class V>
+V shifted_sine(const V& x) {
+  // x + Quarters π / 2 = n π + r, with π in three parts.
+  constexpr double pi = std::numbers::pi;
+  constexpr std::array<double, 3> parts =
+      is_float<V> ? std::array{0x1.921fb6p+1, -0x1.777a5cp-24, -0x1.ee59dap-49}
+                  : std::array{pi, 0x1.1a62633145c07p-53, -0x1.f1976b7ed8fbcp-109};
+  const V biased = fma(x, V(1 / pi), V(Quarters / 2.0)) + rounder<V>;
+  const V turns = (biased - rounder<V>)-Quarters / 2.0;
+  const V rest = fma(turns, V(-parts[2]), fma(turns, V(-parts[1]), fma(turns, V(-parts[0]), x)));
+  const V r = at_most(at_least(rest, V(-2)), V(2));
+  constexpr auto taylor = [](int power) {
+    double factorial = 1;
+    for (int factor = 2; factor <= power; ++factor) {
+      factorial *= factor;
+    }
+    return (power % 4 == 1 ? 1 : -1) / factorial;
+  };
+  constexpr std::array t{taylor(3),  taylor(5),  taylor(7),  taylor(9),  taylor(11),
+                         taylor(13), taylor(15), taylor(17), taylor(19), taylor(21)};
+  const V r2 = r * r;
+  const V series = is_float<V>
+                       ? polynomial(r2, t[5], t[4], t[3], t[2], t[1], t[0])
+                       : polynomial(r2, t[9], t[8], t[7], t[6], t[5], t[4], t[3], t[2], t[1], t[0]);
+  const V odd_turn =
+      map_bits(biased, [](auto bits) { return bits << (8 * sizeof(Scalar<V>) - 1); });
+  return at_most(at_least(fma(r * r2, series, r), V(-1)), V(1)) ^ odd_turn;
+}
+
+/// e^(y ln x), so its error grows with y ln x. A negative base needs a whole exponent.
+template <class V>
+V pow(const V& x, const V& y) {
+  const V magnitude = exp(y * log(abs(x)));
+  const V half = y * 0.5;
+  const V for_negative =
+      select(floor(y) == y, select(floor(half) == half, magnitude, -magnitude), V(not_a_number));
+  return select(y == 0, V(1), select(x < 0, for_negative, magnitude));
+}
+
+}  // namespace trellis::elementary

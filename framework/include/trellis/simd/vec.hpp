@@ -1,0 +1,241 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#ifdef TRELLIS_128_BIT_VECTORS
+#include <xsimd/config/xsimd_config.hpp>
+// With AVX2 enabled, xsimd would leave its 128-bit multiply-add unfused.
+#undef XSIMD_WITH_FMA3_SSE
+#define XSIMD_WITH_FMA3_SSE 1
+#endif
+#include <xsimd/xsimd.hpp>
+
+#if defined(__x86_64__) && !defined(__FMA__)
+#error "Trellis needs fused multiply-add: build plugins with trellis_add_plugin"
+#endif
+
+/// For the small functions of which kernels are made: a call would spill every register.
+#define TRELLIS_INLINE [[gnu::always_inline]] inline
+/// For a kernel's outermost function, so that an author's formula is inlined into its loop.
+#define TRELLIS_KERNEL [[gnu::flatten]]
+#define TRELLIS_UNROLL _Pragma("GCC unroll 16")
+
+namespace trellis {
+
+#ifdef TRELLIS_128_BIT_VECTORS
+using Architecture = xsimd::fma3<xsimd::sse4_2>;
+#else
+using Architecture = xsimd::default_arch;
+#endif
+
+template <class T>
+using Register = xsimd::batch<T, Architecture>;
+
+/// The numbers in one register.
+template <class T>
+inline constexpr std::size_t vector_width = Register<T>::size;
+
+/// The compiler's own view of a register, for shuffles and for its bits.
+template <class T>
+struct NativeOf {
+  using Type [[gnu::vector_size(sizeof(Register<T>))]] = T;
+};
+template <class T>
+using Native = typename NativeOf<T>::Type;
+
+template <class T>
+using BitsOf = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+
+template <class Result, class Operation, class... Operands>
+TRELLIS_INLINE Result each_register(Operation operation, const Operands&... operands) {
+  Result result;
+  TRELLIS_UNROLL
+  for (std::size_t index = 0; index < result.registers.size(); ++index) {
+    result.registers[index] = operation(operands.registers[index]...);
+  }
+  return result;
+}
+
+template <class T, std::size_t Registers>
+struct Vec;
+
+/// The result of comparing vectors. Use it with `select`, `&&`, `||` and `!`.
+template <class T, std::size_t Registers = 1>
+struct Mask {
+  std::array<xsimd::batch_bool<T, Architecture>, Registers> registers;
+
+  friend Mask operator&&(const Mask& a, const Mask& b) {
+    return each_register<Mask>([](auto x, auto y) { return x & y; }, a, b);
+  }
+  friend Mask operator||(const Mask& a, const Mask& b) {
+    return each_register<Mask>([](auto x, auto y) { return x | y; }, a, b);
+  }
+  friend Mask operator!(const Mask& a) {
+    return each_register<Mask>([](auto x) { return ~x; }, a);
+  }
+  friend bool any(const Mask& a) {
+    bool found = false;
+    for (const auto& part : a.registers) {
+      found |= xsimd::any(part);
+    }
+    return found;
+  }
+  friend Vec<T, Registers> select(const Mask& mask, const Vec<T, Registers>& yes,
+                                  const Vec<T, Registers>& no) {
+    return each_register<Vec<T, Registers>>(
+        [](auto m, auto x, auto y) { return xsimd::select(m, x, y); }, mask, yes, no);
+  }
+};
+
+/// Numbers side by side, on which every operation acts alone. A plain number converts to one.
+///
+/// More than one register interleaves their instructions, which hides a long formula's latency.
+template <class T, std::size_t Registers = 1>
+struct Vec {
+  using Scalar = T;
+  using Comparison = Mask<T, Registers>;
+  static constexpr std::size_t size = Registers * vector_width<T>;
+
+  std::array<Register<T>, Registers> registers;
+
+  Vec() = default;
+  // Register by register: GCC would copy the whole through memory.
+  Vec(const Vec& other) { *this = other; }
+  Vec& operator=(const Vec& other) {  // NOLINT(bugprone-unhandled-self-assignment): harmless
+    TRELLIS_UNROLL
+    for (std::size_t index = 0; index < Registers; ++index) {
+      registers[index].data = other.registers[index].data;
+    }
+    return *this;
+  }
+  ~Vec() = default;
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  Vec(Number value) {
+    TRELLIS_UNROLL
+    for (auto& part : registers) {
+      part = Register<T>(static_cast<T>(value));
+    }
+  }
+
+  static Vec load(const T* from) {
+    Vec loaded;
+    TRELLIS_UNROLL
+    for (std::size_t index = 0; index < Registers; ++index) {
+      loaded.registers[index] = Register<T>::load_unaligned(from + index * vector_width<T>);
+    }
+    return loaded;
+  }
+  void store(T* to) const {
+    TRELLIS_UNROLL
+    for (std::size_t index = 0; index < Registers; ++index) {
+      registers[index].store_unaligned(to + index * vector_width<T>);
+    }
+  }
+  /// Stores the first `count` numbers, which are fewer than `size`.
+  void store_first(T* to, std::size_t count) const {
+    const auto values = numbers();
+    const T* from = values.data();
+    TRELLIS_UNROLL
+    for (int bit = std::bit_width(size - 1) - 1; bit >= 0; --bit) {
+      if (const std::size_t piece = std::size_t{1} << bit; (count & piece) != 0) {
+        std::memcpy(to, from, piece * sizeof(T));
+        to += piece;
+        from += piece;
+      }
+    }
+  }
+  [[nodiscard]] std::array<T, size> numbers() const {
+    std::array<T, size> values;
+    store(values.data());
+    return values;
+  }
+
+#define TRELLIS_OPERATOR(Result, symbol)                                           \
+  friend Result operator symbol(const Vec& a, const Vec& b) {                      \
+    return each_register<Result>([](auto x, auto y) { return x symbol y; }, a, b); \
+  }
+  TRELLIS_OPERATOR(Vec, +)
+  TRELLIS_OPERATOR(Vec, -)
+  TRELLIS_OPERATOR(Vec, *)
+  TRELLIS_OPERATOR(Vec, /)
+  TRELLIS_OPERATOR(Vec, &)
+  TRELLIS_OPERATOR(Vec, |)
+  TRELLIS_OPERATOR(Vec, ^)
+  TRELLIS_OPERATOR(Comparison, <)
+  TRELLIS_OPERATOR(Comparison, <=)
+  TRELLIS_OPERATOR(Comparison, ==)
+#undef TRELLIS_OPERATOR
+  friend Comparison operator>(const Vec& a, const Vec& b) { return b < a; }
+  friend Comparison operator>=(const Vec& a, const Vec& b) { return b <= a; }
+  friend Comparison operator!=(const Vec& a, const Vec& b) { return !(a == b); }
+  friend Vec operator-(const Vec& a) {
+    return each_register<Vec>([](auto x) { return from_native(-native(x)); }, a);
+  }
+  Vec& operator+=(const Vec& other) { return *this = *this + other; }
+  Vec& operator-=(const Vec& other) { return *this = *this - other; }
+  Vec& operator*=(const Vec& other) { return *this = *this * other; }
+  Vec& operator/=(const Vec& other) { return *this = *this / other; }
+
+  /// a b + c, rounded once.
+  friend Vec fma(const Vec& a, const Vec& b, const Vec& c) {
+    return each_register<Vec>([](auto x, auto y, auto z) { return xsimd::fma(x, y, z); }, a, b, c);
+  }
+  friend Vec sqrt(const Vec& a) {
+    return each_register<Vec>([](auto x) { return xsimd::sqrt(x); }, a);
+  }
+  friend Vec abs(const Vec& a) {
+    return each_register<Vec>([](auto x) { return xsimd::abs(x); }, a);
+  }
+  friend Vec floor(const Vec& a) {
+    return each_register<Vec>([](auto x) { return xsimd::floor(x); }, a);
+  }
+  /// One instruction each. They keep a NaN in `a`, but not one in `limit`.
+  friend Vec at_most(const Vec& a, const Vec& limit) {
+    return each_register<Vec>(
+        [](auto x, auto y) { return from_native(lesser(native(y), native(x))); }, a, limit);
+  }
+  friend Vec at_least(const Vec& a, const Vec& limit) {
+    return each_register<Vec>(
+        [](auto x, auto y) { return from_native(greater(native(y), native(x))); }, a, limit);
+  }
+  /// The numbers whose bits are `operation` of the bits of `a`, as unsigned integers.
+  template <class Operation>
+  friend Vec map_bits(const Vec& a, Operation operation) {
+    return each_register<Vec>(
+        [&](auto x) {
+          return from_native(
+              std::bit_cast<Native<T>>(operation(std::bit_cast<Native<BitsOf<T>>>(native(x)))));
+        },
+        a);
+  }
+
+  static Native<T> native(const Register<T>& part) { return std::bit_cast<Native<T>>(part.data); }
+  static Register<T> from_native(Native<T> part) {
+    return std::bit_cast<typename Register<T>::register_type>(part);
+  }
+
+ private:
+  // xsimd's min and max treat NaN differently from release to release. GCC finds the instruction
+  // for these comparisons only while it cannot see that an operand is constant.
+  static Native<T> lesser(Native<T> a, Native<T> b) {
+    hide(a);
+    return a < b ? a : b;
+  }
+  static Native<T> greater(Native<T> a, Native<T> b) {
+    hide(a);
+    return b < a ? a : b;
+  }
+  static void hide([[maybe_unused]] Native<T>& value) {
+#if defined(__x86_64__)
+    asm("" : "+v"(value));
+#endif
+  }
+};
+
+}  // namespace trellis

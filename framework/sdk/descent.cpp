@@ -1,0 +1,42 @@
+#include <algorithm>
+
+#include <trellis/interface/descent.hpp>
+#include <trellis/interface/offers.hpp>
+
+namespace trellis {
+
+Parameters descent_parameters() {
+  return {
+      PluginName{"schedule", Kind::schedule, no_default, "Changes `lr` after each epoch"}.or_words(
+          {"none"}),
+      Real{"clip_norm", no_default, "Shrink a gradient to at most this length", positive},
+      Real{"weight_decay", 0, "Add this multiple of the weights to the gradient", non_negative},
+      epochs_parameter(),
+      Integer{"train.batch", no_default, "Rows a step; 1 is online training", at_least_one}
+          .or_words({"full"}),
+      Flag{"train.shuffle", true, "Take the rows in a new order each epoch"},
+  };
+}
+
+std::size_t batch_rows(const Problem& problem) {
+  const auto rows = static_cast<double>(problem.train_rows());
+  return static_cast<std::size_t>(std::min(rows, problem.settings.real_or("train.batch", rows)));
+}
+
+OptimizerPlan descent_plan(const Problem& problem, const ModelPlan& model, std::size_t weight_state,
+                           std::size_t run_state) {
+  require<Gradients>(problem, model);
+  if (!problem.settings.has("lr") && !problem.settings.is("schedule", "none")) {
+    throw problem.settings.error("schedule", "this optimizer has no `lr` for a schedule to change");
+  }
+  constexpr double nanoseconds_per_number = 0.1;
+  const std::size_t numbers_updated = model.weights * (1 + weight_state);
+  const std::size_t steps = divide_up(problem.train_rows(), batch_rows(problem));
+  return {.epochs = problem.settings.integer("train.epochs"),
+          .state = weight_state * padded(model.weights) + run_state,
+          .scratch = model.weights + problem.train_rows(),
+          .metrics = {evaluations_metric},
+          .epoch_cost = model.pass_cost + nanoseconds_per_number * steps * numbers_updated};
+}
+
+}  // namespace trellis

@@ -1,0 +1,217 @@
+#include <algorithm>
+#include <limits>
+
+#include <trellis/supervision.hpp>
+
+namespace trellis {
+namespace {
+
+constexpr std::size_t most_points = 500;
+constexpr std::size_t curve_points = 301;
+constexpr std::size_t raster_side = 96;
+
+/// Draws in the data's own units, from a thinned copy of its rows.
+class Painter {
+ public:
+  template <class T>
+  Painter(const Schema& schema, const Data<T>& data, const Predictor& predict)
+      : schema_(schema),
+        input_(data.input_scaling),
+        target_(data.target_scaling),
+        predict_(predict) {
+    for (std::size_t split = 0; split < splits.size(); ++split) {
+      const Samples<T>& all = data.samples[split];
+      for (std::size_t row = 0; row < all.rows; row += divide_up(all.rows, most_points)) {
+        const T* inputs = all.inputs.data() + row * schema.inputs;
+        const T* targets = all.targets.data() + row * schema.outputs;
+        rows_[split].inputs.insert(rows_[split].inputs.end(), inputs, inputs + schema.inputs);
+        rows_[split].targets.insert(rows_[split].targets.end(), targets, targets + schema.outputs);
+      }
+    }
+  }
+
+  [[nodiscard]] Figure paint() const {
+    const bool has_classes = Scores(schema_).has_accuracy;
+    if (schema_.inputs == 2 && schema_.features.size() == 2) {
+      return has_classes ? regions() : surface();
+    }
+    if (has_classes) {
+      return confusions();
+    }
+    return schema_.inputs == 1 ? curve() : predictions();
+  }
+
+ private:
+  struct Rows {
+    std::vector<double> inputs;
+    std::vector<double> targets;
+  };
+
+  [[nodiscard]] std::vector<double> input_column(const Rows& rows, std::size_t input) const {
+    return column(rows.inputs, schema_.inputs, input, input_);
+  }
+  [[nodiscard]] std::vector<double> first_output(const std::vector<double>& outputs) const {
+    return column(outputs, schema_.outputs, 0, target_);
+  }
+  static std::vector<double> column(const std::vector<double>& table, std::size_t columns,
+                                    std::size_t index, const Scaling& scaling) {
+    std::vector<double> values;
+    for (std::size_t at = index; at < table.size(); at += columns) {
+      values.push_back(scaling.undo(index, table[at]));
+    }
+    return values;
+  }
+
+  [[nodiscard]] std::vector<std::string> class_names() const {
+    if (schema_.two_values.empty()) {
+      return schema_.targets[0].categories;
+    }
+    return {number_text(schema_.two_values[0]), number_text(schema_.two_values[1])};
+  }
+
+  [[nodiscard]] std::vector<double> classes(const std::vector<double>& outputs) const {
+    std::vector<double> found;
+    const auto& two = schema_.two_values;
+    for (const double* row = outputs.data(); row < outputs.data() + outputs.size();
+         row += schema_.outputs) {
+      found.push_back(two.empty()
+                          ? std::max_element(row, row + schema_.outputs) - row
+                          : static_cast<int>(target_.undo(0, *row) >= (two[0] + two[1]) / 2));
+    }
+    return found;
+  }
+
+  /// The least and the greatest value of an input, moved apart by `margin` of their distance.
+  [[nodiscard]] std::pair<double, double> extent(std::size_t input, double margin) const {
+    double low = std::numeric_limits<double>::infinity();
+    double high = -low;
+    for (const Rows& rows : rows_) {
+      for (const double value : input_column(rows, input)) {
+        low = std::min(low, value);
+        high = std::max(high, value);
+      }
+    }
+    const double space = high > low ? margin * (high - low) : 1;
+    return {low - space, high + space};
+  }
+
+  /// Adds the points `(x(rows), y(rows))` of each split that has rows.
+  void add_splits(Figure& figure, auto x, auto y) const {
+    for (std::size_t split = 0; split < splits.size(); ++split) {
+      if (const Rows& rows = rows_[split]; !rows.targets.empty()) {
+        figure.series.push_back({std::string(split_names[split]), false, x(rows), y(rows)});
+      }
+    }
+  }
+
+  [[nodiscard]] Figure curve() const {
+    Figure figure{"The fitted curve", schema_.features[0].name, schema_.targets[0].name};
+    const auto [low, high] = extent(0, 0);
+    Series fitted{"network", true};
+    std::vector<double> inputs;
+    for (std::size_t point = 0; point < curve_points; ++point) {
+      fitted.x.push_back(low + (high - low) * point / (curve_points - 1));
+      inputs.push_back(input_.apply(0, fitted.x.back()));
+    }
+    fitted.y = first_output(predict_(inputs));
+    figure.series.push_back(fitted);
+    add_splits(
+        figure, [&](const Rows& rows) { return input_column(rows, 0); },
+        [&](const Rows& rows) { return first_output(rows.targets); });
+    return figure;
+  }
+
+  [[nodiscard]] Figure predictions() const {
+    const std::string& name = schema_.targets[0].name;
+    Figure figure{"Predictions against targets", name, "predicted " + name};
+    add_splits(
+        figure, [&](const Rows& rows) { return first_output(rows.targets); },
+        [&](const Rows& rows) { return first_output(predict_(rows.inputs)); });
+    const auto [low, high] = std::ranges::minmax(figure.series[0].x);
+    figure.series.push_back({"exact", true, {low, high}, {low, high}});
+    return figure;
+  }
+
+  /// An empty plot of the two inputs, and the outputs over it.
+  [[nodiscard]] std::pair<Figure, std::vector<double>> plane(std::string title,
+                                                             double margin) const {
+    Figure figure{std::move(title), schema_.features[0].name, schema_.features[1].name};
+    const auto [left, right] = extent(0, margin);
+    const auto [bottom, top] = extent(1, margin);
+    figure.limits = {left, right, bottom, top};
+    std::vector<double> inputs;
+    for (std::size_t line = 0; line < raster_side; ++line) {
+      for (std::size_t cell = 0; cell < raster_side; ++cell) {
+        inputs.push_back(input_.apply(0, left + (right - left) * (cell + 0.5) / raster_side));
+        inputs.push_back(input_.apply(1, top - (top - bottom) * (line + 0.5) / raster_side));
+      }
+    }
+    return {figure, predict_(inputs)};
+  }
+
+  [[nodiscard]] Figure regions() const {
+    auto [figure, outputs] = plane("Decision regions", 0.2);
+    figure.rasters = {{"class", Raster::Palette::classes, raster_side, classes(outputs)}};
+    for (const std::string& name : class_names()) {
+      figure.series.push_back({name});
+    }
+    const auto x = input_column(rows_[0], 0);
+    const auto y = input_column(rows_[0], 1);
+    const auto labels = classes(rows_[0].targets);
+    for (std::size_t row = 0; row < labels.size(); ++row) {
+      Series& series = figure.series.at(static_cast<std::size_t>(labels[row]));
+      series.x.push_back(x[row]);
+      series.y.push_back(y[row]);
+    }
+    return figure;
+  }
+
+  [[nodiscard]] Figure surface() const {
+    auto [figure, outputs] = plane("The fitted surface", 0.02);
+    figure.rasters = {
+        {schema_.targets[0].name, Raster::Palette::heat, raster_side, first_output(outputs)}};
+    figure.series = {{"train", false, input_column(rows_[0], 0), input_column(rows_[0], 1)}};
+    return figure;
+  }
+
+  [[nodiscard]] Figure confusions() const {
+    Figure figure{"Share of each class (a row) by predicted class (a column)"};
+    const std::size_t count = class_names().size();
+    for (std::size_t split = 0; split < splits.size(); ++split) {
+      const auto actual = classes(rows_[split].targets);
+      const auto predicted = classes(predict_(rows_[split].inputs));
+      Raster shares{std::string(split_names[split]), Raster::Palette::heat, count,
+                    std::vector<double>(count * count)};
+      for (std::size_t row = 0; row < actual.size(); ++row) {
+        shares.values.at(static_cast<std::size_t>(actual[row] * count + predicted[row])) +=
+            1.0 / std::ranges::count(actual, actual[row]);
+      }
+      if (!actual.empty()) {
+        figure.rasters.push_back(shares);
+      }
+    }
+    figure.columns = figure.rasters.size();
+    return figure;
+  }
+
+  const Schema& schema_;
+  const Scaling& input_;
+  const Scaling& target_;
+  const Predictor& predict_;
+  std::array<Rows, splits.size()> rows_;
+};
+
+}  // namespace
+
+template <class T>
+std::vector<Figure> supervised_figures(const Schema& schema, const Data<T>& data,
+                                       const Predictor& predict) {
+  return {Painter(schema, data, predict).paint()};
+}
+
+template std::vector<Figure> supervised_figures(const Schema&, const Data<float>&,
+                                                const Predictor&);
+template std::vector<Figure> supervised_figures(const Schema&, const Data<double>&,
+                                                const Predictor&);
+
+}  // namespace trellis

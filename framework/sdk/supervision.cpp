@@ -1,0 +1,92 @@
+#include <fmt/core.h>
+
+#include <trellis/initialiser.hpp>
+#include <trellis/interface/loss.hpp>
+#include <trellis/interface/offers.hpp>
+#include <trellis/supervision.hpp>
+
+namespace trellis {
+namespace {
+
+void check_loss_suits_data(const Problem& problem) {
+  const Schema& schema = *problem.schema;
+  if (schema.task != Task::regression && schema.task != Task::classification) {
+    throw InputError(
+        "model.type",
+        fmt::format("the model {} learns targets from inputs, which the dataset {} does not hold",
+                    problem.settings.text("model.type"), problem.settings.text("dataset.type")));
+  }
+  if (schema.inputs == 0) {
+    throw InputError("dataset.type", "the dataset has no features to learn from");
+  }
+  if (problem.chosen<LossPlugin>("train.loss").task != Task::classification ||
+      schema.task == Task::classification) {
+    return;
+  }
+  const bool is_scaled =
+      problem.settings.has("dataset.scale") && !problem.settings.is("dataset.scale", "none");
+  if (schema.two_values != std::vector<double>{0, 1} || is_scaled) {
+    throw InputError("train.loss", fmt::format("{} needs classes, or one unscaled target of 0 and "
+                                               "1, but these targets are other numbers",
+                                               problem.settings.text("train.loss")));
+  }
+}
+
+}  // namespace
+
+Parameters supervised_parameters() {
+  return {
+      PluginName{"train.loss", Kind::loss, no_default,
+                 "What training lowers; by default `cross_entropy` for classes, else `mse`"},
+      Real{"train.target_loss", no_default, "End as `converged` once `train_loss` is this low"},
+      Integer{"train.patience", no_default,
+              "End as `stopped`, with the best weights, after this many epochs without a lower "
+              "`validation_loss`",
+              at_least_one},
+  };
+}
+
+ModelPlan supervised_plan(const Problem& problem) {
+  check_loss_suits_data(problem);
+  ModelPlan plan;
+  const Scores scores(*problem.schema);
+  for (const Split split : splits) {
+    if (problem.sizes[split] == 0) {
+      continue;
+    }
+    const std::string prefix(split_names[static_cast<std::size_t>(split)]);
+    plan.metrics.push_back({prefix + "_loss"});
+    if (scores.has_accuracy) {
+      plan.metrics.push_back({prefix + "_accuracy", Better::higher});
+    }
+    if (scores.has_rmse) {
+      plan.metrics.push_back({prefix + "_rmse"});
+    }
+  }
+  plan.ranking = problem.sizes[Split::validation] > 0 ? "validation_loss" : "train_loss";
+  plan.offers = {{std::string(Losses<double>::offer_name)}};
+  return plan;
+}
+
+std::string obstacle_to_least_squares(const Problem& problem) {
+  const auto& loss = problem.chosen<LossPlugin>("train.loss");
+  return loss.square_factor(problem.settings.under("train.loss")) > 0
+             ? ""
+             : fmt::format("the loss {}, as it is set, is not a plain sum of squares",
+                           problem.settings.text("train.loss"));
+}
+
+std::vector<double> initial_weights(const Catalog& catalog, const Settings& model,
+                                    std::uint64_t seed, std::span<const Layer> layers,
+                                    std::size_t count) {
+  std::vector<double> stored(count);
+  Random random(seed, Stream::weights);
+  catalog.get<InitialiserPlugin>(model.text("init"))
+      .fill(model.under("init"), layers, random, stored);
+  std::vector<double> packed(count);
+  for_each_stored_weight(layers, count,
+                         [&](std::size_t from, std::size_t to) { packed[to] = stored[from]; });
+  return packed;
+}
+
+}  // namespace trellis

@@ -1,0 +1,10 @@
+#include <trellis/activation.hpp>
+
+struct Tanh {
+  static constexpr auto help = "tanh(beta x)";
+  static inline const std::tuple parameters{
+      trellis::Real{"beta", 1, "Steepness", trellis::positive}};
+
+  auto operator()(auto x, auto beta) const { return tanh(beta * x); }
+};
+TRELLIS_ACTIVATION(Tanh, "tanh")

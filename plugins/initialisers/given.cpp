@@ -1,0 +1,70 @@
+#include <algorithm>
+#include <fstream>
+#include <iterator>
+#include <map>
+#include <mutex>
+
+#include <fmt/core.h>
+
+#include <trellis/initialiser.hpp>
+
+using namespace trellis;
+
+class Given final : public InitialiserPlugin {
+ public:
+  Given() {
+    help = "The weights that you give, in the order in which results store them";
+    parameters = {
+        Text{"values", no_default, "The weights, apart by spaces", Parameter::Type::numbers},
+        Path{"path", "A text file of the weights, apart by spaces, commas or lines"}};
+  }
+
+  void check(const Settings& settings, std::size_t weights) const override {
+    if (settings.has("values") == settings.has("path")) {
+      throw InputError("model.init", "`given` needs either init.values or init.path");
+    }
+    if (const std::size_t count = values(settings).size(); count != weights) {
+      throw settings.error(
+          settings.has("path") ? "path" : "values",
+          fmt::format("{} weights are given, but the model has {}", count, weights));
+    }
+  }
+
+  void fill(const Settings& settings, std::span<const Layer> /*layers*/, Random& /*random*/,
+            std::span<double> weights) const override {
+    std::ranges::copy(values(settings), weights.begin());
+  }
+
+ private:
+  std::vector<double> values(const Settings& settings) const {
+    if (!settings.has("path")) {
+      return settings.numbers("values");
+    }
+    // Read once, so that every run starts from the weights that were checked.
+    const std::scoped_lock lock(mutex_);
+    const std::string& path = settings.text("path");
+    if (!files_.contains(path)) {
+      files_[path] = read(settings);
+    }
+    return files_[path];
+  }
+
+  static std::vector<double> read(const Settings& settings) {
+    std::ifstream file(settings.text("path"));
+    if (!file) {
+      throw settings.error("path", "the file cannot be opened");
+    }
+    std::string text(std::istreambuf_iterator<char>(file), {});
+    if (constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+        text.starts_with(byte_order_mark)) {
+      text.erase(0, byte_order_mark.size());
+    }
+    std::ranges::replace(text, ',', ' ');
+    const std::string key = settings.key("path");
+    return Settings(Settings::Values{{key, text}}).numbers(key);
+  }
+
+  mutable std::mutex mutex_;
+  mutable std::map<std::string, std::vector<double>> files_;
+};
+TRELLIS_PLUGIN(Given, "given")

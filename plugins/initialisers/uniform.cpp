@@ -1,0 +1,13 @@
+#include <trellis/initialiser.hpp>
+
+struct UniformStart {
+  static constexpr auto help = "Weights and biases uniform in ±range";
+  static inline const std::tuple parameters{
+      trellis::Real{"range", 1, "The largest size of a weight", trellis::non_negative}};
+
+  void operator()(const trellis::LayerStart& layer) const {
+    layer.uniform(layer.matrix, layer.settings.real("range"));
+    layer.uniform(layer.bias, layer.settings.real("range"));
+  }
+};
+TRELLIS_INITIALISER(UniformStart, "uniform")

@@ -1,0 +1,7 @@
+#include <trellis/loss.hpp>
+
+struct Mse : trellis::SquaredError<1, 1> {
+  static constexpr auto help = "The mean squared error over the batch's samples and outputs";
+  static constexpr auto reduction = trellis::Reduction::mean_of_outputs;
+};
+TRELLIS_LOSS(Mse, "mse")

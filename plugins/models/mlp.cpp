@@ -1,0 +1,260 @@
+// The multilayer perceptron: h ← f(W h + b), layer by layer, trained by back-propagation.
+#include <bit>
+
+#include <fmt/core.h>
+
+#include <trellis/dense.hpp>
+#include <trellis/initialiser.hpp>
+#include <trellis/interface/activation.hpp>
+#include <trellis/model.hpp>
+
+using namespace trellis;
+
+namespace {
+
+std::vector<Layer> mlp_layers(const Problem& problem) {
+  std::vector<Layer> layers;
+  Layer layer{.outputs = problem.schema->inputs};
+  const auto add = [&](std::size_t units, bool has_bias) {
+    if (static_cast<double>(units) * layer.outputs + layer.end() > 1e15) {
+      throw problem.settings.error("hidden", "the network has far too many weights");
+    }
+    layer = {layer.end(), layer.outputs, units, has_bias};
+    layers.push_back(layer);
+  };
+  for (const std::size_t units : problem.settings.layers("hidden")) {
+    add(units, problem.settings.flag("bias"));
+  }
+  add(problem.schema->outputs,
+      problem.settings.flag("output_bias") && (!layers.empty() || problem.settings.flag("bias")));
+  return layers;
+}
+
+/// The numbers that one sample holds on its way through: inputs, and each unit's value and slope.
+std::size_t sample_numbers(std::span<const Layer> layers) {
+  std::size_t numbers = layers[0].inputs;
+  for (const Layer& layer : layers) {
+    numbers += 2 * layer.outputs;
+  }
+  return numbers;
+}
+
+constexpr std::size_t first_cache_bytes = 28 << 10;
+constexpr std::size_t second_cache_bytes = 448 << 10;
+
+/// Samples a block: a multiple of the tiles' heights whose numbers stay in the first cache, if
+/// that is enough to pay for fetching the weights.
+std::size_t block_samples(std::span<const Layer> layers, std::size_t width,
+                          std::size_t real_bytes) {
+  const std::size_t fitting = first_cache_bytes / (sample_numbers(layers) * width * real_bytes);
+  const std::size_t least = width == 1 ? 144 : layers.back().end() > 300 ? 48 : 24;
+  return std::clamp<std::size_t>(fitting - fitting % 24, least, 480);
+}
+
+/// Chooses between lanes and one run at a time, and estimates the cost.
+void choose_lanes(const Problem& problem, ModelPlan& plan) {
+  const std::size_t vector = sizeof(Register<float>) / problem.real_bytes;
+  const double rows = problem.train_rows();
+  const double batch = std::min(rows, problem.settings.real_or("train.batch", rows));
+  const std::size_t numbers = sample_numbers(plan.layers);
+  // Vector operations a sample, for a vector of lanes and for one run alone.
+  double in_lanes = 3.0 * plan.weights + 4.0 * numbers + (8.0 * plan.weights + 500) / batch;
+  double alone = (4.0 * numbers + 8.0 * plan.weights / batch) / vector +
+                 300.0 * (1 + plan.layers.size()) / batch;
+  for (const Layer& layer : plan.layers) {
+    const std::size_t registers = divide_up(layer.outputs, vector);
+    alone += (registers == 1 ? 1.5 : 1) * 3.0 * (layer.inputs + 2) * registers;
+  }
+  const std::size_t weight_bytes = 4 * plan.weights * sizeof(Register<float>);
+  in_lanes *= weight_bytes > 4 * second_cache_bytes ? 2
+              : weight_bytes > second_cache_bytes   ? 1.4
+                                                    : 1.1;
+  plan.least_fill = in_lanes / vector / alone;
+  const double lane_bytes =
+      (std::min(batch, 24.0) * numbers + 3.0 * plan.weights) * problem.real_bytes;
+  const auto fitting = std::bit_floor(static_cast<std::size_t>(first_cache_bytes / lane_bytes));
+  plan.lanes = plan.least_fill > 1     ? 1
+               : fitting >= 4 * vector ? std::min(fitting, most_lanes)
+                                       : vector;
+  plan.pass_cost = rows * (plan.weights + 2.0 * numbers) * problem.real_bytes / 50;
+}
+
+}  // namespace
+
+template <class T>
+class Mlp final : public SupervisedModel<T>, public Jacobians<T>, public LinearOutput<T> {
+ public:
+  using V = Vec<T>;
+
+  static constexpr auto help = "A multilayer perceptron of any depth";
+  static inline const Parameters parameters{
+      Text{"hidden", "16", "Units of each hidden layer: `16`, `32x32` or `none`",
+           Parameter::Type::layers},
+      PluginName{"activation", Kind::activation, "tanh", "Of the hidden units"},
+      PluginName{"output_activation", Kind::activation, "identity", "Of the outputs"},
+      Flag{"bias", true, "Whether the hidden units have biases; with no hidden layer, the outputs"},
+      Flag{"output_bias", true, "Whether the outputs have biases"},
+      PluginName{"init", Kind::initialiser, "fan_in", "How the weights start"}};
+
+  static ModelPlan plan(const Problem& problem) {
+    ModelPlan plan = supervised_plan(problem);
+    plan.layers = mlp_layers(problem);
+    plan.weights = plan.layers.back().end();
+    plan.scratch = block_samples(plan.layers, 1, problem.real_bytes) * sample_numbers(plan.layers) +
+                   plan.weights;
+    if (problem.stored_weights > 0) {
+      return plan;
+    }
+    problem.chosen<InitialiserPlugin>("init").check(problem.settings.under("init"), plan.weights);
+
+    std::string flat;
+    for (const std::string_view key : {"activation", "output_activation"}) {
+      const auto& activation = problem.chosen<ActivationPlugin>(key);
+      activation.check(problem.settings.under(key));
+      if (!activation.has_gradient && (plan.layers.size() > 1 || key != "activation")) {
+        flat = fmt::format("the activation {} has no gradient", problem.settings.text(key));
+      }
+    }
+    const std::string not_squares = obstacle_to_least_squares(problem);
+    const bool is_linear = problem.chosen<ActivationPlugin>("output_activation").is_identity;
+    plan.offers.push_back({std::string(Gradients<T>::offer_name), flat});
+    plan.offers.push_back(
+        {std::string(Jacobians<T>::offer_name), flat.empty() ? not_squares : flat});
+    plan.offers.push_back({std::string(LinearOutput<T>::offer_name),
+                           is_linear ? not_squares : "its outputs pass through an activation"});
+    choose_lanes(problem, plan);
+    return plan;
+  }
+
+  explicit Mlp(const Pack<T>& pack) : Mlp(pack, mlp_layers(pack)) {}
+
+  void start(const State<T>& state) override {
+    this->initialise(layers_, layers_.back().end(), state.weights);
+  }
+
+  void* offer(std::string_view name) override {
+    return as_offer<Losses<T>, Gradients<T>, Jacobians<T>, LinearOutput<T>>(this, name);
+  }
+
+  /// Back-propagates each output in turn, with a gradient of its own for every sample.
+  void jacobian(const T* weights, Rows rows, T* residuals, T* jacobian) override {
+    const std::size_t width = this->width_;
+    const std::size_t outputs = this->outputs_;
+    const std::size_t row_size = padded(layers_.back().end()) * width;
+    this->for_each_block(
+        Split::train, rows, [&](const Block<T>& block, std::size_t first, std::size_t count) {
+          const T* values = forward(weights, block.inputs, count, true);
+          std::transform(values, values + count * outputs * width, block.targets,
+                         residuals + first * outputs * width, std::minus<>());
+          T* seeds = seeds_.reserve(this->block_ * outputs * width);
+          for (std::size_t output = 0; output < outputs; ++output) {
+            for (std::size_t unit = 0; unit < count * outputs; ++unit) {
+              std::fill_n(seeds + unit * width, width, unit % outputs == output ? 1 : 0);
+            }
+            propagate(weights, block.inputs, seeds, count, true,
+                      [&](const Dense<T>& dense, const T* inputs, const T* deltas) {
+                        for (std::size_t sample = 0; sample < count; ++sample) {
+                          dense.gradient(
+                              inputs + sample * dense.layer().inputs * width,
+                              deltas + sample * dense.layer().outputs * width, 1, false,
+                              jacobian + ((first + sample) * outputs + output) * row_size);
+                        }
+                      });
+          }
+        });
+  }
+
+  LinearSystem linear_system(const T* weights) override {
+    const Layer& last = layers_.back();
+    const std::size_t bias = last.has_bias ? 1 : 0;
+    LinearSystem system{.offset = last.offset, .columns = last.inputs + bias, .free_columns = bias};
+    const Rows rows{.count = this->pack_.train_rows()};
+    this->for_each_block(
+        Split::train, rows, [&](const Block<T>& block, std::size_t, std::size_t count) {
+          forward(weights, block.inputs, count, false);
+          const T* features = inputs_of(stages_.size() - 1, block.inputs);
+          for (std::size_t sample = 0; sample < count; ++sample, features += last.inputs) {
+            system.design.insert(system.design.end(), features, features + last.inputs);
+            system.design.insert(system.design.end(), bias, 1.0);
+          }
+        });
+    return system;
+  }
+
+ private:
+  struct Stage {
+    Dense<T> dense;
+    /// Null for the identity.
+    std::unique_ptr<Activation<T>> activation;
+    Buffer<T> values;
+    Buffer<T> slopes;
+    Buffer<T> deltas;
+  };
+
+  Mlp(const Pack<T>& pack, std::vector<Layer> layers)
+      : SupervisedModel<T>(pack, block_samples(layers, pack.width(), sizeof(T))),
+        layers_(std::move(layers)) {
+    const std::size_t most_rows = std::ranges::max(pack.sizes.rows);
+    this->block_ = std::min(this->block_, most_rows > 0 ? most_rows : this->block_);
+    for (const Layer& layer : layers_) {
+      const char* key = &layer == &layers_.back() ? "output_activation" : "activation";
+      const auto& plugin = pack.template chosen<ActivationPlugin>(key);
+      const std::size_t size = this->block_ * layer.outputs * pack.width();
+      stages_.push_back({Dense<T>(layer, pack),
+                         plugin.is_identity ? nullptr : plugin.create(pack.under(key)),
+                         Buffer<T>(size), Buffer<T>(size)});
+    }
+  }
+
+  const T* inputs_of(std::size_t stage, const T* first_inputs) const {
+    return stage == 0 ? first_inputs : stages_[stage - 1].values.data();
+  }
+
+  T* forward(const T* weights, const T* inputs, std::size_t samples, bool for_backward) override {
+    for (Stage& stage : stages_) {
+      stage.dense.forward(weights, inputs, samples, stage.values.data());
+      if (stage.activation) {
+        stage.activation->apply(stage.values.data(), for_backward ? stage.slopes.data() : nullptr,
+                                samples * stage.dense.layer().outputs);
+      }
+      inputs = stage.values.data();
+    }
+    return stages_.back().values.data();
+  }
+
+  void backward(const T* weights, const T* inputs, T* deltas, std::size_t samples, bool adds,
+                T* gradient) override {
+    propagate(weights, inputs, deltas, samples, false,
+              [&](const Dense<T>& dense, const T* below, const T* above) {
+                dense.gradient(below, above, samples, adds, gradient);
+              });
+  }
+
+  /// Calls `visit(dense, its inputs, its outputs' deltas)` from the last layer to the first. Deltas
+  /// take the place of the slopes, which spares the cache, unless it `keeps_slopes`.
+  template <class Visit>
+  void propagate(const T* weights, const T* inputs, T* deltas, std::size_t samples,
+                 bool keeps_slopes, Visit visit) {
+    if (const Stage& last = stages_.back(); last.activation) {
+      LaneGroup<T>(1, 0).for_each(
+          samples * this->outputs_ * this->width_, [](V& delta, const V& slope) { delta *= slope; },
+          deltas, last.slopes.data());
+    }
+    for (std::size_t index = stages_.size(); index-- > 0;) {
+      Dense<T>& dense = stages_[index].dense;
+      visit(dense, inputs_of(index, inputs), deltas);
+      if (index > 0) {
+        Stage& below = stages_[index - 1];
+        T* next = keeps_slopes ? below.deltas.reserve(below.slopes.size()) : below.slopes.data();
+        dense.backward(weights, deltas, below.activation ? below.slopes.data() : nullptr, samples,
+                       next);
+        deltas = next;
+      }
+    }
+  }
+
+  std::vector<Layer> layers_;
+  std::vector<Stage> stages_;
+  Buffer<T> seeds_;
+};
+TRELLIS_MODEL(Mlp, "mlp")
