@@ -273,14 +273,17 @@ class Branches::Walk {
     if (branch_.fault || !values.contains("dataset.type")) {
       return;
     }
-    auto& known = owner_.facts_[values];
     try {
-      known = known != nullptr ? known : owner_.data_->facts(Settings(values));
+      facts_ =
+          owner_.unreadable_.contains(values) ? nullptr : owner_.data_->facts(Settings(values));
     } catch (const InputError& error) {
-      fail(origins_.locate(error, branch_.variants, Settings(values)), true);
+      owner_.unreadable_.emplace(values, error);
+    }
+    if (facts_ == nullptr) {
+      fail(origins_.locate(owner_.unreadable_.at(values), branch_.variants, Settings(values)),
+           true);
       return;
     }
-    facts_ = known.get();
     for (auto& [key, slot] : branch_.slots) {
       if (slot.applies && slot.axis == nullptr) {
         slot.constant = default_of(key).value_or(slot.constant);
@@ -303,7 +306,7 @@ class Branches::Walk {
   Branch branch_;
   std::vector<Pending> pending_;
   bool has_read_dataset_ = false;
-  const DatasetFacts* facts_ = nullptr;
+  std::shared_ptr<const DatasetFacts> facts_;
 };
 
 void Branches::for_each(const std::function<void(const Branch&)>& visit) {

@@ -63,7 +63,8 @@ class Branches {
 
   Sweep* sweep_;
   const DataCache* data_;
-  std::map<Settings::Values, std::shared_ptr<const DatasetFacts>> facts_;
+  /// The cache keeps what it could read; this keeps it from reading a bad file again and again.
+  std::map<Settings::Values, InputError> unreadable_;
 };
 
 }  // namespace trellis::grid

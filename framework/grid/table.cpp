@@ -130,7 +130,7 @@ void Table::compute(const Branch& branch, const std::string& key, std::size_t de
       compute(branch, operand, depth + 1);
     }
     const auto sources = operand_columns(formula->keys());
-    // The operands' codes, as bytes, to the code and the fault that they give.
+    // The operands' codes, as one string, to the code and the fault that they give.
     std::unordered_map<std::u32string, std::pair<std::uint32_t, std::uint32_t>> results;
     std::u32string codes(sources.size(), 0);
     std::vector<std::string_view> operands;

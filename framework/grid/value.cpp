@@ -221,6 +221,9 @@ Value ValueReader::read(std::string_view text) const {
   if (bare.empty()) {
     return {std::string(text), "a value is missing"};
   }
+  if (parameter == &variable_parameter() && (is_quoted(text) || !parse_number(text))) {
+    return {std::string(bare)};
+  }
   if (std::string word = lower_case(bare); is_among(word, parameter->words)) {
     return {std::move(word)};
   }
@@ -230,9 +233,7 @@ Value ValueReader::read(std::string_view text) const {
       if (const auto number = parse_number(bare)) {
         return read(*number);
       }
-      return parameter == &variable_parameter()
-                 ? Value{std::string(bare)}
-                 : refused(bare, *parameter, wanted_number(*parameter));
+      return refused(bare, *parameter, wanted_number(*parameter));
     case Type::flag:
       return read_flag(bare, *parameter);
     case Type::choice:
