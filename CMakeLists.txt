@@ -13,15 +13,19 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${TRELLIS_WARNINGS_AS_ERRORS})
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+# Only the fused multiply-adds that the source asks for: the bits must not depend on the compiler.
+set(TRELLIS_MATHS_OPTIONS -ffp-contract=off -fno-math-errno)
 
 # The build tree has the layout of an install, so the program finds its plugins the same way.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/trellis)
 
 include(cmake/Dependencies.cmake)
+include(cmake/Precompiled.cmake)
 include(cmake/TrellisPlugin.cmake)
 
 add_subdirectory(framework)

@@ -1,3 +1,5 @@
+trellis_precompiled(trellis_precompiled)
+
 # The SDK's compiled half: the program and every plugin link it.
 file(GLOB sources CONFIGURE_DEPENDS sdk/*.cpp)
 add_library(trellis_sdk SHARED ${sources})
@@ -8,8 +10,8 @@ target_include_directories(trellis_sdk
 target_include_directories(trellis_sdk SYSTEM
   PUBLIC $<BUILD_INTERFACE:${XSIMD_INCLUDE_DIR}> PRIVATE ${RANDOM123_INCLUDE_DIR})
 target_compile_features(trellis_sdk PUBLIC cxx_std_20)
-# Only the fused multiply-adds that the source asks for: the bits must not depend on the compiler.
-target_compile_options(trellis_sdk PUBLIC -ffp-contract=off -fno-math-errno)
+target_compile_options(trellis_sdk PUBLIC ${TRELLIS_MATHS_OPTIONS})
+target_precompile_headers(trellis_sdk REUSE_FROM trellis_precompiled)
 target_link_libraries(trellis_sdk PUBLIC fmt::fmt
   PRIVATE Boost::headers PkgConfig::muparser PkgConfig::xxhash ZLIB::ZLIB ${CSV_LIBRARY})
 
@@ -20,6 +22,7 @@ function(trellis_layer folder)
   set_target_properties(trellis_${folder} PROPERTIES LINKER_LANGUAGE CXX)
   target_include_directories(trellis_${folder} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(trellis_${folder} PUBLIC ${ARGN})
+  target_precompile_headers(trellis_${folder} REUSE_FROM trellis_precompiled)
 endfunction()
 
 trellis_layer(registry trellis_sdk Boost::headers ${CMAKE_DL_LIBS})
@@ -46,3 +49,4 @@ set_property(SOURCE cli/job.cpp PROPERTY COMPILE_DEFINITIONS
   TRELLIS_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 target_compile_definitions(trellis PRIVATE TRELLIS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(trellis PRIVATE trellis_analysis Boost::program_options)
+target_precompile_headers(trellis REUSE_FROM trellis_precompiled)

@@ -7,7 +7,7 @@
 
 namespace trellis {
 
-std::shared_ptr<void> allocate_zeroed(std::size_t bytes) {
+void* allocate_zeroed(std::size_t bytes) {
   constexpr std::size_t huge_page = std::size_t{2} << 20U;
   const std::size_t alignment = bytes >= huge_page ? huge_page : buffer_alignment;
   const std::size_t size = round_up(bytes + buffer_alignment, alignment);
@@ -20,7 +20,7 @@ std::shared_ptr<void> allocate_zeroed(std::size_t bytes) {
     madvise(memory, size, MADV_HUGEPAGE);
   }
   std::memset(memory, 0, bytes + buffer_alignment);
-  return {memory, std::free};
+  return memory;
 }
 
 }  // namespace trellis

@@ -47,6 +47,13 @@ std::string Range::text() const {
   return words;
 }
 
+Parameter::Parameter() = default;
+Parameter::Parameter(const Parameter& other) = default;
+Parameter::Parameter(Parameter&& other) noexcept = default;
+Parameter& Parameter::operator=(const Parameter& other) = default;
+Parameter& Parameter::operator=(Parameter&& other) noexcept = default;
+Parameter::~Parameter() = default;
+
 Parameter Parameter::required() const {
   Parameter copy = *this;
   copy.is_required = true;

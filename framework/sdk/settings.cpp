@@ -98,6 +98,16 @@ bool names_section(std::string_view name) {
 
 Settings::Settings(Values values) : values_(std::make_shared<const Values>(std::move(values))) {}
 
+Settings::Settings() {
+  static const Settings none{Values{}};
+  values_ = none.values_;
+}
+Settings::Settings(const Settings& other) = default;
+Settings::Settings(Settings&& other) noexcept = default;
+Settings& Settings::operator=(const Settings& other) = default;
+Settings& Settings::operator=(Settings&& other) noexcept = default;
+Settings::~Settings() = default;
+
 Settings Settings::under(std::string_view name) const {
   Settings view = *this;
   view.prefix_ = key(std::string(name) + '.');

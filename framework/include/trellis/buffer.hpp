@@ -11,8 +11,8 @@ namespace trellis {
 /// The bytes of the widest vector of any CPU level.
 inline constexpr std::size_t buffer_alignment = 64;
 
-/// Zeroed, aligned memory with at least one spare vector after `bytes`.
-std::shared_ptr<void> allocate_zeroed(std::size_t bytes);
+/// Zeroed, aligned memory with at least one spare vector after `bytes`, for `std::free`.
+void* allocate_zeroed(std::size_t bytes);
 
 /// A fixed array of numbers, zero at first. It is aligned for any vector, and a vector load that
 /// starts inside it may run past its end.
@@ -20,14 +20,15 @@ template <class T>
 class Buffer {
  public:
   Buffer() = default;
-  explicit Buffer(std::size_t size) : memory_(allocate_zeroed(size * sizeof(T))), size_(size) {}
+  explicit Buffer(std::size_t size)
+      : memory_(static_cast<T*>(allocate_zeroed(size * sizeof(T)))), size_(size) {}
   Buffer(Buffer&& other) noexcept { *this = std::move(other); }
   Buffer& operator=(Buffer&& other) noexcept {
-    memory_.swap(other.memory_);
+    std::swap(memory_, other.memory_);
     std::swap(size_, other.size_);
     return *this;
   }
-  ~Buffer() = default;
+  ~Buffer() { std::free(memory_); }
 
   /// Makes room for `size` numbers; what it held is lost if it has to grow.
   T* reserve(std::size_t size) {
@@ -37,8 +38,8 @@ class Buffer {
     return data();
   }
 
-  [[nodiscard]] T* data() { return static_cast<T*>(memory_.get()); }
-  [[nodiscard]] const T* data() const { return static_cast<const T*>(memory_.get()); }
+  [[nodiscard]] T* data() { return memory_; }
+  [[nodiscard]] const T* data() const { return memory_; }
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] bool empty() const { return size_ == 0; }
   T& operator[](std::size_t index) { return data()[index]; }
@@ -49,7 +50,7 @@ class Buffer {
   [[nodiscard]] const T* end() const { return data() + size_; }
 
  private:
-  std::shared_ptr<void> memory_;
+  T* memory_ = nullptr;
   std::size_t size_ = 0;
 };
 

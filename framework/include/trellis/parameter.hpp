@@ -60,6 +60,14 @@ struct Parameter {
     plugin,  ///< the name of a plugin of `kind`, whose parameters are then `KEY.NAME`
   };
 
+  Parameter();
+  // Out of line, which spares every plugin's build their code.
+  Parameter(const Parameter& other);
+  Parameter(Parameter&& other) noexcept;
+  Parameter& operator=(const Parameter& other);
+  Parameter& operator=(Parameter&& other) noexcept;
+  ~Parameter();
+
   std::string name;
   Type type = Type::text;
   /// The default. Without one the key is absent unless the user or the dataset sets it.

@@ -37,8 +37,14 @@ class Settings {
   /// Full key to value, in its one spelling. A key that does not apply is absent.
   using Values = std::map<std::string, std::string, std::less<>>;
 
-  Settings() : Settings(Values{}) {}
+  Settings();
   explicit Settings(Values values);
+  // Out of line, which spares every plugin's build their code.
+  Settings(const Settings& other);
+  Settings(Settings&& other) noexcept;
+  Settings& operator=(const Settings& other);
+  Settings& operator=(Settings&& other) noexcept;
+  ~Settings();
 
   /// The view of a section, or of the plugin that the key `name` chose.
   [[nodiscard]] Settings under(std::string_view name) const;
