@@ -13,7 +13,8 @@ target_compile_features(trellis_sdk PUBLIC cxx_std_20)
 target_compile_options(trellis_sdk PUBLIC ${TRELLIS_MATHS_OPTIONS})
 target_precompile_headers(trellis_sdk REUSE_FROM trellis_precompiled)
 target_link_libraries(trellis_sdk PUBLIC fmt::fmt
-  PRIVATE Boost::headers PkgConfig::muparser PkgConfig::xxhash ZLIB::ZLIB ${CSV_LIBRARY})
+  PRIVATE Boost::headers PkgConfig::muparser PkgConfig::utf8proc PkgConfig::xxhash
+          ZLIB::ZLIB ${CSV_LIBRARY})
 
 # trellis_layer(FOLDER LIBRARY...) builds a folder, which may use only the layers that it names.
 function(trellis_layer folder)

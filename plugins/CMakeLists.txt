@@ -3,6 +3,8 @@ set(TRELLIS_EXTRA_CPU_LEVELS "" CACHE STRING "More CPU levels to build the plugi
 
 # The few plugins that need more than the SDK.
 set(libraries_dataset_bitmaps PkgConfig::magick)
+set(libraries_dataset_function PkgConfig::muparser)
+set(libraries_dataset_idx PkgConfig::deflate)
 
 set(folders activations datasets initialisers losses models optimizers schedules)
 set(kinds activation dataset initialiser loss model optimizer schedule)

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include <fmt/core.h>
 
@@ -159,11 +158,6 @@ void complete(Dataset& data, const Settings& settings) {
   }
   data.defaults.emplace("train.loss",
                         schema.task == Task::classification ? "cross_entropy" : "mse");
-}
-
-std::vector<double> DatasetPlugin::read_inputs(const Settings&, const Schema&,
-                                               const std::string& path) const {
-  throw InputError(fmt::format("{}: tables cannot be read yet", path));
 }
 
 }  // namespace trellis

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include <trellis/error.hpp>
+
+namespace trellis {
+
+/// A user's file, and the full key of the setting that names it.
+struct UserFile {
+  std::string path;
+  std::string key;
+
+  [[nodiscard]] InputError error(const std::string& message) const {
+    return {key, path + ": " + message};
+  }
+  [[nodiscard]] InputError error(std::size_t line, const std::string& message) const {
+    return {key, path + ", line " + std::to_string(line) + ": " + message};
+  }
+};
+
+/// A text file, plain or gzipped, as UTF-8 without a byte-order mark.
+class TextFile {
+ public:
+  TextFile(UserFile file, const std::string& encoding);
+  ~TextFile();
+
+  /// The next piece, valid until the next call; empty at the end.
+  std::string_view next();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// Without the spaces, tabs, line ends and no-break spaces around it.
+std::string_view trim_spaces(std::string_view text);
+
+/// UTF-8 with its accents composed (NFC).
+std::string composed(std::string_view text);
+
+/// What is left of a name when letter case, letter width, spaces, underscores and a final full
+/// stop are ignored.
+std::string folded(std::string_view text);
+
+/// The user's text in quotes for a message: shortened, and without control characters.
+std::string shown(std::string_view text);
+
+}  // namespace trellis

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace trellis {
+
+/// Whether `text` is one of the usual marks for a missing value.
+bool marks_missing(std::string_view text);
+
+/// The number that `text` spells where the decimal sign is `decimal`. It may have thousands
+/// separators, a currency sign or a percent sign.
+std::optional<double> spelled_number(std::string_view text, char decimal);
+
+inline bool spells_number(std::string_view text) {
+  return spelled_number(text, '.') || spelled_number(text, ',');
+}
+
+/// A cell that is no number is a NaN whose payload says what it is.
+enum class CellKind : std::uint8_t { missing, text, undecided, number };
+
+inline constexpr std::uint64_t quiet_nan_bits = 0x7FF8'0000'0000'0000;
+
+inline double boxed_cell(CellKind kind, std::uint32_t index = 0) {
+  return std::bit_cast<double>(quiet_nan_bits |
+                               std::uint64_t{static_cast<std::uint8_t>(kind)} << 32U | index);
+}
+inline CellKind cell_kind(double cell) {
+  const auto bits = std::bit_cast<std::uint64_t>(cell);
+  return (bits & quiet_nan_bits) == quiet_nan_bits ? static_cast<CellKind>(bits >> 32U & 3U)
+                                                   : CellKind::number;
+}
+inline std::uint32_t cell_index(double cell) {
+  return static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(cell));
+}
+
+}  // namespace trellis

@@ -1,0 +1,172 @@
+#include <iconv.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdint>
+#include <cstdlib>
+#include <system_error>
+#include <utility>
+
+#include <fmt/core.h>
+#include <utf8proc.h>
+#include <zlib.h>
+
+#include <trellis/text_file.hpp>
+
+namespace trellis {
+namespace {
+
+constexpr std::size_t text_piece_bytes = std::size_t{1} << 18U;
+
+bool is_ascii(std::string_view text) {
+  std::uint64_t seen = 0;
+  for (; text.size() >= sizeof seen; text.remove_prefix(sizeof seen)) {
+    std::uint64_t word = 0;
+    text.copy(reinterpret_cast<char*>(&word), sizeof word);
+    seen |= word;
+  }
+  for (const char byte : text) {
+    seen |= static_cast<unsigned char>(byte);
+  }
+  return (seen & 0x8080808080808080U) == 0;
+}
+
+std::string map_unicode(std::string_view text, unsigned options) {
+  utf8proc_uint8_t* mapped = nullptr;
+  const utf8proc_ssize_t size =
+      utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), text.size(), &mapped,
+                   static_cast<utf8proc_option_t>(options));
+  const std::unique_ptr<void, void (*)(void*)> owner(mapped, std::free);
+  return size < 0 ? std::string(text) : std::string(reinterpret_cast<char*>(mapped), size);
+}
+
+}  // namespace
+
+struct TextFile::State {
+  UserFile file;
+  std::string encoding;
+  bool is_utf8 = false;
+  std::unique_ptr<gzFile_s, int (*)(gzFile)> stream{nullptr, gzclose};
+  std::unique_ptr<void, int (*)(iconv_t)> converter{nullptr, iconv_close};
+  /// The bytes read, of which the last `unconverted` are the start of a character.
+  std::string bytes;
+  std::size_t unconverted = 0;
+  std::string converted;
+  bool has_started = false;
+
+  /// False at the end of the file.
+  bool read() {
+    bytes.erase(0, bytes.size() - unconverted);
+    bytes.resize(unconverted + text_piece_bytes);
+    const int count = gzread(stream.get(), bytes.data() + unconverted, text_piece_bytes);
+    int status = Z_OK;
+    gzerror(stream.get(), &status);
+    if (status != Z_OK) {
+      throw file.error(status == Z_ERRNO ? std::generic_category().message(errno)
+                                         : "the gzip data is damaged or cut short");
+    }
+    bytes.resize(unconverted + count);
+    return count > 0;
+  }
+
+  [[nodiscard]] InputError not_text() const {
+    if (bytes.starts_with("PK\3\4") || bytes.starts_with("\xD0\xCF\x11\xE0")) {
+      return file.error("this is a workbook or an archive, not text; save the table as CSV");
+    }
+    return file.error(fmt::format(
+        "this is not {} text; name its encoding, such as `encoding = windows-1252`, `gbk` or, "
+        "for a spreadsheet's \"Unicode text\", `utf-16`",
+        encoding));
+  }
+
+  std::string_view convert() {
+    if (is_utf8 && is_ascii(bytes)) {
+      return bytes;
+    }
+    converted.resize(4 * bytes.size());
+    char* from = bytes.data();
+    char* to = converted.data();
+    std::size_t room = converted.size();
+    unconverted = bytes.size();
+    if (iconv(converter.get(), &from, &unconverted, &to, &room) == static_cast<std::size_t>(-1) &&
+        errno == EILSEQ) {
+      throw not_text();
+    }
+    return {converted.data(), to};
+  }
+};
+
+TextFile::TextFile(UserFile file, const std::string& encoding)
+    : state_(std::make_unique<State>(State{std::move(file), encoding})) {
+  const std::string name = folded(encoding);
+  state_->is_utf8 = name == "utf-8" || name == "utf8";
+  iconv_t converter = iconv_open("UTF-8", encoding.c_str());
+  if (reinterpret_cast<std::intptr_t>(converter) == -1) {
+    throw InputError("dataset.encoding",
+                     fmt::format("{} is not an encoding; `iconv -l` lists them", shown(encoding)));
+  }
+  state_->converter.reset(converter);
+  state_->stream.reset(gzopen(state_->file.path.c_str(), "rbe"));
+  if (!state_->stream) {
+    throw state_->file.error(std::generic_category().message(errno));
+  }
+}
+
+TextFile::~TextFile() = default;
+
+std::string_view TextFile::next() {
+  while (state_->read()) {
+    std::string_view text = state_->convert();
+    if (!std::exchange(state_->has_started, true) && text.starts_with("\uFEFF")) {
+      text.remove_prefix(3);
+    }
+    if (text.find('\0') != std::string_view::npos) {
+      throw state_->not_text();
+    }
+    if (!text.empty()) {
+      return text;
+    }
+  }
+  if (state_->unconverted > 0) {
+    throw state_->not_text();
+  }
+  return {};
+}
+
+std::string_view trim_spaces(std::string_view text) {
+  for (std::size_t before = 0; before != text.size();) {
+    before = text.size();
+    for (const std::string_view space : {" ", "\t", "\r", "\n", "\u00A0", "\u3000"}) {
+      text.remove_prefix(text.starts_with(space) ? space.size() : 0);
+      text.remove_suffix(text.ends_with(space) ? space.size() : 0);
+    }
+  }
+  return text;
+}
+
+std::string composed(std::string_view text) {
+  return is_ascii(text) ? std::string(text) : map_unicode(text, UTF8PROC_COMPOSE);
+}
+
+std::string folded(std::string_view text) {
+  std::string name = map_unicode(text, UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD |
+                                           UTF8PROC_IGNORE | UTF8PROC_STRIPCC);
+  std::erase_if(name, [](char letter) { return letter == ' ' || letter == '_'; });
+  if (name.ends_with('.')) {
+    name.pop_back();
+  }
+  return name;
+}
+
+std::string shown(std::string_view text) {
+  std::size_t length = std::min<std::size_t>(text.size(), 60);
+  while (length < text.size() && (static_cast<unsigned char>(text[length]) & 0xC0U) == 0x80U) {
+    ++length;
+  }
+  std::string part(text.substr(0, length));
+  std::ranges::replace_if(
+      part, [](unsigned char byte) { return byte < ' '; }, '?');
+  return "'" + part + (length < text.size() ? "...'" : "'");
+}
+
+}  // namespace trellis

@@ -1,0 +1,102 @@
+// What each column of a user's table is: its role, and whether it holds numbers or categories.
+#pragma once
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/core.h>
+
+#include <trellis/table.hpp>
+
+namespace trellis {
+
+inline bool lists(const ColumnList& list, std::size_t column) {
+  return std::ranges::find(list, column) != list.end();
+}
+
+struct ColumnRoles {
+  ColumnList features;
+  ColumnList targets;
+  ColumnList group;
+  ColumnList categorical;
+
+  ColumnRoles(const Table& table, const Settings& settings)
+      : features(table.select(settings, "features")),
+        targets(table.select(settings, "target")),
+        group(table.select(settings, "group")),
+        categorical(table.select(settings, "categorical")) {
+    const ColumnList ignored = table.select(settings, "ignore");
+    std::erase_if(features, [&](std::size_t column) { return lists(ignored, column); });
+    ColumnList unused = table.data_columns();
+    std::erase_if(unused, [&](std::size_t column) {
+      return lists(features, column) || lists(targets, column) || lists(group, column) ||
+             lists(ignored, column);
+    });
+    if (targets.empty() && !unused.empty()) {
+      targets = {unused.back()};
+      unused.pop_back();
+    }
+    if (!settings.has("features")) {
+      features = unused;
+    }
+    if (features.empty() || targets.empty()) {
+      throw table.file().error(fmt::format(
+          "of its {} column{}, none is left to be {}", table.columns().size(),
+          table.columns().size() == 1 ? "" : "s", targets.empty() ? "the target" : "a feature"));
+    }
+    for (const std::size_t target : targets) {
+      if (lists(features, target)) {
+        throw settings.error("features", fmt::format("{} is the target, and so cannot be a feature",
+                                                     shown(table.columns()[target].name)));
+      }
+    }
+  }
+};
+
+/// Numbers in their order, then text in byte order.
+inline void sort_categories(std::vector<std::string>& categories) {
+  std::ranges::sort(categories, {}, [](const std::string& text) {
+    const std::optional<double> number = parse_number(text);
+    return std::tuple(!number, number, std::string_view(text));
+  });
+  categories.erase(std::unique(categories.begin(), categories.end()), categories.end());
+}
+
+/// The text after the number with which `text` starts, if it does.
+inline std::optional<std::string_view> unit_of(std::string_view text) {
+  const std::size_t end = std::min(text.find_first_not_of("0123456789.,+-"), text.size());
+  const bool has_digit = text.substr(0, end).find_first_of("0123456789") != std::string_view::npos;
+  return has_digit && end < text.size() ? std::optional(text.substr(end)) : std::nullopt;
+}
+
+/// Why text should not be taken for `categories` unless the user says so; empty if it may be.
+inline std::string doubt_about(const std::vector<std::string>& categories, std::size_t rows) {
+  constexpr std::size_t few = 20;
+  constexpr std::size_t many = 1000;
+  const auto unit = unit_of(categories[0]);
+  if (unit && categories.size() > 1 &&
+      std::ranges::all_of(categories, [&](const auto& each) { return unit_of(each) == unit; })) {
+    return fmt::format("holds numbers with a unit, such as {}: remove the unit",
+                       shown(categories[0]));
+  }
+  if (categories.size() > many || (categories.size() > few && 2 * categories.size() > rows)) {
+    return fmt::format(
+        "has {} different texts in {} rows, such as {}, as names or dates do: leave "
+        "it out with `ignore`",
+        categories.size(), rows, shown(categories[0]));
+  }
+  std::map<std::string, std::string_view> spellings;
+  for (const std::string& category : categories) {
+    if (category.find_first_of("\r\n") != std::string::npos) {
+      return fmt::format("has a cell of several lines, {}: look for a stray quote",
+                         shown(category));
+    }
+    if (const auto [other, is_new] = spellings.emplace(folded(category), category); !is_new) {
+      return fmt::format("has both {} and {}: spell them alike", shown(other->second),
+                         shown(category));
+    }
+  }
+  return "";
+}
+
+}  // namespace trellis
