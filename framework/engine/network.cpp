@@ -32,6 +32,7 @@ class Revived {
     pack.real_bytes = sizeof(double);
     const auto& plugin = pack.chosen<ModelPlugin>("type");
     pack.stored_weights = network.weights.size();
+    pack.stored_outputs = network.outputs;
     const ModelPlan plan = plugin.plan(pack);
     if (plan.weights != network.weights.size()) {
       throw InputError(

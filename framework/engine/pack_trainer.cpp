@@ -67,6 +67,7 @@ void PackTrainer<T>::get_ready() {
   for (std::size_t lane = 0; lane < width(); ++lane) {
     state_.load(lane, runs_[std::min(lane, runs_.size() - 1)]->progress.state);
   }
+  model_->settle(state_.view(), epoch_);
   for (Run<T>* run : runs_) {
     run->progress.state = {};
   }
@@ -86,7 +87,7 @@ void PackTrainer<T>::advance(std::int64_t until, Clock::time_point deadline) {
     const std::int64_t look = std::min(until, epoch_ + epochs_between_looks);
     while (active_ != 0 && epoch_ < look) {
       const Outcome outcome = optimizer_->epoch(state_.view(), epoch_, active_);
-      ++epoch_;
+      model_->settle(state_.view(), ++epoch_);
       observe(outcome);
     }
   } while (!has_reached(until) && Clock::now() < deadline);

@@ -46,6 +46,8 @@ struct Problem {
   /// Not 0 when a stored run is brought back to predict or to draw: its count of weights. There may
   /// then be no rows, and the files that it started from may be gone.
   std::size_t stored_weights = 0;
+  /// That run's outputs, which hold what its model fixed rather than trained.
+  std::span<const Output> stored_outputs;
 
   [[nodiscard]] std::size_t train_rows() const { return sizes[Split::train]; }
   /// The plugin that the key `name` chose.
