@@ -23,19 +23,22 @@ std::size_t batch_rows(const Problem& problem) {
   return static_cast<std::size_t>(std::min(rows, problem.settings.real_or("train.batch", rows)));
 }
 
-OptimizerPlan descent_plan(const Problem& problem, const ModelPlan& model, std::size_t weight_state,
-                           std::size_t run_state) {
+OptimizerPlan descent_plan(const Problem& problem, const ModelPlan& model, const RuleTraits& rule) {
   require<Gradients>(problem, model);
   if (!problem.settings.has("lr") && !problem.settings.is("schedule", "none")) {
     throw problem.settings.error("schedule", "this optimizer has no `lr` for a schedule to change");
   }
   constexpr double nanoseconds_per_number = 0.1;
-  const std::size_t numbers_updated = model.weights * (1 + weight_state);
+  const std::size_t numbers_updated = model.weights * (1 + rule.weight_state);
   const std::size_t steps = divide_up(problem.train_rows(), batch_rows(problem));
+  std::vector<Metric> metrics{evaluations_metric};
+  for (const char* name : rule.trajectories) {
+    metrics.push_back({name});
+  }
   return {.epochs = problem.settings.integer("train.epochs"),
-          .state = weight_state * padded(model.weights) + run_state,
+          .state = rule.weight_state * padded(model.weights) + rule.run_state,
           .scratch = model.weights + problem.train_rows(),
-          .metrics = {evaluations_metric},
+          .metrics = metrics,
           .epoch_cost = model.pass_cost + nanoseconds_per_number * steps * numbers_updated};
 }
 

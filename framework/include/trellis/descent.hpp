@@ -17,11 +17,7 @@ class Descent : public Optimizer<T> {
 
   Outcome epoch(const State<T>& state, std::int64_t done, LaneMask /*active*/) override {
     if (schedule_) {
-      schedule_->factors(done, factors_.data());
-      for_each_group<T>(width_, [&](const LaneGroup<T>& group) {
-        const std::size_t lane = group.first_lane();
-        (V::load(&base_rates_[lane]) * V::load(&factors_[lane])).store(rates_ + lane);
-      });
+      schedule_->rates(done, rates_);
     }
     const std::uint32_t* order = order_.of_epoch(done);
     std::int64_t number = done * batches_;
@@ -31,7 +27,7 @@ class Descent : public Optimizer<T> {
         find_gradient(state, {first, std::min(batch_, rows_ - first), order});
       }
       if (clips_ || decays_) {
-        adjust_gradient(state.weights);
+        adjust_gradient(gradient_point(state));
       }
       outcome.diverged |= step(state, ++number);
       if (number % steps_per_poll == 0) {
@@ -41,14 +37,16 @@ class Descent : public Optimizer<T> {
     return outcome;
   }
 
-  void measure(const State<T>& /*state*/, std::int64_t done, double* metrics) override {
-    std::fill_n(metrics, width_, static_cast<double>(done));
+  void measure(const State<T>& state, std::int64_t done, double* metrics) override {
+    const std::int64_t passes_for_loss = !traits_.watches_loss ? 0 : shares_loss() ? 1 : done + 1;
+    metrics = std::fill_n(metrics, width_, static_cast<double>(done + passes_for_loss));
+    std::copy_n(state_array(state, traits_.weight_state), traits_.trajectories.size() * width_,
+                metrics);
   }
 
-  /// With full batches, the loss comes with the next step's gradient.
   const T* train_loss(const State<T>& state) override {
-    if (batches_ > 1) {
-      return nullptr;
+    if (!shares_loss()) {
+      return traits_.watches_loss ? loss_.data() : nullptr;
     }
     if (!std::exchange(has_gradient_, true)) {
       find_gradient(state, {.count = rows_});
@@ -58,8 +56,9 @@ class Descent : public Optimizer<T> {
 
  protected:
   /// Without `couples_decay` the rule has a `weight_decay` of its own.
-  Descent(const Trainee<T>& trainee, bool couples_decay)
+  Descent(const Trainee<T>& trainee, const RuleTraits& traits, bool couples_decay)
       : trainee_(trainee),
+        traits_(traits),
         width_(trainee.width()),
         gradient_(padded(trainee.plan->weights) * width_),
         loss_(width_),
@@ -81,14 +80,27 @@ class Descent : public Optimizer<T> {
     const auto& plugin = trainee_.template chosen<SchedulePlugin>("schedule");
     schedule_ = plugin.create(trainee_.under("schedule"));
     rates_ = rates.data();
-    base_rates_ = trainee_.per_lane("lr");
-    factors_ = Buffer<T>(width_);
+  }
+
+  /// The rule's `index`-th number a weight; the one past the last starts its numbers a run.
+  [[nodiscard]] T* state_array(const State<T>& state, std::size_t index) const {
+    return state.optimizer + index * padded(trainee_.plan->weights) * width_;
+  }
+
+  /// Sets `loss_` to the loss over all training rows.
+  void find_train_loss(const State<T>& state) {
+    if (shares_loss()) {
+      train_loss(state);
+    } else {
+      trainee_.template get<Losses>().loss(state.weights, Split::train, loss_.data());
+    }
   }
 
   /// Applies the rule to `gradient_`, and returns the lanes that are no longer finite.
   virtual LaneMask step(const State<T>& state, std::int64_t number) = 0;
 
   Trainee<T> trainee_;
+  RuleTraits traits_;
   std::size_t width_;
   Buffer<T> gradient_;
   Buffer<T> loss_;
@@ -96,8 +108,15 @@ class Descent : public Optimizer<T> {
  private:
   static constexpr std::int64_t steps_per_poll = 16;
 
+  /// Whether the training loss comes with the next step's gradient.
+  [[nodiscard]] bool shares_loss() const { return batches_ == 1 && !traits_.gradient_at; }
+
+  [[nodiscard]] const T* gradient_point(const State<T>& state) const {
+    return traits_.gradient_at ? state_array(state, *traits_.gradient_at) : state.weights;
+  }
+
   void find_gradient(const State<T>& state, Rows rows) {
-    model_.gradient(state.weights, rows, loss_.data(), gradient_.data());
+    model_.gradient(gradient_point(state), rows, loss_.data(), gradient_.data());
   }
 
   /// As in PyTorch: clip_grad_norm_, and then the optimizer's own decay.
@@ -128,8 +147,6 @@ class Descent : public Optimizer<T> {
   bool has_gradient_ = false;
   std::unique_ptr<Schedule<T>> schedule_;
   T* rates_ = nullptr;
-  Buffer<T> base_rates_;
-  Buffer<T> factors_;
 };
 
 }  // namespace trellis

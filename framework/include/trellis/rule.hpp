@@ -6,23 +6,54 @@
 
 namespace trellis {
 
-/// The numbers that a rule keeps for each weight, and for each run: none unless it says so.
+namespace detail {
+
+struct Hooks {
+  int start;
+  int after_epoch;
+};
+/// A hook's name is ambiguous here if the author has it too. So one with the wrong parameters is an
+/// error, where a test of the call would pass over it in silence.
 template <class Author>
-inline constexpr std::size_t weight_state_of = 0;
-template <class Author>
-  requires requires { Author::weight_state; }
-inline constexpr std::size_t weight_state_of<Author> = Author::weight_state;
+struct WithHooks : Author, Hooks {};
 
 template <class Author>
-inline constexpr std::size_t run_state_of = 0;
-template <class Author>
-  requires requires { Author::run_state; }
-inline constexpr std::size_t run_state_of<Author> = Author::run_state;
+constexpr RuleTraits rule_traits() {
+  RuleTraits traits{.watches_loss = !requires {&WithHooks<Author>::after_epoch;
+}
+};  // namespace detail
+if constexpr (requires { Author::weight_state; }) {
+  traits.weight_state = Author::weight_state;
+}
+if constexpr (requires { Author::run_state; }) {
+  traits.run_state = Author::run_state;
+}
+if constexpr (requires { Author::trajectories; }) {
+  static_assert(Author::trajectories.size() <= Author::run_state);
+  traits.trajectories = Author::trajectories;
+}
+if constexpr (requires { Author::gradient_at; }) {
+  static_assert(Author::gradient_at < Author::weight_state);
+  traits.gradient_at = Author::gradient_at;
+}
+return traits;
+}  // namespace trellis
+
+}  // namespace detail
 
 /// Trains with `Author`'s `operator()(step, parameters...)`; see `Step`.
 ///
 /// Its parameter `lr` follows the schedule. If it declares `weight_decay`, it applies that itself.
-/// It may have a static `check(settings)` that throws an InputError.
+/// It may also have:
+/// - `weight_state` and `run_state`: how many numbers it keeps for each weight and for each run;
+/// - `trajectories`: a `std::array` of names, under which the first numbers a run are recorded;
+/// - `gradient_at`: the index of the weight state at which gradients are taken, in place of the
+///   weights, which are still what is measured and stored;
+/// - `start(step, parameters...)`, for a state that does not start at zero; there is no gradient
+/// yet;
+/// - `after_epoch(epoch, parameters...)`, which is also called after `start`; see `Epoch`;
+/// - a static `scratch(layers)`: the elements that it needs in `step.scratch`;
+/// - a static `check(settings)` that throws an InputError.
 template <class Author, class T>
 class Rule final : public Descent<T> {
  public:
@@ -30,53 +61,101 @@ class Rule final : public Descent<T> {
     if constexpr (requires { Author::check(problem.settings); }) {
       Author::check(problem.settings);
     }
-    return descent_plan(problem, model, weight_state, run_state);
+    OptimizerPlan plan = descent_plan(problem, model, traits);
+    plan.scratch += scratch_size(model);
+    return plan;
   }
 
   explicit Rule(const Trainee<T>& trainee) : Rule(trainee, Arguments<T, Author>(trainee)) {}
 
+  void start(const State<T>& state) override {
+    if constexpr (!requires { &detail::WithHooks<Author>::start; }) {
+      apply(state, 0, [](auto&&... given) { Author{}.start(given...); });
+    }
+    after_epoch(state, 0);
+  }
+
+  Outcome epoch(const State<T>& state, std::int64_t done, LaneMask active) override {
+    const Outcome outcome = Descent<T>::epoch(state, done, active);
+    after_epoch(state, done + 1);
+    return outcome;
+  }
+
  private:
-  static constexpr std::size_t weight_state = weight_state_of<Author>;
-  static constexpr std::size_t run_state = run_state_of<Author>;
+  static constexpr RuleTraits traits = detail::rule_traits<Author>();
+
+  static std::size_t scratch_size(const ModelPlan& model) {
+    if constexpr (requires { Author::scratch(model.layers); }) {
+      return Author::scratch(model.layers);
+    } else {
+      return 0;
+    }
+  }
 
   Rule(const Trainee<T>& trainee, Arguments<T, Author> arguments)
-      : Descent<T>(trainee, arguments.find("weight_decay") == nullptr),
-        arguments_(std::move(arguments)) {
+      : Descent<T>(trainee, traits, arguments.find("weight_decay") == nullptr),
+        arguments_(std::move(arguments)),
+        scratch_(scratch_size(*trainee.plan) * trainee.width()) {
     if (Buffer<T>* rates = arguments_.find("lr")) {
       this->schedule(*rates);
     }
   }
 
   TRELLIS_KERNEL LaneMask step(const State<T>& state, std::int64_t number) override {
+    return apply(state, number, Author{});
+  }
+
+  template <class Formula>
+  LaneMask apply(const State<T>& state, std::int64_t number, Formula formula) {
     const ModelPlan& model = *this->trainee_.plan;
-    const std::size_t width = this->width_;
-    T* const per_run = state.optimizer + weight_state * padded(model.weights) * width;
+    T* const per_run = this->state_array(state, traits.weight_state);
     LaneMask diverged = 0;
-    for_each_group<T>(width, [&](const LaneGroup<T>& group) {
-      Step<T, weight_state, run_state> step{.number = number,
-                                            .loss = group.load(this->loss_.data()),
-                                            .layers = model.layers,
-                                            .group = group,
-                                            .weight_count = model.weights,
-                                            .weights = state.weights,
-                                            .gradient = this->gradient_.data(),
-                                            .weight_state = state.optimizer,
-                                            .host = this->trainee_.host};
-      TRELLIS_UNROLL
-      for (std::size_t index = 0; index != run_state; ++index) {
-        step.state[index] = group.load(per_run + index * width);
-      }
-      arguments_.template call<Vec<T>>(Author{}, group.first_lane(), step);
-      TRELLIS_UNROLL
-      for (std::size_t index = 0; index != run_state; ++index) {
-        group.store(step.state[index], per_run + index * width);
-      }
+    for_each_group<T>(this->width_, [&](const LaneGroup<T>& group) {
+      Step<T, traits.weight_state, traits.run_state> step{.number = number,
+                                                          .loss = group.load(this->loss_.data()),
+                                                          .layers = model.layers,
+                                                          .group = group,
+                                                          .weight_count = model.weights,
+                                                          .weights = state.weights,
+                                                          .gradient = this->gradient_.data(),
+                                                          .weight_state = state.optimizer,
+                                                          .scratch = scratch_.data(),
+                                                          .host = this->trainee_.host,
+                                                          .lanes = this->trainee_.lanes.data()};
+      call(formula, step, group, per_run);
       diverged |= group.lanes_where(is_nan(step.faults | group.fault(step.loss)));
     });
     return diverged;
   }
 
+  void after_epoch(const State<T>& state, std::int64_t done) {
+    if constexpr (traits.watches_loss) {
+      this->find_train_loss(state);
+      for_each_group<T>(this->width_, [&](const LaneGroup<T>& group) {
+        Epoch<T, traits.run_state> epoch{.number = done, .loss = group.load(this->loss_.data())};
+        call([](auto&&... given) { Author{}.after_epoch(given...); }, epoch, group,
+             this->state_array(state, traits.weight_state));
+      });
+    }
+  }
+
+  /// Calls `formula(view, parameters...)`, with the numbers of `per_run` as the view's state.
+  template <class Formula, class View>
+  TRELLIS_INLINE void call(Formula formula, View& view, const LaneGroup<T>& group,
+                           T* per_run) const {
+    TRELLIS_UNROLL
+    for (std::size_t index = 0; index != traits.run_state; ++index) {
+      view.state[index] = group.load(per_run + index * group.width());
+    }
+    arguments_.template call<Vec<T>>(formula, group.first_lane(), view);
+    TRELLIS_UNROLL
+    for (std::size_t index = 0; index != traits.run_state; ++index) {
+      group.store(view.state[index], per_run + index * group.width());
+    }
+  }
+
   Arguments<T, Author> arguments_;
+  Buffer<T> scratch_;
 };
 
 template <class Author>

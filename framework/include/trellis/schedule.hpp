@@ -6,24 +6,36 @@
 
 namespace trellis {
 
-/// Applies `Author`'s `operator()(epoch, epochs, parameters...)`: the factor on the learning rate
-/// after `epoch` of the run's `epochs`.
+/// Applies `Author`'s `operator()(lr, epoch, epochs, parameters...)`: the learning rate after
+/// `epoch` of the run's `epochs`. Both count from the end of the warm-up, which any schedule has.
 template <class Author, class T>
 class FormulaSchedule final : public Schedule<T> {
  public:
   explicit FormulaSchedule(const Pack<T>& pack)
-      : width_(pack.width()), epochs_(pack.per_lane("train.epochs")), arguments_(pack) {}
+      : width_(pack.width()),
+        warmup_(pack.settings.integer("warmup")),
+        lr_(pack.per_lane("optimizer.lr")),
+        epochs_(pack.per_lane("train.epochs")),
+        arguments_(pack) {}
 
-  TRELLIS_KERNEL void factors(std::int64_t epoch, T* factors) override {
+  TRELLIS_KERNEL void rates(std::int64_t epoch, T* rates) override {
     using V = Vec<T>;
     for (std::size_t lane = 0; lane < width_; lane += V::size) {
-      V(arguments_.template call<V>(Author{}, lane, V(epoch), V::load(&epochs_[lane])))
-          .store(factors + lane);
+      const V lr = V::load(&lr_[lane]);
+      if (epoch < warmup_) {
+        (lr * (epoch + 1) / (warmup_ + 1)).store(rates + lane);
+      } else {
+        const V epochs = V::load(&epochs_[lane]) - warmup_;
+        V(arguments_.template call<V>(Author{}, lane, lr, V(epoch - warmup_), epochs))
+            .store(rates + lane);
+      }
     }
   }
 
  private:
   std::size_t width_;
+  std::int64_t warmup_;
+  Buffer<T> lr_;
   Buffer<T> epochs_;
   Arguments<T, Author> arguments_;
 };
@@ -34,7 +46,12 @@ struct ScheduleOf {
   using Made = FormulaSchedule<Author, T>;
 
   struct Type final : Making<SchedulePlugin, Schedule, Made> {
-    Type() { this->template declare<Author>(); }
+    Type() {
+      this->template declare<Author>({Integer{
+          "warmup", 0,
+          "Epochs before the schedule starts, in which the rate climbs to `lr` in equal steps",
+          non_negative}});
+    }
   };
 };
 

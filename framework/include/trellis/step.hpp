@@ -6,6 +6,7 @@
 
 #include <trellis/lanes.hpp>
 #include <trellis/layer.hpp>
+#include <trellis/random.hpp>
 
 namespace trellis {
 
@@ -23,7 +24,7 @@ template <class T, std::size_t WeightState, std::size_t RunState>
 struct Step {
   using V = Vec<T>;
 
-  /// 1 at a run's first step.
+  /// 1 at a run's first step; 0 in the rule's `start`.
   std::int64_t number;
   /// The rule's own numbers a run, zero at first.
   std::array<V, RunState> state;
@@ -59,6 +60,28 @@ struct Step {
         range, [&](const auto*... arrays) { return group.sum(range.count, term, arrays...); });
   }
 
+  /// A number a run, between 0 and 1. Every draw is new, and depends only on the run's seed, the
+  /// step, and how many draws came before it in this step: so do not draw in a branch on `any`.
+  V uniform() {
+    std::array<T, most_lanes> drawn;
+    draw(drawn.data(), 1);
+    return group.load(drawn.data());
+  }
+  V normal() {
+    V radius = uniform();
+    V angle = uniform();
+    to_normal(radius, angle);
+    return radius;
+  }
+  /// Draws anew the `index`-th number of every weight's state.
+  void draw_uniform(std::size_t index) { draw(state_array(index), weight_count); }
+  void draw_normal(std::size_t index) {
+    T* const drawn = state_array(index);
+    const std::size_t pairs = divide_up(weight_count, 2);
+    draw(drawn, 2 * pairs);
+    group.for_each(pairs, to_normal, drawn, drawn + pairs * group.width());
+  }
+
   // The arrays themselves, for a rule that is not element-wise.
   LaneGroup<T> group;
   std::size_t weight_count;
@@ -66,9 +89,17 @@ struct Step {
   const T* gradient;
   /// [WeightState][padded(weight_count)][lane]
   T* weight_state;
+  /// The elements that the rule's `scratch` asked for. They do not outlast the step.
+  T* scratch;
   const Host* host;
+  const Lane<T>* lanes;
+  std::uint64_t draws = 0;
   /// NaN where something that was written is not finite.
   V faults = 0;
+
+  [[nodiscard]] T* state_array(std::size_t index) const {
+    return weight_state + index * padded(weight_count) * group.width();
+  }
 
  private:
   /// Fewer weights are updated before another core could join in.
@@ -76,6 +107,27 @@ struct Step {
 
   template <std::size_t>
   using Reference = V&;
+
+  void draw(T* drawn, std::size_t count) {
+    constexpr unsigned draw_bits = 16;
+    const std::uint64_t position = (static_cast<std::uint64_t>(number) << draw_bits) + draws++;
+    const std::size_t width = group.width();
+    const std::size_t first = group.first_lane();
+    for (std::size_t lane = first; lane < std::min(width, first + V::size); ++lane) {
+      Random random(lanes[lane].seed, Stream::optimizer, position);
+      for (std::size_t index = 0; index < count; ++index) {
+        drawn[index * width + lane] = static_cast<T>((random.bits() + 0.5) * 0x1p-32);
+      }
+    }
+  }
+
+  /// Box and Muller's transform of two uniform numbers.
+  static void to_normal(V& first, V& second) {
+    const V radius = sqrt(-2 * log(first));
+    const V angle = 2 * std::numbers::pi * second;
+    first = radius * cos(angle);
+    second = radius * sin(angle);
+  }
 
   template <class Function, std::size_t Used = WeightState, class Use>
   TRELLIS_INLINE V with_arrays(WeightRange range, Use use) const {
@@ -108,6 +160,16 @@ struct Step {
         });
     return all_faults;
   }
+};
+
+/// What a rule's `after_epoch` sees of some runs.
+template <class T, std::size_t RunState>
+struct Epoch {
+  /// The epochs done: 0 before the first step.
+  std::int64_t number;
+  std::array<Vec<T>, RunState> state;
+  /// The loss over all training rows.
+  Vec<T> loss;
 };
 
 }  // namespace trellis

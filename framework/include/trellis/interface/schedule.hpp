@@ -9,9 +9,8 @@ class Schedule {
  public:
   virtual ~Schedule() = default;
 
-  /// Writes what the learning rate is multiplied by after `epoch` epochs: a number a lane, and at
-  /// least a whole vector.
-  virtual void factors(std::int64_t epoch, T* factors) = 0;
+  /// Writes the learning rate after `epoch` epochs: a number a lane, and at least a whole vector.
+  virtual void rates(std::int64_t epoch, T* rates) = 0;
 };
 
 class SchedulePlugin : public Factory<Schedule> {

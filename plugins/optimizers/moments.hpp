@@ -1,0 +1,101 @@
+#pragma once
+
+#include <trellis/rule.hpp>
+
+/// What Adam and its kin have in common.
+namespace moments {
+
+inline trellis::Real lr(double rate) {
+  return {"lr", rate, "Learning rate", trellis::non_negative};
+}
+inline trellis::Real beta1() { return {"beta1", 0.9, "Decay of the mean", trellis::below_one}; }
+inline trellis::Real beta2() {
+  return {"beta2", 0.999, "Decay of the mean square", trellis::below_one};
+}
+inline trellis::Real eps(double size = 1e-8) {
+  return {"eps", size, "Added to the divisor", trellis::non_negative};
+}
+inline trellis::Flag amsgrad() {
+  return {"amsgrad", false, "Divide by the largest mean square so far"};
+}
+inline trellis::Real decoupled_decay(double decay) {
+  return {"weight_decay", decay, "Each step shrinks the weights by `lr` times this share",
+          trellis::non_negative};
+}
+
+/// mean ← decay mean + (1 - decay) value. Averaging 1 from 0 gives the correction 1 - decay^t.
+template <class V>
+void average(V& mean, const V& decay, const std::type_identity_t<V>& value) {
+  mean = fma(decay, mean, (1 - decay) * value);
+}
+template <class V>
+void average_square(V& mean, const V& decay, const V& value) {
+  mean = fma(decay, mean, (1 - decay) * value * value);
+}
+
+/// One step of Adam. Making it advances the `corrections` 1 - beta^t.
+template <class V>
+struct AdamStep {
+  AdamStep(std::array<V, 2>& corrections, const V& lr, const V& decay1, const V& decay2,
+           const V& added)
+      : beta1(decay1), beta2(decay2), eps(added) {
+    average(corrections[0], beta1, 1);
+    average(corrections[1], beta2, 1);
+    rate = lr / corrections[0];
+    unbias = 1 / sqrt(corrections[1]);
+  }
+
+  void observe(const V& g, V& m, V& v) const {
+    average(m, beta1, g);
+    average_square(v, beta2, g);
+  }
+  [[nodiscard]] V moved(const V& w, const V& m, const V& v) const {
+    return fma(-rate, m / fma(sqrt(v), unbias, eps), w);
+  }
+
+  /// Moves every weight w from `decayed(w)`.
+  void apply(auto& step, bool amsgrad, auto decayed) const {
+    if (amsgrad) {
+      step.update([*this, decayed](V& w, V g, V& m, V& v, V& largest) {
+        observe(g, m, v);
+        largest = at_least(v, largest);
+        w = moved(decayed(w), m, largest);
+      });
+    } else {
+      step.update([*this, decayed](V& w, V g, V& m, V& v) {
+        observe(g, m, v);
+        w = moved(decayed(w), m, v);
+      });
+    }
+  }
+
+  V beta1;
+  V beta2;
+  V eps;
+  V rate;
+  V unbias;
+};
+
+/// Weight decay for the rules that offer both kinds.
+template <class V>
+struct Decay {
+  Decay(const V& lr, const V& decay, bool is_decoupled)
+      : coupled(is_decoupled ? 0 : decay), kept(is_decoupled ? 1 - lr * decay : 1) {}
+
+  void operator()(V& w, V& g) const {
+    g = fma(coupled, w, g);
+    w *= kept;
+  }
+
+  V coupled;
+  V kept;
+};
+inline auto decay_parameters() {
+  return std::tuple{
+      trellis::Real{"weight_decay", 0, "Add this multiple of the weights to the gradient",
+                    trellis::non_negative},
+      trellis::Flag{"decoupled_weight_decay", false,
+                    "Shrink the weights instead, as `adamw` does"}};
+}
+
+}  // namespace moments
