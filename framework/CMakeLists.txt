@@ -40,6 +40,14 @@ trellis_target_fingerprint(trellis_engine portable ${numerical_sources})
 trellis_layer(store trellis_engine HDF5::HDF5 ${HDF5_HL_LIBRARIES} ZLIB::ZLIB)
 
 trellis_layer(analysis trellis_store nlohmann_json::nlohmann_json)
+find_file(TRELLIS_CHART_JS NAMES chart.umd.js chart.min.js PATHS /usr/share/javascript/chart.js
+  DOC "Chart.js 3.9 or 4 as one script, which reports embed" REQUIRED)
+file(GLOB page CONFIGURE_DEPENDS analysis/report/page/*)
+set(embed ${CMAKE_CURRENT_SOURCE_DIR}/analysis/report/embed_page.cmake)
+add_custom_command(OUTPUT report_page.cpp DEPENDS ${embed} ${page} ${TRELLIS_CHART_JS} VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DCHART_JS=${TRELLIS_CHART_JS} -DOUTPUT=report_page.cpp -P ${embed})
+set_source_files_properties(report_page.cpp PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
+target_sources(trellis_analysis PRIVATE report_page.cpp)
 
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
 set(commit ${CMAKE_CURRENT_BINARY_DIR}/commit.cpp)

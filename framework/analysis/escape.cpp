@@ -9,7 +9,7 @@
 
 #include <trellis/settings.hpp>
 
-namespace trellis {
+namespace trellis::analysis {
 
 std::string plain_text(std::string_view text) {
   std::string line(text);
@@ -69,4 +69,4 @@ std::string latex_text(std::string_view text) {
   return escaped;
 }
 
-}  // namespace trellis
+}  // namespace trellis::analysis

@@ -4,7 +4,7 @@
 #include <string_view>
 
 // Users' text, spelled so that each format shows it and never obeys it.
-namespace trellis {
+namespace trellis::analysis {
 
 /// On one line, without the control characters that a terminal would act on.
 std::string plain_text(std::string_view text);
@@ -15,4 +15,4 @@ std::string json_text(std::string_view text);
 std::string markdown_text(std::string_view text);
 std::string latex_text(std::string_view text);
 
-}  // namespace trellis
+}  // namespace trellis::analysis

@@ -6,7 +6,7 @@
 
 #include "analysis/statistics.hpp"
 
-namespace trellis {
+namespace trellis::analysis {
 
 Partition::Partition(std::size_t items) : group_of_(items), firsts_(items > 0 ? 1 : 0) {}
 
@@ -92,4 +92,4 @@ KeyColumn restricted(const KeyColumn& column, std::span<const std::size_t> rows)
   return part;
 }
 
-}  // namespace trellis
+}  // namespace trellis::analysis

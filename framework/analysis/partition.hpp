@@ -6,7 +6,7 @@
 
 #include "grid/grid.hpp"
 
-namespace trellis {
+namespace trellis::analysis {
 
 /// Items grouped by the columns seen so far. Groups are numbered in order of first appearance.
 class Partition {
@@ -56,4 +56,4 @@ std::vector<std::size_t> indices(std::size_t count);
 /// first appear, and last the empty text.
 KeyColumn restricted(const KeyColumn& column, std::span<const std::size_t> rows);
 
-}  // namespace trellis
+}  // namespace trellis::analysis

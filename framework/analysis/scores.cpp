@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-namespace trellis {
+namespace trellis::analysis {
 namespace {
 
 Metric declared_metric(const Results& results, const std::string& name) {
@@ -26,6 +26,10 @@ Scores::Scores(const Study& study, Metric metric, std::vector<double> values)
 
 double Scores::operator[](std::size_t row) const {
   return is_failure(study_->status(row)) || !std::isfinite(values_[row]) ? worst() : values_[row];
+}
+
+bool Scores::is_measured(std::span<const std::size_t> rows) const {
+  return std::any_of(rows.begin(), rows.end(), [&](auto row) { return !std::isnan(values_[row]); });
 }
 
 std::vector<double> Scores::at(std::span<const std::size_t> rows) const {
@@ -49,10 +53,7 @@ Spread Scores::spread(std::span<const std::size_t> rows) const {
 
 Spread Scores::spread_of_setting(std::size_t setting) const {
   const auto rows = study_->settings()[setting];
-  const bool is_measured =
-      std::any_of(rows.begin(), rows.end(), [&](auto row) { return !std::isnan(values_[row]); }) ||
-      study_->rankings()[setting] == metric_.name;
-  return is_measured ? spread(rows) : Spread{};
+  return is_measured(rows) || study_->rankings()[setting] == metric_.name ? spread(rows) : Spread{};
 }
 
 std::array<double, 3> Scores::sort_key(const Spread& spread, std::size_t runs) const {
@@ -65,6 +66,11 @@ std::array<double, 3> Scores::sort_key(const Spread& spread, std::size_t runs) c
 
 const Scores& ScoreBook::operator[](const std::string& metric) {
   return scores_.try_emplace(metric, *study_, metric).first->second;
+}
+
+void ScoreBook::add(Metric metric, std::vector<double> values) {
+  const std::string name = metric.name;
+  scores_.insert_or_assign(name, Scores(*study_, std::move(metric), std::move(values)));
 }
 
 Ranking::Ranking(const Study& study, ScoreBook& book) : spreads(study.settings().size()) {
@@ -160,4 +166,4 @@ std::optional<std::size_t> typical_run(std::span<const std::size_t> rows, const 
   return middle->second;
 }
 
-}  // namespace trellis
+}  // namespace trellis::analysis

@@ -10,7 +10,7 @@
 #include "analysis/statistics.hpp"
 #include "analysis/study.hpp"
 
-namespace trellis {
+namespace trellis::analysis {
 
 /// A metric over some runs, failures included.
 struct Spread : Quartiles {
@@ -36,6 +36,8 @@ class Scores {
   [[nodiscard]] double worst() const { return cost(infinity); }
   double operator[](std::size_t row) const;
 
+  /// Whether any of these runs has this metric at all.
+  [[nodiscard]] bool is_measured(std::span<const std::size_t> rows) const;
   [[nodiscard]] std::vector<double> at(std::span<const std::size_t> rows) const;
   [[nodiscard]] Spread spread(std::span<const std::size_t> rows) const;
   /// Without values if the setting's runs do not measure this metric.
@@ -54,6 +56,8 @@ class ScoreBook {
  public:
   explicit ScoreBook(const Study& study) : study_(&study) {}
   const Scores& operator[](const std::string& metric);
+  /// Adds a metric that the file does not hold.
+  void add(Metric metric, std::vector<double> values);
 
  private:
   const Study* study_;
@@ -87,4 +91,4 @@ std::vector<std::string> ranking_notes(const Study& study, bool is_users_choice)
 /// The run of a setting whose score is the median of those that did not fail, if there is one.
 std::optional<std::size_t> typical_run(std::span<const std::size_t> rows, const Scores& scores);
 
-}  // namespace trellis
+}  // namespace trellis::analysis

@@ -8,7 +8,7 @@
 #include <trellis/portable_maths.hpp>
 #include <trellis/random.hpp>
 
-namespace trellis {
+namespace trellis::analysis {
 namespace {
 
 constexpr std::size_t resample_count = 10'000;
@@ -184,4 +184,4 @@ std::vector<double> holm(std::span<const double> p_values) {
   return corrected;
 }
 
-}  // namespace trellis
+}  // namespace trellis::analysis

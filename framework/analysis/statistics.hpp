@@ -7,7 +7,7 @@
 #include <vector>
 
 // A failed run is an infinite value, so every function here takes infinities; none takes NaN.
-namespace trellis {
+namespace trellis::analysis {
 
 inline constexpr double no_value = std::numeric_limits<double>::quiet_NaN();
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
@@ -65,4 +65,4 @@ SignedRankTest signed_rank_test(std::span<const double> differences);
 /// Holm's step-down correction. NaN is a test that was not made, and stays NaN.
 std::vector<double> holm(std::span<const double> p_values);
 
-}  // namespace trellis
+}  // namespace trellis::analysis

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-namespace trellis {
+namespace trellis::analysis {
 namespace {
 
 bool is_listed(std::span<const std::string> keys, std::string_view key) {
@@ -185,4 +185,4 @@ std::vector<std::string> partial_notice(const Results& results) {
                       results.planned_runs())};
 }
 
-}  // namespace trellis
+}  // namespace trellis::analysis

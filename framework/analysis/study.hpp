@@ -8,7 +8,7 @@
 #include "analysis/partition.hpp"
 #include "store/results.hpp"
 
-namespace trellis {
+namespace trellis::analysis {
 
 /// What the user asks of a results file.
 struct Question {
@@ -83,4 +83,4 @@ void require_known(std::string_view kind, const std::string& name,
 /// A sentence that says so if the file lacks some runs of its grid, else nothing.
 std::vector<std::string> partial_notice(const Results& results);
 
-}  // namespace trellis
+}  // namespace trellis::analysis

@@ -7,7 +7,7 @@
 
 #include "analysis/scores.hpp"
 
-namespace trellis {
+namespace trellis::analysis {
 namespace {
 
 /// Builds the table of the best settings, a few columns at a time.
@@ -32,13 +32,13 @@ class Summary {
 
   void add_settings() {
     const bool has_rivals = study_.settings().size() > study_.problems().size();
-    add("rank", has_rivals ? Shown::always : Shown::to_programs,
-        [this](std::size_t row) { return ranks_[row]; });
+    table_.add("rank", has_rivals ? Shown::always : Shown::to_programs,
+               [this](std::size_t row) { return ranks_[row]; });
     for (const Axis& axis : study_.axes()) {
       table_.columns.push_back(axis_column(study_, axis, shown_));
     }
-    add("metric", study_.rankings().values.size() > 1 ? Shown::always : Shown::to_programs,
-        [this](std::size_t row) { return cell_of(study_.rankings(), shown_[row]); });
+    table_.add("metric", study_.rankings().values.size() > 1 ? Shown::always : Shown::to_programs,
+               [this](std::size_t row) { return cell_of(study_.rankings(), shown_[row]); });
   }
 
   void add_counts() {
@@ -48,20 +48,20 @@ class Summary {
       has_other_failures |= spread(row).failures > count(row, Status::diverged);
       has_converged |= count(row, Status::converged) > 0;
     }
-    add("runs", Shown::extra, [this](std::size_t row) { return runs(row).size(); });
-    add("diverged", has_other_failures ? Shown::to_programs : Shown::always,
-        [this](std::size_t row) { return count(row, Status::diverged); });
-    add("failures", has_other_failures ? Shown::always : Shown::to_programs,
-        [this](std::size_t row) { return spread(row).failures; });
-    add("converged", has_converged ? Shown::always : Shown::to_programs,
-        [this](std::size_t row) { return count(row, Status::converged); });
+    table_.add("runs", Shown::extra, [this](std::size_t row) { return runs(row).size(); });
+    table_.add("diverged", has_other_failures ? Shown::to_programs : Shown::always,
+               [this](std::size_t row) { return count(row, Status::diverged); });
+    table_.add("failures", has_other_failures ? Shown::always : Shown::to_programs,
+               [this](std::size_t row) { return spread(row).failures; });
+    table_.add("converged", has_converged ? Shown::always : Shown::to_programs,
+               [this](std::size_t row) { return count(row, Status::converged); });
     shows_epochs_ = has_converged;
   }
 
   void add_quartiles() {
-    add("median", Shown::always, [this](std::size_t row) { return spread(row).median; });
-    add("q1", Shown::extra, [this](std::size_t row) { return spread(row).q1; });
-    add("q3", Shown::extra, [this](std::size_t row) { return spread(row).q3; });
+    table_.add("median", Shown::always, [this](std::size_t row) { return spread(row).median; });
+    table_.add("q1", Shown::extra, [this](std::size_t row) { return spread(row).q1; });
+    table_.add("q3", Shown::extra, [this](std::size_t row) { return spread(row).q3; });
   }
 
   void add_estimates() {
@@ -72,11 +72,11 @@ class Summary {
       intervals_.push_back(bootstrap(values));
       interquartile_means_.push_back(interquartile_mean(values));
     }
-    add("ci_low", Shown::extra, [this](std::size_t row) { return intervals_[row].low; });
-    add("ci_high", Shown::extra, [this](std::size_t row) { return intervals_[row].high; });
-    add("iqm", Shown::detail, [this](std::size_t row) { return interquartile_means_[row]; });
-    add("mean", Shown::detail, [this](std::size_t row) { return spread(row).mean; });
-    add("best", Shown::detail, [this](std::size_t row) { return spread(row).best; });
+    table_.add("ci_low", Shown::extra, [this](std::size_t row) { return intervals_[row].low; });
+    table_.add("ci_high", Shown::extra, [this](std::size_t row) { return intervals_[row].high; });
+    table_.add("iqm", Shown::detail, [this](std::size_t row) { return interquartile_means_[row]; });
+    table_.add("mean", Shown::detail, [this](std::size_t row) { return spread(row).mean; });
+    table_.add("best", Shown::detail, [this](std::size_t row) { return spread(row).best; });
   }
 
   /// The medians of `asked_for`, of the held-out figures, and if `of_all`, of every other metric.
@@ -94,7 +94,7 @@ class Summary {
     }
     for (auto name = asked_for.begin(); name != asked_for.end(); ++name) {
       if (std::find(asked_for.begin(), name, *name) == name) {
-        add(*name, Shown::always, [this, scores = &book_[*name]](std::size_t row) {
+        table_.add(*name, Shown::always, [this, scores = &book_[*name]](std::size_t row) {
           return scores->spread_of_setting(shown_[row]).median;
         });
       }
@@ -127,9 +127,6 @@ class Summary {
   }
 
  private:
-  void add(std::string name, Shown shown, std::function<Cell(std::size_t)> cell) {
-    table_.columns.push_back({std::move(name), std::move(cell), shown});
-  }
   [[nodiscard]] const Spread& spread(std::size_t row) const {
     return ranking_.spreads[shown_[row]];
   }
@@ -186,12 +183,14 @@ void write_summary(const Results& results, const Question& question, const Summa
   summary.write(sink, "--top N shows more");
 }
 
-void print_top_settings(const Results& results, std::ostream& out) {
+}  // namespace trellis::analysis
+
+void trellis::print_top_settings(const Results& results, std::ostream& out) {
   if (results.rows() == 0) {
     return;
   }
-  const Question question{.rows = indices(results.rows())};
-  Summary summary(results, question);
+  const analysis::Question question{.rows = analysis::indices(results.rows())};
+  analysis::Summary summary(results, question);
   summary.choose(10, 24);
   summary.add_settings();
   summary.add_counts();
@@ -199,5 +198,3 @@ void print_top_settings(const Results& results, std::ostream& out) {
   summary.add_medians({}, false);
   summary.write({.tables = &out, .width = 100}, "`trellis summary` shows more");
 }
-
-}  // namespace trellis

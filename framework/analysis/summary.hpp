@@ -8,7 +8,7 @@
 #include "analysis/study.hpp"
 #include "analysis/table.hpp"
 
-namespace trellis {
+namespace trellis::analysis {
 
 struct SummaryOptions {
   /// More metrics whose medians to show.
@@ -21,11 +21,15 @@ struct SummaryOptions {
 void write_summary(const Results& results, const Question& question, const SummaryOptions& options,
                    const Sink& sink);
 
-/// The head of the summary, in 100 columns and without its costlier statistics.
-void print_top_settings(const Results& results, std::ostream& out);
-
 /// The column of an axis, in a table whose rows show `settings`, which must outlive it.
 TableColumn axis_column(const Study& study, const Axis& axis,
                         const std::vector<std::size_t>& settings);
+
+}  // namespace trellis::analysis
+
+namespace trellis {
+
+/// The head of the summary, in 100 columns and without its costlier statistics.
+void print_top_settings(const Results& results, std::ostream& out);
 
 }  // namespace trellis

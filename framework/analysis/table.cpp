@@ -8,7 +8,7 @@
 
 #include "analysis/escape.hpp"
 
-namespace trellis {
+namespace trellis::analysis {
 namespace {
 
 constexpr std::size_t column_gap = 2;
@@ -246,4 +246,4 @@ void TableWriter::finish() {
   flush();
 }
 
-}  // namespace trellis
+}  // namespace trellis::analysis

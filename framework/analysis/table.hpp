@@ -11,7 +11,7 @@
 
 #include "grid/grid.hpp"
 
-namespace trellis {
+namespace trellis::analysis {
 
 enum class Format { text, csv, json, markdown, latex };
 inline constexpr std::array<std::string_view, 5> format_names{"text", "csv", "json", "markdown",
@@ -45,6 +45,10 @@ struct TableColumn {
 struct Table {
   std::size_t rows = 0;
   std::vector<TableColumn> columns;
+
+  void add(std::string name, Shown shown, std::function<Cell(std::size_t row)> cell) {
+    columns.push_back({std::move(name), std::move(cell), shown});
+  }
 };
 
 /// Where tables and the sentences around them go.
@@ -96,4 +100,4 @@ class TableWriter {
 /// Four significant digits, as tables for people show a measured value.
 std::string rounded_text(double value);
 
-}  // namespace trellis
+}  // namespace trellis::analysis

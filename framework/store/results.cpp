@@ -147,4 +147,9 @@ StoredNetwork Results::network(std::size_t row) const {
   });
 }
 
+std::string Results::data_hash(std::size_t row) const {
+  return state_->read(
+      [&](ResultsFile& file) { return file.datasets().at(file.cell(row).dataset).content_hash; });
+}
+
 }  // namespace trellis

@@ -57,6 +57,8 @@ class Results {
 
   [[nodiscard]] std::vector<double> weights(std::size_t row) const;
   [[nodiscard]] StoredNetwork network(std::size_t row) const;
+  /// The `DatasetFacts::content_hash` of the data that the run was trained on.
+  [[nodiscard]] std::string data_hash(std::size_t row) const;
 
  private:
   struct State;

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string_view>
+
+#include "analysis/comparison.hpp"
+#include "analysis/table.hpp"
+
+namespace trellis::analysis {
+
+enum class ComparisonTable { variants, pairs, ranks };
+inline constexpr std::array<std::string_view, 3> comparison_table_names{"variants", "pairs",
+                                                                        "ranks"};
+
+/// Writes `only` one table, or all of them with the verdict. CSV holds the variants, unless told.
+void write_comparison(const Results& results, const Question& question,
+                      const ComparisonOptions& options, std::optional<ComparisonTable> only,
+                      const Sink& sink);
+
+}  // namespace trellis::analysis

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <trellis/dataset.hpp>
+
+#include "analysis/study.hpp"
+#include "analysis/table.hpp"
+#include "registry/registry.hpp"
+
+namespace trellis::analysis {
+
+/// The runs that answer for a results file, and how they were chosen.
+struct Panel {
+  std::vector<std::size_t> rows;
+  std::vector<std::string> notes;
+};
+
+/// The replicates of the best setting, without its failures. Recalled patterns do not average, so
+/// a memory is represented by its median run.
+Panel best_setting(const Results& results, const Question& question);
+/// The run whose id starts with `prefix`, unless it failed.
+Panel one_run(const Results& results, const std::string& prefix);
+
+/// The mean output of a panel's networks for the user's file.
+class Prediction {
+ public:
+  Prediction(const Results& results, const Panel& panel, const Registry& registry,
+             const std::string& input);
+
+  /// Whether the dataset has a file format of its own for outputs, as pictures do.
+  [[nodiscard]] bool has_own_format() const { return dataset_->writes_outputs; }
+  void write_own_format(const std::string& path) const;
+  /// A row an input, in the targets' own names, labels and units. It refers to this object.
+  [[nodiscard]] Table table() const;
+  /// Plugins that are no longer the code that trained the networks.
+  [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
+
+ private:
+  StoredNetwork first_;
+  const DatasetPlugin* dataset_;
+  /// [row][output]
+  std::vector<double> outputs_;
+  std::vector<std::string> warnings_;
+};
+
+/// A sentence for each plugin that computes the network's outputs and has changed since the run.
+std::vector<std::string> changed_plugins(const Results& results, const Settings& settings,
+                                         const Registry& registry);
+
+}  // namespace trellis::analysis

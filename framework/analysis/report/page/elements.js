@@ -1,0 +1,73 @@
+// The page's building blocks. Text only ever becomes a text node.
+
+function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+function note(text) {
+  return element("p", { className: "note" }, text);
+}
+
+function count(number, noun) {
+  return `${number.toLocaleString("en-US")} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+function toggle(name, isOn, onChange) {
+  const button = element("button", { className: "chip" }, name);
+  button.setAttribute("aria-pressed", isOn);
+  button.onclick = () => {
+    isOn = !isOn;
+    button.setAttribute("aria-pressed", isOn);
+    onChange(isOn);
+  };
+  return button;
+}
+
+/** `options` are pairs of a name and a value. */
+function menu(label, options, current, onChange) {
+  const select = element("select", {}, ...options.map(([name]) => element("option", {}, name)));
+  select.selectedIndex = options.findIndex(([, value]) => value === current);
+  select.onchange = () => onChange(options[select.selectedIndex][1]);
+  return element("label", { hidden: options.length < 2 }, element("span", {}, label), select);
+}
+
+const FONT = getComputedStyle(document.body).fontFamily;
+const INK = "#1c2430";
+const FAINT = "#5d6877";
+/** Canvases have this many pixels to one of the page, so that a saved figure is sharp in print. */
+const SHARPNESS = 3;
+
+function saveFigure(canvas, title, caption) {
+  const [margin, heading] = [10 * SHARPNESS, 48 * SHARPNESS];
+  const sheet = element("canvas", {
+    width: canvas.width + 2 * margin,
+    height: canvas.height + heading + margin,
+  });
+  const context = sheet.getContext("2d");
+  context.fillStyle = "white";
+  context.fillRect(0, 0, sheet.width, sheet.height);
+  context.drawImage(canvas, margin, heading);
+  context.fillStyle = INK;
+  context.font = `bold ${14 * SHARPNESS}px ${FONT}`;
+  context.fillText(title, margin, 22 * SHARPNESS, canvas.width);
+  context.fillStyle = FAINT;
+  context.font = `${11 * SHARPNESS}px ${FONT}`;
+  context.fillText(caption, margin, 39 * SHARPNESS, canvas.width);
+  const download = `${report.title} ${title}.png`.replace(/[^\p{L}\p{N}.]+/gu, "-");
+  element("a", { href: sheet.toDataURL(), download }).click();
+}
+
+/** Adds a figure with an empty canvas to `parent`. */
+function addCard(parent, title, caption) {
+  const canvas = element("canvas", { role: "img", ariaLabel: `${title}. ${caption}` });
+  const save = element("button", { className: "chip save", title: "Save this figure" }, "PNG");
+  save.onclick = () => saveFigure(canvas, title, caption);
+  const tools = element("span", { className: "tools" }, save);
+  parent.append(element("figure", {},
+    element("figcaption", {}, tools, element("b", {}, title),
+      element("span", { className: "note" }, caption)),
+    element("div", { className: "plot" }, canvas)));
+  return { canvas, tools };
+}

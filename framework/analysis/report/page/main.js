@@ -1,0 +1,87 @@
+// The heading, the controls, and the drawing of the page after each choice.
+
+const part = (id) => document.getElementById(id);
+
+/** The first sentence of the comment that opens the experiment file. */
+function openingQuestion() {
+  const comment = (report.provenance.experiment ?? "").match(/^\s*((?:[;#].*\r?\n)+)/)?.[1] ?? "";
+  const text = comment.replace(/^[;#\s]+/gm, "").replace(/\s+/g, " ");
+  return text.match(/^.{1,240}?\?/)?.[0] ?? text.match(/^.{1,160}?(\.(?= )|(?= $))/)?.[0];
+}
+
+function showHeading() {
+  const question = openingQuestion();
+  document.title = `${report.title} · Trellis`;
+  part("title").append(question ?? report.title);
+  const outcomes = Object.entries(report.statuses)
+    .filter(([status, runs]) => runs > 0 && status !== "finished")
+    .map(([status, runs]) => `${runs.toLocaleString("en-US")} ${status}`);
+  part("facts").append([question && report.title,
+    `${count(report.runs, "run")} of ${count(report.settingCount, "setting")}`, ...outcomes]
+    .filter(Boolean).join(" · "));
+  part("warnings").append(...report.warnings.map((text) => element("p", { className: "warning" }, text)));
+}
+
+function showProvenance() {
+  const { experiment, ...others } = report.provenance;
+  const facts = Object.entries(others).filter(([, text]) => text !== "")
+    .flatMap(([name, text]) => [element("dt", {}, name), element("dd", {}, text)]);
+  part("provenance").lastChild.append(element("div", { className: "panel" },
+    element("pre", {}, experiment ?? ""), element("dl", {}, ...facts)));
+}
+
+function showControls() {
+  const named = (among) => among.map((axis) => [axis.key, axis]);
+  const choice = (label, name, options) =>
+    menu(label, options, view[name], (value) => change({ [name]: value }));
+  const hasEvaluations = settings.some(({ curves }) => curves?.of.evaluations);
+  part("choices").append(
+    choice("Metric", "metric", [...metrics.keys()].map((name) => [name, name])),
+    choice("Statistic", "usesMean", [["median", false], ["mean", true]]),
+    choice("Colour by", "colourAxis", [...named(colourAxes), ["rank", undefined]]),
+    choice("Curves against", "againstEvaluations",
+      [["epochs", false], ...(hasEvaluations ? [["evaluations", true]] : [])]),
+    ...(heatAxes.length > 2 ? [choice("Heat map across", "heatAcross", named(heatAxes)),
+      choice("Heat map down", "heatDown", named(heatAxes))] : []));
+  part("filters").append(...axes.map((axis) => element("fieldset", {}, element("legend", {}, axis.key),
+    ...axis.levels.map((level) => toggle(level.name, false, (isOn) => {
+      axis.chosen[isOn ? "add" : "delete"](level);
+      change({});
+    })))));
+}
+
+function fill(id, group, ...painters) {
+  const content = part(id).lastChild;
+  part(id).hidden = false;
+  // The number of figures sets their width, which they must know when they are drawn.
+  const paint = (isRoomy) => {
+    content.querySelectorAll("canvas").forEach((canvas) => Chart.getChart(canvas)?.destroy());
+    content.replaceChildren();
+    content.classList.toggle("roomy", isRoomy);
+    if (group.length > 0) painters.forEach((painter) => painter(content, group));
+  };
+  paint(false);
+  if ([1, 2, 4].includes(content.querySelectorAll("figure").length)) paint(true);
+  part(id).hidden = !content.hasChildNodes();
+}
+
+function change(choices) {
+  Object.assign(view, choices);
+  const [group, scrolled] = [filteredSettings(), window.scrollY];
+  fill("ranking", group, showRanking);
+  fill("figures", group, showCurves, showPictures);
+  fill("sensitivity", group, showSensitivity, showHeatMaps);
+  if (group.length === 0) {
+    part("ranking").hidden = false;
+    part("ranking").lastChild.append(note("No setting passes these filters."));
+  }
+  window.scrollTo(0, scrolled);
+}
+
+// Where the data is what varies, the trend along it is the answer, not the ranking.
+part("sensitivity").classList.toggle("leading",
+  problemAxes.some((axis) => axis.isNumeric && axis.levels.length > 3));
+showHeading();
+showProvenance();
+showControls();
+change({});

@@ -1,0 +1,145 @@
+// The figures that the models draw of a run: plots of series, and sheets of rasters.
+
+const MOST_PICTURES = 9;
+
+/** From a raster's value to its red, green and blue. */
+function paletteOf(raster) {
+  const [least, most] = extent(raster.values);
+  const blend = (from, to, share) => from.map((part, index) => part + share * (to[index] - part));
+  const paint = {
+    ink: (value) => blend([246, 247, 249], channels(INK), Math.min(Math.max((value + 1) / 2, 0), 1)),
+    classes: (value) => blend([255, 255, 255], channels(colour(value)), 0.22),
+    heat: (value) => shade((value - least) / (most - least)),
+  }[raster.palette];
+  return (value) => (value === null ? [255, 255, 255] : paint(value));
+}
+
+function heightOf(raster) {
+  return Math.ceil(raster.values.length / raster.width);
+}
+
+/** A canvas with a pixel a cell. */
+function rasterImage(raster) {
+  const image = new ImageData(raster.width, heightOf(raster));
+  const paint = paletteOf(raster);
+  raster.values.forEach((value, cell) => image.data.set([...paint(value), 255], 4 * cell));
+  const canvas = element("canvas", { width: image.width, height: image.height });
+  canvas.getContext("2d").putImageData(image, 0, 0);
+  return canvas;
+}
+
+function drawSheet(canvas, { rasters, columns }) {
+  const across = Math.min(columns || Math.ceil(Math.sqrt(rasters.length)), rasters.length);
+  const [gap, caption] = [8, rasters.some((raster) => raster.name) ? 17 : 0];
+  const [, tallest] = extent(rasters.map((raster) => heightOf(raster) / raster.width));
+  const width = Math.min(Math.max((canvas.parentNode.clientWidth + gap) / across - gap, 40), 280 / tallest);
+  const height = width * tallest + caption;
+  const size = [across * (width + gap) - gap, Math.ceil(rasters.length / across) * (height + gap)];
+  [canvas.width, canvas.height] = size.map((length) => length * SHARPNESS);
+  Object.assign(canvas.style, { width: `${size[0]}px`, objectFit: "contain" });
+  canvas.parentNode.classList.add("sheet");
+  const context = canvas.getContext("2d");
+  context.scale(SHARPNESS, SHARPNESS);
+  context.imageSmoothingEnabled = false;
+  rasters.forEach((raster, index) => {
+    const left = (index % across) * (width + gap);
+    const top = Math.floor(index / across) * (height + gap) + caption;
+    const cell = width / raster.width;
+    context.drawImage(rasterImage(raster), left, top, width, cell * heightOf(raster));
+    Object.assign(context, { font: `11px ${FONT}`, fillStyle: FAINT, textAlign: "center", textBaseline: "bottom" });
+    context.fillText(raster.name, left + width / 2, top - 2, width + gap);
+    if (raster.palette !== "heat") return;
+    const paint = paletteOf(raster);
+    raster.values.forEach((value, place) => labelCell(context, formatNumber(value, 2), paint(value),
+      [left + (place % raster.width) * cell, top + Math.floor(place / raster.width) * cell, cell, cell]));
+  });
+}
+
+function seriesDataset(series, index, figure) {
+  const isOnHeat = figure.rasters[0]?.palette === "heat";
+  const isDense = series.x.length > 150;
+  const ink = isOnHeat ? colour(index + 1) : colour(index);
+  return {
+    label: series.name,
+    data: series.x.map((x, point) => ({ x, y: series.y[point] })),
+    showLine: series.isLine,
+    borderColor: series.isLine ? ink : "white",
+    backgroundColor: isDense && !series.isLine ? `${ink}b0` : ink,
+    borderWidth: series.isLine ? 2 : isDense ? 0 : 1,
+    pointRadius: series.isLine ? 0 : isDense ? 1.5 : series.x.length > 8 ? 4 : 6,
+    // Sparse points lie on top, then lines, then dense points.
+    order: series.isLine ? 1 : isDense ? 2 : 0,
+    clip: series.isLine ? 0 : 7,
+  };
+}
+
+/** Widens one axis until a unit is as long on both. */
+function keepProportions(chart, [left, right, bottom, top]) {
+  const { width, height } = chart.chartArea;
+  const unit = Math.max((right - left) / width, (top - bottom) / height) * 1.08;
+  const around = (middle, pixels) => ({ min: middle - (unit * pixels) / 2, max: middle + (unit * pixels) / 2 });
+  Object.assign(chart.options.scales.x, around((left + right) / 2, width));
+  Object.assign(chart.options.scales.y, around((bottom + top) / 2, height));
+  chart.update();
+}
+
+function drawPlot(canvas, figure) {
+  const limits = figure.limits.length === 4 ? figure.limits
+    : ["x", "y"].flatMap((axis) => extent(figure.series.flatMap((series) => series[axis])));
+  const [left, right, bottom, top] = limits;
+  const scales = { x: numberScale(figure.xLabel), y: numberScale(figure.yLabel) };
+  Object.values(scales).forEach((scale) => Object.assign(scale.ticks, { includeBounds: false }));
+  if (figure.limits.length === 4) {
+    Object.assign(scales.x, { min: left, max: right });
+    Object.assign(scales.y, { min: bottom, max: top });
+  }
+  const ground = figure.rasters[0] && rasterImage(figure.rasters[0]);
+  const drawGround = (context, { scales: { x, y } }) => {
+    const [across, down] = [x.getPixelForValue(left), y.getPixelForValue(top)];
+    context.drawImage(ground, across, down,
+      x.getPixelForValue(right) - across, y.getPixelForValue(bottom) - down);
+  };
+  const chart = new Chart(canvas, {
+    type: "scatter",
+    data: { datasets: figure.series.map((series, index) => seriesDataset(series, index, figure)) },
+    plugins: ground ? [underlay(drawGround)] : [],
+    options: {
+      scales,
+      interaction: { mode: "nearest", intersect: false },
+      plugins: {
+        legend: {
+          display: figure.series.length <= COLOURS.length,
+          labels: { sort: (a, b) => a.datasetIndex - b.datasetIndex, filter: (item) => item.text },
+        },
+      },
+    },
+  });
+  if (figure.isMap) {
+    keepProportions(chart, limits);
+    chart.options.onResize = () => requestAnimationFrame(() => chart.canvas && keepProportions(chart, limits));
+  }
+}
+
+function addPicture(parent, setting) {
+  const { id, score, figures } = setting.picture;
+  for (const figure of figures) {
+    const heat = figure.series.length > 0 && figure.rasters[0]?.palette === "heat" && figure.rasters[0];
+    const caption = [
+      describe(setting, axes),
+      `${setting.runs > 1 ? "median run" : "run"} ${id.slice(0, 8)}, ${setting.rankedBy} ${formatNumber(score)}`,
+      heat && `${heat.name} from ${extent(heat.values).map((value) => formatNumber(value, 2)).join(" (pale) to ")}`,
+    ].filter(Boolean).join("; ");
+    (figure.series.length > 0 ? drawPlot : drawSheet)(addCard(parent, figure.title, caption).canvas, figure);
+  }
+}
+
+function showPictures(parent, group) {
+  const problems = byProblem(group.filter((setting) => setting.picture));
+  const shown = spreadOut(problems, MOST_PICTURES).flatMap((members) =>
+    contenders(members).slice(0, Math.max(1, Math.floor(MOST_PICTURES / problems.length))));
+  shown.forEach(({ setting }) => addPicture(parent, setting));
+  parent.append(...report.pictureNotes.map(note));
+  if (shown.length === 0 && report.pictures.some(({ figures }) => figures.length > 0)) {
+    parent.append(note("Only the leading settings have pictures; `trellis report --where` draws others."));
+  }
+}

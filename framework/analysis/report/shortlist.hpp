@@ -1,0 +1,30 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/scores.hpp"
+
+namespace trellis::analysis {
+
+/// Why a setting deserves room on a page that cannot hold all, the strongest reason first.
+enum class Merit {
+  best_of_problem,
+  best_of_value,  ///< of one value of an axis: a point of a sensitivity plot
+  near_the_top,
+  best_of_pair,  ///< of values of two axes: a cell of a heat map
+  none,
+};
+
+struct Candidate {
+  Merit merit = Merit::none;
+  /// In its problem, from 1.
+  std::size_t rank = 0;
+  std::size_t setting = 0;
+
+  auto operator<=>(const Candidate&) const = default;
+};
+
+/// Every setting, the most deserving first.
+std::vector<Candidate> shortlist(const Study& study, const Ranking& ranking);
+
+}  // namespace trellis::analysis

@@ -1,0 +1,114 @@
+#include "analysis/selection.hpp"
+
+#include <algorithm>
+
+#include <boost/algorithm/string/trim.hpp>
+#include <fmt/format.h>
+
+#include "analysis/study.hpp"
+#include "grid/expression.hpp"
+
+namespace trellis::analysis {
+namespace {
+
+KeyColumn column_named(const Results& results, std::string key) {
+  auto known = results.parameter_keys();
+  // An expression takes a name without a section for a variable's.
+  if (constexpr std::string_view section = "variables.";
+      key.starts_with(section) && std::find(known.begin(), known.end(), key) == known.end()) {
+    key.erase(0, section.size());
+  }
+  known.emplace_back("status");
+  require_known("parameter", key, known);
+  if (key != "status") {
+    return results.parameter(key);
+  }
+  KeyColumn column{key, false, {status_names.begin(), status_names.end()}};
+  for (const Status status : results.statuses()) {
+    column.codes.push_back(static_cast<std::uint32_t>(status));
+  }
+  return column;
+}
+
+/// Marks the values of `column` that `typed` spells, and tells whether there is one.
+bool mark_value(const KeyColumn& column, std::string typed, std::vector<bool>& marks) {
+  boost::trim_if(typed, [](char c) { return c == ' ' || c == '"'; });
+  const auto number = parse_number(typed);
+  bool is_found = false;
+  for (std::size_t code = 0; code < column.values.size(); ++code) {
+    if (column.values[code] == typed || (number && parse_number(column.values[code]) == number)) {
+      marks[code] = is_found = true;
+    }
+  }
+  return is_found;
+}
+
+void keep_values(const KeyColumn& column, const std::string& list, std::vector<std::size_t>& rows) {
+  std::vector<bool> is_kept(column.values.size());
+  const bool is_one_value = mark_value(column, list, is_kept);
+  for (std::size_t start = 0; !is_one_value && start <= list.size();) {
+    const std::string item = list.substr(start, list.find(',', start) - start);
+    if (!mark_value(column, item, is_kept)) {
+      constexpr std::size_t most_listed = 20;
+      auto values = column.values;
+      std::erase(values, "");
+      if (values.size() > most_listed) {
+        values.resize(most_listed);
+        values.emplace_back("...");
+      }
+      throw InputError(fmt::format("no run has {} = {}; it takes {}", column.key, item,
+                                   fmt::join(values, ", ")));
+    }
+    start += item.size() + 1;
+  }
+  std::erase_if(rows, [&](std::size_t row) { return !is_kept[column.codes[row]]; });
+}
+
+void keep_matches(const Results& results, const grid::Expression& expression,
+                  std::vector<std::size_t>& rows) {
+  std::vector<KeyColumn> columns;
+  Partition cases(results.rows());
+  for (const std::string& key : expression.keys()) {
+    cases.refine(columns.emplace_back(column_named(results, key)));
+  }
+  std::vector<bool> holds;
+  std::vector<std::string_view> operands(columns.size());
+  for (const std::size_t row : cases.firsts()) {
+    std::transform(columns.begin(), columns.end(), operands.begin(),
+                   [&](const KeyColumn& column) { return std::string_view(column[row]); });
+    holds.push_back(expression.holds(operands));
+  }
+  std::erase_if(rows, [&](std::size_t row) { return !holds[cases.group_of(row)]; });
+}
+
+}  // namespace
+
+std::vector<std::size_t> select_rows(const Results& results,
+                                     std::span<const std::string> conditions) {
+  auto rows = indices(results.rows());
+  if (rows.empty()) {
+    throw InputError(
+        fmt::format("these results are partial: none of the grid's {} runs has finished yet",
+                    results.planned_runs()));
+  }
+  for (const std::string& condition : conditions) {
+    try {
+      const std::size_t sign = condition.find_first_of("=<>!(");
+      if (sign != std::string::npos && condition[sign] == '=' && condition[sign + 1] != '=') {
+        keep_values(
+            column_named(results, grid::key_named(boost::trim_copy(condition.substr(0, sign)))),
+            condition.substr(sign + 1), rows);
+      } else {
+        keep_matches(results, grid::Expression(condition), rows);
+      }
+      if (rows.empty()) {
+        throw InputError("no run is left");
+      }
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("--where '{}': {}", condition, error.what()));
+    }
+  }
+  return rows;
+}
+
+}  // namespace trellis::analysis

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "analysis/scores.hpp"
+
+namespace trellis::analysis {
+
+/// Cuts `rows` into pieces whose trajectories are small enough to hold at once.
+std::vector<std::span<const std::size_t>> pieces_of(const Results& results,
+                                                    std::span<const std::size_t> rows);
+
+struct CurvePoint : Quartiles {
+  std::int64_t epoch = 0;
+};
+
+/// The learning curve of the runs in `rows`, at each epoch that one of them recorded.
+///
+/// A run that has ended keeps its final value, and a failure counts as the worst from where its
+/// record ends, so the curve never improves because runs drop out of it.
+std::vector<CurvePoint> learning_curve(const Study& study, ScoreBook& book,
+                                       const std::string& metric,
+                                       std::span<const std::size_t> rows);
+
+/// Adds to `book` what each of `rows` spent until `metric` reached `target`, as far as its record
+/// shows: `epochs_to_target`, and likewise the other costs that the results count. A miss is
+/// infinite. Returns the names.
+std::vector<std::string> add_costs_to_target(const Study& study, ScoreBook& book,
+                                             const std::string& metric, double target,
+                                             std::span<const std::size_t> rows);
+
+}  // namespace trellis::analysis

@@ -1,0 +1,140 @@
+#include "analysis/verdict.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "analysis/table.hpp"
+
+namespace trellis::analysis {
+namespace {
+
+/// Whether two settings chose the same plugins and variants, and so share their ranges.
+bool share_choices(const Study& study, std::size_t one, std::size_t other) {
+  return std::all_of(study.axes().begin(), study.axes().end(), [&](const Axis& axis) {
+    return !is_choice_key(axis.key) || axis.codes[one] == axis.codes[other];
+  });
+}
+
+/// "lowest" or "highest" if the tuned value of a numeric axis is that of all that were tried.
+std::string_view edge_of(const Study& study, const Variant& variant, const Axis& axis) {
+  const auto chosen = parse_number(axis[variant.setting]);
+  // Zero switches a term off; there is nothing beyond it to try.
+  if (!chosen || *chosen == 0) {
+    return "";
+  }
+  bool has_lower = false;
+  bool has_higher = false;
+  for (const std::size_t setting : variant.candidates) {
+    const auto tried = parse_number(axis[setting]);
+    if (tried && share_choices(study, setting, variant.setting)) {
+      has_lower |= *tried < *chosen;
+      has_higher |= *tried > *chosen;
+    }
+  }
+  if (has_lower == has_higher) {
+    return "";
+  }
+  return has_lower ? "highest" : "lowest";
+}
+
+std::string tuning_sentence(const Contest& contest) {
+  switch (contest.tuning) {
+    case Contest::Tuning::validation:
+      return fmt::format("Each variant is tuned on {}.", contest.tuning_metric);
+    case Contest::Tuning::halves:
+      return fmt::format(
+          "Each variant is tuned on {} in the first half of the replicates; the other half is "
+          "reported.",
+          contest.tuning_metric);
+    case Contest::Tuning::in_sample:
+      return fmt::format(
+          "Each variant is tuned on {} in the one run that is reported; add seeds to tell merit "
+          "from luck.",
+          contest.tuning_metric);
+    default:
+      return "Each variant has one setting, so nothing is tuned.";
+  }
+}
+
+}  // namespace
+
+std::string_view name_of(const Comparison& comparison, const Variant& variant) {
+  const std::string& value = (*comparison.compared)[variant.setting];
+  return value.empty() ? std::string_view("(unset)") : value;
+}
+
+std::vector<std::string> introduction(const Comparison& comparison, const Contest& contest,
+                                      const ComparisonOptions& options) {
+  const std::size_t setting = contest.variants.front().setting;
+  const std::string problem = comparison.study.describe(setting, true);
+  std::string measure = contest.metric;
+  if (options.target) {
+    measure = fmt::format("the epochs until {} reaches {} (a miss is infinite)",
+                          comparison.study.rankings()[setting], number_text(*options.target));
+  }
+  return {fmt::format("{} compared by {}{}{}.", comparison.compared->key, measure,
+                      problem.empty() ? "" : ", for ", problem),
+          tuning_sentence(contest)};
+}
+
+std::string verdict(const Comparison& comparison, const Contest& contest) {
+  const auto best = name_of(comparison, contest.variants.front());
+  if (contest.duels.empty()) {
+    return fmt::format("No winner: {} has no rival here.", best);
+  }
+  std::vector<std::string_view> level;
+  double highest_p = 0;
+  std::size_t most_pairs = 0;
+  for (const Duel& duel : std::span(contest.duels).first(contest.variants.size() - 1)) {
+    highest_p = std::max(highest_p, duel.corrected_p);
+    most_pairs = std::max(most_pairs, duel.pairs);
+    if (!duel.is_won_by_first()) {
+      level.push_back(name_of(comparison, contest.variants[duel.second]));
+    }
+  }
+  if (contest.has_winner()) {
+    return fmt::format("Winner: {} beats every other variant (corrected p at most {}).", best,
+                       rounded_text(highest_p));
+  }
+  // Five pairs that all agree still have p = 1/16.
+  constexpr std::size_t fewest_pairs = 6;
+  return fmt::format("No winner: {} cannot be told from {} at the 5% level.{}", best,
+                     fmt::join(level, ", "),
+                     most_pairs < fewest_pairs ? " That takes at least 6 pairs of runs." : "");
+}
+
+std::vector<std::string> warnings(const Comparison& comparison, const Contest& contest) {
+  const Study& study = comparison.study;
+  std::vector<std::string> found;
+  for (const Variant& variant : contest.variants) {
+    std::vector<std::string> edges;
+    for (const Axis& axis : study.axes()) {
+      if (const auto edge = edge_of(study, variant, axis); !edge.empty() && !axis.is_implied) {
+        edges.push_back(
+            fmt::format("{} = {} is the {} tried", axis.key, axis[variant.setting], edge));
+      }
+    }
+    if (!edges.empty() && std::isfinite(variant.spread.median)) {
+      found.push_back(fmt::format("Warning: {} is best on the edge of its range: {}.",
+                                  name_of(comparison, variant), fmt::join(edges, "; ")));
+    }
+  }
+  const auto [least, most] = std::minmax_element(
+      contest.variants.begin(), contest.variants.end(),
+      [](const Variant& a, const Variant& b) { return a.candidates.size() < b.candidates.size(); });
+  if (least->candidates.size() < most->candidates.size()) {
+    found.push_back(
+        fmt::format("Warning: the tuning budgets differ: {} settings for {}, {} for {}.",
+                    most->candidates.size(), name_of(comparison, *most), least->candidates.size(),
+                    name_of(comparison, *least)));
+  }
+  if (comparison.compared->key.starts_with("dataset.") && is_loss_metric(contest.metric)) {
+    found.emplace_back(
+        "Warning: the variants have different data, so their losses may differ in scale.");
+  }
+  return found;
+}
+
+}  // namespace trellis::analysis

@@ -1,0 +1,46 @@
+#include "analysis/comparison_tables.hpp"
+#include "cli/reading.hpp"
+
+namespace trellis::cli {
+namespace {
+
+void declare_compare(options::options_description& description) {
+  description.add_options()("by", options::value<std::string>()->value_name("KEY")->required(),
+                            "the parameter whose values compete, such as optimizer.type")(
+      "metric", options::value<std::string>()->value_name("NAME"), "the metric to compare")(
+      "target", options::value<std::string>()->value_name("VALUE"),
+      "compare the epochs until the metric reaches this value")(
+      "split-seeds", "tune on half of the seeds even where there is validation data")(
+      "table", options::value<std::string>()->value_name("NAME"),
+      "only one table: variants, pairs or ranks");
+  declare_reading(description);
+  declare_format(description);
+}
+
+Exit run_compare(const Arguments& arguments) {
+  const Results results(arguments.operands[0]);
+  auto question = question_of(arguments, results);
+  question.compared = arguments.get("by");
+  const analysis::ComparisonOptions chosen{.target = parse_number(arguments.get("target")),
+                                           .splits_seeds = arguments.has("split-seeds")};
+  if (arguments.has("target") && !chosen.target) {
+    throw InputError("--target takes a number, not '" + arguments.get("target") + "'");
+  }
+  std::optional<analysis::ComparisonTable> only;
+  if (arguments.has("table")) {
+    only = static_cast<analysis::ComparisonTable>(
+        chosen_word(arguments, "table", analysis::comparison_table_names));
+  }
+  write_tables(arguments, analysis::Format::text,
+               [&](const auto& sink) { write_comparison(results, question, chosen, only, sink); });
+  return Exit::done;
+}
+
+const Registration compare_command({.name = "compare",
+                                    .operands = "RESULTS.h5 --by KEY",
+                                    .summary = "Tune each variant, then test which is better",
+                                    .declare = declare_compare,
+                                    .run = run_compare});
+
+}  // namespace
+}  // namespace trellis::cli

@@ -1,0 +1,40 @@
+#include "analysis/export.hpp"
+
+#include "cli/reading.hpp"
+
+namespace trellis::cli {
+namespace {
+
+void declare_export(options::options_description& description) {
+  description.add_options()(
+      "table", options::value<std::string>()->value_name("NAME")->default_value("runs"),
+      "runs, trajectories, weights or curves")(
+      "run", options::value<std::string>()->value_name("ID"), "only the run whose id starts so");
+  declare_reading(description);
+  declare_format(description);
+}
+
+Exit run_export(const Arguments& arguments) {
+  const auto table = static_cast<analysis::ExportTable>(
+      chosen_word(arguments, "table", analysis::export_table_names));
+  if (arguments.has("run") && arguments.has("where")) {
+    throw InputError("give --run or --where, not both");
+  }
+  const Results results(arguments.operands[0]);
+  auto question = question_of(arguments, results);
+  if (arguments.has("run")) {
+    question.rows = {results.find(arguments.get("run"))};
+  }
+  write_tables(arguments, analysis::Format::csv,
+               [&](const auto& sink) { write_export(results, question, table, sink); });
+  return Exit::done;
+}
+
+const Registration export_command({.name = "export",
+                                   .operands = "RESULTS.h5",
+                                   .summary = "Write runs, trajectories or weights as CSV or JSON",
+                                   .declare = declare_export,
+                                   .run = run_export});
+
+}  // namespace
+}  // namespace trellis::cli

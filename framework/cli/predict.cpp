@@ -1,0 +1,54 @@
+#include <iostream>
+
+#include "analysis/prediction.hpp"
+#include "cli/reading.hpp"
+
+namespace trellis::cli {
+namespace {
+
+void declare_predict(options::options_description& description) {
+  description.add_options()("input", options::value<std::string>()->value_name("FILE")->required(),
+                            "a table with the training columns, or a picture")(
+      "run", options::value<std::string>()->value_name("ID")->default_value("best"),
+      "the start of a run's id, or `best`: the best setting, its replicates averaged")(
+      "metric", options::value<std::string>()->value_name("NAME"),
+      "the metric that says which is best");
+  declare_reading(description);
+  declare_format(description);
+  declare_plugin_path(description);
+}
+
+Exit run_predict(const Arguments& arguments) {
+  const std::string run = arguments.get("run");
+  if (run != "best" && (arguments.has("where") || arguments.has("metric"))) {
+    throw InputError("--where and --metric choose the best setting, and do not go with a run's id");
+  }
+  const Results results(arguments.operands[0]);
+  const auto panel = run == "best" ? best_setting(results, question_of(arguments, results))
+                                   : analysis::one_run(results, run);
+  const Registry registry(plugin_folders(arguments));
+  const analysis::Prediction prediction(results, panel, registry, arguments.get("input"));
+  const analysis::Sink remarks{&std::cerr};
+  remarks.say(panel.notes);
+  remarks.say(prediction.warnings());
+
+  if (!prediction.has_own_format() || asks_for_table(arguments)) {
+    write_tables(arguments, analysis::Format::csv,
+                 [&](const analysis::Sink& sink) { sink.write(prediction.table()); });
+  } else if (arguments.has("output")) {
+    check_output(arguments, arguments.get("output"));
+    prediction.write_own_format(arguments.get("output"));
+  } else {
+    throw InputError("name the file to write with -o, or ask for numbers with --format csv");
+  }
+  return Exit::done;
+}
+
+const Registration predict_command({.name = "predict",
+                                    .operands = "RESULTS.h5 --input FILE",
+                                    .summary = "Apply a trained network to new rows or pictures",
+                                    .declare = declare_predict,
+                                    .run = run_predict});
+
+}  // namespace
+}  // namespace trellis::cli

@@ -1,0 +1,147 @@
+#include "cli/reading.hpp"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+#include <iostream>
+
+#include <fmt/format.h>
+
+#include "analysis/selection.hpp"
+
+namespace trellis::cli {
+namespace {
+
+using analysis::Format;
+
+std::optional<Format> format_of(const Arguments& arguments) {
+  if (arguments.has("format")) {
+    return static_cast<Format>(chosen_word(arguments, "format", analysis::format_names));
+  }
+  constexpr std::array extensions{".txt", ".csv", ".json", ".md", ".tex"};
+  const auto* const found = std::find(extensions.begin(), extensions.end(),
+                                      std::filesystem::path(arguments.get("output")).extension());
+  return found == extensions.end() ? std::nullopt
+                                   : std::optional(static_cast<Format>(found - extensions.begin()));
+}
+
+/// 0 unless standard output is a terminal.
+std::size_t terminal_width() {
+  winsize size{};
+  return ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+}
+
+void fill_file(const std::filesystem::path& file, const std::filesystem::path& name,
+               const std::function<void(std::ostream&)>& write) {
+  const auto failure = [&] {
+    return fmt::format("cannot write {}: {}", name.string(), std::strerror(errno));
+  };
+  std::ofstream stream(file, std::ios::binary);
+  if (!stream) {
+    throw InputError(failure());
+  }
+  write(stream);
+  stream.close();
+  if (!stream) {
+    throw std::runtime_error(failure());
+  }
+}
+
+}  // namespace
+
+void declare_reading(options::options_description& description) {
+  description.add_options()(
+      "where", options::value<std::vector<std::string>>()->value_name("CONDITION"),
+      "only the runs with KEY=VALUE[,VALUE], or for which an expression such as "
+      "'optimizer.lr < 0.1' holds; may be repeated")(
+      "output,o", options::value<std::string>()->value_name("FILE"), "the file to write");
+}
+
+void declare_format(options::options_description& description) {
+  description.add_options()("format", options::value<std::string>()->value_name("FORMAT"),
+                            "text, csv, json, markdown or latex; FILE's extension also tells");
+}
+
+analysis::Question question_of(const Arguments& arguments, const Results& results) {
+  const auto metrics = listed(arguments, "metric");
+  return {.rows = analysis::select_rows(results, arguments.get<std::vector<std::string>>("where")),
+          .metric = metrics.empty() ? "" : metrics.front()};
+}
+
+std::size_t chosen_word(const Arguments& arguments, const std::string& option,
+                        std::span<const std::string_view> words) {
+  const auto found = std::find(words.begin(), words.end(), arguments.get(option));
+  if (found == words.end()) {
+    throw InputError(fmt::format("--{} takes {}, not '{}'", option, fmt::join(words, ", "),
+                                 arguments.get(option)));
+  }
+  return found - words.begin();
+}
+
+std::vector<std::string> listed(const Arguments& arguments, const std::string& option) {
+  if (!arguments.has(option)) {
+    return {};
+  }
+  const auto* const one = boost::any_cast<std::string>(&arguments.given[option].value());
+  if (one != nullptr) {
+    return {*one};
+  }
+  std::vector<std::string> items;
+  for (std::string list : arguments.get<std::vector<std::string>>(option)) {
+    std::replace(list.begin(), list.end(), ',', ' ');
+    const auto more = split_items(list);
+    items.insert(items.end(), more.begin(), more.end());
+  }
+  return items;
+}
+
+void check_output(const Arguments& arguments, const std::filesystem::path& path) {
+  std::error_code missing;
+  if (path.extension() == ".h5" || equivalent(path, arguments.operands[0], missing)) {
+    throw InputError(
+        fmt::format("{} names a results file, which this command only reads", path.string()));
+  }
+  if (equivalent(path, arguments.get("input"), missing)) {
+    throw InputError(fmt::format("{} is the input, and would be overwritten", path.string()));
+  }
+}
+
+void write_file(const std::filesystem::path& path,
+                const std::function<void(std::ostream&)>& write) {
+  std::error_code missing;
+  // A link, a pipe or a device is written through, not replaced.
+  if (const auto status = symlink_status(path, missing);
+      exists(status) && !is_regular_file(status)) {
+    fill_file(path, path, write);
+    return;
+  }
+  const auto draft = fmt::format("{}.{}.tmp", path.string(), ::getpid());
+  try {
+    fill_file(draft, path, write);
+    std::filesystem::rename(draft, path);
+  } catch (...) {
+    std::filesystem::remove(draft, missing);
+    throw;
+  }
+}
+
+bool asks_for_table(const Arguments& arguments) { return format_of(arguments).has_value(); }
+
+void write_tables(const Arguments& arguments, Format fallback,
+                  const std::function<void(const analysis::Sink&)>& write) {
+  const Format format = format_of(arguments).value_or(fallback);
+  if (!arguments.has("output")) {
+    write({&std::cout, &std::cerr, format, terminal_width()});
+    return;
+  }
+  check_output(arguments, arguments.get("output"));
+  write_file(arguments.get("output"), [&](std::ostream& file) {
+    write({&file, &std::cerr, format});
+  });
+}
+
+}  // namespace trellis::cli

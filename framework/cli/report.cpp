@@ -1,0 +1,40 @@
+#include "analysis/report/report.hpp"
+
+#include <iostream>
+
+#include "cli/reading.hpp"
+
+namespace trellis::cli {
+namespace {
+
+void declare_report(options::options_description& description) {
+  description.add_options()("metric", options::value<std::string>()->value_name("NAME"),
+                            "rank by this metric");
+  declare_reading(description);
+  declare_plugin_path(description);
+}
+
+Exit run_report(const Arguments& arguments) {
+  const std::filesystem::path file = arguments.operands[0];
+  const Results results(file);
+  const auto path = arguments.has("output")
+                        ? std::filesystem::path(arguments.get("output"))
+                        : std::filesystem::path(file).replace_extension(".html");
+  check_output(arguments, path);
+  const Registry registry(plugin_folders(arguments));
+  write_file(path, [&](std::ostream& page) {
+    page << report_page(results, question_of(arguments, results), registry, file.stem().string());
+  });
+  analysis::Sink{&std::cerr}.say(analysis::partial_notice(results));
+  std::cout << "Wrote " << path.string() << '\n';
+  return Exit::done;
+}
+
+const Registration report_command({.name = "report",
+                                   .operands = "RESULTS.h5",
+                                   .summary = "Write the ranking and its plots as one HTML page",
+                                   .declare = declare_report,
+                                   .run = run_report});
+
+}  // namespace
+}  // namespace trellis::cli
