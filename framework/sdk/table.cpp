@@ -102,6 +102,15 @@ std::optional<std::size_t> Table::find(std::string_view name) const {
   return near.size() == 1 ? std::optional(near[0]) : std::nullopt;
 }
 
+std::optional<std::size_t> Table::find_any(std::initializer_list<std::string_view> names) const {
+  for (const std::string_view name : names) {
+    if (const auto found = find(name)) {
+      return found;
+    }
+  }
+  return std::nullopt;
+}
+
 ColumnList Table::select(const Settings& settings, std::string_view name) const {
   const std::vector<std::string> items = settings.items(name);
   // A name with spaces needs no quotes where it stands alone.

@@ -49,8 +49,8 @@ ColumnList match_features(const Table& table, const Settings& settings, const Sc
 
 }  // namespace
 
-std::vector<double> DatasetPlugin::read_inputs(const Settings& settings, const Schema& schema,
-                                               const std::string& path) const {
+std::vector<double> read_table_inputs(const Settings& settings, const Schema& schema,
+                                      const std::string& path) {
   Table table({path}, TableFormat::for_new_file(settings));
   const ColumnList columns = match_features(table, settings, schema);
   for (std::size_t index = 0; index < columns.size(); ++index) {

@@ -3,36 +3,21 @@
 #pragma once
 
 #include <algorithm>
-#include <cerrno>
 #include <cstdint>
-#include <filesystem>
-#include <fstream>
 #include <memory>
 #include <vector>
 
 #include <fmt/core.h>
 #include <libdeflate.h>
 
-#include <trellis/buffer.hpp>
-#include <trellis/text_file.hpp>
+#include "file_bytes.hpp"
 
 namespace trellis {
-
-struct FileBytes {
-  std::shared_ptr<std::uint8_t> data;
-  std::size_t size = 0;
-
-  explicit FileBytes(std::size_t count)
-      : data(std::static_pointer_cast<std::uint8_t>(allocate_zeroed(count))), size(count) {}
-  std::uint8_t operator[](std::size_t index) const { return data.get()[index]; }
-};
-
-inline constexpr std::size_t most_idx_bytes = 1'000'000'000;
 
 /// libdeflate needs all the memory at once, and is over twice as fast as zlib for it.
 inline FileBytes gunzip(const FileBytes& packed, const UserFile& file) {
   constexpr std::size_t best_ratio = 1032;
-  const std::size_t limit = std::min(most_idx_bytes, best_ratio * packed.size);
+  const std::size_t limit = std::min(most_file_bytes, best_ratio * packed.size);
   const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater(
       libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
   // The last four bytes give the size of the last member, which is nearly always the only one.
@@ -62,20 +47,6 @@ inline FileBytes gunzip(const FileBytes& packed, const UserFile& file) {
   }
 }
 
-inline FileBytes read_file_bytes(const UserFile& file) {
-  std::error_code failure;
-  const std::uintmax_t size = std::filesystem::file_size(file.path, failure);
-  if (failure || size > most_idx_bytes) {
-    throw file.error(failure ? failure.message() : "an IDX file may have at most 1 GB");
-  }
-  FileBytes bytes(size);
-  if (!std::ifstream(file.path, std::ios::binary)
-           .read(reinterpret_cast<char*>(bytes.data.get()), size)) {
-    throw file.error(std::generic_category().message(errno));
-  }
-  return size >= 4 && bytes[0] == 0x1F && bytes[1] == 0x8B ? gunzip(bytes, file) : bytes;
-}
-
 struct IdxFile {
   std::vector<std::size_t> shape;
   /// Values an item: the product of all sizes but the first.
@@ -84,7 +55,10 @@ struct IdxFile {
 
   explicit IdxFile(const UserFile& file) {
     constexpr std::uint8_t unsigned_bytes = 0x08;
-    const FileBytes bytes = read_file_bytes(file);
+    FileBytes bytes = read_file_bytes(file);
+    if (bytes.size >= 4 && bytes[0] == 0x1F && bytes[1] == 0x8B) {
+      bytes = gunzip(bytes, file);
+    }
     if (bytes.size < 4 || bytes[0] != 0 || bytes[1] != 0 || bytes[3] == 0 ||
         bytes.size < 4U + 4U * bytes[3]) {
       throw file.error("this is not an IDX file");

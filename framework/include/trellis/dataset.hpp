@@ -87,6 +87,10 @@ double grid_point(double low, double high, std::size_t index, std::size_t count)
 /// Writes a row's `cells`, one a column, as `inputs`, with each category one-hot.
 void encode_row(std::span<const Column> columns, const double* cells, double* inputs);
 
+/// A table as [row][input], its columns matched to the schema's features by name.
+std::vector<double> read_table_inputs(const Settings& settings, const Schema& schema,
+                                      const std::string& path);
+
 /// Each method takes the view `settings.under("dataset")`.
 class DatasetPlugin : public Plugin {
  public:
@@ -99,11 +103,12 @@ class DatasetPlugin : public Plugin {
   bool generates = false;
 
   /// For `predict`: the user's file as [row][input], in original units, without the training file.
-  /// Categories are one-hot, and a missing cell is NaN where training filled such cells. By
-  /// default the file is a table whose columns are matched by name.
+  /// Categories are one-hot, and a missing cell is NaN where training filled such cells.
   [[nodiscard]] virtual std::vector<double> read_inputs(const Settings& settings,
                                                         const Schema& schema,
-                                                        const std::string& path) const;
+                                                        const std::string& path) const {
+    return read_table_inputs(settings, schema, path);
+  }
 
   /// For `predict`, if `writes_outputs`: stores [row][output] in the dataset's own format.
   virtual void write_outputs(const Settings& /*settings*/, const Schema& /*schema*/,

@@ -68,6 +68,8 @@ class Table {
 
   /// The column of exactly this name, or else the only one that is equal when `folded`.
   [[nodiscard]] std::optional<std::size_t> find(std::string_view name) const;
+  [[nodiscard]] std::optional<std::size_t> find_any(
+      std::initializer_list<std::string_view> names) const;
   /// The columns that the key `name` lists, by name or by number from 1.
   [[nodiscard]] ColumnList select(const Settings& settings, std::string_view name) const;
 

@@ -1,0 +1,177 @@
+#include <trellis/dataset.hpp>
+#include <trellis/table.hpp>
+
+#include "formula.hpp"
+
+using namespace trellis;
+
+namespace {
+
+/// Makes rows whose features are the formula's variables, then the inputs that carry only noise.
+class FunctionSampler {
+ public:
+  explicit FunctionSampler(const Settings& settings)
+      : settings_(settings),
+        formula_(settings),
+        domain_(settings.numbers("domain")),
+        variables_(formula_.variables().size()),
+        width_(variables_ + settings.count("noise_inputs")) {
+    bool is_valid = domain_.size() == 2 || domain_.size() == 2 * variables_;
+    for (std::size_t index = 0; is_valid && index < variables_; ++index) {
+      is_valid = low(index) < high(index);
+    }
+    if (!is_valid) {
+      throw settings.error("domain", fmt::format("give a low and a high end, as `0 1`, for all "
+                                                 "variables or for each of {}",
+                                                 fmt::join(formula_.variables(), ", ")));
+    }
+  }
+
+  [[nodiscard]] std::size_t variables() const { return variables_; }
+
+  void name_columns(Schema& schema) const {
+    for (std::size_t index = 0; index < width_; ++index) {
+      schema.features.push_back({index < variables_
+                                     ? formula_.variables()[index]
+                                     : fmt::format("noise{}", index - variables_ + 1)});
+    }
+    schema.targets = {{"f"}};
+  }
+
+  /// `points` along each variable, the last variable moving fastest.
+  Rows on_grid(std::string_view key, std::size_t points, bool is_chebyshev) {
+    double count = 1;
+    for (std::size_t index = 0; index < variables_; ++index) {
+      count *= points;
+    }
+    return sample(key, count, [&](std::size_t row, double* point) {
+      for (std::size_t index = variables_; index-- > 0; row /= points) {
+        point[index] = is_chebyshev ? chebyshev_node(index, row % points, points)
+                                    : grid_point(low(index), high(index), row % points, points);
+      }
+    });
+  }
+
+  Rows at_random(std::string_view key, std::size_t points, Random& random) {
+    return sample(key, points, [&](std::size_t /*row*/, double* point) {
+      for (std::size_t index = 0; index < variables_; ++index) {
+        point[index] = random.uniform(low(index), high(index));
+      }
+    });
+  }
+
+  Rows at_given_nodes() {
+    const Table table(settings_, "nodes");
+    ColumnList columns;
+    for (const std::string& name : formula_.variables()) {
+      if (const auto found = table.find(name)) {
+        columns.push_back(*found);
+      }
+    }
+    if (columns.size() != variables_) {
+      columns = table.data_columns();
+    }
+    if (columns.size() != variables_) {
+      throw table.file().error(fmt::format("it has {} columns, but the formula's variables are {}",
+                                           columns.size(), fmt::join(formula_.variables(), ", ")));
+    }
+    const std::vector<double> nodes = table.complete_numbers(columns);
+    return sample("nodes", table.rows(), [&](std::size_t row, double* point) {
+      std::copy_n(&nodes[row * variables_], variables_, point);
+    });
+  }
+
+  void draw_noise_inputs(Rows& rows, Random& random) const {
+    for (std::size_t index = variables_; index < width_; ++index) {
+      for (std::size_t row = 0; row < rows.count; ++row) {
+        rows.features[row * width_ + index] = random.uniform(low(0), high(0));
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] double low(std::size_t index) const { return domain_[2 * index % domain_.size()]; }
+  [[nodiscard]] double high(std::size_t index) const {
+    return domain_[(2 * index + 1) % domain_.size()];
+  }
+
+  /// The roots of the Chebyshev polynomial, ascending; as sines they are exactly symmetric.
+  [[nodiscard]] double chebyshev_node(std::size_t index, double node, double nodes) const {
+    const double root = portable::sin(std::numbers::pi * (2 * node + 1 - nodes) / (2 * nodes));
+    return (low(index) + high(index)) / 2 + root * (high(index) - low(index)) / 2;
+  }
+
+  Rows sample(std::string_view key, double count, auto place) {
+    check_dataset_size(settings_, key, count, width_ + 1);
+    Rows rows;
+    std::vector<double> point(width_);
+    for (std::size_t row = 0; row < count; ++row) {
+      place(row, point.data());
+      rows.add(point, std::array{formula_(point.data())});
+    }
+    return rows;
+  }
+
+  const Settings& settings_;
+  Formula formula_;
+  std::vector<double> domain_;
+  std::size_t variables_;
+  std::size_t width_;
+};
+
+}  // namespace
+
+struct Function {
+  static constexpr auto help = "Samples of a formula, with a dense test set free of noise";
+  static inline const Words placements{"grid", "chebyshev", "random"};
+  static inline const Parameters parameters{
+      Text{"formula", no_default, "In x, y and z, or in x1, x2 ..."}.required(),
+      Text{"domain", "-1 1", "The low and the high end, for all variables or for each in turn",
+           Parameter::Type::numbers},
+      Path{"nodes", "Where the training points lie: a rule, or a table of them"}.or_words(
+          placements),
+      Integer{"points", 21, "Training points along each variable; random ones in all", at_least_one}
+          .when("nodes", placements),
+      Real{"noise", 0, "Deviation of the normal noise on the training targets", non_negative},
+      Integer{"noise_inputs", 0, "Further inputs that carry only uniform noise", {0, 1e4}},
+      Integer{"test_points", no_default,
+              "Test points along each of one (101), two (33) or three (11) variables; for more "
+              "variables, random ones in all (1000)",
+              non_negative}};
+
+  static void read(Dataset& data, const Settings& settings) {
+    FunctionSampler sampler(settings);
+    sampler.name_columns(data.schema);
+    if (settings.is("nodes", "grid") || settings.is("nodes", "chebyshev")) {
+      data.rows =
+          sampler.on_grid("points", settings.count("points"), settings.is("nodes", "chebyshev"));
+    } else if (!settings.is("nodes", "random")) {
+      data.rows = sampler.at_given_nodes();
+    }
+
+    // Every seed is tested on the same points.
+    Random fixed(0, Stream::data, 1);
+    constexpr std::array usual{101, 33, 11, 1000};
+    const auto points = static_cast<std::size_t>(
+        settings.real_or("test_points", usual[std::min(sampler.variables(), usual.size()) - 1]));
+    data.test = sampler.variables() < usual.size()
+                    ? sampler.on_grid("test_points", points, false)
+                    : sampler.at_random("test_points", points, fixed);
+    sampler.draw_noise_inputs(data.test, fixed);
+  }
+
+  static void generate(Dataset& data, const Settings& settings, Random& random) {
+    FunctionSampler sampler(settings);
+    if (settings.is("nodes", "random")) {
+      data.rows = sampler.at_random("points", settings.count("points"), random);
+    }
+    if (const double noise = settings.real("noise"); noise > 0) {
+      for (double& target : data.rows.targets) {
+        target += noise * random.normal();
+      }
+    }
+    sampler.draw_noise_inputs(data.rows, random);
+  }
+};
+
+TRELLIS_DATASET(Function, "function")
