@@ -3,6 +3,7 @@ project(Trellis VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Fast, repeatable grids of small neural networks")
 
 option(TRELLIS_BUILD_TESTS "Build the tests and the benchmarks" OFF)
+option(TRELLIS_UNITY_BUILD "Compile a folder as few files: a faster cold build, slower rebuilds" OFF)
 option(TRELLIS_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -33,4 +34,5 @@ add_subdirectory(plugins)
 if(TRELLIS_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(bench)
 endif()

@@ -1,4 +1,6 @@
 trellis_precompiled(trellis_precompiled)
+set(CMAKE_UNITY_BUILD ${TRELLIS_UNITY_BUILD})
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
 
 # The SDK's compiled half: the program and every plugin link it.
 file(GLOB sources CONFIGURE_DEPENDS sdk/*.cpp)

@@ -1,0 +1,152 @@
+"""A run's bits depend on nothing but its parameters, its seed and its data."""
+
+import numpy as np
+import pytest
+from conftest import BUILD, ROOT
+
+GRID = """
+    [experiment]
+    seeds = 1..19
+    precision = float32, float64
+    [dataset.runge]
+    train.batch = full, 1
+    [dataset.csv]
+    path = t.csv
+    task = classification
+    train.batch = full, 17
+    [model]
+    type = mlp
+    hidden = 3, 21x10
+    activation = relu, tanh
+    [optimizer.sgd]
+    lr = 0.01, 1e30
+    momentum = 0, 0.9
+    weight_decay = 0, 0.01
+    [optimizer.adam]
+    lr = 0.01
+    clip_norm = 0.5
+    [train]
+    epochs = 6
+"""
+
+
+@pytest.fixture
+def grid(trellis):
+    random = np.random.default_rng(0)
+    table = np.column_stack([random.normal(size=(260, 9)), random.integers(3, size=260)])
+    np.savetxt(trellis.folder / "t.csv", table, "%g", ",")
+    return trellis.write("grid.ini", GRID)
+
+
+def assert_same_runs(few, many):
+    rows = {run_id: row for row, run_id in enumerate(many["id"])}
+    shared = [rows[run_id] for run_id in few["id"]]
+    assert list(few["status"]) == list(many["status"][shared])
+    for name in ("train_loss", "test_loss", "epochs"):
+        np.testing.assert_array_equal(few[f"metrics/{name}"], many[f"metrics/{name}"][shared])
+    offsets, counts, values = (many[f"weights/{part}"] for part in ("offset", "count", "values"))
+    weights = np.concatenate([values[offsets[row] : offsets[row] + counts[row]] for row in shared])
+    np.testing.assert_array_equal(few["weights/values"], weights)
+
+
+def test_threads_change_nothing(trellis, grid):
+    digests = {trellis.run(grid, "--threads", count).attribute("digest") for count in (1, 2, 5)}
+    assert len(digests) == 1
+
+
+def test_a_run_alone_has_the_bits_that_it_has_in_a_pack_beside_diverging_runs(trellis, grid):
+    packed = trellis.run(grid)
+    assert {"finished", "diverged"} == set(packed["status"])
+    alone = [
+        "experiment.seeds=7",
+        "optimizer.sgd.lr=0.01",
+        "optimizer.sgd.momentum=0",
+        "optimizer.sgd.weight_decay=0",
+    ]
+    assert_same_runs(trellis.run(grid, *(f"--set={each}" for each in alone)), packed)
+    assert_same_runs(trellis.run(grid, "--set=experiment.seeds=3"), packed)
+
+
+def test_recording_changes_nothing(trellis, grid):
+    rich = trellis.run(grid, "--set=train.record=gradient_norm weights")
+    assert_same_runs(trellis.run(grid, "--set=train.record_every=100"), rich)
+
+
+def test_a_large_run_has_the_same_bits_on_several_cores(trellis, grid):
+    large = [
+        "experiment.seeds=1",
+        "experiment.precision=float32",
+        "model.hidden=300x200",
+        "model.activation=tanh",
+    ]
+    one_run = """
+        [dataset]
+        type = csv
+        path = t.csv
+        task = classification
+        [model]
+        type = mlp
+        [optimizer]
+        type = adam
+        [train]
+        epochs = 5
+    """
+    options = [f"--set={each}" for each in large]
+    runs = [trellis.run(one_run, "--threads", count, *options) for count in (1, 3)]
+    assert runs[0].attribute("digest") == runs[1].attribute("digest")
+
+
+needs_narrow_build = pytest.mark.skipif(
+    not (BUILD / "lib/trellis/plugins/fma128").is_dir(), reason="the 128-bit plugins are not built"
+)
+
+
+def digests_by_vector_width(trellis, *arguments):
+    levels = ({}, {"TRELLIS_CPU_LEVEL": "fma128"})
+    return {trellis.run(*arguments, env=level).attribute("digest") for level in levels}
+
+
+@needs_narrow_build
+def test_vector_width_changes_nothing(trellis, grid):
+    assert len(digests_by_vector_width(trellis, grid)) == 1
+
+
+@needs_narrow_build
+@pytest.mark.parametrize("grid", sorted(ROOT.glob("bench/grids/*.ini")), ids=lambda path: path.stem)
+def test_vector_width_changes_nothing_in_any_family(trellis, grid):
+    options = ("--set=experiment.seeds=1..9", "--set=experiment.precision=float32,float64")
+    assert len(digests_by_vector_width(trellis, grid, *options)) == 1
+
+
+def test_repacked_runs_have_the_bits_of_lone_ones(trellis):
+    stopping = """
+        [dataset]
+        type = runge
+        [model]
+        type = mlp
+        hidden = 6
+        [optimizer]
+        type = adam
+        lr = 0.05
+        schedule = cosine
+        [train]
+        epochs = 3000
+        target_loss = 0.0005
+    """
+    packed = trellis.run(stopping, "--set=experiment.seeds=1..150", "--threads=1")
+    epochs = packed["metrics/epochs"]
+    assert epochs.max() > 4 * epochs.min()
+    for seed in np.argsort(epochs)[[0, 75, -1]] + 1:
+        assert_same_runs(trellis.run(stopping, f"--set=experiment.seeds={seed}"), packed)
+
+
+def test_seeds_are_paired_across_optimizers(trellis, grid):
+    results = trellis.run(grid, "--set=train.epochs=0", "--set=model.hidden=3")
+    chosen = (results["parameters/dataset.type"] == "runge") & (
+        results["parameters/experiment.precision"] == "float64"
+    )
+    starts = {
+        (results["parameters/seed"][run], results.weights(run).tobytes())
+        for run in np.flatnonzero(chosen & (results["parameters/seed"] <= 2))
+    }
+    assert len(starts) == len({weights for _, weights in starts}) == 2

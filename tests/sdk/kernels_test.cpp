@@ -1,0 +1,123 @@
+#include <cmath>
+#include <numeric>
+
+#include <gtest/gtest.h>
+
+#include <trellis/lanes.hpp>
+#include <trellis/random.hpp>
+#include <trellis/simd/product.hpp>
+#include <trellis/simd/transpose.hpp>
+
+namespace trellis {
+namespace {
+
+constexpr std::size_t vector = vector_width<float>;
+
+Buffer<float> drawn(std::size_t size, Random& random) {
+  Buffer<float> numbers(size);
+  std::ranges::generate(numbers, [&] { return random.normal(); });
+  return numbers;
+}
+
+/// The definition, one number at a time.
+float element_of(const Product<float>& product, std::size_t row, std::size_t column,
+                 std::size_t lane, std::size_t width) {
+  const auto at = [&](const MatrixView<float>& matrix, std::size_t i, std::size_t j) {
+    return matrix.data[(i * matrix.row_stride + j * matrix.column_stride) * width + lane];
+  };
+  float sum = product.start == nullptr ? 0 : at({product.start, product.start_stride}, row, column);
+  for (std::size_t step = 0; step < product.depth; ++step) {
+    sum = std::fma(at(product.left, row, step), at(product.right, step, column), sum);
+  }
+  return product.factors == nullptr ? sum
+                                    : sum * at({product.factors, product.columns}, row, column);
+}
+
+TEST(Product, HasTheBitsOfAPlainLoopAndWritesNothingElse) {
+  Random random(1, Stream::analysis);
+  for (int trial = 0; trial < 600; ++trial) {
+    const std::size_t width =
+        std::array<std::size_t, 6>{1, 1, vector, vector, 2 * vector, most_lanes}[trial % 6];
+    const std::size_t rows = 1 + random.below(trial % 5 == 0 ? 3 : 19);
+    const std::size_t columns = 1 + random.below(width == 1 ? 100 : 19);
+    const std::size_t depth = 1 + random.below(random.below(2) == 0 ? 3 : 20);
+    const std::size_t size = rows * columns * width;
+    const auto left = drawn(rows * depth * width, random);
+    const auto right = drawn(depth * columns * width, random);
+    const auto start = drawn(size, random);
+    const auto factors = drawn(size, random);
+    Buffer<float> result(size + most_lanes);
+    const Product<float> product{rows,
+                                 columns,
+                                 depth,
+                                 random.below(2) == 0 ? MatrixView<float>{left.data(), depth}
+                                                      : MatrixView<float>{left.data(), 1, rows},
+                                 width == 1 || random.below(2) == 0
+                                     ? MatrixView<float>{right.data(), columns}
+                                     : MatrixView<float>{right.data(), 1, depth},
+                                 result.data(),
+                                 random.below(3) == 0 ? nullptr : start.data(),
+                                 random.below(2) * columns,
+                                 random.below(2) == 0 ? nullptr : factors.data()};
+    multiply(product, width);
+    for (std::size_t at = 0; at < result.size(); ++at) {
+      const float expected = at < size ? element_of(product, at / width / columns,
+                                                    at / width % columns, at % width, width)
+                                       : 0;
+      ASSERT_EQ(result[at], expected) << rows << "x" << columns << "x" << depth << " in " << width;
+    }
+  }
+}
+
+TEST(Transpose, MovesEveryNumber) {
+  for (std::size_t rows = 1; rows < 20; ++rows) {
+    for (std::size_t columns = 1; columns < 20; ++columns) {
+      Buffer<float> from(rows * columns);
+      std::iota(from.begin(), from.end(), 1);
+      Buffer<float> to(from.size() + vector);
+      transpose(rows, columns, from.data(), to.data());
+      for (std::size_t at = 0; at < to.size(); ++at) {
+        ASSERT_EQ(to[at], at < from.size() ? from[at % rows * columns + at / rows] : 0);
+      }
+    }
+  }
+}
+
+TEST(LaneGroup, SumsToTheSameBitsAloneAndInLanes) {
+  Random random(2, Stream::analysis);
+  for (std::size_t count = 1; count < 100; ++count) {
+    const auto lanes = drawn(count * vector, random);
+    auto alone = drawn(count + vector, random);
+    double exact = 0;
+    for (std::size_t at = 0; at < count; ++at) {
+      exact += alone[at] = lanes[at * vector + 1];
+    }
+    const float sum = LaneGroup<float>(1, 0).sum(count, alone.data()).numbers()[0];
+    EXPECT_EQ(LaneGroup<float>(vector, 0).sum(count, lanes.data()).numbers()[1], sum);
+    EXPECT_NEAR(sum, exact, 1e-5);
+  }
+}
+
+// The known-answer vector of Philox 4x32-10 for a zero counter and key (Salmon et al. 2011).
+TEST(Random, IsPhilox) {
+  Random random(0, Stream::data);
+  for (const std::uint32_t expected : {0x6627e8d5U, 0xe169c58dU, 0xbc57ac4cU, 0x9b00dbd8U}) {
+    EXPECT_EQ(random.bits(), expected);
+  }
+}
+
+TEST(Random, DrawsEveryPermutationEquallyOften) {
+  std::map<std::array<std::uint32_t, 3>, int> counts;
+  for (int epoch = 0; epoch < 6000; ++epoch) {
+    std::array<std::uint32_t, 3> order{};
+    Random(7, Stream::shuffle, epoch).permute(order);
+    ++counts[order];
+  }
+  ASSERT_EQ(counts.size(), 6);
+  for (const auto& [order, count] : counts) {
+    EXPECT_NEAR(count, 1000, 120);  // four standard deviations
+  }
+}
+
+}  // namespace
+}  // namespace trellis
