@@ -61,3 +61,6 @@ set_property(SOURCE cli/job.cpp PROPERTY COMPILE_DEFINITIONS
 target_compile_definitions(trellis PRIVATE TRELLIS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(trellis PRIVATE trellis_analysis Boost::program_options)
 target_precompile_headers(trellis REUSE_FROM trellis_precompiled)
+# As the precompiled header is compiled; CMake would give a program -fPIE.
+set_target_properties(trellis PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+target_compile_options(trellis PRIVATE -fPIC)
