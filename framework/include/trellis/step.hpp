@@ -63,7 +63,7 @@ struct Step {
   /// A number a run, between 0 and 1. Every draw is new, and depends only on the run's seed, the
   /// step, and how many draws came before it in this step: so do not draw in a branch on `any`.
   V uniform() {
-    std::array<T, most_lanes> drawn;
+    std::array<T, most_lanes> drawn{};
     draw(drawn.data(), 1);
     return group.load(drawn.data());
   }
