@@ -1,0 +1,27 @@
+// AdaGrad (Duchi et al. 2011), as torch.optim.Adagrad. At step t:
+//   s ← s + g²,   w ← w - lr / (1 + (t - 1) lr_decay) g / (√s + eps)
+#include "moments.hpp"
+
+using namespace trellis;
+
+struct Adagrad {
+  static constexpr auto help = "Divides the gradient by the root of the sum of all its squares";
+  static inline const std::tuple parameters{
+      Real{"initial_accumulator_value", 0, "Where the sum starts", non_negative}, moments::lr(0.01),
+      Real{"lr_decay", 0, "The rate is divided by 1 + this times the steps taken", non_negative},
+      moments::eps(1e-10)};
+  static constexpr std::size_t weight_state = 1;
+
+  void start(auto& step, auto initial, auto... /*others*/) const {
+    step.update([=](auto& /*w*/, auto /*g*/, auto& sum) { sum = initial; });
+  }
+
+  void operator()(auto& step, auto /*initial*/, auto lr, auto lr_decay, auto eps) const {
+    const auto rate = lr / fma(lr_decay, step.number - 1, 1);
+    step.update([=](auto& w, auto g, auto& sum) {
+      sum = fma(g, g, sum);
+      w = fma(-rate, g / (sqrt(sum) + eps), w);
+    });
+  }
+};
+TRELLIS_RULE(Adagrad, "adagrad")
