@@ -2,6 +2,7 @@
 set(TRELLIS_EXTRA_CPU_LEVELS "" CACHE STRING "More CPU levels to build the plugins for")
 
 # The few plugins that need more than the SDK.
+set(libraries_activation_formula PkgConfig::muparser)
 set(libraries_dataset_bitmaps PkgConfig::magick)
 set(libraries_dataset_function PkgConfig::muparser)
 set(libraries_dataset_idx PkgConfig::deflate)
