@@ -1,0 +1,182 @@
+#include "cli/job.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <fstream>
+#include <numeric>
+#include <set>
+
+#include <fmt/core.h>
+
+/// Written by the build.
+extern "C" const char trellis_commit[];  // NOLINT(*-avoid-c-arrays): a C symbol
+
+namespace trellis::cli {
+namespace {
+
+KeyColumn& column_of_one_cell(Grid& grid, const std::string& key) {
+  const auto place = std::ranges::lower_bound(grid.columns, key, {}, &KeyColumn::key);
+  const bool is_present = place != grid.columns.end() && place->key == key;
+  return is_present ? *place : *grid.columns.insert(place, {key, false, {""}, {0}});
+}
+
+Grid narrowed_to(Grid grid, const std::optional<Replay>& replay) {
+  if (!replay) {
+    return grid;
+  }
+  if (replay->run >= grid.runs()) {
+    throw std::runtime_error("the experiment no longer has that run: its data has changed");
+  }
+  const std::size_t cell = grid.cell_of(replay->run);
+  for (KeyColumn& column : grid.columns) {
+    column.values = {column[cell]};
+    column.codes = {0};
+  }
+  grid.seeds = {grid.seed_of(replay->run)};
+  grid.cells = 1;
+  column_of_one_cell(grid, "train.record_every").values = {std::to_string(replay->every)};
+  column_of_one_cell(grid, "train.record_at").values = {""};
+  std::string& extras = column_of_one_cell(grid, "train.record").values[0];
+  if (auto items = split_items(extras); std::ranges::count(items, "weights") == 0) {
+    items.emplace_back("weights");
+    extras = join_items(items);
+  }
+  std::erase_if(grid.columns, [](const KeyColumn& column) { return column[0].empty(); });
+  return grid;
+}
+
+/// The first cell of each dataset. Folds and windows are one dataset.
+std::vector<std::size_t> dataset_cells(const Plan& plan) {
+  std::vector<const KeyColumn*> varying;
+  for (const KeyColumn& column : plan.grid().columns) {
+    if (column.key.starts_with("dataset.") && column.values.size() > 1) {
+      varying.push_back(&column);
+    }
+  }
+  std::set<std::vector<std::uint32_t>> seen;
+  std::vector<std::size_t> cells;
+  std::vector<std::uint32_t> codes;
+  for (std::size_t cell = 0; cell < plan.grid().cells; ++cell) {
+    codes.clear();
+    for (const KeyColumn* column : varying) {
+      const bool is_replicate = column->key == plan.cells()[cell].dataset->replicate_key;
+      codes.push_back(is_replicate ? 0 : column->codes[cell]);
+    }
+    if (seen.insert(codes).second) {
+      cells.push_back(cell);
+    }
+  }
+  return cells;
+}
+
+std::string cpu_name() {
+  std::ifstream facts("/proc/cpuinfo");
+  for (std::string line; std::getline(facts, line) && !line.empty();) {
+    if (const auto colon = line.find(": "); line.starts_with("model name") && colon < line.size()) {
+      return line.substr(colon + 2);
+    }
+  }
+  return "unknown";
+}
+
+}  // namespace
+
+std::optional<Replay> Replay::of(const store::Attributes& attributes) {
+  if (!attributes.contains("replay_run")) {
+    return std::nullopt;
+  }
+  return Replay{std::stoull(attributes.at("replay_run")),
+                std::stoull(attributes.at("replay_every"))};
+}
+
+Job::Job(Experiment experiment, const Arguments& arguments, std::optional<Replay> replay)
+    : experiment_(std::move(experiment)),
+      replay_(replay),
+      registry_(plugin_folders(arguments)),
+      data_(registry_),
+      grid_(narrowed_to(expand(experiment_, registry_, data_), replay)),
+      plan_(grid_, registry_, data_) {}
+
+std::string Job::describe() const {
+  constexpr std::size_t most_datasets = 10;
+  std::string text = grid_.describe();
+  text += text.empty() || text.ends_with('\n') ? "" : "\n";
+  const auto cells = dataset_cells(plan_);
+  std::set<std::string> lines;
+  for (const std::size_t cell : std::span(cells).first(std::min(cells.size(), most_datasets))) {
+    const auto [line, is_new] = lines.insert(data_.describe(grid_.settings(cell), grid_.seeds[0]));
+    text += is_new ? *line + '\n' : "";
+  }
+  if (cells.size() > most_datasets) {
+    text += fmt::format("and {}\n", count_text(cells.size() - most_datasets, "more dataset"));
+  }
+  return text;
+}
+
+store::Manifest Job::manifest() const {
+  std::vector<std::size_t> runs(grid_.runs());
+  std::iota(runs.begin(), runs.end(), 0);
+  return manifest(std::move(runs), {});
+}
+
+store::Manifest Job::manifest(std::vector<std::size_t> runs, store::Attributes attributes) const {
+  attributes.merge(build_provenance());
+  if (replay_) {
+    attributes["replay_run"] = std::to_string(replay_->run);
+    attributes["replay_every"] = std::to_string(replay_->every);
+  }
+  return store::make_manifest(experiment_, plan_, std::move(runs), std::move(attributes));
+}
+
+store::Attributes build_provenance() {
+  return {{"version", TRELLIS_VERSION},
+          {"commit", trellis_commit},
+          {"compiler", TRELLIS_COMPILER},
+          {"cpu", cpu_name()}};
+}
+
+void declare_experiment_options(options::options_description& description) {
+  description.add_options()("output,o", options::value<std::string>()->value_name("OUT.h5"),
+                            "the results file (default: results/NAME.h5)")(
+      "set", options::value<std::vector<std::string>>()->value_name("SECTION.KEY=VALUE"),
+      "override a key of the file; may be repeated");
+  declare_plugin_path(description);
+}
+
+Experiment given_experiment(const Arguments& arguments) {
+  return read_experiment(arguments.operands[0], arguments.get<std::vector<std::string>>("set"));
+}
+
+std::filesystem::path given_output(const Arguments& arguments, const std::string& ending) {
+  if (!arguments.has("output")) {
+    return "results" / std::filesystem::path(arguments.operands[0]).stem() += ending;
+  }
+  std::filesystem::path output = arguments.get("output");
+  if (!output.has_filename() || is_directory(output)) {
+    throw InputError(fmt::format("-o needs the name of a file, not '{}'", output.string()));
+  }
+  return output;
+}
+
+std::size_t given_count(const Arguments& arguments, const std::string& option,
+                        std::size_t otherwise, std::size_t most) {
+  if (!arguments.has(option)) {
+    return otherwise;
+  }
+  const double number = parse_number(arguments.get(option)).value_or(0);
+  if (number < 1 || number > static_cast<double>(most) || number != std::floor(number)) {
+    throw InputError(fmt::format("--{} takes a whole number from 1 to {}, not '{}'", option, most,
+                                 arguments.get(option)));
+  }
+  return static_cast<std::size_t>(number);
+}
+
+std::string count_text(std::size_t count, std::string_view noun) {
+  std::string digits = std::to_string(count);
+  for (std::size_t end = digits.size(); end > 3; end -= 3) {
+    digits.insert(end - 3, 1, ',');
+  }
+  return fmt::format("{} {}{}", digits, noun, count == 1 ? "" : "s");
+}
+
+}  // namespace trellis::cli

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/command.hpp"
+#include "engine/plan.hpp"
+#include "store/manifest.hpp"
+
+namespace trellis::cli {
+
+/// One run of a grid alone, with its weights recorded every `every` epochs.
+struct Replay {
+  std::size_t run = 0;
+  std::size_t every = 1;
+
+  /// The one that made a file, if any did.
+  static std::optional<Replay> of(const store::Attributes& attributes);
+};
+
+/// An experiment, checked and ready to train.
+class Job {
+ public:
+  /// Throws a located InputError if anything in it is wrong.
+  Job(Experiment experiment, const Arguments& arguments, std::optional<Replay> replay = {});
+
+  [[nodiscard]] const Grid& grid() const { return grid_; }
+  [[nodiscard]] const Plan& plan() const { return plan_; }
+
+  /// The axes, the number of seeds, and a line on each dataset.
+  [[nodiscard]] std::string describe() const;
+  /// Of the whole grid, or of some runs with the attributes that say which.
+  [[nodiscard]] store::Manifest manifest() const;
+  [[nodiscard]] store::Manifest manifest(std::vector<std::size_t> runs,
+                                         store::Attributes attributes) const;
+
+ private:
+  Experiment experiment_;
+  std::optional<Replay> replay_;
+  Registry registry_;
+  DataCache data_;
+  Grid grid_;
+  Plan plan_;
+};
+
+/// The version, commit and compiler of this program, and this machine's CPU.
+store::Attributes build_provenance();
+
+/// `-o`, `--set` and `--plugin-path`, for the commands that take an experiment file.
+void declare_experiment_options(options::options_description& description);
+Experiment given_experiment(const Arguments& arguments);
+/// `-o`, else `results/NAME` with `ending`.
+std::filesystem::path given_output(const Arguments& arguments, const std::string& ending = ".h5");
+
+/// The value of an option that takes a whole number from 1 to `most`, else `otherwise`.
+std::size_t given_count(const Arguments& arguments, const std::string& option,
+                        std::size_t otherwise, std::size_t most);
+
+/// As "1 run" or "11,520 runs".
+std::string count_text(std::size_t count, std::string_view noun);
+
+}  // namespace trellis::cli

@@ -1,0 +1,55 @@
+#include <sys/resource.h>
+
+#include <iostream>
+#include <limits>
+
+#include <fmt/core.h>
+
+#include "cli/interruption.hpp"
+#include "cli/session.hpp"
+#include "store/shards.hpp"
+
+namespace trellis::cli {
+namespace {
+
+void declare_merge(options::options_description& description) {
+  description.add_options()("output,o",
+                            options::value<std::string>()->value_name("OUT.h5")->required(),
+                            "the results file to write");
+}
+
+/// Every shard is open at once, and the usual soft limit is 1,024 files.
+void allow_many_open_files() {
+  if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    limit.rlim_cur = limit.rlim_max;
+    ::setrlimit(RLIMIT_NOFILE, &limit);
+  }
+}
+
+Exit merge_shards(const Arguments& arguments) {
+  exit_on_interruption();
+  allow_many_open_files();
+  const auto output = given_output(arguments);
+  const std::vector<std::filesystem::path> shards(arguments.operands.begin(),
+                                                  arguments.operands.end());
+  const store::Manifest manifest = store::join_shards(shards);
+  store::Destination destination(output, manifest, shards);
+  const std::string digest = finish_results(destination);
+  std::cout << fmt::format("Merged {} into {}, digest {}\n",
+                           count_text(manifest.runs.size(), "run"), output.string(), digest);
+  if (const auto& failed = destination.survey().to_train; !failed.empty()) {
+    std::cerr << fmt::format("trellis: {} failed\n", count_text(failed.size(), "run"));
+    return Exit::failed;
+  }
+  return Exit::done;
+}
+
+const Registration merge_command({.name = "merge",
+                                  .operands = "-o OUT.h5 SHARD.h5...",
+                                  .summary = "Join the shards of a grid into one results file",
+                                  .most_operands = std::numeric_limits<std::size_t>::max(),
+                                  .declare = declare_merge,
+                                  .run = merge_shards});
+
+}  // namespace
+}  // namespace trellis::cli

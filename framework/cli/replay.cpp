@@ -1,0 +1,80 @@
+#include <iostream>
+
+#include <fmt/core.h>
+
+#include "cli/interruption.hpp"
+#include "cli/reproduction.hpp"
+#include "cli/session.hpp"
+#include "store/snapshot.hpp"
+
+namespace trellis::cli {
+namespace {
+
+void declare_replay(options::options_description& description) {
+  description.add_options()("output,o", options::value<std::string>()->value_name("OUT.h5"),
+                            "the file to write (default: NAME.replay-ID.h5, beside the results)")(
+      "every", options::value<std::string>()->value_name("N"),
+      "record every Nth epoch (default: 1)");
+  declare_reproduction_options(description);
+}
+
+std::filesystem::path replay_output(const Arguments& arguments, std::string_view id) {
+  std::filesystem::path source = arguments.operands[0];
+  if (!arguments.has("output")) {
+    return source.replace_extension(fmt::format("replay-{}.h5", id.substr(0, 8)));
+  }
+  auto output = given_output(arguments);
+  if (weakly_canonical(absolute(output)) == weakly_canonical(absolute(source))) {
+    throw InputError("-o names the file that is being replayed; choose another");
+  }
+  return output;
+}
+
+Exit replay_row(store::ResultsFile& file, const Arguments& arguments) {
+  const std::size_t row = file.find(arguments.operands[1]);
+  const std::string id(file.id_text(row));
+  const auto output = replay_output(arguments, id);
+  const Training training = given_training(arguments);
+  Replay replay = Replay::of(file.attributes()).value_or(Replay{file.runs()[row]});
+  replay.every = given_count(arguments, "every", 1, 1'000'000'000);
+  const Job job = job_of(file, arguments, replay);
+  require_same_data(file, row, job.plan(), 0);
+  const store::Manifest manifest = job.manifest();
+  std::cerr << describe_size(manifest, job.plan());
+  fill_results(output, manifest, job.plan(), training);
+
+  Record stored;
+  Record fresh;
+  file.read(row, 0, stored);
+  store::ResultsFile(output).read(0, 0, fresh);
+  std::cout << fmt::format("Replayed {} into {}\n", id, output.string());
+  if (const auto difference = first_difference(stored, fresh)) {
+    std::cout << fmt::format("It differs from the stored run: {}\n", *difference);
+    explain_difference(changes_since(file, row, job.plan(), 0));
+    return Exit::failed;
+  }
+  if (fresh.status == Status::failed) {
+    std::cout << fmt::format("It failed again: {}\n", fresh.message);
+    return Exit::failed;
+  }
+  std::cout << "It has the same bits as the stored run.\n";
+  return Exit::done;
+}
+
+Exit replay_run(const Arguments& arguments) {
+  exit_on_interruption();
+  const auto file = store::open_results(arguments.operands[0]);
+  return file->guarded([&] { return replay_row(*file, arguments); });
+}
+
+const Registration replay_command(
+    {.name = "replay",
+     .operands = "RESULTS.h5 ID",
+     .summary = "Train one stored run again, recording every epoch and its weights",
+     .least_operands = 2,
+     .most_operands = 2,
+     .declare = declare_replay,
+     .run = replay_run});
+
+}  // namespace
+}  // namespace trellis::cli

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/job.hpp"
+#include "store/results_file.hpp"
+
+/// What `verify` and `replay` share: training stored runs again, and explaining a difference.
+namespace trellis::cli {
+
+/// `--data-dir`, `--plugin-path` and `--threads`.
+void declare_reproduction_options(options::options_description& description);
+
+/// The job that made `file`, or a replay of one of its runs.
+Job job_of(const store::ResultsFile& file, const Arguments& arguments,
+           const std::optional<Replay>& replay);
+
+/// Throws unless `run` of the plan reads the data that `row` of the file was trained on.
+void require_same_data(store::ResultsFile& file, std::size_t row, const Plan& plan,
+                       std::size_t run);
+
+/// What differs between the file's making and now: code, build, and parameters of that run.
+std::vector<std::string> changes_since(store::ResultsFile& file, std::size_t row, const Plan& plan,
+                                       std::size_t run);
+
+/// The first thing that both records hold and whose bits differ; nothing if they agree.
+std::optional<std::string> first_difference(const Record& stored, const Record& fresh);
+
+/// Says why a difference may have come about.
+void explain_difference(const std::vector<std::string>& changes);
+
+}  // namespace trellis::cli

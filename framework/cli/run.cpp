@@ -1,0 +1,93 @@
+#include <algorithm>
+#include <iostream>
+
+#include <fmt/core.h>
+
+#include "analysis/summary.hpp"
+#include "cli/interruption.hpp"
+#include "cli/session.hpp"
+#include "store/part.hpp"
+#include "store/results.hpp"
+#include "store/shards.hpp"
+
+namespace trellis::cli {
+namespace {
+
+void declare_run(options::options_description& description) {
+  declare_experiment_options(description);
+  declare_threads(description);
+  description.add_options()("dry-run", "check the grid and say what it would do; train nothing")(
+      "shard", options::value<std::string>()->value_name("I/N"),
+      "train only share I of N, counting from 0")(
+      "reuse", options::value<std::vector<std::string>>()->value_name("FILE.h5"),
+      "also take finished runs from this file; may be repeated")(
+      "checkpoint-every", options::value<std::string>()->value_name("SECONDS"),
+      "save unfinished runs this often (default: 60)");
+}
+
+std::vector<std::filesystem::path> given_lenders(const Arguments& arguments) {
+  std::vector<std::filesystem::path> lenders;
+  for (const std::string& name : arguments.get<std::vector<std::string>>("reuse")) {
+    if (!exists(lenders.emplace_back(name)) && !exists(store::parts_folder(name))) {
+      throw InputError(fmt::format("--reuse: {} does not exist", name));
+    }
+  }
+  return lenders;
+}
+
+Exit report_failures(const Results& results) {
+  const auto statuses = results.statuses();
+  const std::size_t first = std::ranges::find(statuses, Status::failed) - statuses.begin();
+  if (first == statuses.size()) {
+    return Exit::done;
+  }
+  std::cerr << fmt::format("trellis: {} failed; the first is {}: {}\n",
+                           count_text(std::ranges::count(statuses, Status::failed), "run"),
+                           results.id(first), results.messages()[first]);
+  return Exit::failed;
+}
+
+Exit run_grid(const Arguments& arguments) {
+  exit_on_interruption();
+  const Training training = given_training(arguments);
+  const auto lenders = given_lenders(arguments);
+  const auto shard = arguments.has("shard")
+                         ? std::optional(store::Shard::parse(arguments.get("shard")))
+                         : std::nullopt;
+  const auto output = given_output(
+      arguments, shard ? fmt::format(".shard-{}-of-{}.h5", shard->index, shard->count) : ".h5");
+
+  std::string digest;
+  {
+    const Job job(given_experiment(arguments), arguments);
+    const store::Manifest manifest =
+        shard ? job.manifest(store::split_into_shards(job.plan(), shard->count)[shard->index],
+                             {{"shard", shard->text()}})
+              : job.manifest();
+    const std::string description = job.describe() +
+                                    (shard ? fmt::format("Shard {}: ", shard->text()) : "") +
+                                    describe_size(manifest, job.plan());
+    if (arguments.has("dry-run")) {
+      std::cout << description << describe_survey(store::survey(output, manifest, lenders));
+      return Exit::done;
+    }
+    std::cerr << description;
+    digest = fill_results(output, manifest, job.plan(), training, lenders);
+  }
+
+  const Results results(output);
+  if (!shard) {
+    print_top_settings(results, std::cout);
+  }
+  std::cout << fmt::format("Results in {}, digest {}\n", output.string(), digest);
+  return report_failures(results);
+}
+
+const Registration run_command({.name = "run",
+                                .operands = "FILE.ini",
+                                .summary = "Train the runs of a grid that are not stored yet",
+                                .declare = declare_run,
+                                .run = run_grid});
+
+}  // namespace
+}  // namespace trellis::cli

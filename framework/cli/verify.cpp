@@ -1,0 +1,151 @@
+#include <iostream>
+#include <mutex>
+
+#include <fmt/format.h>
+
+#include "cli/reproduction.hpp"
+#include "cli/session.hpp"
+#include "store/digest.hpp"
+#include "store/snapshot.hpp"
+
+namespace trellis::cli {
+namespace {
+
+void declare_verify(options::options_description& description) {
+  description.add_options()("all", "train every run again")(
+      "sample", options::value<std::string>()->value_name("N"),
+      "train N runs again, spread over the grid (default: 32)");
+  declare_reproduction_options(description);
+}
+
+/// The first row of each run that did not fail. Throws unless the file gives its own digest.
+std::vector<std::size_t> checked_rows(store::ResultsFile& file) {
+  store::Digest digest;
+  std::vector<std::pair<RunId, std::size_t>> by_id;
+  Record record;
+  for (std::size_t row = 0; row < file.rows(); ++row) {
+    file.read(row, 0, record);
+    digest.add(record);
+    if (record.status != Status::failed) {
+      by_id.emplace_back(record.id, row);
+    }
+  }
+  const std::string& stated = file.attributes().at("digest");
+  if (const std::string found = digest.text(); found != stated) {
+    throw std::runtime_error(fmt::format(
+        "the file was altered or damaged: its runs have the digest {}, and it states {}", found,
+        stated));
+  }
+  std::sort(by_id.begin(), by_id.end());
+  std::vector<std::size_t> rows;
+  for (std::size_t index = 0; index < by_id.size(); ++index) {
+    if (index == 0 || by_id[index].first != by_id[index - 1].first) {
+      rows.push_back(by_id[index].second);
+    }
+  }
+  std::ranges::sort(rows);
+  return rows;
+}
+
+/// One row from the middle of each of `count` equal stretches.
+std::vector<std::size_t> spread_sample(const std::vector<std::size_t>& rows, std::size_t count) {
+  std::vector<std::size_t> sample(std::min(count, rows.size()));
+  for (std::size_t index = 0; index < sample.size(); ++index) {
+    sample[index] = rows[(2 * index + 1) * rows.size() / (2 * sample.size())];
+  }
+  return sample;
+}
+
+/// By row, how the runs that came out otherwise differ.
+std::map<std::size_t, std::string> train_and_compare(store::ResultsFile& file,
+                                                     std::span<const std::size_t> rows,
+                                                     const Plan& plan, Training training) {
+  const auto places = file.runs();
+  std::map<RunId, std::size_t> row_of_id;
+  std::vector<std::size_t> runs;
+  for (const std::size_t row : rows) {
+    if (row_of_id.emplace(plan.id(places[row]), row).second) {
+      runs.push_back(places[row]);
+    }
+  }
+  std::map<std::size_t, std::string> differences;
+  std::mutex mutex;
+  Record stored;
+  training.finished = [&](const std::vector<Record>& records) {
+    const std::scoped_lock lock(mutex);
+    for (const Record& fresh : records) {
+      const std::size_t row = row_of_id.at(fresh.id);
+      file.read(row, 0, stored);
+      if (auto difference = first_difference(stored, fresh)) {
+        differences[row] = std::move(*difference);
+      }
+    }
+  };
+  train_in_view(plan, runs, training);
+  return differences;
+}
+
+Exit verify_file(store::ResultsFile& file, const Arguments& arguments) {
+  const Training training = given_training(arguments);
+  const std::size_t wanted =
+      arguments.has("all") ? file.rows() : given_count(arguments, "sample", 32, 1'000'000'000);
+  const auto rows = checked_rows(file);
+  if (rows.empty()) {
+    throw std::runtime_error("the file holds no run that could be verified");
+  }
+  const Job job = job_of(file, arguments, Replay::of(file.attributes()));
+  const Plan& plan = job.plan();
+  if (job.grid().runs() != file.planned_runs()) {
+    throw std::runtime_error(
+        fmt::format("the data or a plugin has changed: the experiment had {} and now has {}",
+                    count_text(file.planned_runs(), "run"), job.grid().runs()));
+  }
+  const auto runs = file.runs();
+  for (const std::size_t row : rows) {
+    require_same_data(file, row, plan, runs[row]);
+  }
+
+  const auto sample = spread_sample(rows, wanted);
+  const auto differences = train_and_compare(file, sample, plan, training);
+  const std::size_t witness = differences.empty() ? sample[0] : differences.begin()->first;
+  const auto changes = changes_since(file, witness, plan, runs[witness]);
+  if (differences.empty()) {
+    std::cout << fmt::format("Trained {} of {} again: the same bits. Digest {}\n", sample.size(),
+                             count_text(rows.size(), "run"), file.attributes().at("digest"));
+    if (!changes.empty()) {
+      std::cout << fmt::format("Changed, to no effect on these runs:\n  {}\n",
+                               fmt::join(changes, "\n  "));
+    }
+    return Exit::done;
+  }
+
+  std::cout << fmt::format("Of {} trained again, {} came out otherwise:\n",
+                           count_text(sample.size(), "run"), differences.size());
+  std::size_t lines_left = 10;
+  for (const auto& [row, difference] : differences) {
+    if (lines_left-- == 0) {
+      std::cout << "  ...\n";
+      break;
+    }
+    std::cout << fmt::format("  {}: {}\n", file.id_text(row), difference);
+  }
+  explain_difference(changes);
+  return Exit::failed;
+}
+
+Exit verify_results(const Arguments& arguments) {
+  if (arguments.has("all") && arguments.has("sample")) {
+    throw InputError("give --all or --sample, not both");
+  }
+  const auto file = store::open_results(arguments.operands[0]);
+  return file->guarded([&] { return verify_file(*file, arguments); });
+}
+
+const Registration verify_command({.name = "verify",
+                                   .operands = "RESULTS.h5",
+                                   .summary = "Train stored runs again and compare their bits",
+                                   .declare = declare_verify,
+                                   .run = verify_results});
+
+}  // namespace
+}  // namespace trellis::cli
