@@ -5,4 +5,3 @@ set_source_files_properties(runs.cpp PROPERTIES
   COMPILE_DEFINITIONS TRELLIS_GRIDS="${CMAKE_CURRENT_SOURCE_DIR}/grids")
 trellis_target_cpu_level(trellis_bench ${TRELLIS_CPU_LEVEL})
 target_link_libraries(trellis_bench PRIVATE trellis_engine benchmark::benchmark_main)
-add_dependencies(trellis_bench trellis_plugins)

@@ -21,6 +21,9 @@ function(trellis_target_cpu_level target level)
   set(flags_avx512 ${flags_avx2} -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl)
   set(flags_fma128 ${flags_avx2} -DTRELLIS_128_BIT_VECTORS)
   target_compile_options(${target} PRIVATE -O2 ${flags_${level}})
+  if(CMAKE_CXX_COMPILER_ID MATCHES Clang) # which flattens only one level deep
+    target_compile_options(${target} PRIVATE "SHELL:-mllvm -inline-threshold=1000")
+  endif()
   set_target_properties(${target} PROPERTIES
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON POSITION_INDEPENDENT_CODE ON)
 endfunction()

@@ -10,7 +10,12 @@
 #include <trellis/simd/xsimd.hpp>
 
 /// For the small functions of which kernels are made: a call would spill every register.
+/// GCC has TRELLIS_KERNEL for that, and stops flattening at a function that is always inlined.
+#ifdef __clang__
 #define TRELLIS_INLINE [[gnu::always_inline]] inline
+#else
+#define TRELLIS_INLINE inline
+#endif
 /// For a kernel's outermost function, so that an author's formula is inlined into its loop.
 #define TRELLIS_KERNEL [[gnu::flatten]]
 #define TRELLIS_UNROLL _Pragma("GCC unroll 16")
