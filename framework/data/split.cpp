@@ -40,13 +40,25 @@ std::size_t commonest_class(const Dataset& data, const std::vector<std::uint32_t
   return std::ranges::max_element(counts) - counts.begin();
 }
 
+std::size_t fold_start(std::size_t fold, std::size_t folds, std::size_t rows) {
+  return fold * (rows / folds) + std::min(fold, rows % folds);
+}
+
+/// Deals the rows of each class round the folds, so that no fold has two more of it than another.
+void deal_into_folds(std::vector<SplitUnit>& units, std::size_t folds) {
+  std::ranges::stable_sort(units, {}, &SplitUnit::label);
+  for (std::size_t index = 0; index < units.size(); ++index) {
+    units[index].position += index % folds;
+  }
+}
+
 struct RowOrder {
   std::vector<std::uint32_t> rows;
   /// Where each group starts, and the end; empty if any row may start a split.
   std::vector<std::size_t> borders;
 };
 
-RowOrder stratified_order(const Dataset& data, std::uint64_t seed) {
+RowOrder stratified_order(const Dataset& data, std::size_t folds, std::uint64_t seed) {
   const auto members = group_members(data);
   std::vector<std::uint32_t> shuffled(members.empty() ? data.rows.count : members.size());
   Random(seed, Stream::split).permute(shuffled);
@@ -64,6 +76,9 @@ RowOrder stratified_order(const Dataset& data, std::uint64_t seed) {
   if (class_rows.size() > 1) {
     for (SplitUnit& unit : units) {
       unit.position /= class_rows[unit.label];
+    }
+    if (folds > 0 && members.empty()) {
+      deal_into_folds(units, folds);
     }
     std::ranges::stable_sort(units, {}, &SplitUnit::position);
   }
@@ -120,7 +135,7 @@ Stretches snap_to_groups(Stretches wanted, const SplitRule& rule,
   if (rule.folds > 0) {
     for (std::size_t fold = 1; fold <= rule.replicate + 1; ++fold) {
       start = test_end;
-      test_end = nearest_border(borders, fold * rows / rule.folds, start + 1,
+      test_end = nearest_border(borders, fold_start(fold, rule.folds, rows), start + 1,
                                 groups - (rule.folds - fold));
     }
   } else if (wanted.test > 0) {
@@ -141,8 +156,8 @@ Stretches cut_rows(std::size_t rows, const SplitRule& rule,
                    const std::vector<std::size_t>& borders = {}) {
   Stretches cut{.test = share_of(rule.test, rows), .validation = share_of(rule.validation, rows)};
   if (rule.folds > 0) {
-    cut.start = rule.replicate * rows / rule.folds;
-    cut.test = (rule.replicate + 1) * rows / rule.folds - cut.start;
+    cut.start = fold_start(rule.replicate, rule.folds, rows);
+    cut.test = fold_start(rule.replicate + 1, rule.folds, rows) - cut.start;
   }
   if (!borders.empty()) {
     cut = snap_to_groups(cut, rule, borders);
@@ -239,7 +254,7 @@ Partition partition(const Dataset& data, const SplitRule& rule, std::uint64_t se
   Partition result{.has_own_test = !rule.replaces_test_set()};
   const std::size_t rows = data.rows.count;
   if (rule.shuffles(data)) {
-    const RowOrder order = stratified_order(data, seed);
+    const RowOrder order = stratified_order(data, rule.folds, seed);
     const Stretches cut = cut_rows(rows, rule, order.borders);
     // Marking rows and collecting them puts each split back in the file's order.
     std::vector<std::vector<std::uint32_t>*> split_of(rows);
@@ -274,9 +289,9 @@ SplitSizes count_rows(const Dataset& data, const SplitRule& rule, std::uint64_t 
     return {{cut.train, cut.validation, window.test}};
   }
   const bool is_grouped = !data.groups.empty() && rule.shuffles(data);
-  const Stretches cut = is_grouped
-                            ? cut_rows(data.rows.count, rule, stratified_order(data, seed).borders)
-                            : cut_rows(data.rows.count, rule);
+  const Stretches cut =
+      is_grouped ? cut_rows(data.rows.count, rule, stratified_order(data, rule.folds, seed).borders)
+                 : cut_rows(data.rows.count, rule);
   return {{cut.train, cut.validation, rule.replaces_test_set() ? cut.test : data.test.count}};
 }
 

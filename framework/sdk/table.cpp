@@ -33,13 +33,14 @@ std::optional<std::size_t> column_by_number(std::string_view digits, std::size_t
 }  // namespace
 
 Parameters with_table_parameters(Parameters own) {
+  Parameter header = Flag{"header", true, "Whether a line names the columns"}.or_words({"auto"});
+  header.fallback = "auto";
   return combine(
       std::move(own),
       {Text{"encoding", "UTF-8", "The table's text encoding, by any name that iconv knows"},
        Choice{
            "delimiter", {"auto", "comma", "semicolon", "tab", "space", "bar"}, "What parts cells"},
-       Choice{"decimal", {"auto", "point", "comma"}, "The decimal sign"},
-       Choice{"header", {"auto", "true", "false"}, "Whether a line names the columns"},
+       Choice{"decimal", {"auto", "point", "comma"}, "The decimal sign"}, header,
        Integer{"skip", 0, "Lines to pass over at the top of the file", non_negative}});
 }
 
@@ -176,8 +177,8 @@ std::vector<std::string> Table::distinct(std::size_t column) const {
 
 InputError Table::error(std::size_t row, std::size_t column, const std::string& message) const {
   const std::string name = columns_[column].is_named ? " " + shown(columns_[column].name) : "";
-  return {file_.key, fmt::format("{}, line {}, column {}{}: {}", file_.path, line(row), column + 1,
-                                 name, message)};
+  return {file_.key, fmt::format("{}, line {}, column {}{}: {}", file_.name(), line(row),
+                                 column + 1, name, message)};
 }
 
 void Table::require_numbers(std::size_t column, std::string_view advice) const {

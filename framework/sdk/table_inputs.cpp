@@ -1,5 +1,6 @@
 // A table of new rows, read as the inputs of a trained network.
 #include <algorithm>
+#include <numeric>
 
 #include <fmt/core.h>
 
@@ -26,6 +27,10 @@ ColumnList match_features(const Table& table, const Settings& settings, const Sc
     }
   }
   ColumnList columns = table.data_columns();
+  if (!table.has_header()) {
+    columns.resize(table.columns().size());
+    std::iota(columns.begin(), columns.end(), 0);
+  }
   const std::size_t features = schema.features.size();
   // Without a header, a table of just the features has them in order, wherever they once stood.
   if (absent == nullptr && (table.has_header() || columns.size() > features)) {

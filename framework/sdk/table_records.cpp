@@ -13,6 +13,7 @@ RecordParser::RecordParser(Delimiter delimiter) : delimiter_(delimiter) {
 }
 
 void RecordParser::parse(std::string_view text) {
+  has_quotes_ = has_quotes_ || text.find('"') != std::string_view::npos;
   if (delimiter_.least_spaces > 0) {
     text = spaces_to_tabs(text);
   }
@@ -38,7 +39,7 @@ void RecordParser::on_cell(void* text, std::size_t size, void* self) {
   auto& parser = *static_cast<RecordParser*>(self);
   const std::string_view cell(static_cast<const char*>(text), size);
   parser.follows_carriage_return_ = false;
-  if (parser.parser_.quoted != 0) {
+  if (parser.has_quotes_) {
     parser.quoted_line_ends_ += std::ranges::count(cell, '\n');
   }
   try {

@@ -46,6 +46,7 @@ class RecordParser {
   std::exception_ptr failure_;
   std::size_t line_ = 1;
   std::size_t quoted_line_ends_ = 0;
+  bool has_quotes_ = false;
   bool follows_carriage_return_ = false;
 
   std::string tabbed_;

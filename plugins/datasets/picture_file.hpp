@@ -3,6 +3,8 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cerrno>
 #include <cmath>
 #include <fstream>
@@ -54,8 +56,10 @@ class PictureCodec {
         AcquireImagePixels(image.get(), 0, 0, image->columns, image->rows, &problem_);
     check(pixels != nullptr);
     Picture picture{image->columns};
+    const auto [red, green, blue] = channel_bits(start);
     for (const PixelPacket& pixel : std::span(pixels, image->columns * image->rows)) {
-      const double light = (0.299 * pixel.red + 0.587 * pixel.green + 0.114 * pixel.blue) / MaxRGB;
+      const double light = 0.299 * level(pixel.red, red) + 0.587 * level(pixel.green, green) +
+                           0.114 * level(pixel.blue, blue);
       const double clear = image->matte != 0 ? static_cast<double>(pixel.opacity) / MaxRGB : 0;
       picture.ink.push_back(clear + (1 - clear) * light < 0.5 ? 1 : -1);
     }
@@ -87,6 +91,30 @@ class PictureCodec {
  private:
   using ImagePointer = std::unique_ptr<Image, void (*)(Image*)>;
   static constexpr std::int64_t most_pixels = std::int64_t{1} << 22U;
+
+  /// GraphicsMagick pads the channels of a 16-bit BMP with zeros, which darkens them.
+  static std::array<int, 3> channel_bits(std::string_view file) {
+    constexpr std::size_t bits_a_pixel = 28;
+    constexpr std::size_t compression = 30;
+    constexpr std::size_t masks = 54;
+    std::array bits{8, 8, 8};
+    if (file.starts_with("BM") && file.size() > masks + 12 && file[14] >= 40 &&
+        file[bits_a_pixel] == 16) {
+      for (std::size_t channel = 0; channel < bits.size(); ++channel) {
+        const auto ones = [&](std::size_t byte) {
+          return std::popcount(static_cast<std::uint8_t>(file[masks + 4 * channel + byte]));
+        };
+        bits[channel] = file[compression] == 0 ? 5 : std::clamp(ones(0) + ones(1), 1, 8);
+      }
+    }
+    return bits;
+  }
+
+  /// From 0 to 1, rounded to the 256 levels at which it is shown.
+  static double level(Quantum value, int bits) {
+    const unsigned stored = ScaleQuantumToChar(value) >> (8 - bits);
+    return std::round(255.0 * stored / ((1U << bits) - 1)) / 255;
+  }
 
   static bool start_library() {
     ExceptionInfo ignored;

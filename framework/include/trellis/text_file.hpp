@@ -14,11 +14,16 @@ struct UserFile {
   std::string path;
   std::string key;
 
+  /// For messages: one that has a key is shown after the key's value, the whole path.
+  [[nodiscard]] std::string name() const {
+    return key.empty() ? path : path.substr(path.rfind('/') + 1);
+  }
+
   [[nodiscard]] InputError error(const std::string& message) const {
-    return {key, path + ": " + message};
+    return {key, name() + ": " + message};
   }
   [[nodiscard]] InputError error(std::size_t line, const std::string& message) const {
-    return {key, path + ", line " + std::to_string(line) + ": " + message};
+    return {key, name() + ", line " + std::to_string(line) + ": " + message};
   }
 };
 
