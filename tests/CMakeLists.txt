@@ -20,3 +20,4 @@ trellis_target_cpu_level(test_sdk ${TRELLIS_CPU_LEVEL})
 # Prints the data that runs get, for the tests in data/.
 add_executable(show_data data/show/show_data.cpp)
 target_link_libraries(show_data PRIVATE trellis_grid)
+add_subdirectory(store/plugins)

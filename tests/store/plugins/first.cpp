@@ -1,0 +1,3 @@
+#include "fickle.hpp"
+
+TRELLIS_INITIALISER(Fickle<5>, "fickle")
