@@ -31,6 +31,7 @@ include(cmake/TrellisPlugin.cmake)
 
 add_subdirectory(framework)
 add_subdirectory(plugins)
+include(cmake/Install.cmake)
 if(TRELLIS_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

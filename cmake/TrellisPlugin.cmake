@@ -24,6 +24,7 @@ function(trellis_target_cpu_level target level)
   if(CMAKE_CXX_COMPILER_ID MATCHES Clang) # which flattens only one level deep
     target_compile_options(${target} PRIVATE "SHELL:-mllvm -inline-threshold=1000")
   endif()
+  target_compile_definitions(${target} PRIVATE $<$<CONFIG:>:NDEBUG>)
   set_target_properties(${target} PROPERTIES
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON POSITION_INDEPENDENT_CODE ON)
 endfunction()

@@ -39,6 +39,8 @@ trellis_layer(engine trellis_grid TBB::tbb)
 file(GLOB numerical_sources CONFIGURE_DEPENDS engine/*.cpp data/*.cpp sdk/*.cpp)
 trellis_target_fingerprint(trellis_engine portable ${numerical_sources})
 
+trellis_layer(check trellis_engine)
+
 trellis_layer(store trellis_engine HDF5::HDF5 ${HDF5_HL_LIBRARIES} ZLIB::ZLIB)
 
 trellis_layer(analysis trellis_store nlohmann_json::nlohmann_json)
@@ -56,10 +58,11 @@ set(commit ${CMAKE_CURRENT_BINARY_DIR}/commit.cpp)
 add_custom_target(trellis_commit BYPRODUCTS ${commit} VERBATIM COMMAND ${CMAKE_COMMAND}
   -DSOURCE=${PROJECT_SOURCE_DIR} -DOUTPUT=${commit} -P ${PROJECT_SOURCE_DIR}/cmake/Commit.cmake)
 add_executable(trellis ${sources} ${commit})
+add_executable(Trellis::trellis ALIAS trellis)
 set_property(SOURCE cli/job.cpp PROPERTY COMPILE_DEFINITIONS
   TRELLIS_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 target_compile_definitions(trellis PRIVATE TRELLIS_VERSION="${PROJECT_VERSION}")
-target_link_libraries(trellis PRIVATE trellis_analysis Boost::program_options)
+target_link_libraries(trellis PRIVATE trellis_analysis trellis_check Boost::program_options)
 target_precompile_headers(trellis REUSE_FROM trellis_precompiled)
 # As the precompiled header is compiled; CMake would give a program -fPIE.
 set_target_properties(trellis PROPERTIES POSITION_INDEPENDENT_CODE OFF)

@@ -3,22 +3,12 @@
 #include <cmath>
 
 #include "engine/flush_denormals.hpp"
+#include "engine/lone_host.hpp"
 #include "engine/method.hpp"
 #include "engine/scaling_outputs.hpp"
 
 namespace trellis {
 namespace {
-
-class LoneHost final : public Host {
- public:
-  void poll() const override {}
-  [[nodiscard]] std::size_t threads() const override { return 1; }
-  void share(std::size_t parts, const std::function<void(std::size_t)>& work) const override {
-    for (std::size_t part = 0; part < parts; ++part) {
-      work(part);
-    }
-  }
-};
 
 /// A stored run's model in a pack of one lane, in float64 whatever it was trained in.
 class Revived {

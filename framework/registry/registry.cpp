@@ -16,8 +16,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr auto kind_count = static_cast<std::uint32_t>(Kind::initialiser) + 1;
-
 InputError refusal(const fs::path& library, std::string_view reason) {
   return InputError(fmt::format("cannot use the plugin {}: {}", library.string(), reason));
 }
@@ -117,8 +115,7 @@ Registry::Registry(const std::vector<fs::path>& folders) {
 void Registry::add_built_in() {
   const fs::path root = installation_root() / "lib/trellis/plugins";
   cpu_level_ = choose_cpu_level(root);
-  for (std::uint32_t index = 0; index < kind_count; ++index) {
-    const Kind kind{index};
+  for (const Kind kind : kinds) {
     if (const fs::path folder = root / cpu_level_ / kind_name(kind); is_directory(folder)) {
       for (const fs::path& path : libraries_in(folder)) {
         add({kind, path.stem(), "", path, nullptr});

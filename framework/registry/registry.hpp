@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <map>
 #include <memory>
@@ -10,6 +11,9 @@
 #include <trellis/plugin.hpp>
 
 namespace trellis {
+
+inline constexpr std::array kinds{Kind::dataset, Kind::model,    Kind::optimizer,  Kind::activation,
+                                  Kind::loss,    Kind::schedule, Kind::initialiser};
 
 struct LoadedPlugin {
   Kind kind{};

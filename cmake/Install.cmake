@@ -1,0 +1,54 @@
+# The install, which can be moved, and the CMake package of both it and the build tree.
+include(CMakePackageConfigHelpers)
+
+set(package lib/cmake/Trellis)
+set(plugin_scripts cmake/TrellisPlugin.cmake cmake/Fingerprint.cmake cmake/plugin.map)
+set_target_properties(trellis_sdk PROPERTIES EXPORT_NAME sdk)
+
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/share ${PROJECT_BINARY_DIR}/share/trellis SYMBOLIC)
+foreach(script IN LISTS plugin_scripts)
+  cmake_path(GET script FILENAME name)
+  configure_file(${script} ${package}/${name} COPYONLY)
+endforeach()
+configure_file(cmake/TrellisConfig.cmake.in ${package}/TrellisConfig.cmake @ONLY)
+write_basic_package_version_file(${package}/TrellisConfigVersion.cmake
+                                 COMPATIBILITY SameMinorVersion)
+export(TARGETS trellis trellis_sdk NAMESPACE Trellis:: FILE ${package}/TrellisTargets.cmake)
+
+# Installs a binary where it lies in the build tree, and has it find the SDK from there.
+function(trellis_install_binary target folder)
+  file(RELATIVE_PATH to_sdk ${folder} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+  file(RELATIVE_PATH destination ${PROJECT_BINARY_DIR} ${folder})
+  set_target_properties(${target} PROPERTIES
+    INSTALL_RPATH "$ORIGIN/${to_sdk}" INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS ${target} ${ARGN} DESTINATION ${destination})
+endfunction()
+
+trellis_install_binary(trellis ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} EXPORT TrellisTargets)
+trellis_install_binary(trellis_sdk ${CMAKE_LIBRARY_OUTPUT_DIRECTORY} EXPORT TrellisTargets)
+get_target_property(plugins trellis_plugins MANUALLY_ADDED_DEPENDENCIES)
+foreach(plugin IN LISTS plugins)
+  get_target_property(folder ${plugin} LIBRARY_OUTPUT_DIRECTORY)
+  trellis_install_binary(${plugin} ${folder})
+endforeach()
+
+install(EXPORT TrellisTargets NAMESPACE Trellis:: DESTINATION ${package})
+install(FILES ${plugin_scripts} ${PROJECT_BINARY_DIR}/${package}/TrellisConfig.cmake
+              ${PROJECT_BINARY_DIR}/${package}/TrellisConfigVersion.cmake DESTINATION ${package})
+install(DIRECTORY framework/include/ DESTINATION include)
+install(DIRECTORY share/ experiments DESTINATION share/trellis)
+install(DIRECTORY docs DESTINATION share/doc/trellis)
+install(FILES README.md CHANGELOG.md CITATION.cff DESTINATION share/doc/trellis OPTIONAL)
+install(FILES LICENSE DESTINATION share/doc/trellis RENAME copyright)
+install(FILES packaging/completion.bash DESTINATION share/bash-completion/completions RENAME trellis)
+
+set(manual ${PROJECT_BINARY_DIR}/trellis.1)
+install(CODE "set(PROGRAM [[$<TARGET_FILE:trellis>]])
+              set(OUTPUT [[${manual}]])
+              include([[${PROJECT_SOURCE_DIR}/packaging/Manual.cmake]])")
+install(FILES ${manual}.gz DESTINATION share/man/man1)
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(packaging/Packages.cmake)
+endif()

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "registry/registry.hpp"
+
+namespace trellis {
+
+struct Finding {
+  enum class Verdict { holds, broken, skipped, measured };
+
+  Verdict verdict = Verdict::holds;
+  std::string detail;
+};
+
+/// A plugin to be checked.
+struct Candidate {
+  const LoadedPlugin* plugin = nullptr;
+  /// `SECTION.KEY=VALUE`, for the experiments in which it is tried.
+  std::vector<std::string> overrides;
+  /// The plugin to time it against; if empty, the one whose place it takes.
+  std::string rival;
+};
+
+using FindingReport = std::function<void(std::string_view check, const Finding&)>;
+
+/// Runs the checks that suit the plugin's kind. It is tried in the first of the experiments in
+/// `share/trellis/checks` that accepts it; if none does, that is an InputError.
+void check_contract(const Candidate& candidate, const Registry& registry,
+                    const FindingReport& report);
+
+}  // namespace trellis

@@ -1,0 +1,227 @@
+#include "check/formula_checks.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include <trellis/interface/activation.hpp>
+#include <trellis/interface/offers.hpp>
+#include <trellis/random.hpp>
+
+#include "engine/flush_denormals.hpp"
+#include "engine/lone_host.hpp"
+#include "engine/method.hpp"
+
+namespace trellis::check {
+namespace {
+
+using Verdict = Finding::Verdict;
+
+/// One run in a pack of one lane. Its real parameters are not the defaults, since a default of 1
+/// or 0 hides a forgotten factor or term.
+template <class T>
+class Probe {
+ public:
+  explicit Probe(const Stage& stage)
+      : trial_(stage.trial(stage.variation())), cell_(trial_->grid.cells - 1) {
+    const Settings settings = trial_->grid.settings(cell_);
+    const std::uint64_t seed = trial_->grid.seeds[0];
+    lane_ = {settings, seed, trial_->data.prepare<T>(settings, seed)};
+    const auto& schema = trial_->plan.cells()[cell_].dataset->schema;
+    pack_ = {problem_of(settings, "model", schema, method().sizes, stage.registry()),
+             {&lane_, 1},
+             &host_};
+    pack_.real_bytes = sizeof(T);
+  }
+
+  [[nodiscard]] const Method& method() const { return *trial_->plan.cells()[cell_].method; }
+  /// As the model sees it.
+  [[nodiscard]] const Pack<T>& pack() const { return pack_; }
+
+ private:
+  FlushDenormals flush_;
+  std::unique_ptr<const Trial> trial_;
+  std::size_t cell_;
+  LoneHost host_;
+  Lane<T> lane_;
+  Pack<T> pack_;
+};
+
+template <class T>
+class ActivationProbe : Probe<T> {
+ public:
+  explicit ActivationProbe(const Stage& stage)
+      : Probe<T>(stage),
+        activation_(static_cast<const ActivationPlugin&>(*stage.candidate().plugin->plugin)
+                        .create(this->pack().under(stage.key()))) {}
+
+  double value(double x) { return apply(x, nullptr); }
+  /// The value, as it comes with the slope, and the slope.
+  std::pair<double, double> with_slope(double x) {
+    const double y = apply(x, slopes_.data());
+    return {y, slopes_[0]};
+  }
+
+ private:
+  double apply(double x, T* slopes) {
+    values_[0] = static_cast<T>(x);
+    activation_->apply(values_.data(), slopes, 1);
+    return values_[0];
+  }
+
+  std::unique_ptr<Activation<T>> activation_;
+  Buffer<T> values_{padded(1)};
+  Buffer<T> slopes_{padded(1)};
+};
+
+constexpr double step = 1e-6;
+
+/// Collects claimed derivatives, and keeps the one that is furthest from its finite difference.
+class Differences {
+ public:
+  /// `values` are the function's at x - step, x and x + step.
+  void compare(double claimed, const std::array<double, 3>& values, std::string_view where) {
+    const double left = (values[1] - values[0]) / step;
+    const double right = (values[2] - values[1]) / step;
+    const double central = (left + right) / 2;
+    // Rounding grows with the value; at a kink, anything between the two sides is right.
+    const double size = std::abs(central) + 1e-3 * (1 + std::abs(values[1]));
+    const double excess = std::abs(claimed - central) - std::abs(right - left) / 2;
+    const double error = std::isnan(excess) ? Range::unbounded : excess / size;
+    ++count_;
+    if (error > worst_) {
+      worst_ = error;
+      story_ =
+          fmt::format("{} is {:.7g}, but finite differences give {:.7g}", where, claimed, central);
+    }
+  }
+
+  [[nodiscard]] Finding finding() const {
+    constexpr double tolerance = 1e-5;
+    if (worst_ > tolerance) {
+      return {Verdict::broken, story_};
+    }
+    return {Verdict::holds, fmt::format("{} derivatives match finite differences", count_)};
+  }
+
+ private:
+  std::size_t count_ = 0;
+  double worst_ = 0;
+  std::string story_;
+};
+
+/// For `count` weights; `evaluate(values, derivatives)` gives `results` numbers, and their
+/// derivatives as [result][padded(count)].
+void compare_by_weights(double* weights, std::size_t count, std::size_t results,
+                        std::string_view what,
+                        const std::function<void(double*, double*)>& evaluate,
+                        Differences& differences) {
+  constexpr std::size_t most_weights_tried = 200;
+  std::array<Buffer<double>, 3> values{Buffer<double>(results), Buffer<double>(results),
+                                       Buffer<double>(results)};
+  Buffer<double> claimed(results * padded(count));
+  Buffer<double> unused(claimed.size());
+  evaluate(values[1].data(), claimed.data());
+  for (std::size_t index = 0; index < count; index += divide_up(count, most_weights_tried)) {
+    const double weight = weights[index];
+    weights[index] = weight - step;
+    evaluate(values[0].data(), unused.data());
+    weights[index] = weight + step;
+    evaluate(values[2].data(), unused.data());
+    weights[index] = weight;
+    for (std::size_t result = 0; result < results; ++result) {
+      differences.compare(claimed[result * padded(count) + index],
+                          {values[0][result], values[1][result], values[2][result]},
+                          fmt::format("the {} by weight {}", what, index));
+    }
+  }
+}
+
+bool has_gradient(const Stage& stage) {
+  return static_cast<const ActivationPlugin&>(*stage.candidate().plugin->plugin).has_gradient;
+}
+
+template <class T>
+std::string first_nan(const Stage& stage) {
+  ActivationProbe<T> probe(stage);
+  for (const double size : {0.0, 1e-30, 1e-8, 20.0, 100.0, 1e3, 1e6}) {
+    for (const double x : {size, -size}) {
+      const bool is_value = std::isnan(probe.value(x));
+      if (is_value || (has_gradient(stage) && std::isnan(probe.with_slope(x).second))) {
+        return fmt::format("in float{}, the {} at {} is NaN", 8 * sizeof(T),
+                           is_value ? "value" : "slope", x);
+      }
+    }
+  }
+  return "";
+}
+
+}  // namespace
+
+Finding check_slopes(const Stage& stage) {
+  if (!has_gradient(stage)) {
+    return {Verdict::skipped, "it declares that it has no gradient"};
+  }
+  ActivationProbe<double> probe(stage);
+  Random random(1, Stream::analysis);
+  Differences differences;
+  for (int point = 0; point < 1000; ++point) {
+    const double x = random.uniform(-1, 1) * (point % 2 == 0 ? 2 : 20);
+    const auto [y, slope] = probe.with_slope(x);
+    if (y != probe.value(x)) {
+      return {Verdict::broken, fmt::format("at {:.7g} it is {} with its slope, and {} without", x,
+                                           y, probe.value(x))};
+    }
+    differences.compare(slope, {probe.value(x - step), y, probe.value(x + step)},
+                        fmt::format("the slope at {:.7g}", x));
+  }
+  return differences.finding();
+}
+
+Finding check_extreme_inputs(const Stage& stage) {
+  for (const std::string& fault : {first_nan<double>(stage), first_nan<float>(stage)}) {
+    if (!fault.empty()) {
+      return {Verdict::broken, fault};
+    }
+  }
+  return {Verdict::holds, "no NaN at 0, or from 1e-30 to 1e6 in size"};
+}
+
+Finding check_gradient(const Stage& stage) {
+  const Probe<double> probe(stage);
+  const ModelPlan& plan = probe.method().model;
+  if (!offers(plan, Gradients<double>::offer_name)) {
+    return {Verdict::skipped, "the model offers none"};
+  }
+  const auto model = probe.method().model_plugin->create(probe.pack());
+  Buffer<double> weights(padded(plan.weights));
+  Buffer<double> model_state(plan.state);
+  model->start({weights.data(), model_state.data()});
+  // Away from the start, where zero weights may hide whole terms.
+  Random random(1, Stream::analysis);
+  for (std::size_t index = 0; index < plan.weights; ++index) {
+    weights[index] += random.uniform(0.01, 0.1);
+  }
+
+  Differences differences;
+  const Rows rows{.count = probe.pack().train_rows()};
+  compare_by_weights(
+      weights.data(), plan.weights, 1, "loss's derivative",
+      [&](double* loss, double* gradient) {
+        model->find<Gradients<double>>()->gradient(weights.data(), rows, loss, gradient);
+      },
+      differences);
+  if (offers(plan, Jacobians<double>::offer_name)) {
+    const Rows few{.count = std::min<std::size_t>(rows.count, 3)};
+    compare_by_weights(
+        weights.data(), plan.weights, few.count * probe.pack().schema->outputs, "Jacobian",
+        [&](double* residuals, double* jacobian) {
+          model->find<Jacobians<double>>()->jacobian(weights.data(), few, residuals, jacobian);
+        },
+        differences);
+  }
+  return differences.finding();
+}
+
+}  // namespace trellis::check

@@ -1,0 +1,227 @@
+#include "check/training_checks.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <ctime>
+#include <limits>
+
+#include <fmt/format.h>
+
+#include <trellis/interface/pack.hpp>
+
+namespace trellis::check {
+namespace {
+
+using Verdict = Finding::Verdict;
+
+constexpr std::array<std::string_view, 2> precisions{"float64", "float32"};
+
+/// Enough runs to fill the widest pack, with the candidate's real parameters varied among them.
+std::unique_ptr<const Trial> crowd(const Stage& stage, std::string_view precision) {
+  const std::size_t seeds = stage.candidate().plugin->kind == Kind::dataset ? 4 : most_lanes / 2;
+  Words overrides = stage.epochs_for(0.1, 2.0 * seeds, 200);
+  overrides.push_back(fmt::format("experiment.precision={}", precision));
+  overrides.push_back(fmt::format("experiment.seeds=1..{}", seeds));
+  overrides.insert(overrides.end(), stage.variation().begin(), stage.variation().end());
+  return stage.trial(overrides);
+}
+
+bool has_same_numbers(std::span<const double> first, std::span<const double> second) {
+  return std::ranges::equal(first, second, [](double a, double b) {
+    return std::bit_cast<std::uint64_t>(a) == std::bit_cast<std::uint64_t>(b) ||
+           (std::isnan(a) && std::isnan(b));
+  });
+}
+
+bool has_same_bits(const Record& first, const Record& second) {
+  return first.status == second.status && has_same_numbers(first.weights, second.weights) &&
+         has_same_numbers(first.trajectories, second.trajectories) &&
+         std::ranges::equal(first.outputs, second.outputs, has_same_numbers, &Output::values,
+                            &Output::values);
+}
+
+/// What went wrong with the first run that failed or diverged; empty if none did.
+std::string first_mishap(const std::vector<Record>& records) {
+  for (const Record& record : records) {
+    if (record.status == Status::failed || record.status == Status::diverged) {
+      return fmt::format("a run {}: {}", status_names[static_cast<std::size_t>(record.status)],
+                         record.message);
+    }
+  }
+  return "";
+}
+
+double median_of(std::vector<double> values) {
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+double final_value(const Record& record, std::string_view metric) {
+  const auto& metrics = record.layout->metrics;
+  return record.metrics.at(std::ranges::find(metrics, metric, &Metric::name) - metrics.begin());
+}
+
+/// How far the first trajectories of two runs part in their first records, relative to their size.
+double early_gap(const Record& first, const Record& second) {
+  constexpr std::size_t records = 4;
+  const std::size_t stride = first.layout->trajectories.size();
+  const std::size_t end =
+      std::min({records * stride, first.trajectories.size(), second.trajectories.size()});
+  double gap = 0;
+  double size = std::numeric_limits<double>::min();
+  for (std::size_t at = 0; at < end; at += stride) {
+    const double difference = std::abs(first.trajectories[at] - second.trajectories[at]);
+    gap = std::max(gap, std::isnan(difference) ? Range::unbounded : difference);
+    size = std::max(size, std::abs(first.trajectories[at]));
+  }
+  return gap / size;
+}
+
+/// CPU time, which other programs disturb less than they do the clock.
+double nanoseconds_an_epoch(const Trial& trial) {
+  const std::clock_t start = std::clock();
+  const auto records = trial.train_all();
+  const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+  double epochs = 0;
+  for (const Record& record : records) {
+    epochs += std::max(1.0, final_value(record, "epochs"));
+  }
+  return seconds * 1e9 / epochs;
+}
+
+}  // namespace
+
+Finding check_training(const Stage& stage) {
+  std::vector<double> scores;
+  std::string ranking;
+  for (const std::string_view precision : precisions) {
+    const auto records = crowd(stage, precision)->train_all();
+    if (const std::string mishap = first_mishap(records); !mishap.empty()) {
+      return {Verdict::broken, fmt::format("in {}, {}", precision, mishap)};
+    }
+    ranking = records[0].layout->ranking;
+    for (const Record& record : records) {
+      if (const double score = final_value(record, ranking); !std::isnan(score)) {
+        scores.push_back(score);
+      }
+    }
+  }
+  if (scores.empty()) {
+    return {Verdict::broken, fmt::format("no run has a {}", ranking)};
+  }
+  return {Verdict::holds, fmt::format("as {} of {}.ini, to a median {} of {:.3g}", stage.key(),
+                                      stage.name(), ranking, median_of(scores))};
+}
+
+Finding check_extreme_training(const Stage& stage) {
+  Words survived;
+  for (const auto& file : shipped_experiments("checks/extreme")) {
+    std::optional<Stage> extreme;
+    try {
+      extreme.emplace(file, stage.candidate(), stage.registry());
+    } catch (const InputError&) {
+      continue;
+    }
+    for (const std::string_view precision : precisions) {
+      const auto trial = extreme->trial({fmt::format("experiment.precision={}", precision)});
+      if (const std::string mishap = first_mishap(trial->train_all()); !mishap.empty()) {
+        return {Verdict::broken, fmt::format("{}, {}: {}", extreme->name(), precision, mishap)};
+      }
+    }
+    survived.push_back(extreme->name());
+  }
+  if (survived.empty()) {
+    return {Verdict::skipped, "no extreme experiment accepts it"};
+  }
+  return {Verdict::holds, fmt::format("finite with {}", fmt::join(survived, " and "))};
+}
+
+Finding check_reset(const Stage& stage) {
+  for (const std::string_view precision : precisions) {
+    const auto first = crowd(stage, precision)->train_all();
+    if (!std::ranges::equal(first, crowd(stage, precision)->train_all(), has_same_bits)) {
+      return {Verdict::broken,
+              "the same runs gave other bits the second time; is there a static variable, or a "
+              "random number that does not come from the run's seed?"};
+    }
+  }
+  return {Verdict::holds, "the same bits a second time"};
+}
+
+Finding check_lanes(const Stage& stage) {
+  constexpr std::size_t stride = 7;  // odd, so that it meets every place in a vector
+  for (const std::string_view precision : precisions) {
+    const auto trial = crowd(stage, precision);
+    const auto together = trial->train_all();
+    for (std::size_t run = 0; run < together.size(); run += stride) {
+      if (!has_same_bits(together[run], trial->train({run})[0])) {
+        return {Verdict::broken,
+                fmt::format("in {}, seed {} has other bits alone than among {} runs: numbers leak "
+                            "between lanes, or a sum's order depends on the pack",
+                            precision, trial->grid.seed_of(run), together.size())};
+      }
+    }
+  }
+  return {Verdict::holds, "the same bits alone as in a pack"};
+}
+
+Finding check_checkpoints(const Stage& stage) {
+  const auto trial = crowd(stage, precisions[0]);
+  std::map<RunId, Checkpoint> earliest;
+  Training saving{.checkpoint_interval = std::chrono::seconds(0)};
+  saving.checkpointed = [&](std::vector<Checkpoint> checkpoints) {
+    for (Checkpoint& checkpoint : checkpoints) {
+      earliest.try_emplace(checkpoint.record.id, std::move(checkpoint));
+    }
+  };
+  const auto unbroken = trial->train_all(saving);
+  if (earliest.empty()) {
+    return {Verdict::skipped, "its runs end before their first checkpoint"};
+  }
+  const Training resuming{.resume = [&](const RunId& id) {
+    return earliest.contains(id) ? std::optional(earliest.at(id)) : std::nullopt;
+  }};
+  if (!std::ranges::equal(unbroken, trial->train_all(resuming), has_same_bits)) {
+    return {Verdict::broken,
+            "a resumed run has other bits; all that passes from epoch to epoch belongs in the "
+            "state that the engine owns"};
+  }
+  return {Verdict::holds, "the same bits when resumed"};
+}
+
+Finding check_precisions(const Stage& stage) {
+  // Loose, and of the median: a comparison that falls the other way sends a run elsewhere.
+  constexpr double tolerance = 1e-2;
+  const auto doubles = crowd(stage, precisions[0])->train_all();
+  const auto floats = crowd(stage, precisions[1])->train_all();
+  if (doubles[0].layout->trajectories.empty()) {
+    return {Verdict::skipped, "it records no trajectory"};
+  }
+  std::vector<double> gaps;
+  std::ranges::transform(doubles, floats, std::back_inserter(gaps), early_gap);
+  const double gap = median_of(gaps);
+  return {gap <= tolerance ? Verdict::holds : Verdict::broken,
+          fmt::format("the first epochs' {} differs from float64 by {:.1e} of its size",
+                      doubles[0].layout->trajectories[0], gap)};
+}
+
+Finding measure_speed(const Stage& stage) {
+  Words overrides = stage.epochs_for(0.02, most_lanes, 2000);
+  overrides.push_back(fmt::format("experiment.seeds=1..{}", most_lanes));
+  overrides.emplace_back("train.record_every=1000000");
+  const auto own = stage.trial(overrides);
+  const auto rival = stage.rival_trial(overrides);
+  double own_time = Range::unbounded;
+  double rival_time = Range::unbounded;
+  for (int turn = 0; turn < 3; ++turn) {
+    own_time = std::min(own_time, nanoseconds_an_epoch(*own));
+    rival_time = std::min(rival_time, nanoseconds_an_epoch(*rival));
+  }
+  return {Verdict::measured,
+          fmt::format("{:.0f} ns an epoch of one run, {:.2f} times the {:.0f} ns of {}", own_time,
+                      own_time / rival_time, rival_time, stage.rival())};
+}
+
+}  // namespace trellis::check

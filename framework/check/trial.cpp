@@ -1,0 +1,128 @@
+#include "check/trial.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include <fmt/format.h>
+
+#include "engine/method.hpp"
+
+namespace trellis::check {
+namespace {
+
+Words joined(Words first, const Words& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+}  // namespace
+
+std::vector<Record> Trial::train(const std::vector<std::size_t>& runs, Training training) const {
+  std::map<RunId, Record> ended;
+  training.threads = 1;
+  training.finished = [&](std::vector<Record> records) {
+    for (Record& record : records) {
+      ended.emplace(record.id, std::move(record));
+    }
+  };
+  trellis::train(plan, runs, training);
+  std::vector<Record> records;
+  records.reserve(runs.size());
+  for (const std::size_t run : runs) {
+    records.push_back(ended.at(plan.id(run)));
+  }
+  return records;
+}
+
+std::vector<Record> Trial::train_all(Training training) const {
+  std::vector<std::size_t> runs(grid.runs());
+  std::iota(runs.begin(), runs.end(), 0);
+  return train(runs, std::move(training));
+}
+
+Stage::Stage(std::filesystem::path file, const Candidate& candidate, const Registry& registry)
+    : file_(std::move(file)), candidate_(&candidate), registry_(&registry) {
+  const Kind kind = candidate.plugin->kind;
+  const Settings shipped = Trial(file_, {}, registry).grid.settings(0);
+  const auto keys = registry.declared_keys(shipped);
+  const auto place = std::ranges::find_if(keys, [&](const DeclaredKey& declared) {
+    return declared.parameter->type == Parameter::Type::plugin && declared.parameter->kind == kind;
+  });
+  if (place == keys.end()) {
+    throw InputError(fmt::format("{} has no {}", file_.string(), kind_name(kind)));
+  }
+  key_ = place->key;
+  rival_ = candidate.rival.empty() ? shipped.text(key_) : candidate.rival;
+
+  const auto first = trial();
+  const Settings settings = first->grid.settings(0);
+  if (settings.has("train.epochs")) {
+    epoch_cost_ = 1 + first->plan.cells()[0].method->optimizer.epoch_cost;
+  }
+  if (kind != Kind::dataset) {
+    vary(settings.under(plugin_scope(key_)));
+  }
+}
+
+void Stage::vary(const Settings& settings) {
+  Words keys;
+  for (const Parameter& parameter : candidate_->plugin->plugin->parameters) {
+    if (parameter.type != Parameter::Type::real || !settings.has(parameter.name)) {
+      continue;
+    }
+    const auto value = parse_number(settings.text(parameter.name));
+    if (!value) {
+      continue;
+    }
+    const std::string key = settings.key(parameter.name);
+    const double other = *value == 0 ? 0.0625 : *value * 0.9375;
+    const std::string axis = fmt::format("{}={}, {}", key, number_text(*value), number_text(other));
+    try {
+      if (trial({axis})->grid.cells > 1) {
+        variation_.push_back(axis);
+        keys.push_back(key);
+      }
+    } catch (const InputError&) {
+      // The plugin refuses the other value, so this parameter keeps one.
+    }
+  }
+  if (keys.size() > 1) {
+    variation_.push_back("experiment.zip=" + join_items(keys));
+  }
+}
+
+std::unique_ptr<const Trial> Stage::trial(const Words& overrides) const {
+  const Words own = joined(candidate_->overrides, {key_ + '=' + candidate_->plugin->name});
+  return std::make_unique<const Trial>(file_, joined(own, overrides), *registry_);
+}
+
+std::unique_ptr<const Trial> Stage::rival_trial(const Words& overrides) const {
+  Words shared = candidate_->overrides;
+  std::erase_if(shared, [scope = plugin_scope(key_) + '.'](const std::string& assignment) {
+    return assignment.starts_with(scope);
+  });
+  shared.push_back(key_ + '=' + rival_);
+  return std::make_unique<const Trial>(file_, joined(shared, overrides), *registry_);
+}
+
+Words Stage::epochs_for(double seconds, double runs, double most) const {
+  if (epoch_cost_ == 0) {
+    return {};
+  }
+  return {fmt::format("train.epochs={:.0f}",
+                      std::clamp(seconds * 1e9 / runs / epoch_cost_, 3.0, most))};
+}
+
+std::vector<std::filesystem::path> shipped_experiments(const std::string& folder) {
+  std::vector<std::filesystem::path> files;
+  for (const auto& file :
+       std::filesystem::directory_iterator(installation_root() / "share/trellis" / folder)) {
+    if (file.path().extension() == ".ini") {
+      files.push_back(file.path());
+    }
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+}  // namespace trellis::check

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "check/contract.hpp"
+#include "engine/train.hpp"
+
+namespace trellis::check {
+
+/// An experiment that is ready to train, in memory.
+struct Trial {
+  Trial(const std::filesystem::path& file, Words overrides, const Registry& registry)
+      : data(registry),
+        grid(expand(read_experiment(file, std::move(overrides)), registry, data)),
+        plan(grid, registry, data) {}
+
+  /// On one thread, so that the runs share packs. The records are in the order of `runs`.
+  [[nodiscard]] std::vector<Record> train(const std::vector<std::size_t>& runs,
+                                          Training training = {}) const;
+  [[nodiscard]] std::vector<Record> train_all(Training training = {}) const;
+
+  DataCache data;
+  Grid grid;
+  Plan plan;
+};
+
+/// A shipped experiment in which the candidate takes the place of a built-in plugin.
+class Stage {
+ public:
+  /// Throws an InputError if the candidate does not fit.
+  Stage(std::filesystem::path file, const Candidate& candidate, const Registry& registry);
+
+  [[nodiscard]] const Candidate& candidate() const { return *candidate_; }
+  [[nodiscard]] const Registry& registry() const { return *registry_; }
+  [[nodiscard]] std::string name() const { return file_.stem().string(); }
+  /// The key that chooses the candidate.
+  [[nodiscard]] const std::string& key() const { return key_; }
+  [[nodiscard]] const std::string& rival() const { return rival_; }
+
+  [[nodiscard]] std::unique_ptr<const Trial> trial(const Words& overrides = {}) const;
+  /// Overrides that give each real parameter of the candidate two values, so that lanes differ.
+  [[nodiscard]] const Words& variation() const { return variation_; }
+  /// The same experiment with the rival.
+  [[nodiscard]] std::unique_ptr<const Trial> rival_trial(const Words& overrides) const;
+  /// An override for about `seconds` of `runs` runs and at most `most` epochs, if epochs can be
+  /// set.
+  [[nodiscard]] Words epochs_for(double seconds, double runs, double most) const;
+
+ private:
+  void vary(const Settings& settings);
+
+  std::filesystem::path file_;
+  const Candidate* candidate_;
+  const Registry* registry_;
+  std::string key_;
+  std::string rival_;
+  Words variation_;
+  /// Estimated nanoseconds; 0 if the method has no `train.epochs`.
+  double epoch_cost_ = 0;
+};
+
+/// The experiments in `share/trellis/FOLDER`, by name.
+std::vector<std::filesystem::path> shipped_experiments(const std::string& folder);
+
+}  // namespace trellis::check

@@ -1,0 +1,86 @@
+"""A new user's path: install, move the install, and build, check and race each template."""
+
+import gzip
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from conftest import BUILD, Trellis
+
+KINDS = ["activation", "optimizer", "model", "dataset"]
+
+
+def shell(command, folder):
+    done = subprocess.run(
+        ["bash", "-c", command], cwd=folder, capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("user")
+    shell(f"cmake --install '{BUILD}' --prefix first && mv first 'my trellis'", folder)
+    user = Trellis(folder)
+    user.program = folder / "my trellis/bin/trellis"
+    return user
+
+
+@pytest.fixture(scope="module")
+def built(installed):
+    """The templates; the last comes from the build tree, the others from the moved install."""
+
+    def build(kind):
+        author = Trellis(installed.folder) if kind == KINDS[-1] else installed
+        advice = author("new", kind, f"my_{kind}").stdout.splitlines()
+        shell(next(line for line in advice if "cmake" in line), installed.folder)
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(build, KINDS))
+    return installed
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_template_is_built_checked_and_raced(built, kind):
+    name = f"my_{kind}"
+    plugins = ["--plugin-path", f"{name}/build"]
+    built("check", name, *plugins)
+    results = built.run(built.folder / name / f"{name}.ini", *plugins)
+    chosen = results["parameters/" + ("model.activation" if kind == KINDS[0] else f"{kind}.type")]
+    curves = results["trajectories/train_loss"][chosen == name]
+    assert (results["metrics/train_loss"][chosen == name] / curves[:, 0]).min() < 0.1
+
+
+def test_the_install_uses_nothing_of_the_build_tree(installed):
+    libraries = shell("ldd 'my trellis/bin/trellis' 'my trellis'/lib/trellis/plugins/*/*/*.so", installed.folder)
+    assert str(BUILD) not in libraries and "not found" not in libraries
+    assert "my trellis/lib/trellis/plugins" in installed("plugins", "adam").stdout
+
+
+def test_the_man_page_and_completion_know_the_commands(installed):
+    share = installed.folder / "my trellis/share"
+    page = gzip.decompress((share / "man/man1/trellis.1.gz").read_bytes()).decode()
+    assert ".SS trellis run FILE.ini" in page and ".B \\-\\-dry\\-run\n" in page
+
+    def offered(*words):
+        script = (
+            f"source bash-completion/completions/trellis; COMP_WORDS=(trellis {' '.join(words)});"
+            f"COMP_CWORD={len(words)}; _trellis ../bin/trellis {words[-1]} {words[0]};"
+            'echo "${COMPREPLY[@]}"'
+        )
+        return shell(script, share).split()
+
+    assert offered("ru") == ["run"]
+    assert offered("run", "--dr") == ["--dry-run"]
+    assert offered("check", "sg") == ["sgd"]
+
+
+def test_new_refuses_and_loses_nothing(trellis):
+    assert "did you mean 'optimizer'" in trellis("new", "optimiser", "a", status=2).stderr
+    assert "a-z" in trellis("new", "model", "../My Model", status=2).stderr
+    assert "taken" in trellis("new", "optimizer", "adam", status=2).stderr
+    trellis("new", "activation", "idea")
+    source = trellis.write("idea/idea.cpp", "my work")
+    assert "exists" in trellis("new", "activation", "idea", status=2).stderr
+    assert source.read_text() == "my work"
