@@ -1,0 +1,107 @@
+// The linear associator (Anderson 1972; Kohonen 1972): y = g(W x).
+//
+// Its crosstalk is the recall W X that does not lie along the targets Y, relative to the part that
+// does: ‖W X - k Y‖ / ‖k Y‖ for the best k. So it does not depend on the scale of W.
+#include <trellis/dense.hpp>
+#include <trellis/interface/activation.hpp>
+#include <trellis/interface/classical.hpp>
+
+#include "row_jacobians.hpp"
+
+using namespace trellis;
+
+template <class T>
+class LinearAssociator final : public RowJacobians<T>, public LinearOutput<T> {
+ public:
+  using V = Vec<T>;
+
+  static constexpr auto help = "A matrix that maps input patterns to target patterns";
+  static inline const Parameters parameters{
+      PluginName{"activation", Kind::activation, "identity", "Of the outputs, such as `sign`"}};
+
+  static ModelPlan plan(const Problem& problem) {
+    ModelPlan plan = supervised_plan(problem);
+    plan.layers = {layer_of(problem)};
+    plan.weights = plan.layers[0].end();
+    plan.metrics.push_back({"crosstalk"});
+    const auto& activation = problem.chosen<ActivationPlugin>("activation");
+    activation.check(problem.settings.under("activation"));
+    RowJacobians<T>::add_offers(problem, plan,
+                                activation.has_gradient ? "" : "its activation has no gradient");
+    plan.offers.push_back({std::string(LinearOutput<T>::offer_name)});
+    plan.offers.push_back({std::string(associative_memory)});
+    plan.pass_cost = problem.train_rows() * (20 + plan.weights / 8.0);
+    return plan;
+  }
+
+  explicit LinearAssociator(const Pack<T>& pack)
+      : RowJacobians<T>(pack, block, layer_of(pack).end()),
+        dense_(layer_of(pack), pack),
+        activation_(
+            pack.template chosen<ActivationPlugin>("activation").create(pack.under("activation"))),
+        values_(block * this->outputs_),
+        slopes_(values_.size()) {}
+
+  void start(const State<T>& /*state*/) override {}
+
+  void measure(const State<T>& state, double* metrics) override {
+    RowJacobians<T>::measure(state, metrics);
+    metrics[supervised_metrics_] = crosstalk(state.weights);
+  }
+
+  LinearSystem linear_system(const T* /*weights*/) override {
+    const Buffer<T>& inputs = pairs().inputs;
+    return {.columns = dense_.layer().inputs, .design{inputs.begin(), inputs.end()}};
+  }
+
+  void* offer(std::string_view name) override {
+    return as_offer<Losses<T>, Gradients<T>, Jacobians<T>, LinearOutput<T>>(this, name);
+  }
+
+ private:
+  static constexpr std::size_t block = 48;
+
+  static Layer layer_of(const Problem& problem) {
+    return {.inputs = problem.schema->inputs, .outputs = problem.schema->outputs};
+  }
+
+  [[nodiscard]] const Samples<T>& pairs() const {
+    return (*this->pack_.lanes[0].data)[Split::train];
+  }
+
+  double crosstalk(const T* weights) {
+    const std::size_t count = pairs().targets.size();
+    const T* targets = pairs().targets.data();
+    T* recalled = recalled_.reserve(count);
+    dense_.forward(weights, pairs().inputs.data(), pairs().rows, recalled);
+    const LaneGroup<T> run(1, 0);
+    const V signal = run.dot(count, targets, targets);
+    const V gain = run.dot(count, recalled, targets) / signal;
+    const V rest = run.sum(
+        count, [&](const V& got, const V& wanted) { return square(got - gain * wanted); }, recalled,
+        targets);
+    return (sqrt(rest / signal) / abs(gain)).numbers()[0];
+  }
+
+  T* forward(const T* weights, const T* inputs, std::size_t samples, bool for_backward) override {
+    dense_.forward(weights, inputs, samples, values_.data());
+    activation_->apply(values_.data(), for_backward ? slopes_.data() : nullptr,
+                       samples * this->outputs_);
+    return values_.data();
+  }
+
+  void backward(const T* /*weights*/, const T* inputs, T* deltas, std::size_t samples, bool adds,
+                T* gradient) override {
+    std::transform(deltas, deltas + samples * this->outputs_, slopes_.data(), deltas,
+                   std::multiplies<>());
+    dense_.gradient(inputs, deltas, samples, adds, gradient);
+  }
+
+  std::size_t supervised_metrics_ = supervised_plan(this->pack_).metrics.size();
+  Dense<T> dense_;
+  std::unique_ptr<Activation<T>> activation_;
+  Buffer<T> values_;
+  Buffer<T> slopes_;
+  Buffer<T> recalled_;
+};
+TRELLIS_MODEL(LinearAssociator, "linear_associator")

@@ -1,0 +1,36 @@
+// The projection rule (Personnaz, Guyon and Dreyfus 1985): W = Ξ Ξ⁺, the projector onto the span of
+// the patterns. However alike they are, each is then a fixed point. It is Q Qᵀ for an orthonormal
+// basis Q of that span.
+#include "pivoted_qr.hpp"
+#include "storage.hpp"
+
+using namespace trellis;
+
+template <class T>
+class Projection final : public Storage<T> {
+ public:
+  static constexpr auto help = "Stores patterns, however alike, as the projector onto their span";
+  static inline const Parameters parameters{diagonal_parameter(),
+                                            epochs_parameter(Storage<T>::usual_sweeps)};
+
+  explicit Projection(const Trainee<T>& trainee) : Storage<T>(trainee) {}
+
+ private:
+  void store(T* weights) override {
+    const std::size_t units = this->units_;
+    ColumnMatrix patterns(units, this->patterns_.rows);
+    std::ranges::copy(this->patterns_.inputs, patterns.numbers.begin());
+    const double tolerance = rank_tolerance<T>(patterns);
+    const PivotedQr qr(std::move(patterns), tolerance, *this->trainee_.host);
+    Buffer<T> basis(qr.rank() * units);
+    for (std::size_t index = 0; index < qr.rank(); ++index) {
+      this->trainee_.host->poll();
+      Buffer<double> direction(units);
+      direction[index] = 1;
+      qr.apply_q(direction.data());
+      std::ranges::copy(direction, &basis[index * units]);
+    }
+    this->sum_outer_products(basis.data(), basis.data(), qr.rank(), weights);
+  }
+};
+TRELLIS_SOLVER(Projection, "projection")
