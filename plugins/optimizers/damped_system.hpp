@@ -9,35 +9,37 @@ class DampedSystem {
   using V = trellis::Vec<T>;
   using Group = trellis::LaneGroup<T>;
 
-  static std::size_t room(std::size_t size) { return 2 * tiles::room(size, size + 1); }
+  /// The elements that it needs, if `accumulate` is given up to `depth` rows.
+  static std::size_t room(std::size_t size, std::size_t depth) {
+    return tiles::room(2 * size + tiles::height + depth, size + 1);
+  }
 
   DampedSystem(std::size_t size, std::size_t width, const trellis::Host& host)
       : size_(size),
         width_(width),
         stride_(tiles::stride<T>(size + 1, width)),
+        panel_(is_large() ? 8 * tiles::height : tiles::height),
         host_(host),
         matrix_((size + tiles::height) * stride_ * width),
         factor_(matrix_.size()) {}
 
-  /// Sets XᵀX from `depth` rows of X that lie `step` elements apart, or adds to it. They are read
-  /// up to `tiles::most_overhang` elements past their end.
-  void accumulate(const Group& group, const T* x, std::size_t depth, std::size_t step, bool adds) {
-    const auto upper_rows = [&](std::size_t part, std::size_t parts) {
-      for (std::size_t row = part * tiles::height; row < size_; row += parts * tiles::height) {
-        auto product =
-            tiles::gram(x + row * width_, depth, size_ - row, step, at(matrix_, row, row), stride_);
-        product.rows = tiles::height;
-        product.adds = adds;
-        tiles::multiply(product, group);
-        if (size_ >= least_polled && parts == 1) {
+  /// Sets XᵀX from `depth` rows of X, whose elements lie `strides` apart, or adds to it.
+  void accumulate(const Group& group, const T* x, std::size_t depth,
+                  std::array<std::size_t, 2> strides, bool adds) {
+    T* const packed = packed_.reserve(depth * stride_ * width_);
+    tiles::copy(group, depth, size_, x, strides, packed, {stride_, 1});
+    const auto panels = [&](std::size_t part, std::size_t parts) {
+      for (std::size_t row = part * panel_; row < size_; row += parts * panel_) {
+        multiply_rows(group, packed, depth, matrix_, row, panel_, adds);
+        if (is_large() && parts == 1) {
           host_.poll();
         }
       }
     };
-    if (const std::size_t threads = size_ < least_polled ? 1 : host_.threads(); threads > 1) {
-      host_.share(threads, [&](std::size_t part) { upper_rows(part, threads); });
+    if (const std::size_t threads = is_large() ? host_.threads() : 1; threads > 1) {
+      host_.share(threads, [&](std::size_t part) { panels(part, threads); });
     } else {
-      upper_rows(0, 1);
+      panels(0, 1);
     }
   }
 
@@ -50,17 +52,19 @@ class DampedSystem {
   /// Where rounding leaves the matrix singular, `x` is not finite.
   [[gnu::noinline]] TRELLIS_KERNEL void solve(Group group, const V& mu, T* x) {
     for (std::size_t first = 0; first < size_; first += tiles::height) {
-      auto above = tiles::gram<T>(at(factor_, 0, first), first, size_ + 1 - first, stride_,
-                                  at(factor_, first, first), stride_);
-      above.rows = tiles::height;
-      tiles::multiply(above, group);
+      const std::size_t top = first - first % panel_;
+      if (first == top) {
+        multiply_rows(group, factor_.data(), top, factor_, top, panel_, false);
+      } else {
+        multiply_rows(group, at(factor_, top, 0), first - top, factor_, first, tiles::height, true);
+      }
       TRELLIS_UNROLL
       for (std::size_t within = 0; within < tiles::height; ++within) {
         if (first + within < size_) {
           finish_row(group, mu, first, within);
         }
       }
-      if (size_ >= least_polled) {
+      if (is_large()) {
         host_.poll();
       }
     }
@@ -72,8 +76,18 @@ class DampedSystem {
   }
 
  private:
-  /// Smaller systems are solved in well under a millisecond.
-  static constexpr std::size_t least_polled = 200;
+  /// Others stay in the cache, and are solved in well under a millisecond.
+  [[nodiscard]] bool is_large() const { return size_ >= 200; }
+
+  /// Some rows of XᵀX, from the diagonal on.
+  void multiply_rows(const Group& group, const T* x, std::size_t depth, trellis::Buffer<T>& result,
+                     std::size_t first, std::size_t count, bool adds) {
+    auto product = tiles::gram(x + first * width_, depth, size_ + 1 - first, stride_,
+                               at(result, first, first), stride_);
+    product.rows = std::min(count, size_ - first);
+    product.adds = adds;
+    tiles::multiply(product, group);
+  }
 
   T* at(trellis::Buffer<T>& matrix, std::size_t row, std::size_t column) const {
     return matrix.data() + (row * stride_ + column) * width_;
@@ -110,7 +124,10 @@ class DampedSystem {
   std::size_t size_;
   std::size_t width_;
   std::size_t stride_;
+  /// The rows that share one pass over X.
+  std::size_t panel_;
   const trellis::Host& host_;
   trellis::Buffer<T> matrix_;
   trellis::Buffer<T> factor_;
+  trellis::Buffer<T> packed_;
 };

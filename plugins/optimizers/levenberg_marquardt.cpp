@@ -35,9 +35,9 @@ class LevenbergMarquardt final : public Solver<T> {
     }
     const Shape shape(problem, model.weights);
     OptimizerPlan plan = LevenbergMarquardt::plan_of(problem, model, layout(), 2.0 + shape.outputs);
-    plan.scratch +=
-        DampedSystem<T>::room(shape.unknowns) +
-        (shape.is_wide ? 2 : 1) * tiles::room(shape.block * shape.outputs, padded(model.weights));
+    const std::size_t held = shape.block * shape.outputs;
+    plan.scratch += held * padded(model.weights) +
+                    DampedSystem<T>::room(shape.unknowns, shape.is_wide ? model.weights : held);
     const double unknowns = shape.unknowns;
     plan.epoch_cost += (0.5 * shape.errors * model.weights + 0.4 * unknowns * unknowns) * unknowns *
                        problem.real_bytes / 150;
@@ -53,10 +53,7 @@ class LevenbergMarquardt final : public Solver<T> {
         gradient_scale_(gradient_scale(trainee)),
         system_(shape_.unknowns, this->width_, this->host_),
         errors_(shape_.block * shape_.outputs * this->width_),
-        jacobian_((shape_.block * shape_.outputs * padded(this->size_) + tiles::most_overhang) *
-                  this->width_),
-        turned_(shape_.is_wide ? (shape_.errors * this->size_ + tiles::most_overhang) * this->width_
-                               : 0),
+        jacobian_(errors_.size() * padded(this->size_)),
         gradient_(this->new_vector()),
         solution_(this->new_vector()),
         first_mu_(trainee.template per_lane<double>("mu")),
@@ -120,9 +117,10 @@ class LevenbergMarquardt final : public Solver<T> {
           errors(problem.train_rows() * outputs),
           is_wide(errors < weights),
           unknowns(std::min(errors, weights)),
-          block(is_wide ? problem.train_rows() : divide_up(errors_in_a_block, outputs)) {}
+          block(is_wide ? problem.train_rows()
+                        : std::min(problem.train_rows(), divide_up(errors_in_a_block, outputs))) {}
 
-    static constexpr std::size_t errors_in_a_block = 48;
+    static constexpr std::size_t errors_in_a_block = 64;
     std::size_t outputs;
     std::size_t errors;
     bool is_wide;
@@ -163,11 +161,9 @@ class LevenbergMarquardt final : public Solver<T> {
       for_each_group<T>(this->width_, [&](const LaneGroup<T>& group) {
         add_rows(group, errors, 1, errors_.data(), gradient_.data());
         if (shape_.is_wide) {
-          tiles::copy<T>(group, errors, size, jacobian_.data(), {padded(size), 1}, turned_.data(),
-                         {1, errors});
-          system_.accumulate(group, turned_.data(), size, errors, false);
+          system_.accumulate(group, jacobian_.data(), size, {1, padded(size)}, false);
         } else {
-          system_.accumulate(group, jacobian_.data(), errors, padded(size), first > 0);
+          system_.accumulate(group, jacobian_.data(), errors, {padded(size), 1}, first > 0);
         }
       });
       this->host_.poll();
@@ -203,7 +199,7 @@ class LevenbergMarquardt final : public Solver<T> {
   DampedSystem<T> system_;
   Buffer<T> errors_;
   Buffer<T> jacobian_;
-  Buffer<T> turned_;
+
   Buffer<T> gradient_;
   Buffer<T> solution_;
   Buffer<double> first_mu_;

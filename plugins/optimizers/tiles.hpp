@@ -9,17 +9,17 @@ namespace tiles {
 
 inline constexpr std::size_t height = 4;
 inline constexpr std::size_t registers = 2;
-/// The most columns by which a tile overhangs, at any vector width.
-inline constexpr std::size_t most_overhang = registers * trellis::padded(1);
-
-/// The elements from one row of a matrix to the next.
+/// The elements from one row of a matrix to the next: an odd number of cache lines, so that a
+/// column spreads over the whole cache.
 template <class T>
 constexpr std::size_t stride(std::size_t columns, std::size_t width) {
-  return columns + registers * (width == 1 ? trellis::vector_width<T> : 1);
+  const std::size_t line = trellis::divide_up(64, width * sizeof(T));
+  const std::size_t overhang = registers * (width == 1 ? trellis::vector_width<T> : 1);
+  return (trellis::divide_up(columns + overhang, line) | 1U) * line;
 }
 /// The elements that a matrix needs in a pack of any width.
 constexpr std::size_t room(std::size_t rows, std::size_t columns) {
-  return (rows + height) * (columns + most_overhang);
+  return (rows + height) * (columns + (registers + 2) * trellis::padded(1));
 }
 
 /// result[i][j] = Σ left[k left_step + i left_row] right[k right_step + j], as one chain over k.
@@ -46,8 +46,8 @@ template <bool Alone, class T>
   using V = trellis::Vec<T>;
   const Product<T> product = given;
   const std::size_t next = Alone ? V::size : width;
-  for (std::size_t row = 0; row < product.rows; row += height) {
-    for (std::size_t at = lane; at < product.columns * width; at += registers * next) {
+  for (std::size_t at = lane; at < product.columns * width; at += registers * next) {
+    for (std::size_t row = 0; row < product.rows; row += height) {
       std::array<V, height * registers> sums;
       const auto each = [&](auto act) {
         TRELLIS_UNROLL
@@ -106,6 +106,12 @@ void copy(const trellis::LaneGroup<T>& group, std::size_t rows, std::size_t colu
           std::array<std::size_t, 2> from_strides, T* to, std::array<std::size_t, 2> to_strides) {
   const std::size_t width = group.width();
   for (std::size_t row = 0; row < rows; ++row) {
+    if (from_strides[1] == 1 && to_strides[1] == 1) {
+      group.for_each(
+          columns, [](auto& target, const auto& source) { target = source; },
+          to + row * to_strides[0] * width, from + row * from_strides[0] * width);
+      continue;
+    }
     for (std::size_t column = 0; column < columns; ++column) {
       group.store(group.load(from + (row * from_strides[0] + column * from_strides[1]) * width),
                   to + (row * to_strides[0] + column * to_strides[1]) * width);

@@ -128,7 +128,7 @@ CASES = {
     "levenberg_marquardt wide": optimizer("levenberg_marquardt", mu=100, mu_decrease=0.9),
     "levenberg_marquardt tall": optimizer("levenberg_marquardt", mu=100, mu_decrease=0.9)
     | {"model.hidden": "2"},
-    # Within 100 steps these magnify a change of the last bit past the tolerance, so they take fewer.
+    # Within 100 steps these magnify a change of the last bit past 1e-9, so they take fewer.
     "levenberg_marquardt": optimizer("levenberg_marquardt") | {"train.epochs": 15},
     "scaled_conjugate_gradient": optimizer("scaled_conjugate_gradient") | {"train.epochs": 15},
     "quickprop": optimizer("quickprop") | {"train.epochs": 20},

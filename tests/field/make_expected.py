@@ -1,4 +1,4 @@
-"""Writes expected.json: every case trained by PyTorch, optax or papers.py. Nothing of Trellis runs."""
+"""Writes expected.json: every case trained by PyTorch, optax or papers.py, without Trellis."""
 
 import json
 from pathlib import Path
