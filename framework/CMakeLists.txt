@@ -41,7 +41,8 @@ trellis_target_fingerprint(trellis_engine portable ${numerical_sources})
 
 trellis_layer(check trellis_engine)
 
-trellis_layer(store trellis_engine HDF5::HDF5 ${HDF5_HL_LIBRARIES} ZLIB::ZLIB)
+trellis_layer(store trellis_engine ${HDF5_HL_LIBRARIES} HDF5::HDF5 PkgConfig::deflate)
+target_link_options(trellis_store INTERFACE LINKER:--as-needed)
 
 trellis_layer(analysis trellis_store nlohmann_json::nlohmann_json)
 find_file(TRELLIS_CHART_JS NAMES chart.umd.js chart.min.js PATHS /usr/share/javascript/chart.js

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <utility>
 
 #include <execinfo.h>
 #include <fmt/core.h>
@@ -129,6 +130,10 @@ CrashReport::~CrashReport() {
 
 void CrashReport::prepare_thread() {
   thread_local std::array<char, 1 << 16> spare_stack;
+  thread_local bool is_prepared = false;
+  if (std::exchange(is_prepared, true)) {
+    return;
+  }
   if (stack_t current{}; ::sigaltstack(nullptr, &current) == 0 && current.ss_flags == SS_DISABLE) {
     const stack_t spare{.ss_sp = spare_stack.data(), .ss_size = spare_stack.size()};
     ::sigaltstack(&spare, nullptr);

@@ -15,15 +15,25 @@ std::string duration_text(std::chrono::duration<double> duration);
 class Progress {
  public:
   Progress(std::size_t runs, double cost);
+  ~Progress();
 
   std::atomic<std::size_t> runs_done = 0;
   std::atomic<double> cost_done = 0;
 
  private:
-  void show_until(const std::stop_token& stop) const;
+  using Clock = std::chrono::steady_clock;
+
+  void show();
 
   std::size_t runs_;
   double cost_;
+  bool is_terminal_;
+  Clock::time_point start_ = Clock::now();
+  Clock::duration next_line_ = std::chrono::seconds(2);
+  /// The pace is taken from the first sight of progress on, as checkpoints make it start with a
+  /// jump.
+  Clock::duration first_sight_{};
+  double first_share_ = 0;
   std::jthread thread_;
 };
 

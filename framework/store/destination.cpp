@@ -2,8 +2,7 @@
 
 #include <fcntl.h>
 
-#include <condition_variable>
-#include <thread>
+#include <atomic>
 
 #include <fmt/core.h>
 
@@ -11,6 +10,7 @@
 #include "store/checkpoints.hpp"
 #include "store/folder_lock.hpp"
 #include "store/snapshot.hpp"
+#include "store/ticker.hpp"
 
 namespace trellis::store {
 namespace {
@@ -95,22 +95,14 @@ struct Destination::State {
         holdings(results, manifest, lenders, O_RDWR),
         checkpoints(lock.folder()) {}
 
-  void sync_periodically(const std::stop_token& stop) {
-    std::condition_variable_any never;
-    std::unique_lock held(mutex);
-    while (!never.wait_for(held, stop, sync_interval, [&] { return stop.stop_requested(); })) {
-      if (!std::exchange(has_unsynced, false)) {
-        continue;
-      }
-      held.unlock();
-      try {
+  void sync_news() {
+    try {
+      if (has_unsynced.exchange(false)) {
         part->sync();
-      } catch (const std::exception&) {
-        held.lock();
-        sync_failure = std::current_exception();
-        return;
       }
-      held.lock();
+    } catch (const std::exception&) {
+      const std::scoped_lock held(mutex);
+      sync_failure = std::current_exception();
     }
   }
 
@@ -122,8 +114,11 @@ struct Destination::State {
   }
 
   std::string write_scratch(const Inventory& inventory) const {
+    const File file(scratch, O_WRONLY | O_CREAT);
+    // The disk works while the file is being made, which leaves little to wait for at the end.
+    const auto flusher = start_ticker(std::chrono::milliseconds(10), [&] { file.start_sync(); });
     std::string digest = assemble(inventory, scratch);
-    File(scratch, O_WRONLY).sync();
+    file.sync();
     return digest;
   }
 
@@ -160,7 +155,7 @@ struct Destination::State {
   Checkpoints checkpoints;
   std::shared_ptr<Part> part;
   std::mutex mutex;
-  bool has_unsynced = false;
+  std::atomic<bool> has_unsynced = false;
   std::exception_ptr sync_failure;
   std::jthread syncer;
 };
@@ -189,7 +184,7 @@ void Destination::begin() {
     state.part = Part::create(state.lock.folder(), manifest);
     state.holdings.inventory.add(state.part);
   }
-  state.syncer = std::jthread([&](const std::stop_token& stop) { state.sync_periodically(stop); });
+  state.syncer = start_ticker(sync_interval, [&] { state.sync_news(); });
 }
 
 void Destination::add(std::span<const Record> records) {

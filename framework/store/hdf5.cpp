@@ -84,8 +84,9 @@ Handle open_file(const std::filesystem::path& path) {
 Handle create_file(const std::filesystem::path& path) {
   const Handle access = file_access();
   check(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18));
-  return Handle(
-      H5Fcreate(path.c_str(), H5F_ACC_TRUNC, ordered_group_creation(H5P_FILE_CREATE), access));
+  const Handle creation = ordered_group_creation(H5P_FILE_CREATE);
+  check(H5Pset_istore_k(creation, 8));  // smaller chunk indexes, as most columns have one chunk
+  return Handle(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, creation, access));
 }
 
 Handle create_group(hid_t parent, const std::string& name) {

@@ -3,10 +3,11 @@
 #include <bit>
 #include <cstring>
 #include <limits>
+#include <memory>
 
 #include <H5DSpublic.h>
 #include <fmt/core.h>
-#include <zlib.h>
+#include <libdeflate.h>
 
 namespace trellis::netcdf {
 namespace {
@@ -14,8 +15,21 @@ namespace {
 using hdf5::check;
 using hdf5::Handle;
 
-int deflate_level(Packing packing) {
-  return packing == Packing::deflated ? Z_BEST_SPEED : Z_NO_COMPRESSION;
+int deflate_level(Packing packing) { return packing == Packing::deflated ? 1 : 0; }
+
+void deflate_chunk(std::span<const std::byte> bytes, Packing packing,
+                   std::vector<unsigned char>& deflated) {
+  using Compressor = std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)>;
+  thread_local const std::array by_level{
+      Compressor(libdeflate_alloc_compressor(0), libdeflate_free_compressor),
+      Compressor(libdeflate_alloc_compressor(1), libdeflate_free_compressor)};
+  libdeflate_compressor* compressor = by_level.at(deflate_level(packing)).get();
+  if (compressor == nullptr) {
+    throw std::bad_alloc();
+  }
+  deflated.resize(libdeflate_zlib_compress_bound(compressor, bytes.size()));
+  deflated.resize(libdeflate_zlib_compress(compressor, bytes.data(), bytes.size(), deflated.data(),
+                                           deflated.size()));
 }
 
 }  // namespace
@@ -69,13 +83,7 @@ void Variable::write_chunk(std::array<hsize_t, 2> corner, std::span<const std::b
   if (packing_ != Packing::plain) {
     if (last_chunk_.empty() || std::memcmp(bytes.data(), last_chunk_.data(), bytes.size()) != 0) {
       last_chunk_.assign(bytes.begin(), bytes.end());
-      uLongf size = compressBound(bytes.size());
-      last_deflated_.resize(size);
-      if (compress2(last_deflated_.data(), &size, reinterpret_cast<const Bytef*>(bytes.data()),
-                    bytes.size(), deflate_level(packing_)) != Z_OK) {
-        throw std::bad_alloc();
-      }
-      last_deflated_.resize(size);
+      deflate_chunk(bytes, packing_, last_deflated_);
     }
     bytes = std::as_bytes(std::span(last_deflated_));
   }

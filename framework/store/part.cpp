@@ -2,6 +2,9 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
+#include <array>
+
 #include <fmt/core.h>
 
 #include "store/encoding.hpp"
@@ -145,11 +148,15 @@ void Part::list(const Visitor& visit) {
 }
 
 void Part::read(std::uint64_t position, std::uint64_t size, Record& record) {
-  buffer_.resize(size);
-  if (!file_.read(position, buffer_)) {
-    throw std::runtime_error(fmt::format("{} was cut short", file_.path().string()));
+  constexpr std::uint64_t read_ahead = 1 << 14;
+  if (position < window_start_ || position + size > window_start_ + window_.size()) {
+    window_start_ = position;
+    window_.resize(size > read_ahead / 4 ? size : std::min(read_ahead, end_ - position));
+    if (!file_.read(position, window_)) {
+      throw std::runtime_error(fmt::format("{} was cut short", file_.path().string()));
+    }
   }
-  Decoder in(buffer_);
+  Decoder in(std::string_view(window_).substr(position - window_start_, size));
   const auto head = in.next<RecordHead>();
   record.id = head.id;
   record.code = head.code;

@@ -48,7 +48,9 @@ class Part final : public RecordSource {
   std::uint64_t first_block_;
   std::mutex appending_;
   std::uint64_t end_;
-  std::string buffer_;
+  /// The bytes from `window_start_` on, since records are mostly read in the order written.
+  std::string window_;
+  std::uint64_t window_start_ = 0;
 };
 
 }  // namespace trellis::store

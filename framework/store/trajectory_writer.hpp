@@ -20,6 +20,7 @@ class TrajectoryWriter {
     const auto epochs = all_epochs(layouts);
     const auto packing = choose_chunks(epochs.size(), points);
     const std::size_t chunks = (epochs.size() + width_ - 1) / width_;
+    blank_chunk_.assign(height_ * width_, missing);
     const auto group = hdf5::create_group(file, "trajectories");
     const auto epoch = netcdf::write_coordinate(group, "epoch", epochs);
     const auto names = all_trajectories(layouts);
@@ -128,7 +129,7 @@ class TrajectoryWriter {
         if (band.is_touched[chunk]) {
           const std::span values(&band.values[chunk * height_ * width_], height_ * width_);
           band.variable.write_chunk({first_row, chunk * width_}, std::as_bytes(values));
-          std::ranges::fill(values, missing);
+          std::ranges::copy(blank_chunk_, values.begin());
           band.is_touched[chunk] = false;
         }
       }
@@ -139,6 +140,8 @@ class TrajectoryWriter {
   std::size_t row_ = 0;
   std::size_t height_ = 1;
   std::size_t width_ = 1;
+  /// Copying it is several times faster than filling.
+  std::vector<T> blank_chunk_;
   std::vector<Band> bands_;
   std::vector<Placement> placements_;
 };

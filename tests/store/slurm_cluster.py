@@ -82,7 +82,9 @@ def running_cluster():
         folder.chmod(0o755)
         cluster = Cluster(folder)
         (folder / "slurm.conf").write_text(
-            CONFIGURATION.format(host=HOST, user=getpass.getuser(), folder=folder, ports=free_ports())
+            CONFIGURATION.format(
+                host=HOST, user=getpass.getuser(), folder=folder, ports=free_ports()
+            )
         )
         (folder / "munge.key").touch(0o600)
         (folder / "munge.key").write_bytes(os.urandom(64))

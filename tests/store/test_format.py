@@ -101,7 +101,9 @@ def test_datasets_name_their_columns_and_classes(trellis):
     assert list(results["provenance/dataset"]) == [0, 0, 0]
     assert list(results["datasets/task"]) == ["classification"]
     assert shlex.split(results["datasets/features"][0]) == ["x", "colour"]
-    categories = [shlex.split(each) for each in shlex.split(results["datasets/feature_categories"][0])]
+    categories = [
+        shlex.split(each) for each in shlex.split(results["datasets/feature_categories"][0])
+    ]
     assert categories == [[], ["dark blue", "red"]]
     assert set(results["ranking"]) == {"validation_loss"}
 

@@ -13,7 +13,15 @@ import time
 
 import pytest
 from conftest import Results
-from store.store_support import GRID, assert_same_results, names_in, sets, start, wait_for, with_plugin
+from store.store_support import (
+    GRID,
+    assert_same_results,
+    names_in,
+    sets,
+    start,
+    wait_for,
+    with_plugin,
+)
 
 KILLS = int(os.environ.get("TRELLIS_KILLS", "12"))
 BUSY = [
@@ -37,7 +45,10 @@ def test_kills_at_random_moments_change_nothing(trellis):
     began = time.monotonic()
     unbroken = trellis.run(trellis.write("g.ini", GRID), *BUSY)
     seconds = time.monotonic() - began
-    output, scratch = trellis.folder / "results/g.h5", trellis.folder / "results/g.h5.parts/assembling"
+    output, scratch = (
+        trellis.folder / "results/g.h5",
+        trellis.folder / "results/g.h5.parts/assembling",
+    )
     command = ["run", "g.ini", *BUSY, "--checkpoint-every=0.002"]
     draw = random.Random(6)
     kills = in_assembly = 0

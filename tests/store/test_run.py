@@ -118,4 +118,4 @@ def test_a_log_gets_plain_lines(trellis):
     with start(trellis, "run", trellis.write("g.ini", GRID), "--threads=1", *ENDLESS) as runner:
         line = next(line for line in runner.stderr if "%" in line)
         runner.send_signal(signal.SIGKILL)
-    assert re.fullmatch(r" +\d+%  0 of 24 runs\n", line)
+    assert re.fullmatch(r" +\d+%  0 of 24 runs(, .* left)?\n", line)

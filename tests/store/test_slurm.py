@@ -28,7 +28,9 @@ def test_a_killed_task_is_submitted_again_and_the_results_are_the_same(trellis, 
 
     said = submit(FICKLE="stall shard 1")
     tasks = re.search(r"Job (\d+) trains 3 of 3 shards", said)[1]
-    wait_for(lambda: len(list(folder.glob("*.h5"))) == 2 and any(folder.glob("*1-of-3.h5.parts/*.part")))
+    wait_for(
+        lambda: len(list(folder.glob("*.h5"))) == 2 and any(folder.glob("*1-of-3.h5.parts/*.part"))
+    )
     assert cluster("squeue", "--noheader", f"--jobs={tasks}_1", "--format=%l") == "5:00\n"
     cluster("scancel", "--signal=KILL", "--full", f"{tasks}_1")
     cluster.wait_until_idle()

@@ -69,7 +69,9 @@ def test_a_replay_records_every_epoch_and_its_weights(trellis):
     )
     history = replay.ragged("outputs/weight_history").reshape(41, -1)
     np.testing.assert_array_equal(history[-1], results.weights(run))
-    np.testing.assert_array_equal(history[10], trellis.run(GRID, *sets(train__epochs=10)).weights(run))
+    np.testing.assert_array_equal(
+        history[10], trellis.run(GRID, *sets(train__epochs=10)).weights(run)
+    )
 
     trellis("verify", replay.path)
     trellis("replay", replay.path, name, "--every=20", "-o", "coarse.h5")
@@ -79,6 +81,8 @@ def test_a_replay_records_every_epoch_and_its_weights(trellis):
 def test_a_replay_needs_one_run_and_a_file_of_its_own(trellis):
     results = trellis.run(GRID)
     digits = [name[0] for name in results["id"]]
-    assert "several" in trellis("replay", results.path, max(digits, key=digits.count), status=2).stderr
+    assert (
+        "several" in trellis("replay", results.path, max(digits, key=digits.count), status=2).stderr
+    )
     assert "no run" in trellis("replay", results.path, "xyz", status=2).stderr
     trellis("replay", results.path, results["id"][0], "-o", results.path, status=2)
