@@ -85,13 +85,14 @@ V expm1(const V& x) {
   return select(x > limit, exp(x), fma(power + power, odd / (even - odd), power - 1));
 }
 
+/// (e^2x - 1) / (e^2x + 1). The upper limit is where the result is 1, before rounding could lift it.
 template <class V>
 V tanh(const V& x) {
-  const V magnitude = abs(x);
-  const auto [power, odd, even] =
-      split_exponential<2, 0, false>(at_most(magnitude, V(is_float<V> ? 10 : 20)));
-  const V above = fma(power - 1, even + odd, odd + odd);
-  return (above / fma(even - odd, V(2), above)) | (x ^ magnitude);
+  constexpr double limit = (fraction_bits<V> + 1.49) * ln2 / 2;
+  const auto [half_power, odd, even] =
+      split_exponential<2, 1, false>(at_most(at_least(x, V(-limit - 1)), V(limit)));
+  const V sum = even + odd;
+  return fma(half_power - 0.5, sum, odd) / fma(half_power + 0.5, sum, -odd);
 }
 
 template <class V>
