@@ -61,6 +61,10 @@ class Crew final : public Workplace {
   [[nodiscard]] std::size_t threads() const override { return 1 + idle_; }
 
   void share(std::size_t parts, const std::function<void(std::size_t)>& work) const override {
+    if (parts == 1) {
+      work(0);
+      return;
+    }
     const auto do_part = [&, runs = served_runs](std::size_t part) {
       const FlushDenormals flush;
       served_runs = runs;

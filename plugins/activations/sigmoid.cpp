@@ -6,5 +6,6 @@ struct Sigmoid {
       trellis::Real{"beta", 1, "Steepness", trellis::positive}};
 
   auto operator()(auto x, auto beta) const { return sigmoid(beta * x); }
+  auto operator()(auto x) const { return sigmoid(x); }
 };
 TRELLIS_ACTIVATION(Sigmoid, "sigmoid")

@@ -6,5 +6,6 @@ struct Tanh {
       trellis::Real{"beta", 1, "Steepness", trellis::positive}};
 
   auto operator()(auto x, auto beta) const { return tanh(beta * x); }
+  auto operator()(auto x) const { return tanh(x); }
 };
 TRELLIS_ACTIVATION(Tanh, "tanh")

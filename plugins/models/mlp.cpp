@@ -7,6 +7,7 @@
 #include <trellis/initialiser.hpp>
 #include <trellis/interface/activation.hpp>
 #include <trellis/model.hpp>
+#include <trellis/simd/funnel.hpp>
 
 using namespace trellis;
 
@@ -151,8 +152,10 @@ class Mlp final : public SupervisedModel<T>, public Jacobians<T>, public LinearO
             for (std::size_t unit = 0; unit < count * outputs; ++unit) {
               std::fill_n(seeds + unit * width, width, unit % outputs == output ? 1 : 0);
             }
-            propagate(weights, block.inputs, seeds, count, true,
-                      [&](const Dense<T>& dense, const T* inputs, const T* deltas) {
+            undo_output_activation(seeds, count);
+            propagate(weights, block.inputs, stages_.size() - 1, seeds, count, true,
+                      [&](std::size_t index, const T* inputs, const T* deltas) {
+                        const Dense<T>& dense = stages_[index].dense;
                         for (std::size_t sample = 0; sample < count; ++sample) {
                           dense.gradient(
                               inputs + sample * dense.layer().inputs * width,
@@ -204,57 +207,121 @@ class Mlp final : public SupervisedModel<T>, public Jacobians<T>, public LinearO
                          plugin.is_identity ? nullptr : plugin.create(pack.under(key)),
                          Buffer<T>(size), Buffer<T>(size)});
     }
+    if (pack.width() > 1 && this->outputs_ == 1 && stages_.size() > 1 && stages_[0].activation) {
+      zeros_ = Buffer<T>(layers_.back().inputs * pack.width());
+    }
   }
 
   const T* inputs_of(std::size_t stage, const T* first_inputs) const {
     return stage == 0 ? first_inputs : stages_[stage - 1].values.data();
   }
 
+  /// Whether the last two layers are taken together.
+  [[nodiscard]] bool has_funnel(std::size_t samples) const {
+    return !zeros_.empty() && samples >= Funnel<T>::tile;
+  }
+
+  Funnel<T> funnel(const T* weights, const T* inputs, std::size_t samples, bool for_backward) {
+    const std::size_t index = stages_.size() - 2;
+    const Layer& hidden = layers_[index];
+    const auto bias_of = [&](const Layer& layer) {
+      return layer.has_bias ? weights + layer.bias_offset() * this->width_ : zeros_.data();
+    };
+    return {.samples = samples,
+            .input_count = hidden.inputs,
+            .units = hidden.outputs,
+            .inputs = inputs_of(index, inputs),
+            .matrix = weights + hidden.offset * this->width_,
+            .bias = bias_of(hidden),
+            .output_weights = weights + layers_.back().offset * this->width_,
+            .output_bias = bias_of(layers_.back()),
+            .values = for_backward ? stages_[index].values.data() : nullptr,
+            .slopes = for_backward ? stages_[index].slopes.data() : nullptr};
+  }
+
   T* forward(const T* weights, const T* inputs, std::size_t samples, bool for_backward) override {
-    for (Stage& stage : stages_) {
-      stage.dense.forward(weights, inputs, samples, stage.values.data());
-      if (stage.activation) {
-        stage.activation->apply(stage.values.data(), for_backward ? stage.slopes.data() : nullptr,
-                                samples * stage.dense.layer().outputs);
+    T* outputs = stages_.back().values.data();
+    for (std::size_t index = 0; index < stages_.size(); ++index) {
+      // The activation holds the funnel's loop, since its formula is the heart of it.
+      if (index + 2 == stages_.size() && has_funnel(samples) &&
+          layers_[index].inputs <= most_fused_inputs &&
+          stages_[index].activation->pass_through(funnel(weights, inputs, samples, for_backward),
+                                                  outputs)) {
+        ++index;
+      } else {
+        stages_[index].dense.forward(weights, inputs_of(index, inputs), samples,
+                                     stages_[index].values.data());
       }
-      inputs = stage.values.data();
+      if (Stage& stage = stages_[index]; stage.activation) {
+        stage.activation->apply(stage.values.data(), for_backward ? stage.slopes.data() : nullptr,
+                                samples * layers_[index].outputs);
+      }
     }
-    return stages_.back().values.data();
+    return outputs;
   }
 
   void backward(const T* weights, const T* inputs, T* deltas, std::size_t samples, bool adds,
                 T* gradient) override {
-    propagate(weights, inputs, deltas, samples, false,
-              [&](const Dense<T>& dense, const T* below, const T* above) {
-                dense.gradient(below, above, samples, adds, gradient);
+    undo_output_activation(deltas, samples);
+    std::size_t top = stages_.size() - 1;
+    if (has_funnel(samples)) {
+      stages_[top].dense.bias_gradient(deltas, samples, adds, gradient);
+      const Layer& hidden = layers_[--top];
+      const bool is_whole = top == 0 && hidden.inputs <= most_funnel_inputs;
+      const auto part = [&](std::size_t offset) { return gradient + offset * this->width_; };
+      funnel_backward(funnel(weights, inputs, samples, true), deltas,
+                      {is_whole ? part(hidden.offset) : nullptr,
+                       hidden.has_bias ? part(hidden.bias_offset()) : nullptr,
+                       part(layers_.back().offset), adds},
+                      this->width_);
+      if (is_whole) {
+        return;
+      }
+      deltas = stages_[top].slopes.data();
+    }
+    const bool has_top_bias = top + 1 < stages_.size();
+    propagate(weights, inputs, top, deltas, samples, false,
+              [&](std::size_t index, const T* below, const T* above) {
+                stages_[index].dense.matrix_gradient(below, above, samples, adds, gradient);
+                if (index != top || !has_top_bias) {
+                  stages_[index].dense.bias_gradient(above, samples, adds, gradient);
+                }
               });
   }
 
-  /// Calls `visit(dense, its inputs, its outputs' deltas)` from the last layer to the first. Deltas
-  /// take the place of the slopes, which spares the cache, unless it `keeps_slopes`.
-  template <class Visit>
-  void propagate(const T* weights, const T* inputs, T* deltas, std::size_t samples,
-                 bool keeps_slopes, Visit visit) {
+  TRELLIS_KERNEL void undo_output_activation(T* deltas, std::size_t samples) const {
     if (const Stage& last = stages_.back(); last.activation) {
       LaneGroup<T>(1, 0).for_each(
           samples * this->outputs_ * this->width_, [](V& delta, const V& slope) { delta *= slope; },
           deltas, last.slopes.data());
     }
-    for (std::size_t index = stages_.size(); index-- > 0;) {
-      Dense<T>& dense = stages_[index].dense;
-      visit(dense, inputs_of(index, inputs), deltas);
-      if (index > 0) {
-        Stage& below = stages_[index - 1];
-        T* next = keeps_slopes ? below.deltas.reserve(below.slopes.size()) : below.slopes.data();
-        dense.backward(weights, deltas, below.activation ? below.slopes.data() : nullptr, samples,
-                       next);
-        deltas = next;
+  }
+
+  /// Calls `visit(layer, its inputs, its outputs' deltas)` from layer `top` down. Deltas take the
+  /// place of the slopes, which spares the cache, unless it `keeps_slopes`.
+  template <class Visit>
+  void propagate(const T* weights, const T* inputs, std::size_t top, T* deltas, std::size_t samples,
+                 bool keeps_slopes, Visit visit) {
+    for (std::size_t index = top;; --index) {
+      visit(index, inputs_of(index, inputs), deltas);
+      if (index == 0) {
+        return;
       }
+      Stage& below = stages_[index - 1];
+      T* next = keeps_slopes ? below.deltas.reserve(below.slopes.size()) : below.slopes.data();
+      stages_[index].dense.backward(
+          weights, deltas, below.activation ? below.slopes.data() : nullptr, samples, next);
+      deltas = next;
     }
   }
 
+  /// With more inputs, the tiles of a plain product gain more than the funnel does.
+  static constexpr std::size_t most_fused_inputs = 8;
+
   std::vector<Layer> layers_;
   std::vector<Stage> stages_;
+  /// The bias of a layer without one; empty if the network has no funnel.
+  Buffer<T> zeros_;
   Buffer<T> seeds_;
 };
 TRELLIS_MODEL(Mlp, "mlp")

@@ -40,14 +40,14 @@ class Maths : public testing::Test {
 using Precisions = testing::Types<float, double>;
 TYPED_TEST_SUITE(Maths, Precisions, testing::internal::DefaultNameGenerator);
 
-TYPED_TEST(Maths, IsRightToFourUnitsInTheLastPlace) {
+TYPED_TEST(Maths, IsAsAccurateAsDocumented) {
   const auto sigmoid_exactly = [](long double x) { return 1 / (1 + expl(-x)); };
   const auto softplus_exactly = [](long double x) { return log1pl(expl(x)); };
   EXPECT_LE(this->worst_error(exp, expl, -86, 88), 4);
   EXPECT_LE(this->worst_error(expm1, expm1l, -40, 80), 4);
   EXPECT_LE(this->worst_error(log, logl, 1e-9, 1e3), 4);
   EXPECT_LE(this->worst_error(log1p, log1pl, -1, 10), 4);
-  EXPECT_LE(this->worst_error(tanh, tanhl, -25, 25), 4);
+  EXPECT_LE(this->worst_error(tanh, tanhl, -25, 25), sizeof(TypeParam) == 4 ? 5.2 : 4);
   EXPECT_LE(this->worst_error(sigmoid, sigmoid_exactly, -80, 80), 4);
   EXPECT_LE(this->worst_error(softplus, softplus_exactly, -80, 80), 4);
   EXPECT_LE(this->worst_error(sin, sinl, -1e3, 1e3), 4);

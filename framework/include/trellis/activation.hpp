@@ -1,64 +1,132 @@
 #pragma once
 
+#include <algorithm>
+
 #include <trellis/arguments.hpp>
 #include <trellis/interface/activation.hpp>
 #include <trellis/maths.hpp>
+#include <trellis/simd/funnel.hpp>
 
 namespace trellis {
 
 /// Applies `Author`'s `operator()(x, parameters...)`. The derivative comes from dual numbers, or
-/// from `derivative(x, y, parameters...)` if the author has a cheaper one.
+/// from `derivative(x, y, parameters...)` if the author has a cheaper one. A second
+/// `operator()(x)`, with the same bits, serves packs whose parameters all have their defaults.
 template <class Author, class T>
 class FormulaActivation final : public Activation<T> {
  public:
-  explicit FormulaActivation(const Pack<T>& pack) : width_(pack.width()), arguments_(pack) {}
+  explicit FormulaActivation(const Pack<T>& pack)
+      : width_(pack.width()), arguments_(pack), has_defaults_(has_defaults(pack)) {}
 
   void apply(T* values, T* slopes, std::size_t elements) override {
-    if (slopes == nullptr) {
-      apply_to_all<false>(values, slopes, elements * width_);
-    } else {
-      apply_to_all<true>(values, slopes, elements * width_);
-    }
+    dispatch(slopes != nullptr, [&](auto with_slopes, auto with_parameters) {
+      apply_to_all<with_slopes, with_parameters>(values, slopes, elements * width_);
+    });
+  }
+
+  bool pass_through(const Funnel<T>& funnel, T* outputs) override {
+    dispatch(funnel.slopes != nullptr, [&](auto with_slopes, auto with_parameters) {
+      apply_in_funnel<with_slopes, with_parameters>(funnel, outputs);
+    });
+    return true;
   }
 
  private:
+  using V = Vec<T>;
   using Wide = Vec<T, most_registers>;
+  static constexpr bool has_shortcut =
+      std::tuple_size_v<std::remove_cvref_t<decltype(declared_tuple<Author>())>> > 0 &&
+      std::is_invocable_v<const Author&, V>;
 
-  template <bool WithSlopes>
-  TRELLIS_KERNEL void apply_to_all(T* __restrict values, T* __restrict slopes,
-                                   std::size_t count) const {
-    const std::size_t last_lane = width_ - 1;  // a mask, as widths are powers of two
-    std::size_t at = 0;
-    for (; at + vector_width<T> < count; at += Wide::size) {
-      apply_at<Wide, WithSlopes>(values, slopes, at, at & last_lane);
+  static bool has_defaults(const Pack<T>& pack) {
+    if constexpr (has_shortcut) {
+      return std::ranges::all_of(parameters_of<Author>(), [&](const Parameter& parameter) {
+        return std::ranges::all_of(pack.lanes,
+                                   [&, key = pack.settings.key(parameter.name)](auto& lane) {
+                                     return lane.settings.is(key, parameter.fallback.value_or(""));
+                                   });
+      });
     }
-    if (at < count) {
-      apply_at<Vec<T>, WithSlopes>(values, slopes, at, at & last_lane);
+    return false;
+  }
+
+  /// Calls `kernel` with whether it needs slopes and parameters, as constants.
+  template <class Kernel>
+  void dispatch(bool with_slopes, Kernel kernel) const {
+    const auto call = [&](auto with_parameters) {
+      with_slopes ? kernel(std::true_type{}, with_parameters)
+                  : kernel(std::false_type{}, with_parameters);
+    };
+    has_defaults_ ? call(std::bool_constant<!has_shortcut>{}) : call(std::true_type{});
+  }
+
+  /// Calls `use(parameters...)` for the lanes from `lane` on.
+  template <class Lanes, bool WithParameters, class Use>
+  void with_arguments(std::size_t lane, Use use) const {
+    if constexpr (WithParameters) {
+      arguments_.template call<Lanes>(use, lane);
+    } else {
+      use();
     }
   }
 
-  template <class V, bool WithSlopes>
-  void apply_at(T* values, T* slopes, std::size_t at, std::size_t lane) const {
-    const auto evaluate = [&](const auto&... parameters) {
-      const Author author;
-      const V x = V::load(values + at);
-      if constexpr (!WithSlopes) {
-        V(author(x, parameters...)).store(values + at);
-      } else if constexpr (requires { author.derivative(x, x, parameters...); }) {
-        const V y = author(x, parameters...);
-        y.store(values + at);
-        V(author.derivative(x, y, parameters...)).store(slopes + at);
+  template <bool WithSlopes, class X, class Keep>
+  static X evaluate(const X& x, Keep keep, const auto&... parameters) {
+    const Author author;
+    if constexpr (!WithSlopes) {
+      return author(x, parameters...);
+    } else if constexpr (requires { author.derivative(x, x, parameters...); }) {
+      const X y = author(x, parameters...);
+      keep(y, X(author.derivative(x, y, parameters...)));
+      return y;
+    } else {
+      const Dual<X> y = author(Dual<X>(x, 1), parameters...);
+      keep(y.value, y.slope);
+      return y.value;
+    }
+  }
+
+  template <bool WithSlopes, bool WithParameters>
+  [[gnu::noinline]] TRELLIS_KERNEL void apply_to_all(T* __restrict values, T* __restrict slopes,
+                                                     std::size_t count) const {
+    const std::size_t last_lane = width_ - 1;  // a mask, as widths are powers of two
+    std::size_t at = 0;
+    const auto apply_next = [&]<class X>(std::type_identity<X>) {
+      with_arguments<X, WithParameters>(at & last_lane, [&](const auto&... parameters) {
+        const auto keep = [&](const X&, const X& slope) { slope.store(slopes + at); };
+        evaluate<WithSlopes>(X::load(values + at), keep, parameters...).store(values + at);
+      });
+      at += X::size;
+    };
+    while (at + V::size < count) {
+      apply_next(std::type_identity<Wide>{});
+    }
+    if (at < count) {
+      apply_next(std::type_identity<V>{});
+    }
+  }
+
+  template <bool WithSlopes, bool WithParameters>
+  [[gnu::noinline]] TRELLIS_KERNEL void apply_in_funnel(const Funnel<T>& funnel, T* outputs) const {
+    const auto widened = []<class Given>(const Given& given) -> decltype(auto) {
+      if constexpr (std::is_same_v<Given, V>) {
+        return Vec<T, Funnel<T>::tile>(given);
       } else {
-        const Dual<V> y = author(Dual<V>(x, 1), parameters...);
-        y.value.store(values + at);
-        y.slope.store(slopes + at);
+        return given;
       }
     };
-    arguments_.template call<V>(evaluate, lane);
+    for (std::size_t lane = 0; lane < width_; lane += V::size) {
+      with_arguments<V, WithParameters>(lane, [&](const auto&... parameters) {
+        funnel_forward(funnel, width_, lane, outputs, [&](const auto& x, auto keep) {
+          return evaluate<WithSlopes>(x, keep, widened(parameters)...);
+        });
+      });
+    }
   }
 
   std::size_t width_;
   Arguments<T, Author> arguments_;
+  bool has_defaults_;
 };
 
 template <class Author>

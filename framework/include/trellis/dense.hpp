@@ -32,25 +32,23 @@ class Dense {
   /// Sets the layer's part of `gradient` from the `deltas` of its outputs, or adds to it.
   void gradient(const T* inputs, const T* deltas, std::size_t samples, bool adds,
                 T* gradient) const {
-    const auto sum_into = [&](std::size_t offset, std::size_t rows, MatrixView<T> left,
-                              std::size_t columns, const T* right) {
-      T* result = gradient + offset * width_;
-      run({.rows = rows,
-           .columns = columns,
-           .depth = samples,
-           .left = left,
-           .right = {right, columns},
-           .result = result,
-           .start = adds ? result : nullptr,
-           .start_stride = columns});
-    };
+    matrix_gradient(inputs, deltas, samples, adds, gradient);
+    bias_gradient(deltas, samples, adds, gradient);
+  }
+  void matrix_gradient(const T* inputs, const T* deltas, std::size_t samples, bool adds,
+                       T* gradient) const {
+    T* result = gradient + layer_.offset * width_;
     if (layer_.outputs == 1) {  // one column is also one row, which fills the vectors
-      sum_into(layer_.offset, 1, {deltas, 0, 1}, layer_.inputs, inputs);
+      sum_into(result, adds, 1, layer_.inputs, samples, {deltas, 0, 1}, inputs);
     } else {
-      sum_into(layer_.offset, layer_.inputs, {inputs, 1, layer_.inputs}, layer_.outputs, deltas);
+      sum_into(result, adds, layer_.inputs, layer_.outputs, samples, {inputs, 1, layer_.inputs},
+               deltas);
     }
+  }
+  void bias_gradient(const T* deltas, std::size_t samples, bool adds, T* gradient) const {
     if (layer_.has_bias) {
-      sum_into(layer_.bias_offset(), 1, {ones_.data(), 0, 0}, layer_.outputs, deltas);
+      sum_into(gradient + layer_.bias_offset() * width_, adds, 1, layer_.outputs, samples,
+               {ones_.data(), 0, 0}, deltas);
     }
   }
 
@@ -78,13 +76,18 @@ class Dense {
   /// A multiple of the usual tiles' heights.
   static constexpr std::size_t row_step = 12;
 
+  void sum_into(T* result, bool adds, std::size_t rows, std::size_t columns, std::size_t samples,
+                MatrixView<T> left, const T* right) const {
+    run({rows, columns, samples, left, {right, columns}, result, adds ? result : nullptr, columns});
+  }
+
   void run(const Product<T>& product) const {
     const bool is_large = product.rows * product.columns * product.depth * width_ >= least_shared;
     const std::size_t threads = is_large ? host_->threads() : 1;
-    if (threads == 1) {
-      multiply(product, width_);
-      return;
-    }
+    threads == 1 ? multiply(product, width_) : run_shared(product, threads);
+  }
+
+  [[gnu::noinline]] void run_shared(const Product<T>& product, std::size_t threads) const {
     const std::size_t rows = round_up(divide_up(product.rows, threads), row_step);
     host_->share(divide_up(product.rows, rows), [&](std::size_t part) {
       const std::size_t first = part * rows;

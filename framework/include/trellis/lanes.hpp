@@ -37,13 +37,12 @@ class LaneGroup {
 
   /// The pack's lanes in which `condition` holds; for a lone run, for any element.
   [[nodiscard]] LaneMask lanes_where(const Mask<T>& condition) const {
-    if (!any(condition)) {
-      return 0;
-    }
-    const auto holds = select(condition, 1, 0).numbers();
     LaneMask lanes = 0;
-    for (std::size_t index = 0; index < holds.size(); ++index) {
-      lanes |= holds[index] == 0 ? 0 : lane_bit(width_ == 1 ? 0 : first_lane_ + index);
+    if (any(condition)) [[unlikely]] {
+      const auto holds = select(condition, 1, 0).numbers();
+      for (std::size_t index = 0; index < holds.size(); ++index) {
+        lanes |= holds[index] == 0 ? 0 : lane_bit(width_ == 1 ? 0 : first_lane_ + index);
+      }
     }
     return lanes;
   }

@@ -19,25 +19,24 @@ struct WithHooks : Author, Hooks {};
 
 template <class Author>
 constexpr RuleTraits rule_traits() {
-  RuleTraits traits{.watches_loss = !requires {&WithHooks<Author>::after_epoch;
+  RuleTraits traits;
+  traits.watches_loss = !requires { &WithHooks<Author>::after_epoch; };
+  if constexpr (requires { Author::weight_state; }) {
+    traits.weight_state = Author::weight_state;
+  }
+  if constexpr (requires { Author::run_state; }) {
+    traits.run_state = Author::run_state;
+  }
+  if constexpr (requires { Author::trajectories; }) {
+    static_assert(Author::trajectories.size() <= Author::run_state);
+    traits.trajectories = Author::trajectories;
+  }
+  if constexpr (requires { Author::gradient_at; }) {
+    static_assert(Author::gradient_at < Author::weight_state);
+    traits.gradient_at = Author::gradient_at;
+  }
+  return traits;
 }
-};  // namespace detail
-if constexpr (requires { Author::weight_state; }) {
-  traits.weight_state = Author::weight_state;
-}
-if constexpr (requires { Author::run_state; }) {
-  traits.run_state = Author::run_state;
-}
-if constexpr (requires { Author::trajectories; }) {
-  static_assert(Author::trajectories.size() <= Author::run_state);
-  traits.trajectories = Author::trajectories;
-}
-if constexpr (requires { Author::gradient_at; }) {
-  static_assert(Author::gradient_at < Author::weight_state);
-  traits.gradient_at = Author::gradient_at;
-}
-return traits;
-}  // namespace trellis
 
 }  // namespace detail
 

@@ -39,9 +39,28 @@ class SampleWalk {
   template <class Visit>
   TRELLIS_INLINE void operator()(const T* outputs, const T* targets, T* results,
                                  std::size_t samples, Visit visit) {
+    if (outputs_ > 1) {
+      walk_rows(outputs, targets, results, samples, visit);
+      return;
+    }
+    T* const to = results == nullptr ? scratch_.data() : results;
+    const std::size_t to_mask = results == nullptr ? 0 : ~std::size_t{0};
+    const std::size_t last_lane = width_ - 1;
+    for (std::size_t place = 0, end = samples * width_; place < end; place += step) {
+      visit(Sample<T>{1, outputs + place, targets + place, to + (place & to_mask), step},
+            place & last_lane, place);
+    }
+  }
+
+ private:
+  static constexpr std::size_t step = vector_width<T>;
+
+  template <class Visit>
+  TRELLIS_INLINE void walk_rows(const T* outputs, const T* targets, T* results, std::size_t samples,
+                                Visit visit) {
     const std::size_t size = outputs_;
     const std::size_t stride = std::max(width_, step);
-    const bool is_turned = width_ == 1 && size > 1;
+    const bool is_turned = width_ == 1;
     const std::size_t places = samples * width_;
     T* const spare = scratch_.data();
     for (std::size_t first = 0; first < places; first += stride) {
@@ -62,9 +81,6 @@ class SampleWalk {
       }
     }
   }
-
- private:
-  static constexpr std::size_t step = vector_width<T>;
 
   [[gnu::noinline]] const T* turn(const T* from, std::size_t left, T* to) const {
     const auto row_at = [&](std::size_t row) { return from + std::min(row, left - 1) * outputs_; };

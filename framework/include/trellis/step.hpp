@@ -35,12 +35,12 @@ struct Step {
   /// Changes every weight and its state.
   template <class Change>
   TRELLIS_INLINE void update(Change change) {
-    const std::size_t threads = weight_count < least_shared ? 1 : host->threads();
-    if (threads == 1) {
-      update({0, weight_count}, change);
-    } else {
-      faults = faults | update_shared(*this, threads, change);
-    }
+    faults = faults | with_arrays<Change>({0, weight_count}, [&](auto*... arrays) {
+               if (weight_count >= least_shared) [[unlikely]] {
+                 return update_shared(*host, group, weight_count, change, arrays...);
+               }
+               return group.for_each(weight_count, change, arrays...);
+             });
   }
   template <class Change>
   TRELLIS_INLINE void update(WeightRange range, Change change) {
@@ -145,18 +145,20 @@ struct Step {
     }(std::make_index_sequence<Used>{});
   }
 
-  /// Takes a copy, so that the step itself can stay in registers.
-  template <class Change>
-  [[gnu::noinline]] static V update_shared(Step whole, std::size_t threads, Change change) {
-    const std::size_t each = padded(divide_up(whole.weight_count, threads));
+  /// Takes copies, so that the step itself can stay in registers.
+  template <class Change, class... Numbers>
+  [[gnu::noinline]] static V update_shared(const Host& crew, LaneGroup<T> lanes_of,
+                                           std::size_t count, Change change, Numbers*... arrays) {
+    const std::size_t each = padded(divide_up(count, crew.threads()));
     std::mutex mutex;
     V all_faults = 0;
-    whole.host->share(
-        divide_up(whole.weight_count, each), [&](std::size_t part) __attribute__((flatten)) {
-          Step piece = whole;
-          piece.update({part * each, std::min(each, whole.weight_count - part * each)}, change);
+    crew.share(
+        divide_up(count, each), [&](std::size_t part) __attribute__((flatten)) {
+          const std::size_t first = part * each;
+          const V found = LaneGroup<T>(lanes_of).for_each(std::min(each, count - first), change,
+                                                          arrays + first * lanes_of.width()...);
           const std::scoped_lock lock(mutex);
-          all_faults = all_faults | piece.faults;
+          all_faults = all_faults | found;
         });
     return all_faults;
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <trellis/interface/funnel.hpp>
 #include <trellis/interface/pack.hpp>
 
 namespace trellis {
@@ -12,6 +13,8 @@ class Activation {
   /// Replaces `values`, which are [element][lane], by their activations, and writes the derivatives
   /// to `slopes` unless it is null. Both are aligned, and are overwritten to the end of a vector.
   virtual void apply(T* values, T* slopes, std::size_t elements) = 0;
+  /// Writes the funnel's `outputs`, [sample][lane]; or returns false to leave that to the model.
+  virtual bool pass_through(const Funnel<T>& /*funnel*/, T* /*outputs*/) { return false; }
 };
 
 class ActivationPlugin : public Factory<Activation> {

@@ -5,51 +5,10 @@
 #include <utility>
 
 #include <trellis/buffer.hpp>
+#include <trellis/simd/product_view.hpp>
 #include <trellis/simd/vec.hpp>
 
 namespace trellis {
-
-/// A matrix whose elements hold a number a lane. Strides count elements, and may be 0.
-template <class T>
-struct MatrixView {
-  const T* data = nullptr;
-  std::size_t row_stride = 0;
-  std::size_t column_stride = 1;
-
-  [[nodiscard]] MatrixView transposed() const { return {data, column_stride, row_stride}; }
-};
-
-/// result = (start + left right) ∘ factors, for every lane.
-///
-/// Each element is one chain of fused multiply-adds in index order, whatever the tiling, so its
-/// bits do not depend on the width of the pack or of a vector. A BLAS promises no such thing.
-template <class T>
-struct Product {
-  std::size_t rows = 0;
-  std::size_t columns = 0;
-  std::size_t depth = 0;
-  MatrixView<T> left;
-  /// In a pack of one lane, its column stride must be 1.
-  MatrixView<T> right;
-  /// Dense, [row][column][lane].
-  T* result = nullptr;
-  /// Null for zeros; else dense rows that lie `start_stride` elements apart: 0 repeats one row.
-  const T* start = nullptr;
-  std::size_t start_stride = 0;
-  /// Null, or laid out like the result, which it may be.
-  const T* factors = nullptr;
-
-  /// The same for `count` rows from `first` on.
-  [[nodiscard]] Product part(std::size_t first, std::size_t count, std::size_t width) const {
-    Product piece = *this;
-    piece.rows = count;
-    piece.left.data += first * left.row_stride * width;
-    piece.result += first * columns * width;
-    piece.start += start == nullptr ? 0 : first * start_stride * width;
-    piece.factors += factors == nullptr ? 0 : first * columns * width;
-    return piece;
-  }
-};
 
 namespace detail {
 
@@ -62,7 +21,66 @@ struct Tiles {
   std::size_t end_row;
   std::size_t first_column;
   std::size_t end_column;
+  /// The column at which the right matrix starts.
+  std::size_t right_origin;
 };
+
+/// A product so shallow that storing it is the work: rows go out in order, `Rows` at a time.
+template <class T, Across Way, std::size_t Rows, std::size_t Depth, bool HasFactors>
+TRELLIS_INLINE void stream_rows(const Product<T>& product, std::size_t first, std::size_t end) {
+  using V = Vec<T>;
+  using Column = Vec<T, Rows>;
+  constexpr std::size_t width = Way == Across::lanes ? V::size : 1;
+  const std::size_t length = product.columns * width;
+  const std::size_t right_column =
+      Way == Across::lanes ? product.right.column_stride * width : V::size;
+  const std::size_t right_step = product.right.row_stride * width;
+  static constexpr std::array<T, V::size> zeros{};
+  const bool has_start = product.start != nullptr;
+  const std::size_t start_row = has_start ? product.start_stride * width : 0;
+  for (std::size_t row = first; row < end; row += Rows) {
+    std::array<Column, Depth> lefts;
+    TRELLIS_UNROLL
+    for (std::size_t at = 0; at < Depth * Rows; ++at) {
+      const T* left = product.left.data + ((row + at % Rows) * product.left.row_stride +
+                                           at / Rows * product.left.column_stride) *
+                                              width;
+      lefts[at / Rows].registers[at % Rows] =
+          (Way == Across::lanes ? V::load(left) : V(*left)).registers[0];
+    }
+    const T* start = has_start ? product.start + row * start_row : zeros.data();
+    const T* right = product.right.data;
+    for (std::size_t at = row * length, row_end = at + length; at < row_end; at += V::size) {
+      Column sums = Column::load(start, start_row);
+      TRELLIS_UNROLL
+      for (std::size_t step = 0; step < Depth; ++step) {
+        sums = fma(lefts[step], Column(V::load(right + step * right_step)), sums);
+      }
+      if constexpr (HasFactors) {
+        sums *= Column::load(product.factors + at, length);
+      }
+      if (Way == Across::lanes || at + V::size <= row_end) [[likely]] {
+        sums.store(product.result + at, length);
+      } else {
+        TRELLIS_UNROLL
+        for (std::size_t next = 0; next < Rows; ++next) {
+          V one;
+          one.registers[0] = sums.registers[next];
+          one.store_first(product.result + at + next * length, row_end - at);
+        }
+      }
+      start += has_start ? V::size : 0;
+      right += right_column;
+    }
+  }
+}
+
+template <class T, Across Way, std::size_t Depth, bool HasFactors>
+[[gnu::noinline]] TRELLIS_KERNEL void multiply_shallow(const Product<T> product) {
+  const std::size_t paired = product.rows - product.rows % 2;
+  stream_rows<T, Way, 2, Depth, HasFactors>(product, 0, paired);
+  stream_rows<T, Way, 1, Depth, HasFactors>(product, paired, product.rows);
+}
 
 /// Works out tiles of Rows × Columns registers, which stay in registers along the whole depth.
 template <class T, Across Way, std::size_t Rows, std::size_t Columns>
@@ -98,7 +116,7 @@ template <class T, Across Way, std::size_t Rows, std::size_t Columns>
       }
 
       const T* left = product.left.data + row * left_row;
-      const T* right = product.right.data + column * right_column;
+      const T* right = product.right.data + (column - tiles.right_origin) * right_column;
       std::size_t steps = product.depth;
       do {
         each([&](V& sum, std::size_t i, std::size_t j) {
@@ -131,25 +149,67 @@ template <class T, Across Way, std::size_t Rows, std::size_t Columns>
 
 /// Covers all rows of some columns with tiles of `Rows`, and what is left with one lower tile.
 template <class T, Across Way, std::size_t Rows, std::size_t Columns>
-void multiply_columns(const Product<T>& product, std::size_t first, std::size_t end) {
+void multiply_columns(const Product<T>& product, std::size_t first, std::size_t end,
+                      std::size_t right_origin = 0) {
   if (first == end) {
     return;
   }
   const std::size_t whole = product.rows - product.rows % Rows;
   if (whole > 0) {
-    multiply_tiles<T, Way, Rows, Columns>(product, {0, whole, first, end});
+    multiply_tiles<T, Way, Rows, Columns>(product, {0, whole, first, end, right_origin});
   }
   [&]<std::size_t... Lower>(std::index_sequence<Lower...>) {
     ((product.rows - whole == Lower + 1
-          ? multiply_tiles<T, Way, Lower + 1, Columns>(product, {whole, product.rows, first, end})
+          ? multiply_tiles<T, Way, Lower + 1, Columns>(
+                product, {whole, product.rows, first, end, right_origin})
           : void()),
      ...);
   }(std::make_index_sequence<Rows - 1>{});
 }
 
+/// Where many rows meet a large right matrix, copies a panel of it at a time into the first cache.
+/// In place, its long rows would all fall in the same few sets.
+template <class T, Across Way, std::size_t Rows, std::size_t Columns>
+void multiply_panels(const Product<T>& product, std::size_t first, std::size_t end) {
+  using Row = Vec<T, Columns>;
+  constexpr std::size_t panel_bytes = 16 << 10;
+  if (Way == Across::lanes || product.rows < 24 || product.factors == product.result ||
+      product.depth * product.columns * sizeof(T) <= 2 * panel_bytes) {
+    multiply_columns<T, Way, Rows, Columns>(product, first, end);
+    return;
+  }
+  alignas(buffer_alignment) std::array<T, panel_bytes / sizeof(T)> panel;
+  const std::size_t slab =
+      divide_up(product.depth, divide_up(product.depth, panel.size() / Row::size));
+  for (std::size_t done = 0; done < product.depth; done += slab) {
+    Product<T> piece = product;
+    piece.depth = std::min(slab, product.depth - done);
+    piece.left.data += done * product.left.column_stride;
+    piece.right = {panel.data(), Row::size};
+    piece.start = done == 0 ? product.start : product.result;
+    piece.start_stride = done == 0 ? product.start_stride : product.columns;
+    piece.factors = done + piece.depth == product.depth ? product.factors : nullptr;
+    for (std::size_t column = first; column < end; column += Columns) {
+      const T* from =
+          product.right.data + done * product.right.row_stride + column * vector_width<T>;
+      for (std::size_t step = 0; step < piece.depth; ++step) {
+        Row::load(from + step * product.right.row_stride).store(&panel[step * Row::size]);
+      }
+      multiply_columns<T, Way, Rows, Columns>(piece, column, column + Columns, column);
+    }
+  }
+}
+
 /// Picks tiles of 8 to 12 registers: enough chains to hide the latency of a multiply-add.
 template <class T, Across Way>
 void multiply_tiled(const Product<T>& product) {
+  if (product.depth <= 3) {
+    constexpr std::array<void (*)(Product<T>), 6> kernels{
+        multiply_shallow<T, Way, 1, false>, multiply_shallow<T, Way, 1, true>,
+        multiply_shallow<T, Way, 2, false>, multiply_shallow<T, Way, 2, true>,
+        multiply_shallow<T, Way, 3, false>, multiply_shallow<T, Way, 3, true>};
+    return kernels[2 * (product.depth - 1) + (product.factors == nullptr ? 0 : 1)](product);
+  }
   const std::size_t columns =
       Way == Across::lanes ? product.columns : divide_up(product.columns, vector_width<T>);
   std::size_t done = 0;
@@ -167,8 +227,8 @@ void multiply_tiled(const Product<T>& product) {
     return;
   }
   const std::size_t in_pairs = std::array<std::size_t, 3>{0, 4, 2}[left % 3];
-  multiply_columns<T, Way, 4, 3>(product, done, columns - in_pairs);
-  multiply_columns<T, Way, 6, 2>(product, columns - in_pairs, columns);
+  multiply_panels<T, Way, 4, 3>(product, done, columns - in_pairs);
+  multiply_panels<T, Way, 6, 2>(product, columns - in_pairs, columns);
 }
 
 /// For the wide packs of tiny networks, whose lanes alone fill the registers.

@@ -59,14 +59,14 @@ void transpose(std::size_t rows, std::size_t columns, RowAt row_at, T* to, std::
       Native<T> square[V::size];  // NOLINT(*-avoid-c-arrays): std::array drops the vector type
       TRELLIS_UNROLL
       for (std::size_t row = 0; row < V::size; ++row) {
-        square[row] = V::native(V::load(from[row] + left).registers[0]);
+        square[row] = native(V::load(from[row] + left).registers[0]);
       }
       detail::transpose_square<V::size / 2, T>(square);
       TRELLIS_UNROLL
       for (std::size_t column = 0; column < V::size; ++column) {
         if (left + column < columns) {
           V turned;
-          turned.registers[0] = V::from_native(square[column]);
+          turned.registers[0] = from_native<T>(square[column]);
           T* place = to + (left + column) * stride + top;
           height == V::size ? turned.store(place) : turned.store_first(place, height);
         }

@@ -44,6 +44,15 @@ template <class T>
 using Native = typename NativeOf<T>::Type;
 
 template <class T>
+Native<T> native(const Register<T>& part) {
+  return std::bit_cast<Native<T>>(part.data);
+}
+template <class T>
+Register<T> from_native(Native<T> part) {
+  return std::bit_cast<typename Register<T>::register_type>(part);
+}
+
+template <class T>
 using BitsOf = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
 
 template <class Result, class Operation, class... Operands>
@@ -62,28 +71,33 @@ struct Vec;
 /// The result of comparing vectors. Use it with `select`, `&&`, `||` and `!`.
 template <class T, std::size_t Registers = 1>
 struct Mask {
-  std::array<xsimd::batch_bool<T, Architecture>, Registers> registers;
+  /// The compiler's own comparison, which it can fold into what follows.
+  struct Part {
+    decltype(Native<T>{} < Native<T>{}) holds;
+  };
+  std::array<Part, Registers> registers;
 
   friend Mask operator&&(const Mask& a, const Mask& b) {
-    return each_register<Mask>([](auto x, auto y) { return x & y; }, a, b);
+    return each_register<Mask>([](auto x, auto y) { return Part{x.holds & y.holds}; }, a, b);
   }
   friend Mask operator||(const Mask& a, const Mask& b) {
-    return each_register<Mask>([](auto x, auto y) { return x | y; }, a, b);
+    return each_register<Mask>([](auto x, auto y) { return Part{x.holds | y.holds}; }, a, b);
   }
   friend Mask operator!(const Mask& a) {
-    return each_register<Mask>([](auto x) { return ~x; }, a);
+    return each_register<Mask>([](auto x) { return Part{~x.holds}; }, a);
   }
   friend bool any(const Mask& a) {
     bool found = false;
     for (const auto& part : a.registers) {
-      found |= xsimd::any(part);
+      found |= xsimd::any(from_native<T>(std::bit_cast<Native<T>>(part.holds)) != T{0});
     }
     return found;
   }
   friend Vec<T, Registers> select(const Mask& mask, const Vec<T, Registers>& yes,
                                   const Vec<T, Registers>& no) {
     return each_register<Vec<T, Registers>>(
-        [](auto m, auto x, auto y) { return xsimd::select(m, x, y); }, mask, yes, no);
+        [](auto m, auto x, auto y) { return from_native<T>(m.holds ? native(x) : native(y)); },
+        mask, yes, no);
   }
 };
 
@@ -118,18 +132,29 @@ struct Vec {
     }
   }
 
-  static Vec load(const T* from) {
+  /// Every register a copy of `one`.
+  explicit Vec(const Vec<T, 1>& one)
+    requires(Registers > 1)
+  {
+    TRELLIS_UNROLL
+    for (auto& part : registers) {
+      part = one.registers[0];
+    }
+  }
+
+  /// `stride` is the distance between its registers in memory.
+  static Vec load(const T* from, std::size_t stride = vector_width<T>) {
     Vec loaded;
     TRELLIS_UNROLL
     for (std::size_t index = 0; index < Registers; ++index) {
-      loaded.registers[index] = Register<T>::load_unaligned(from + index * vector_width<T>);
+      loaded.registers[index] = Register<T>::load_unaligned(from + index * stride);
     }
     return loaded;
   }
-  void store(T* to) const {
+  void store(T* to, std::size_t stride = vector_width<T>) const {
     TRELLIS_UNROLL
     for (std::size_t index = 0; index < Registers; ++index) {
-      registers[index].store_unaligned(to + index * vector_width<T>);
+      registers[index].store_unaligned(to + index * stride);
     }
   }
   /// Stores the first `count` numbers, which are fewer than `size`.
@@ -151,26 +176,33 @@ struct Vec {
     return values;
   }
 
-#define TRELLIS_OPERATOR(Result, symbol)                                           \
-  friend Result operator symbol(const Vec& a, const Vec& b) {                      \
-    return each_register<Result>([](auto x, auto y) { return x symbol y; }, a, b); \
+#define TRELLIS_ARITHMETIC(symbol)                                              \
+  friend Vec operator symbol(const Vec& a, const Vec& b) {                      \
+    return each_register<Vec>([](auto x, auto y) { return x symbol y; }, a, b); \
   }
-  TRELLIS_OPERATOR(Vec, +)
-  TRELLIS_OPERATOR(Vec, -)
-  TRELLIS_OPERATOR(Vec, *)
-  TRELLIS_OPERATOR(Vec, /)
-  TRELLIS_OPERATOR(Vec, &)
-  TRELLIS_OPERATOR(Vec, |)
-  TRELLIS_OPERATOR(Vec, ^)
-  TRELLIS_OPERATOR(Comparison, <)
-  TRELLIS_OPERATOR(Comparison, <=)
-  TRELLIS_OPERATOR(Comparison, ==)
-#undef TRELLIS_OPERATOR
-  friend Comparison operator>(const Vec& a, const Vec& b) { return b < a; }
-  friend Comparison operator>=(const Vec& a, const Vec& b) { return b <= a; }
-  friend Comparison operator!=(const Vec& a, const Vec& b) { return !(a == b); }
+  TRELLIS_ARITHMETIC(+)
+  TRELLIS_ARITHMETIC(-)
+  TRELLIS_ARITHMETIC(*)
+  TRELLIS_ARITHMETIC(/)
+  TRELLIS_ARITHMETIC(&)
+  TRELLIS_ARITHMETIC(|)
+  TRELLIS_ARITHMETIC(^)
+#undef TRELLIS_ARITHMETIC
+#define TRELLIS_COMPARISON(symbol)                                                               \
+  friend Comparison operator symbol(const Vec& a, const Vec& b) {                                \
+    return each_register<Comparison>(                                                            \
+        [](auto x, auto y) { return typename Comparison::Part{native(x) symbol native(y)}; }, a, \
+        b);                                                                                      \
+  }
+  TRELLIS_COMPARISON(<)
+  TRELLIS_COMPARISON(<=)
+  TRELLIS_COMPARISON(>)
+  TRELLIS_COMPARISON(>=)
+  TRELLIS_COMPARISON(==)
+  TRELLIS_COMPARISON(!=)
+#undef TRELLIS_COMPARISON
   friend Vec operator-(const Vec& a) {
-    return each_register<Vec>([](auto x) { return from_native(-native(x)); }, a);
+    return each_register<Vec>([](auto x) { return from_native<T>(-native(x)); }, a);
   }
   Vec& operator+=(const Vec& other) { return *this = *this + other; }
   Vec& operator-=(const Vec& other) { return *this = *this - other; }
@@ -193,26 +225,21 @@ struct Vec {
   /// One instruction each. They keep a NaN in `a`, but not one in `limit`.
   friend Vec at_most(const Vec& a, const Vec& limit) {
     return each_register<Vec>(
-        [](auto x, auto y) { return from_native(lesser(native(y), native(x))); }, a, limit);
+        [](auto x, auto y) { return from_native<T>(lesser(native(y), native(x))); }, a, limit);
   }
   friend Vec at_least(const Vec& a, const Vec& limit) {
     return each_register<Vec>(
-        [](auto x, auto y) { return from_native(greater(native(y), native(x))); }, a, limit);
+        [](auto x, auto y) { return from_native<T>(greater(native(y), native(x))); }, a, limit);
   }
   /// The numbers whose bits are `operation` of the bits of `a`, as unsigned integers.
   template <class Operation>
   friend Vec map_bits(const Vec& a, Operation operation) {
     return each_register<Vec>(
         [&](auto x) {
-          return from_native(
+          return from_native<T>(
               std::bit_cast<Native<T>>(operation(std::bit_cast<Native<BitsOf<T>>>(native(x)))));
         },
         a);
-  }
-
-  static Native<T> native(const Register<T>& part) { return std::bit_cast<Native<T>>(part.data); }
-  static Register<T> from_native(Native<T> part) {
-    return std::bit_cast<typename Register<T>::register_type>(part);
   }
 
  private:

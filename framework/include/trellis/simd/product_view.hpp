@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+
+namespace trellis {
+
+/// A matrix whose elements hold a number a lane. Strides count elements, and may be 0.
+template <class T>
+struct MatrixView {
+  const T* data = nullptr;
+  std::size_t row_stride = 0;
+  std::size_t column_stride = 1;
+
+  [[nodiscard]] MatrixView transposed() const { return {data, column_stride, row_stride}; }
+};
+
+/// result = (start + left right) ∘ factors, for every lane.
+///
+/// Each element is one chain of fused multiply-adds in index order, whatever the tiling, so its
+/// bits do not depend on the width of the pack or of a vector. A BLAS promises no such thing.
+template <class T>
+struct Product {
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+  std::size_t depth = 0;
+  MatrixView<T> left;
+  /// In a pack of one lane, its column stride must be 1.
+  MatrixView<T> right;
+  /// Dense, [row][column][lane].
+  T* result = nullptr;
+  /// Null for zeros; else dense rows that lie `start_stride` elements apart: 0 repeats one row.
+  const T* start = nullptr;
+  std::size_t start_stride = 0;
+  /// Null, or laid out like the result, which it may be.
+  const T* factors = nullptr;
+
+  /// The same for `count` rows from `first` on.
+  [[nodiscard]] Product part(std::size_t first, std::size_t count, std::size_t width) const {
+    Product piece = *this;
+    piece.rows = count;
+    piece.left.data += first * left.row_stride * width;
+    piece.result += first * columns * width;
+    piece.start += start == nullptr ? 0 : first * start_stride * width;
+    piece.factors += factors == nullptr ? 0 : first * columns * width;
+    return piece;
+  }
+};
+
+}  // namespace trellis
