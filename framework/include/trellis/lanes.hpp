@@ -66,6 +66,7 @@ class LaneGroup {
 
   /// Each run's sum of `term` over `count` elements: 16 interleaved chains, added in a fixed order.
   template <class Term, class... Numbers>
+    requires(sizeof...(Numbers) > 0)
   [[nodiscard]] TRELLIS_INLINE V sum(std::size_t count, Term term, const Numbers*... arrays) const {
     const auto term_at = [&](std::size_t at) -> V { return term(V::load(arrays + at)...); };
     if (width_ == 1) {

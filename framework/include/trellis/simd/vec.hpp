@@ -89,7 +89,8 @@ struct Mask {
   friend bool any(const Mask& a) {
     bool found = false;
     for (const auto& part : a.registers) {
-      found |= xsimd::any(from_native<T>(std::bit_cast<Native<T>>(part.holds)) != T{0});
+      using Bits = BitsOf<T>;
+      found |= xsimd::any(from_native<Bits>(std::bit_cast<Native<Bits>>(part.holds)) != Bits{0});
     }
     return found;
   }
