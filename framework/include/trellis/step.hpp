@@ -39,7 +39,7 @@ struct Step {
                if (weight_count >= least_shared) [[unlikely]] {
                  return update_shared(*host, group, weight_count, change, arrays...);
                }
-               return group.for_each(weight_count, change, arrays...);
+               return update_all(group, weight_count, change, arrays...);
              });
   }
   template <class Change>
@@ -145,21 +145,26 @@ struct Step {
     }(std::make_index_sequence<Used>{});
   }
 
-  /// Takes copies, so that the step itself can stay in registers.
+  /// A function of its own, so that its loop has every register.
+  template <class Change, class... Numbers>
+  [[gnu::noinline]] TRELLIS_KERNEL static V update_all(LaneGroup<T> lanes_of, std::size_t count,
+                                                       Change change, Numbers*... arrays) {
+    return lanes_of.for_each(count, change, arrays...);
+  }
+
   template <class Change, class... Numbers>
   [[gnu::noinline]] static V update_shared(const Host& crew, LaneGroup<T> lanes_of,
                                            std::size_t count, Change change, Numbers*... arrays) {
     const std::size_t each = padded(divide_up(count, crew.threads()));
     std::mutex mutex;
     V all_faults = 0;
-    crew.share(
-        divide_up(count, each), [&](std::size_t part) __attribute__((flatten)) {
-          const std::size_t first = part * each;
-          const V found = LaneGroup<T>(lanes_of).for_each(std::min(each, count - first), change,
-                                                          arrays + first * lanes_of.width()...);
-          const std::scoped_lock lock(mutex);
-          all_faults = all_faults | found;
-        });
+    crew.share(divide_up(count, each), [&](std::size_t part) {
+      const std::size_t first = part * each;
+      const V found = update_all(lanes_of, std::min(each, count - first), change,
+                                 arrays + first * lanes_of.width()...);
+      const std::scoped_lock lock(mutex);
+      all_faults = all_faults | found;
+    });
     return all_faults;
   }
 };
