@@ -84,8 +84,8 @@ def scikit_learn(shape: Shape) -> float:
 
 
 def fann(shape: Shape) -> float:
-    """FANN has no mini-batches, Adam or relu: this is its plain descent, online or on all rows, with
-    its default activation."""
+    """FANN has no mini-batches, Adam or relu: this is its plain descent, online or on all rows,
+    with its default activation."""
     library = ctypes.CDLL("libfloatfann.so.2")
     library.fann_create_standard_array.restype = ctypes.c_void_p
     library.fann_read_train_from_file.restype = ctypes.c_void_p
