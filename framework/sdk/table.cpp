@@ -175,6 +175,14 @@ std::vector<std::string> Table::distinct(std::size_t column) const {
   return values;
 }
 
+bool Table::counts_rows(std::size_t column) const {
+  std::size_t row = 0;
+  while (row < rows() && number(row, column) == number(0, column) + row) {
+    ++row;
+  }
+  return row == rows();
+}
+
 InputError Table::error(std::size_t row, std::size_t column, const std::string& message) const {
   const std::string name = columns_[column].is_named ? " " + shown(columns_[column].name) : "";
   return {file_.key, fmt::format("{}, line {}, column {}{}: {}", file_.name(), line(row),
@@ -194,11 +202,17 @@ void Table::require_numbers(std::size_t column, std::string_view advice) const {
   }
 }
 
+ColumnList Table::with_gaps(ColumnList columns) const {
+  std::erase_if(columns, [&](std::size_t column) { return columns_[column].missing == 0; });
+  return columns;
+}
+
 void Table::require_complete(const ColumnList& columns, std::string_view advice) const {
+  const ColumnList gappy = with_gaps(columns);
   std::size_t count = 0;
   std::pair<std::size_t, std::size_t> first;
   for (std::size_t row = 0; row < rows(); ++row) {
-    for (const std::size_t column : columns) {
+    for (const std::size_t column : gappy) {
       if (is_missing(row, column) && count++ == 0) {
         first = {row, column};
       }
@@ -212,11 +226,12 @@ void Table::require_complete(const ColumnList& columns, std::string_view advice)
 }
 
 std::size_t Table::drop_incomplete(const ColumnList& columns) {
+  const ColumnList gappy = with_gaps(columns);
   const std::size_t before = rows();
   const std::size_t width = columns_.size();
   std::size_t kept = 0;
   for (std::size_t row = 0; row < before; ++row) {
-    if (std::ranges::none_of(columns, [&](std::size_t each) { return is_missing(row, each); })) {
+    if (std::ranges::none_of(gappy, [&](std::size_t each) { return is_missing(row, each); })) {
       if (kept < row) {
         std::copy_n(&cells_[row * width], width, &cells_[kept * width]);
       }

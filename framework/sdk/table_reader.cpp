@@ -4,7 +4,6 @@
 #include <charconv>
 #include <cmath>
 #include <filesystem>
-#include <map>
 #include <unordered_map>
 
 #include <fmt/core.h>
@@ -55,14 +54,36 @@ struct Witness {
   explicit operator bool() const { return line > 0; }
 };
 
+struct TextHash : std::hash<std::string_view> {
+  using is_transparent = void;
+};
+using TextCodes = std::unordered_map<std::string, std::uint32_t, TextHash, std::equal_to<>>;
+
 /// What is learnt of a column on the way.
 struct ColumnState {
   /// For the point and the comma, the first number that makes sense with it alone.
   std::array<Witness, 2> proves;
   /// The first number such as 1,234, which makes sense with either; one with a comma if any.
   Witness undecided;
-  std::unordered_map<std::string, std::uint32_t> codes;
+  TextCodes codes;
 };
+
+/// The quick road for nearly every cell: digits, with the decimal sign that the column has proved.
+std::optional<double> plain_number(std::string_view text, const ColumnState& state) {
+  std::array<char, 32> respelled;
+  if (state.proves[1] && !state.proves[0] && text.size() <= respelled.size()) {
+    std::ranges::transform(text, respelled.begin(), [](char letter) {
+      return letter == ',' ? '.' : letter == '.' ? ',' : letter;
+    });
+    text = {respelled.data(), text.size()};
+  }
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  const bool is_plain =
+      error == std::errc{} && end == text.end() && std::isfinite(value) &&
+      (state.proves[0] || text.data() == respelled.data() || std::ranges::count(text, '.') == 0);
+  return is_plain ? std::optional(value) : std::nullopt;
+}
 
 }  // namespace
 
@@ -82,6 +103,8 @@ class Table::Reader final : public RecordParser {
     }
     for (std::size_t column = 0; column < states_.size(); ++column) {
       settle_decimal_sign(column);
+      TableColumn& counts = table_.columns_[column];
+      counts.missing = table_.rows() - counts.numbers - counts.words;
     }
   }
 
@@ -98,13 +121,15 @@ class Table::Reader final : public RecordParser {
       is_too_wide_ = is_too_wide_ || !trim_spaces(text).empty();
       return;
     }
-    double value = 0;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-    if (error == std::errc{} && end == text.end() && std::isfinite(value) &&
-        (states_[column].proves[0] || text.find('.') == std::string_view::npos)) {
+    const ColumnState& state = states_[column];
+    if (const auto value = plain_number(text, state)) {
       ++table_.columns_[column].numbers;
       is_filled_ = true;
-      row_[column] = value == 0 ? 0 : value;
+      row_[column] = *value == 0 ? 0 : *value;
+    } else if (const auto known = state.codes.find(text); known != state.codes.end()) {
+      ++table_.columns_[column].words;
+      is_filled_ = true;
+      row_[column] = boxed_cell(CellKind::text, known->second);
     } else {
       row_[column] = read_unusual(trim_spaces(text), column);
     }
@@ -137,12 +162,15 @@ class Table::Reader final : public RecordParser {
       }
       return point ? *point : *comma;
     }
+    if (state.proves[0] || state.proves[1]) {
+      return state.proves[0] ? *point : *comma;
+    }
     if (!state.undecided || (has_comma(text) && !has_comma(state.undecided.text))) {
       state.undecided = {line(), std::string(text)};
     }
-    const auto [found, is_new] = reading_codes_.try_emplace({*point, *comma}, readings_.size());
+    const auto [found, is_new] = reading_codes_.try_emplace(std::string(text), readings_.size());
     if (is_new) {
-      readings_.push_back(found->first);
+      readings_.push_back({*point, *comma});
     }
     return boxed_cell(CellKind::undecided, found->second);
   }
@@ -219,7 +247,7 @@ class Table::Reader final : public RecordParser {
   std::vector<ColumnState> states_;
   /// Each undecided number under either decimal sign.
   std::vector<std::array<double, 2>> readings_;
-  std::map<std::array<double, 2>, std::uint32_t> reading_codes_;
+  TextCodes reading_codes_;
   std::optional<std::array<bool, 2>> proven_;
 
   std::vector<double> row_;

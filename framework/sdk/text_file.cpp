@@ -69,14 +69,14 @@ struct TextFile::State {
     return count > 0;
   }
 
-  [[nodiscard]] InputError not_text() const {
+  [[nodiscard]] InputError not_text(std::string_view sign = "") const {
     if (bytes.starts_with("PK\3\4") || bytes.starts_with("\xD0\xCF\x11\xE0")) {
       return file.error("this is a workbook or an archive, not text; save the table as CSV");
     }
     return file.error(fmt::format(
-        "this is not {} text; name its encoding, such as `encoding = windows-1252`, `gbk` or, "
+        "this is not {} text{}; name its encoding, such as `encoding = windows-1252`, `gbk` or, "
         "for a spreadsheet's \"Unicode text\", `utf-16`",
-        encoding));
+        encoding, sign));
   }
 
   std::string_view convert() {
@@ -121,7 +121,7 @@ std::string_view TextFile::next() {
       text.remove_prefix(3);
     }
     if (text.find('\0') != std::string_view::npos) {
-      throw state_->not_text();
+      throw state_->not_text(", for it holds NUL bytes");
     }
     if (!text.empty()) {
       return text;

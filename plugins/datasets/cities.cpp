@@ -92,14 +92,6 @@ class CityTable {
     return table_.find_any({"latitude", "lat", "纬度"});
   }
 
-  [[nodiscard]] bool counts_rows(std::size_t column) const {
-    std::size_t row = 0;
-    while (row < table_.rows() && table_.number(row, column) == table_.number(0, column) + row) {
-      ++row;
-    }
-    return row == table_.rows();
-  }
-
   [[nodiscard]] ColumnList coordinate_columns() const {
     ColumnList columns = numeric_;
     if (settings_.has("columns")) {
@@ -108,7 +100,7 @@ class CityTable {
       columns = {*longitude(), *latitude()};
     } else if (table_.find("x") && table_.find("y")) {
       columns = {*table_.find("x"), *table_.find("y")};
-    } else if (columns.size() == 3 && counts_rows(columns[0])) {
+    } else if (columns.size() == 3 && table_.counts_rows(columns[0])) {
       columns.erase(columns.begin());
     }
     if (columns.size() != 2) {

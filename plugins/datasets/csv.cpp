@@ -77,6 +77,12 @@ class CsvReader {
     } else if (!lists(first().data_columns(), 0) && !lists(used_, 0)) {
       data_.notes.emplace_back("the unnamed first column left out");
     }
+    // In a table sorted by its target, the row's number gives the answer away.
+    const std::size_t lead = roles_.features[0];
+    if (!settings_.has("features") && roles_.features.size() > 1 && first().rows() > few_values &&
+        first().counts_rows(lead)) {
+      data_.notes.push_back(fmt::format("the feature {} only counts the rows", shown(name(lead))));
+    }
   }
 
   void match_test_columns() {
@@ -158,12 +164,11 @@ class CsvReader {
 
   /// How many values a column of whole numbers has, if they are few enough to be classes; else 0.
   std::size_t count_few_whole_values(std::size_t column) {
-    constexpr std::size_t few = 20;
     std::set<double> values;
     for (std::size_t row = 0; row < first().rows(); ++row) {
       const double value = first().number(row, column);
       values.insert(value);
-      if (value != std::floor(value) || values.size() > few) {
+      if (value != std::floor(value) || values.size() > few_values) {
         return 0;
       }
     }
@@ -224,7 +229,24 @@ class CsvReader {
     for (CsvFile& file : files_) {
       file.table.encode(file.places[column], categories);
     }
+    note_lone_category(column, categories);
     return encoded;
+  }
+
+  /// A value that comes once among others that come often is likely a slip.
+  void note_lone_category(std::size_t column, const std::vector<std::string>& categories) {
+    constexpr std::size_t often = 10;
+    std::vector<std::size_t> counts(categories.size());
+    for (std::size_t row = 0; row < first().rows(); ++row) {
+      if (!first().is_missing(row, column)) {
+        ++counts[static_cast<std::size_t>(first().number(row, column))];
+      }
+    }
+    const auto lone = std::ranges::find(counts, 1);
+    if (lone != counts.end() && first().rows() >= often * counts.size()) {
+      data_.notes.push_back(fmt::format("{} has {} only once", shown(name(column)),
+                                        shown(categories[lone - counts.begin()])));
+    }
   }
 
   Dataset& data_;

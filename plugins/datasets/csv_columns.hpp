@@ -10,6 +10,9 @@
 
 namespace trellis {
 
+/// So many different values are still plausibly categories.
+inline constexpr std::size_t few_values = 20;
+
 inline bool lists(const ColumnList& list, std::size_t column) {
   return std::ranges::find(list, column) != list.end();
 }
@@ -71,7 +74,6 @@ inline std::optional<std::string_view> unit_of(std::string_view text) {
 
 /// Why text should not be taken for `categories` unless the user says so; empty if it may be.
 inline std::string doubt_about(const std::vector<std::string>& categories, std::size_t rows) {
-  constexpr std::size_t few = 20;
   constexpr std::size_t many = 1000;
   const auto unit = unit_of(categories[0]);
   if (unit && categories.size() > 1 &&
@@ -79,7 +81,8 @@ inline std::string doubt_about(const std::vector<std::string>& categories, std::
     return fmt::format("holds numbers with a unit, such as {}: remove the unit",
                        shown(categories[0]));
   }
-  if (categories.size() > many || (categories.size() > few && 2 * categories.size() > rows)) {
+  if (categories.size() > many ||
+      (categories.size() > few_values && 2 * categories.size() > rows)) {
     return fmt::format(
         "has {} different texts in {} rows, such as {}, as names or dates do: leave "
         "it out with `ignore`",

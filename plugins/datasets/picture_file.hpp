@@ -57,10 +57,16 @@ class PictureCodec {
     check(pixels != nullptr);
     Picture picture{image->columns};
     const auto [red, green, blue] = channel_bits(start);
-    for (const PixelPacket& pixel : std::span(pixels, image->columns * image->rows)) {
+    const std::span all(pixels, image->columns * image->rows);
+    // The unused fourth byte of a 32-bit BMP is 0, which reads as a wholly transparent picture.
+    const bool has_alpha =
+        image->matte != 0 && std::ranges::any_of(all, [](const PixelPacket& pixel) {
+          return pixel.opacity != TransparentOpacity;
+        });
+    for (const PixelPacket& pixel : all) {
       const double light = 0.299 * level(pixel.red, red) + 0.587 * level(pixel.green, green) +
                            0.114 * level(pixel.blue, blue);
-      const double clear = image->matte != 0 ? static_cast<double>(pixel.opacity) / MaxRGB : 0;
+      const double clear = has_alpha ? static_cast<double>(pixel.opacity) / MaxRGB : 0;
       picture.ink.push_back(clear + (1 - clear) * light < 0.5 ? 1 : -1);
     }
     return picture;
@@ -98,13 +104,15 @@ class PictureCodec {
     constexpr std::size_t compression = 30;
     constexpr std::size_t masks = 54;
     std::array bits{8, 8, 8};
-    if (file.starts_with("BM") && file.size() > masks + 12 && file[14] >= 40 &&
+    if (file.starts_with("BM") && file.size() > masks && file[14] >= 40 &&
         file[bits_a_pixel] == 16) {
       for (std::size_t channel = 0; channel < bits.size(); ++channel) {
         const auto ones = [&](std::size_t byte) {
           return std::popcount(static_cast<std::uint8_t>(file[masks + 4 * channel + byte]));
         };
-        bits[channel] = file[compression] == 0 ? 5 : std::clamp(ones(0) + ones(1), 1, 8);
+        bits[channel] = file[compression] == 0 || file.size() < masks + 12
+                            ? 5
+                            : std::clamp(ones(0) + ones(1), 1, 8);
       }
     }
     return bits;
@@ -112,7 +120,7 @@ class PictureCodec {
 
   /// From 0 to 1, rounded to the 256 levels at which it is shown.
   static double level(Quantum value, int bits) {
-    const unsigned stored = ScaleQuantumToChar(value) >> (8 - bits);
+    const unsigned stored = value >> (QuantumDepth - bits);
     return std::round(255.0 * stored / ((1U << bits) - 1)) / 255;
   }
 

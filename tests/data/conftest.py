@@ -37,10 +37,10 @@ class Datasets:
         runs = []
         for line in self.show(0, kind, *files, **keys).stdout.splitlines():
             run = SimpleNamespace(**json.loads(line))
-            for split, rows in zip(SPLITS, run.sizes):
+            for split, rows in zip(SPLITS, run.sizes, strict=True):
                 x, y = (
                     np.array(values, float).reshape(rows, width)
-                    for values, width in zip(getattr(run, split), run.widths)
+                    for values, width in zip(getattr(run, split), run.widths, strict=True)
                 )
                 setattr(run, split, SimpleNamespace(x=x, y=y))
             run.names = [name for name, _ in run.features + run.targets]

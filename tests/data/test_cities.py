@@ -67,7 +67,9 @@ def test_any_matrix_in_any_layout_reads_back(datasets, side, diagonal, order):
     listed = matrix[triangle] if order == "ROW" else matrix.T[triangle.T]
     for name, numbers in ((layout, listed), ("FULL_MATRIX", matrix.ravel())):
         text = f"DIMENSION: {size}\nEDGE_WEIGHT_TYPE: EXPLICIT\nEDGE_WEIGHT_FORMAT: {name} \n"
-        text += "EDGE_WEIGHT_SECTION\n" + "".join(f"{n}{draw.choice([' ', chr(9), chr(10)])}" for n in numbers)
+        text += "EDGE_WEIGHT_SECTION\n" + "".join(
+            f"{n}{draw.choice([' ', chr(9), chr(10)])}" for n in numbers
+        )
         data = cities(datasets, text)
         assert (data.y == matrix).all()
         assert data.x.shape == (size, 0)
@@ -90,9 +92,13 @@ def test_a_table_of_distances(datasets):
 
 def test_places_on_the_globe(datasets):
     places = [[116.4, 39.9], [-58.4, -34.6], [2.35, 48.9]]
-    named = "".join(f"town {n},{lat},{lon}\n" for n, (lon, lat) in zip("abc", places))
+    named = "".join(f"town {n},{lat},{lon}\n" for n, (lon, lat) in zip("abc", places, strict=True))
     bare = "".join(f"{lon} {lat}\n" for lon, lat in places)
-    for text, keys in (("town,Lat,Lng\n" + named, {}), (named, {}), (bare, {"coordinates": "lonlat"})):
+    for text, keys in (
+        ("town,Lat,Lng\n" + named, {}),
+        (named, {}),
+        (bare, {"coordinates": "lonlat"}),
+    ):
         data = cities(datasets, text, **keys)
         assert data.x.tolist() == places
         np.testing.assert_allclose(data.y, kilometres(places), rtol=1e-12)
@@ -146,7 +152,9 @@ def test_public_tours_measure_their_optimum(datasets, public_data, name, keys, o
 
 def test_public_tables_of_cities(datasets, public_data):
     ten = datasets("cities", path=public_data / "cities/cities10.dat").train
-    assert tour_length(ten.y, np.arange(10)[[0, 3, 4, 5, 6, 7, 8, 9, 1, 2]]) == pytest.approx(2.6907, abs=5e-5)
+    assert tour_length(ten.y, np.arange(10)[[0, 3, 4, 5, 6, 7, 8, 9, 1, 2]]) == pytest.approx(
+        2.6907, abs=5e-5
+    )
     china = datasets("cities", path=public_data / "cities/china34_lonlat.csv").train
     assert china.x[0].tolist() == [116.46, 39.92]
     np.testing.assert_allclose(china.y, kilometres(china.x), rtol=1e-9)

@@ -58,6 +58,12 @@ def test_wrong_keys_are_refused(datasets, keys, words):
     assert words in datasets.refused_table(PLANTS, **keys)
 
 
+def test_likely_slips_are_pointed_out(datasets):
+    rows = "".join(f"{n},0.5,{'oka' if n == 7 else 'ash' if n % 2 else 'oak'}\n" for n in range(30))
+    line = datasets.table("Id,rain,kind\n" + rows).line
+    assert line.endswith("the feature 'Id' only counts the rows; 'kind' has 'oka' only once")
+
+
 def test_few_whole_numbers_need_a_task_or_a_loss(datasets):
     table = "x,y\n1,10\n2,9\n3,100\n"
     assert "task = classification" in datasets.refused_table(table, loss=None)

@@ -41,7 +41,9 @@ def test_truth_tables(datasets):
 def test_random_labels(datasets):
     one, other = datasets.runs("random_labels", points=2000, inputs=5, seeds="1, 2")
     assert (one.train.x != other.train.x).all()
-    np.testing.assert_allclose(np.cov(np.hstack([one.train.x, one.train.y]).T), np.eye(6), atol=0.12)
+    np.testing.assert_allclose(
+        np.cov(np.hstack([one.train.x, one.train.y]).T), np.eye(6), atol=0.12
+    )
     assert set(one.train.y.ravel()) == {-1, 1}
     assert "may hold" in datasets.refusal("random_labels", points="1e9", inputs="1e9")
 
@@ -67,7 +69,9 @@ def test_nodes(datasets):
     assert grid.train.x.tolist() == [[x, y] for x in (0, 0.5, 1) for y in (2, 3, 4)]
     assert grid.sizes[2] == 33 * 33
     chebyshev = datasets("function", formula="x", nodes="chebyshev", points=7, domain="0 4")
-    np.testing.assert_allclose(chebyshev.train.x.ravel(), 2 + 2 * np.polynomial.chebyshev.chebpts1(7))
+    np.testing.assert_allclose(
+        chebyshev.train.x.ravel(), 2 + 2 * np.polynomial.chebyshev.chebpts1(7)
+    )
     datasets.write("nodes.csv", "y,x\n0.25,0.5\n1,0\n")
     given = datasets("function", formula=FRANKE, domain="0 1", nodes="nodes.csv")
     assert given.train.x.tolist() == [[0.5, 0.25], [0, 1]]

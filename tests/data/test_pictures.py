@@ -18,13 +18,17 @@ def idx(values):
     return struct.pack(f">HBB{values.ndim}I", 0, 8, values.ndim, *values.shape) + values.tobytes()
 
 
+def bmp_file(width, height, bits, body):
+    sizes = struct.pack("<IIIIiiHH", 54 + len(body), 0, 54, 40, width, height, 1, bits)
+    return b"BM" + sizes + bytes(24) + body
+
+
 def bmp(ink):
     """24 bits a pixel, lines from the bottom, each padded to 4 bytes."""
     height, width = ink.shape
     lines = np.where(ink[::-1] > 0, 40, 220).astype(np.uint8).repeat(3, axis=1)
     body = np.pad(lines, [(0, 0), (0, -3 * width % 4)]).tobytes()
-    sizes = struct.pack("<IIIIiiHH", 54 + len(body), 0, 54, 40, width, height, 1, 24)
-    return b"BM" + sizes + bytes(24) + body
+    return bmp_file(width, height, 24, body)
 
 
 def idx_keys(datasets, images, labels=None):
@@ -46,7 +50,10 @@ def test_idx(datasets, pack):
     assert data.new_rows == data.test.x.ravel().tolist() == data.train.x.ravel().tolist()
     assert data.targets == [["label", ["3", "7", "10"]]]
     assert data.train.y.argmax(1).tolist() == [1, 0, 1, 2]
-    assert data.hash == datasets("idx", test_images="x", test_labels="y", **idx_keys(datasets, idx(PIXELS))).hash
+    assert (
+        data.hash
+        == datasets("idx", test_images="x", test_labels="y", **idx_keys(datasets, idx(PIXELS))).hash
+    )
 
 
 @pytest.mark.parametrize(
@@ -86,9 +93,21 @@ def test_pictures_are_patterns_in_the_order_of_their_names(datasets):
     assert (data.test.y == data.train.x[1]).all()
 
 
+def test_the_unused_bits_of_a_bmp_hide_nothing(datasets):
+    # Greys just either side of the middle, in 5 bits a channel, and with a fourth byte of 0.
+    for bits, body in (
+        (16, struct.pack("<HH", 15 * 0x421, 16 * 0x421)),
+        (32, b"\x7f\x7f\x7f\0\x80\x80\x80\0"),
+    ):
+        datasets.write("a.bmp", bmp_file(2, 1, bits, body))
+        assert datasets("bitmaps", images="a.bmp").train.x.tolist() == [[1, -1]]
+
+
 def test_masks_blank_one_side(datasets):
     datasets.write("full.bmp", bmp(np.ones((4, 8))))
-    runs = datasets.runs("bitmaps", images="full.bmp", mask="top, bottom, left, right", mask_share=0.25)
+    runs = datasets.runs(
+        "bitmaps", images="full.bmp", mask="top, bottom, left, right", mask_share=0.25
+    )
     for run, blank in zip(runs, [np.s_[:1], np.s_[3:], np.s_[:, :2], np.s_[:, 6:]], strict=True):
         expected = np.ones((4, 8))
         expected[blank] = -1

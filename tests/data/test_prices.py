@@ -14,7 +14,10 @@ HEADER = "Date,Open,High,Low,Close"
 
 def lines(prices=PRICES, date="%Y-%m-%d", number="{}"):
     spell = date if callable(date) else lambda day: f'"{day.strftime(date)}"'
-    return [",".join([spell(day), *map(number.format, row)]) for day, row in zip(DATES, prices)]
+    return [
+        ",".join([spell(day), *map(number.format, row)])
+        for day, row in zip(DATES, prices, strict=True)
+    ]
 
 
 def keys_for(datasets, rows, header=HEADER):

@@ -10,7 +10,9 @@ LABELS = ["a"] * 120 + ["b"] * 60 + ["c"] * 20
 
 def split(datasets, labels=LABELS, groups=None, **keys):
     groups = groups or range(len(labels))
-    rows = "".join(f"{n},{g},{label}\n" for n, (g, label) in enumerate(zip(groups, labels)))
+    rows = "".join(
+        f"{n},{g},{label}\n" for n, (g, label) in enumerate(zip(groups, labels, strict=True))
+    )
     path = datasets.write("rows.csv", "row,site,label\n" + rows)
     return datasets.runs("csv", **{"path": path, "scale": "none"} | keys)
 
@@ -67,7 +69,9 @@ def test_a_group_stays_in_one_split(datasets, seed):
 
 
 def test_groups_are_stratified_too(datasets):
-    for run in split(datasets, groups=[n // 4 for n in range(200)], group="site", seeds="1..4", test=0.2):
+    for run in split(
+        datasets, groups=[n // 4 for n in range(200)], group="site", seeds="1..4", test=0.2
+    ):
         assert run.test.y.sum(0).tolist() == [24, 12, 4]
 
 
@@ -92,7 +96,9 @@ def test_scaling_is_fitted_on_training_rows_and_covers_targets(datasets, scale):
     plain, scaled = split(datasets, amounts, scale=f"none, {scale}")
     for side in "xy":
         fit = getattr(plain.train, side)
-        offset, width = (fit.mean(0), fit.std(0)) if scale == "standard" else (fit.min(0), np.ptp(fit, 0))
+        offset, width = (
+            (fit.mean(0), fit.std(0)) if scale == "standard" else (fit.min(0), np.ptp(fit, 0))
+        )
         for part in ("train", "validation", "test"):
             before, after = (getattr(getattr(run, part), side) for run in (plain, scaled))
             np.testing.assert_allclose(after, (before - offset) / width, atol=1e-13)

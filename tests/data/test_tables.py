@@ -189,7 +189,9 @@ def test_any_numbers_in_any_dialect_read_back_exactly(datasets, seed):
     draw = random.Random(seed)
     width, height = draw.randint(2, 9), draw.randint(2, 300)
     digits = [draw.choice([0, 1, 3, 3, 12]) for _ in range(width)]
-    values = [[round(draw.gauss(0, 10 ** draw.randint(0, 6)), d) for d in digits] for _ in range(height)]
+    values = [
+        [round(draw.gauss(0, 10 ** draw.randint(0, 6)), d) for d in digits] for _ in range(height)
+    ]
     values[0][0] = 0.25
     spell = grouped(*draw.choice([("", "."), ("", ","), (",", "."), (".", ","), ("\xa0", ",")]))
     rows = [[spell(repr(value)) for value in row] for row in values]

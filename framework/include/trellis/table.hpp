@@ -37,9 +37,10 @@ struct TableColumn {
   /// `column3` where the file gives none.
   std::string name;
   bool is_named = false;
-  /// How many of its cells were read as numbers, and as text.
+  /// How many of its cells were read as numbers, as text, and as missing.
   std::size_t numbers = 0;
   std::size_t words = 0;
+  std::size_t missing = 0;
   std::vector<std::string> texts;
   /// Why its numbers cannot be trusted, if their decimal sign is unclear.
   std::string doubt;
@@ -82,6 +83,8 @@ class Table {
   [[nodiscard]] std::string text(std::size_t row, std::size_t column) const;
   /// The different values of a column as text, in the order in which they first come.
   [[nodiscard]] std::vector<std::string> distinct(std::size_t column) const;
+  /// Whether each number of a column is one more than the one above.
+  [[nodiscard]] bool counts_rows(std::size_t column) const;
   [[nodiscard]] std::size_t line(std::size_t row) const { return lines_[row]; }
   [[nodiscard]] InputError error(std::size_t row, std::size_t column,
                                  const std::string& message) const;
@@ -104,6 +107,8 @@ class Table {
 
  private:
   class Reader;
+
+  [[nodiscard]] ColumnList with_gaps(ColumnList columns) const;
 
   UserFile file_;
   bool has_header_ = false;
