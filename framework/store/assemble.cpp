@@ -136,7 +136,8 @@ class Assembly {
       digits = id_digits(manifest_->ids[rows_[row]]);
       return std::string_view(digits.data(), digits.size());
     };
-    text_.write(file_, "id", runs_, digits.size(), id, Packing::framed);
+    text_.write(file_, "id", runs_,
+                {.of_row = id, .longest = digits.size(), .packing = Packing::framed});
   }
 
   void write_parameters() {
@@ -145,7 +146,11 @@ class Assembly {
     netcdf::write_column<std::int64_t>(group, "seed", runs_, Packing::plain, [&](std::size_t row) {
       return seeds[manifest_->runs[rows_[row]] % seeds.size()];
     });
+    std::vector<std::string> constant_keys;
     for (const KeyColumn& column : manifest_->columns) {
+      if (column.values.size() == 1) {
+        constant_keys.push_back(column.key);
+      }
       const auto code = [&](std::size_t row) { return column.codes[cells_[row]]; };
       if (!column.is_numeric) {
         text_.write_coded(group, column.key, runs_, column.values, code);
@@ -158,6 +163,7 @@ class Assembly {
       netcdf::write_column<double>(group, column.key, runs_, Packing::deflated,
                                    [&](std::size_t row) { return numbers[code(row)]; });
     }
+    hdf5::write_attribute(group, "constant", join_items(constant_keys));
   }
 
   void write_provenance() {

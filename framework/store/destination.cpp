@@ -234,6 +234,10 @@ Destination::Outcome Destination::finish() {
     if (holdings.file_loses_runs) {
       outcome.kept.push_back(state.keep_file());
     }
+    if (holdings.snapshot.file) {
+      std::error_code not_supported;
+      permissions(state.scratch, status(state.path).permissions(), not_supported);
+    }
     rename(state.scratch, state.path);
   }
 

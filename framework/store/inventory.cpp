@@ -63,11 +63,16 @@ Inventory::Fit Inventory::fit(const RecordLayout& stored, const RecordLayout& wa
 void Inventory::offer(RecordSource& source, const RecordSource::Entry& entry, Intake& intake) {
   const bool has_failed = entry.status == Status::failed;
   const std::size_t weight = has_failed ? 0 : 1;
-  const auto rows = rows_of(entry.id);
+  // Records mostly come in the grid's order, and a lookup in a large grid misses the cache thrice.
+  const auto& ids = manifest_->ids;
+  const std::uint32_t next = last_offered_ + 1;
+  const bool is_next = distinct_runs_ == ids.size() && next < ids.size() && ids[next] == entry.id;
+  const auto rows = is_next ? std::span(&next, 1) : rows_of(entry.id);
   if (rows.empty()) {
     intake.foreign += weight;
     return;
   }
+  last_offered_ = rows[0];
   if (entry.code != manifest_->cell(rows[0]).code) {
     intake.outdated += weight;
     return;

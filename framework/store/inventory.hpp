@@ -71,6 +71,7 @@ class Inventory {
   std::vector<std::uint32_t> by_id_;
   std::vector<std::uint32_t> bucket_starts_;
   std::size_t distinct_runs_ = 0;
+  std::uint32_t last_offered_ = 0;
   std::map<std::pair<const RecordLayout*, const RecordLayout*>, Fit> fits_;
 };
 

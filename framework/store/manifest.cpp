@@ -140,7 +140,7 @@ bool is_same_request(const Attributes& one, const Attributes& other) {
 }
 
 double expected_bytes(const Manifest& manifest, const Plan& plan) {
-  constexpr double structure = 250e3;
+  constexpr double structure = 130e3;
   constexpr double id_and_offsets = 56;
   const bool is_float32 = std::ranges::all_of(manifest.layouts, &RecordLayout::is_float32);
   const double row_bytes = id_and_offsets + 8.0 * all_metrics(manifest.layouts).size();

@@ -91,23 +91,25 @@ void Variable::write_chunk(std::array<hsize_t, 2> corner, std::span<const std::b
 }
 
 void TextWriter::write(hid_t group, const std::string& name, const Dimension& rows,
-                       std::size_t longest, const Source& text_of_row, Packing packing) {
+                       const Texts& texts) {
   constexpr std::size_t chunk_bytes = 1 << 15;
-  const std::size_t width = std::bit_ceil(std::max<std::size_t>(longest, 8));
+  const std::size_t width = std::bit_ceil(std::max<std::size_t>(texts.longest, 8));
   if (!widths_.contains(width)) {
     widths_[width] = make_dimension(file_, fmt::format("chars{}", width), width);
   }
   const std::size_t height = chunk_length(rows.size, std::max<std::size_t>(chunk_bytes / width, 1));
-  Variable variable(group, name, H5T_C_S1, {rows.size, width}, {height, width}, packing);
+  Variable variable(group, name, H5T_C_S1, {rows.size, width}, {height, width}, texts.packing);
   variable.attach(0, rows);
   variable.attach(1, widths_[width]);
   hdf5::write_attribute(variable.id(), "_Encoding", "utf-8");
 
   std::vector<char> chunk;
   for (std::size_t first = 0; first < rows.size; first += height) {
-    chunk.assign(height * width, '\0');
-    for (std::size_t row = first; row < std::min(first + height, rows.size); ++row) {
-      text_of_row(row).copy(&chunk[(row - first) * width], width);
+    if (first == 0 || !texts.is_constant) {
+      chunk.assign(height * width, '\0');
+      for (std::size_t row = first; row < std::min(first + height, rows.size); ++row) {
+        texts.of_row(row).copy(&chunk[(row - first) * width], width);
+      }
     }
     variable.write_chunk({first, 0}, std::as_bytes(std::span(chunk)));
   }

@@ -110,12 +110,16 @@ Dimension write_coordinate(hid_t group, const std::string& name, const auto& val
 /// holds nothing but its columns.
 class TextWriter {
  public:
-  using Source = std::function<std::string_view(std::size_t row)>;
+  struct Texts {
+    std::function<std::string_view(std::size_t row)> of_row;
+    std::size_t longest = 0;
+    bool is_constant = false;
+    Packing packing = Packing::deflated;
+  };
 
   explicit TextWriter(hid_t file) : file_(file) {}
 
-  void write(hid_t group, const std::string& name, const Dimension& rows, std::size_t longest,
-             const Source& text_of_row, Packing packing = Packing::deflated);
+  void write(hid_t group, const std::string& name, const Dimension& rows, const Texts& texts);
   /// Row r is `texts[index_of_row(r)]`.
   void write_coded(hid_t group, const std::string& name, const Dimension& rows, const auto& texts,
                    const auto& index_of_row) {
@@ -123,8 +127,8 @@ class TextWriter {
     for (const auto& text : texts) {
       longest = std::max(longest, text.size());
     }
-    write(group, name, rows, longest,
-          [&](std::size_t row) { return std::string_view(texts[index_of_row(row)]); });
+    const auto of_row = [&](std::size_t row) { return std::string_view(texts[index_of_row(row)]); };
+    write(group, name, rows, {of_row, longest, texts.size() == 1});
   }
 
  private:

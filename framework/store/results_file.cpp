@@ -94,6 +94,8 @@ ResultsFile::ResultsFile(std::filesystem::path path) : path_(std::move(path)) {
     planned_runs_ = count("planned_runs");
     planned_seeds_ = count("planned_seeds");
     layouts_ = read_layouts(file_);
+    const hdf5::Handle parameters(H5Gopen2(file_, "parameters", H5P_DEFAULT));
+    constant_keys_ = split_items(hdf5::read_attributes(parameters)["constant"]);
   });
   readers_ = std::make_unique<Readers>(Readers{file_});
 }
@@ -144,10 +146,12 @@ KeyColumn ResultsFile::column(const std::string& path) const {
   KeyColumn column{.key = path.substr(path.rfind('/') + 1),
                    .is_numeric = !hdf5::Table(file_, path).is_text(),
                    .codes = std::vector<std::uint32_t>(rows_)};
+  const bool is_constant = std::ranges::count(constant_keys_, column.key) > 0;
+  const std::size_t telling_rows = is_constant ? std::min<std::size_t>(rows_, 1) : rows_;
   if (!column.is_numeric) {
     TextReader texts(file_, path);
     Dictionary dictionary;
-    for (std::size_t row = 0; row < rows_; ++row) {
+    for (std::size_t row = 0; row < telling_rows; ++row) {
       column.codes[row] = dictionary.code(texts[row], column);
     }
     return column;
@@ -155,7 +159,7 @@ KeyColumn ResultsFile::column(const std::string& path) const {
   Reader<double> numbers(file_, path);
   std::unordered_map<std::uint64_t, std::uint32_t> codes;
   auto known = codes.end();
-  for (std::size_t row = 0; row < rows_; ++row) {
+  for (std::size_t row = 0; row < telling_rows; ++row) {
     const double number = numbers[row];
     if (const auto bits = std::bit_cast<std::uint64_t>(number); row == 0 || known->first != bits) {
       known = codes.try_emplace(bits, codes.size()).first;

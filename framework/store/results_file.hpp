@@ -74,6 +74,7 @@ class ResultsFile final : public RecordSource {
   std::size_t planned_runs_ = 0;
   std::size_t planned_seeds_ = 0;
   Layouts layouts_;
+  std::vector<std::string> constant_keys_;
   std::vector<StoredDataset> datasets_;
   std::unique_ptr<Readers> readers_;
 };

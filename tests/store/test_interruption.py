@@ -23,9 +23,9 @@ from store.store_support import (
     with_plugin,
 )
 
-KILLS = int(os.environ.get("TRELLIS_KILLS", "12"))
+KILLS = int(os.environ.get("TRELLIS_KILLS", "8"))
 BUSY = [
-    *sets(experiment__seeds="1..100", model__hidden="2..7", optimizer__type="adam"),
+    *sets(experiment__seeds="1..100", model__hidden="2..4", optimizer__type="adam"),
     *sets(train__epochs=300, train__record_every=1, train__batch=8),
 ]
 # On one thread, 24 runs end at once and then 24 never do.

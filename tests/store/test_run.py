@@ -75,12 +75,14 @@ def test_it_overwrites_no_file_that_it_cannot_read(trellis):
         assert names_in(trellis.folder) == names
 
 
-def test_a_linked_output_is_written_where_it_points(trellis):
+def test_a_rewritten_output_keeps_its_links_and_permissions(trellis):
     results = trellis.run(GRID)
+    results.path.chmod(0o640)
     (trellis.folder / "link.h5").symlink_to(results.path.name)
     trellis("run", "grid1.ini", "-o", "link.h5", *sets(experiment__seeds="1..7"))
     assert (trellis.folder / "link.h5").is_symlink()
     assert len(results["run"]) == 28
+    assert results.path.stat().st_mode & 0o777 == 0o640
 
 
 @pytest.mark.parametrize(
