@@ -162,7 +162,7 @@ TRELLIS_FUNCTION(log, elementary::log(x), 1 / x)
 TRELLIS_FUNCTION(log1p, elementary::log1p(x), 1 / (1 + x))
 TRELLIS_FUNCTION(tanh, elementary::tanh(x), fma(-y, y, 1))
 TRELLIS_FUNCTION(sigmoid, elementary::sigmoid(x), fma(-y, y, y))
-TRELLIS_FUNCTION(softplus, at_least(x, 0) + log1p(exp(-abs(x))), sigmoid(x))
+TRELLIS_FUNCTION(softplus, at_least(x, 0) + elementary::log1p_of_share(exp(-abs(x))), sigmoid(x))
 TRELLIS_FUNCTION(sin, elementary::shifted_sine<0>(x), elementary::shifted_sine<1>(x))
 TRELLIS_FUNCTION(cos, elementary::shifted_sine<1>(x), -sin(x))
 TRELLIS_FUNCTION(erf, (each_register<Vec<T, N>>([](auto part) { return xsimd::erf(part); }, x)),

@@ -154,6 +154,20 @@ V log1p(const V& x) {
   return log(sum) + select(sum > 0 && sum < infinity, lost, V(0));
 }
 
+/// For x from 0 to 1, which needs no reduction: 2 atanh(x / (x + 2)) by a minimax polynomial.
+template <class V>
+V log1p_of_share(const V& x) {
+  const V s = x / (x + 2);
+  const V s2 = s * s;
+  const V series = is_float<V>
+                       ? polynomial(s2, 0.28012515, 0.280016736, 0.400215376, 0.66666416)
+                       : polynomial(s2, 0.170095790048426, 0.083450197571976072, 0.1210494758269082,
+                                    0.13301118818401706, 0.15386548809008122, 0.18181744445578431,
+                                    0.2222222395514897, 0.28571428548080806, 0.40000000000155572,
+                                    0.66666666666666308);
+  return fma(s, fma(s2, series, -x), x);
+}
+
 /// sin(x + Quarters π / 2). Beyond 1e6 (float) or 1e14 (double) it is bounded but not accurate.
 template <int Quarters, class V>
 V shifted_sine(const V& x) {
