@@ -5,6 +5,7 @@ set(TRELLIS_EXTRA_CPU_LEVELS "" CACHE STRING "More CPU levels to build the plugi
 set(libraries_activation_formula PkgConfig::muparser)
 set(libraries_dataset_bitmaps PkgConfig::magick)
 set(libraries_dataset_function PkgConfig::muparser)
+set(libraries_dataset_hdf5 PkgConfig::hdf5)  # a plugin cannot hold the static one
 set(libraries_dataset_idx PkgConfig::deflate)
 
 set(folders activations datasets initialisers losses models optimizers schedules)

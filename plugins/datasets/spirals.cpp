@@ -1,0 +1,44 @@
+// Two spirals (Lang and Witbrock 1988). One runs from radius 6.5 in to 0.5, clockwise from the top,
+// and the other is its mirror image through the origin.
+#include <numbers>
+
+#include <trellis/dataset.hpp>
+
+using namespace trellis;
+
+struct Spirals {
+  static constexpr auto help =
+      "Two interlocked spirals, labelled 1 and 0, and tested midway between the points";
+  static inline const Parameters parameters{
+      Integer{"points", 97, "Training points on each spiral", {.low = 2}},
+      Real{"turns", 3, "Turns of each spiral", positive},
+      Real{"noise", 0, "Deviation of the normal noise on the training points", non_negative}};
+
+  static void add_pair(Rows& rows, double share, double turns) {
+    const double angle = 2 * std::numbers::pi * turns * share;
+    const double radius = 6.5 - 6 * share;
+    const double x = radius * portable::sin(angle);
+    const double y = radius * portable::cos(angle);
+    rows.add({x, y}, {1});
+    rows.add({-x, -y}, {0});
+  }
+
+  static void read(Dataset& data, const Settings& settings) {
+    check_dataset_size(settings, "points", 4 * settings.real("points"), 3);
+    const std::size_t halves = 2 * (settings.count("points") - 1);
+    const double turns = settings.real("turns");
+    for (std::size_t half = 0; half <= halves; ++half) {
+      add_pair(half % 2 == 0 ? data.rows : data.test, static_cast<double>(half) / halves, turns);
+    }
+  }
+
+  static void generate(Dataset& data, const Settings& settings, Random& random) {
+    if (const double noise = settings.real("noise"); noise > 0) {
+      for (double& coordinate : data.rows.features) {
+        coordinate += noise * random.normal();
+      }
+    }
+  }
+};
+
+TRELLIS_DATASET(Spirals, "spirals")

@@ -1,0 +1,54 @@
+// y = Σ c f(w·x) for standard normal x. The teacher's weights are normal with variance 1 / fan-in.
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include <trellis/dataset.hpp>
+
+using namespace trellis;
+
+struct TeacherStudent {
+  static constexpr auto help =
+      "The outputs of a random network with one hidden layer, for the model to learn";
+  static inline const Parameters parameters{
+      Integer{"inputs", 10, "The teacher's inputs", at_least_one},
+      Integer{"units", 4, "Its hidden units", at_least_one},
+      Choice{"activation", {"tanh", "relu", "identity"}, "Their activation"},
+      Integer{"points", 200, "Training points", at_least_one},
+      Integer{"test_points", 1000, "Test points, which are free of noise", non_negative},
+      Real{"noise", 0, "Deviation of the normal noise on the training targets", non_negative}};
+
+  static std::vector<double> normals(Random& random, std::size_t count, double variance) {
+    std::vector<double> drawn(count);
+    std::ranges::generate(drawn, [&] { return std::sqrt(variance) * random.normal(); });
+    return drawn;
+  }
+
+  static void generate(Dataset& data, const Settings& settings, Random& random) {
+    check_dataset_size(settings, "units", settings.real("units"), settings.real("inputs"));
+    check_dataset_size(settings, "points", settings.real("points") + settings.real("test_points"),
+                       settings.real("inputs") + 1);
+    const std::size_t inputs = settings.count("inputs");
+    const std::size_t units = settings.count("units");
+    const bool is_tanh = settings.is("activation", "tanh");
+    const bool is_relu = settings.is("activation", "relu");
+    const std::vector<double> hidden = normals(random, units * inputs, 1.0 / inputs);
+    const std::vector<double> output = normals(random, units, 1.0 / units);
+    const auto sample = [&](Rows& rows, std::size_t points, double noise) {
+      for (; points > 0; --points) {
+        const std::vector<double> x = normals(random, inputs, 1);
+        double y = noise * random.normal();
+        for (std::size_t unit = 0; unit < units; ++unit) {
+          const double sum = std::inner_product(x.begin(), x.end(), &hidden[unit * inputs], 0.0);
+          y += output[unit] * (is_tanh ? portable::tanh(sum) : is_relu ? std::max(sum, 0.0) : sum);
+        }
+        rows.add(x, std::array{y});
+      }
+    };
+    // In this order, more training points or more noise change nothing else.
+    sample(data.test, settings.count("test_points"), 0);
+    sample(data.rows, settings.count("points"), settings.real("noise"));
+  }
+};
+
+TRELLIS_DATASET(TeacherStudent, "teacher_student")
