@@ -54,9 +54,10 @@ std::string suggest_key(std::string_view typed, std::span<const std::string> kno
   const std::size_t start = names_section(typed) ? typed.find('.') + 1 : 0;
   const std::string_view section = typed.substr(0, start);
   const std::string name = lower_case(typed.substr(start));
+  const bool has_plural = std::ranges::count(known, std::string(typed) + 's') > 0;
   std::vector<std::string> siblings;
   for (const std::string& key : known) {
-    if (key != typed && key.ends_with('.' + name)) {
+    if (key != typed && key.ends_with('.' + name) && !has_plural) {
       return "; did you mean '" + key + "'?";
     }
     if (key != typed && key.starts_with(section)) {
