@@ -59,7 +59,7 @@ class Trellis:
             text=True,
             check=False,
         )
-        assert done.returncode == status, done.stderr
+        assert done.returncode == status, done.stderr or done.stdout
         return done
 
     def write(self, name, text):

@@ -13,8 +13,6 @@
 namespace trellis {
 namespace {
 
-using Verdict = Finding::Verdict;
-
 struct Check {
   std::string_view name;
   Finding (*run)(const check::Stage&);
@@ -49,7 +47,8 @@ Finding check_declarations(const LoadedPlugin& plugin, const Registry& registry)
   Words names{plugin.name};
   std::set<std::string> keys;
   for (const Parameter& parameter : plugin.plugin->parameters) {
-    if (!parameter.condition_key.empty() && !keys.contains(parameter.condition_key)) {
+    if (const std::string& key = parameter.condition_key;
+        !key.empty() && !names_section(key) && !keys.contains(key)) {
       return {Verdict::broken, fmt::format("`{}` depends on `{}`, which is not declared before it",
                                            parameter.name, parameter.condition_key)};
     }

@@ -8,9 +8,9 @@
 
 namespace trellis {
 
-struct Finding {
-  enum class Verdict { holds, broken, skipped, measured };
+enum class Verdict { holds, broken, skipped, measured };
 
+struct Finding {
   Verdict verdict = Verdict::holds;
   std::string detail;
 };

@@ -16,8 +16,6 @@
 namespace trellis::check {
 namespace {
 
-using Verdict = Finding::Verdict;
-
 /// One run in a pack of one lane. Its real parameters are not the defaults, since a default of 1
 /// or 0 hides a forgotten factor or term.
 template <class T>

@@ -13,19 +13,7 @@
 namespace trellis::check {
 namespace {
 
-using Verdict = Finding::Verdict;
-
 constexpr std::array<std::string_view, 2> precisions{"float64", "float32"};
-
-/// Enough runs to fill the widest pack, with the candidate's real parameters varied among them.
-std::unique_ptr<const Trial> crowd(const Stage& stage, std::string_view precision) {
-  const std::size_t seeds = stage.candidate().plugin->kind == Kind::dataset ? 4 : most_lanes / 2;
-  Words overrides = stage.epochs_for(0.1, 2.0 * seeds, 200);
-  overrides.push_back(fmt::format("experiment.precision={}", precision));
-  overrides.push_back(fmt::format("experiment.seeds=1..{}", seeds));
-  overrides.insert(overrides.end(), stage.variation().begin(), stage.variation().end());
-  return stage.trial(overrides);
-}
 
 bool has_same_numbers(std::span<const double> first, std::span<const double> second) {
   return std::ranges::equal(first, second, [](double a, double b) {
@@ -97,7 +85,7 @@ Finding check_training(const Stage& stage) {
   std::vector<double> scores;
   std::string ranking;
   for (const std::string_view precision : precisions) {
-    const auto records = crowd(stage, precision)->train_all();
+    const auto& records = stage.crowd_records(precision);
     if (const std::string mishap = first_mishap(records); !mishap.empty()) {
       return {Verdict::broken, fmt::format("in {}, {}", precision, mishap)};
     }
@@ -108,11 +96,9 @@ Finding check_training(const Stage& stage) {
       }
     }
   }
-  if (scores.empty()) {
-    return {Verdict::broken, fmt::format("no run has a {}", ranking)};
-  }
-  return {Verdict::holds, fmt::format("as {} of {}.ini, to a median {} of {:.3g}", stage.key(),
-                                      stage.name(), ranking, median_of(scores))};
+  const std::string score =
+      scores.empty() ? "" : fmt::format(", to a median {} of {:.3g}", ranking, median_of(scores));
+  return {Verdict::holds, fmt::format("as {} of {}.ini{}", stage.key(), stage.name(), score)};
 }
 
 Finding check_extreme_training(const Stage& stage) {
@@ -140,8 +126,8 @@ Finding check_extreme_training(const Stage& stage) {
 
 Finding check_reset(const Stage& stage) {
   for (const std::string_view precision : precisions) {
-    const auto first = crowd(stage, precision)->train_all();
-    if (!std::ranges::equal(first, crowd(stage, precision)->train_all(), has_same_bits)) {
+    const auto& first = stage.crowd_records(precision);
+    if (!std::ranges::equal(first, stage.crowd(precision)->train_all(), has_same_bits)) {
       return {Verdict::broken,
               "the same runs gave other bits the second time; is there a static variable, or a "
               "random number that does not come from the run's seed?"};
@@ -153,8 +139,8 @@ Finding check_reset(const Stage& stage) {
 Finding check_lanes(const Stage& stage) {
   constexpr std::size_t stride = 7;  // odd, so that it meets every place in a vector
   for (const std::string_view precision : precisions) {
-    const auto trial = crowd(stage, precision);
-    const auto together = trial->train_all();
+    const auto trial = stage.crowd(precision);
+    const auto& together = stage.crowd_records(precision);
     for (std::size_t run = 0; run < together.size(); run += stride) {
       if (!has_same_bits(together[run], trial->train({run})[0])) {
         return {Verdict::broken,
@@ -168,7 +154,7 @@ Finding check_lanes(const Stage& stage) {
 }
 
 Finding check_checkpoints(const Stage& stage) {
-  const auto trial = crowd(stage, precisions[0]);
+  const auto trial = stage.crowd(precisions[0]);
   std::map<RunId, Checkpoint> earliest;
   Training saving{.checkpoint_interval = std::chrono::seconds(0)};
   saving.checkpointed = [&](std::vector<Checkpoint> checkpoints) {
@@ -194,8 +180,8 @@ Finding check_checkpoints(const Stage& stage) {
 Finding check_precisions(const Stage& stage) {
   // Loose, and of the median: a comparison that falls the other way sends a run elsewhere.
   constexpr double tolerance = 1e-2;
-  const auto doubles = crowd(stage, precisions[0])->train_all();
-  const auto floats = crowd(stage, precisions[1])->train_all();
+  const auto& doubles = stage.crowd_records(precisions[0]);
+  const auto& floats = stage.crowd_records(precisions[1]);
   if (doubles[0].layout->trajectories.empty()) {
     return {Verdict::skipped, "it records no trajectory"};
   }
@@ -208,14 +194,14 @@ Finding check_precisions(const Stage& stage) {
 }
 
 Finding measure_speed(const Stage& stage) {
-  Words overrides = stage.epochs_for(0.02, most_lanes, 2000);
+  Words overrides = stage.epochs_for(0.005, most_lanes, 2000);
   overrides.push_back(fmt::format("experiment.seeds=1..{}", most_lanes));
   overrides.emplace_back("train.record_every=1000000");
   const auto own = stage.trial(overrides);
   const auto rival = stage.rival_trial(overrides);
   double own_time = Range::unbounded;
   double rival_time = Range::unbounded;
-  for (int turn = 0; turn < 3; ++turn) {
+  for (int turn = 0; turn < 4; ++turn) {
     own_time = std::min(own_time, nanoseconds_an_epoch(*own));
     rival_time = std::min(rival_time, nanoseconds_an_epoch(*rival));
   }

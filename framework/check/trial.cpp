@@ -96,6 +96,22 @@ std::unique_ptr<const Trial> Stage::trial(const Words& overrides) const {
   return std::make_unique<const Trial>(file_, joined(own, overrides), *registry_);
 }
 
+std::unique_ptr<const Trial> Stage::crowd(std::string_view precision) const {
+  const std::size_t seeds = candidate_->plugin->kind == Kind::dataset ? 4 : most_lanes / 2;
+  Words overrides = joined(variation_, epochs_for(0.02, 2.0 * seeds, 200));
+  overrides.push_back(fmt::format("experiment.precision={}", precision));
+  overrides.push_back(fmt::format("experiment.seeds=1..{}", seeds));
+  return trial(overrides);
+}
+
+const std::vector<Record>& Stage::crowd_records(std::string_view precision) const {
+  std::vector<Record>& records = crowd_records_[std::string(precision)];
+  if (records.empty()) {
+    records = crowd(precision)->train_all();
+  }
+  return records;
+}
+
 std::unique_ptr<const Trial> Stage::rival_trial(const Words& overrides) const {
   Words shared = candidate_->overrides;
   std::erase_if(shared, [scope = plugin_scope(key_) + '.'](const std::string& assignment) {

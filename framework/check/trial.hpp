@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -43,6 +44,10 @@ class Stage {
   [[nodiscard]] std::unique_ptr<const Trial> trial(const Words& overrides = {}) const;
   /// Overrides that give each real parameter of the candidate two values, so that lanes differ.
   [[nodiscard]] const Words& variation() const { return variation_; }
+  /// Enough runs to fill the widest pack, with that variation among them.
+  [[nodiscard]] std::unique_ptr<const Trial> crowd(std::string_view precision) const;
+  /// The crowd's records from the first time that it was trained.
+  [[nodiscard]] const std::vector<Record>& crowd_records(std::string_view precision) const;
   /// The same experiment with the rival.
   [[nodiscard]] std::unique_ptr<const Trial> rival_trial(const Words& overrides) const;
   /// An override for about `seconds` of `runs` runs and at most `most` epochs, if epochs can be
@@ -60,6 +65,7 @@ class Stage {
   Words variation_;
   /// Estimated nanoseconds; 0 if the method has no `train.epochs`.
   double epoch_cost_ = 0;
+  mutable std::map<std::string, std::vector<Record>> crowd_records_;
 };
 
 /// The experiments in `share/trellis/FOLDER`, by name.

@@ -30,7 +30,7 @@ Exit check_plugins(const Arguments& arguments) {
       std::cout << fmt::format("  {:16} {:8} {}", check,
                                verdicts[static_cast<std::size_t>(finding.verdict)], finding.detail)
                 << std::endl;
-      status = finding.verdict == Finding::Verdict::broken ? Exit::failed : status;
+      status = finding.verdict == Verdict::broken ? Exit::failed : status;
     });
   }
   return status;

@@ -1,6 +1,7 @@
 #include "grid/branch.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 

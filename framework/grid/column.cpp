@@ -2,22 +2,42 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include <boost/container_hash/hash.hpp>
 
 namespace trellis::grid {
 
 GrowingColumn::GrowingColumn(std::string name, std::size_t rows)
-    : KeyColumn{std::move(name), true, {}, std::vector<std::uint32_t>(rows)} {
-  code_of("");
+    : KeyColumn{std::move(name), true, {""}, std::vector<std::uint32_t>(rows)} {}
+
+GrowingColumn::Place& GrowingColumn::place_of(std::uint32_t hash, std::string_view value) {
+  for (std::size_t at = hash;; ++at) {
+    Place& place = index_[at & (index_.size() - 1)];
+    if (place.code == 0 || (place.hash == hash && values[place.code] == value)) {
+      return place;
+    }
+  }
 }
 
 std::uint32_t GrowingColumn::code_of(std::string value) {
-  const auto [known, is_new] = index_.try_emplace(value, static_cast<std::uint32_t>(values.size()));
-  if (is_new) {
+  if (value.empty()) {
+    return 0;
+  }
+  if (2 * values.size() > index_.size()) {
+    for (const Place& old : std::exchange(index_, std::vector<Place>(2 * index_.size()))) {
+      if (old.code != 0) {
+        place_of(old.hash, values[old.code]) = old;
+      }
+    }
+  }
+  const auto hash = static_cast<std::uint32_t>(std::hash<std::string>{}(value));
+  Place& place = place_of(hash, value);
+  if (place.code == 0) {
+    place = {hash, static_cast<std::uint32_t>(values.size())};
     values.push_back(std::move(value));
   }
-  return known->second;
+  return place.code;
 }
 
 void drop_repeated_rows(const std::vector<KeyColumn>& columns, std::vector<bool>& is_dropped) {
@@ -26,6 +46,9 @@ void drop_repeated_rows(const std::vector<KeyColumn>& columns, std::vector<bool>
     hashed[row].second = row;
   }
   for (const KeyColumn& column : columns) {
+    if (column.values.size() <= 2) {
+      continue;  // mostly a constant, which would cost time and tell no rows apart
+    }
     for (auto& [hash, row] : hashed) {
       boost::hash_combine(hash, column.codes[row]);
     }
@@ -61,6 +84,7 @@ void compact(KeyColumn& column, const std::vector<bool>& is_dropped, std::size_t
   constexpr auto unused = std::numeric_limits<std::uint32_t>::max();
   std::vector<std::uint32_t> renumbered(column.values.size(), unused);
   std::vector<std::string> used;
+  used.reserve(column.values.size());
   for (std::uint32_t& code : column.codes) {
     if (renumbered[code] == unused) {
       renumbered[code] = static_cast<std::uint32_t>(used.size());

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "grid/grid.hpp"
@@ -17,7 +16,17 @@ class GrowingColumn : public KeyColumn {
   std::uint32_t code_of(std::string value);
 
  private:
-  std::unordered_map<std::string, std::uint32_t> index_;
+  struct Place {
+    std::uint32_t hash = 0;
+    /// 0 marks a free place: the empty text is never looked up.
+    std::uint32_t code = 0;
+  };
+
+  /// The place of a known value, or the free one where it belongs.
+  Place& place_of(std::uint32_t hash, std::string_view value);
+
+  /// Open addressing, at most half full: a node for each of a million values costs a second.
+  std::vector<Place> index_ = std::vector<Place>(16);
 };
 
 /// Marks in `is_dropped` each row that equals an earlier one that is kept.

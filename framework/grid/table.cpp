@@ -1,7 +1,8 @@
 #include "grid/table.hpp"
 
 #include <algorithm>
-#include <unordered_map>
+#include <optional>
+#include <utility>
 
 namespace trellis::grid {
 namespace {
@@ -130,25 +131,33 @@ void Table::compute(const Branch& branch, const std::string& key, std::size_t de
       compute(branch, operand, depth + 1);
     }
     const auto sources = operand_columns(formula->keys());
-    // The operands' codes, as one string, to the code and the fault that they give.
-    std::unordered_map<std::u32string, std::pair<std::uint32_t, std::uint32_t>> results;
-    std::u32string codes(sources.size(), 0);
+    // Where operands recur, the code and the fault that each combination gives are kept.
+    double combinations = 1;
+    for (const KeyColumn* source : sources) {
+      combinations *= static_cast<double>(source->values.size());
+    }
+    const bool recurs = combinations < static_cast<double>(cells_);
+    std::vector<std::optional<std::pair<std::uint32_t, std::uint32_t>>> results(
+        recurs ? static_cast<std::size_t>(combinations) : 1);
     std::vector<std::string_view> operands;
     for (std::size_t cell = 0; cell < cells_; ++cell) {
       if (axis.values.size() > 1 && axis.values.computed(layout.at(cell)) != formula) {
         continue;
       }
       const std::size_t row = start_ + cell;
-      std::ranges::transform(sources, codes.begin(),
-                             [&](const KeyColumn* source) { return source->codes[row]; });
-      const auto [result, is_new] = results.try_emplace(codes);
-      if (is_new) {
-        read_operands(sources, row, operands);
-        const Value value = formula->value(operands, axis.values.reader());
-        result->second = {target.code_of(value.text), fault_of(axis, value)};
+      std::size_t combination = 0;
+      for (const KeyColumn* source : sources) {
+        combination = combination * source->values.size() + source->codes[row];
       }
-      target.codes[row] = result->second.first;
-      cell_faults_[cell] = cell_faults_[cell] != 0 ? cell_faults_[cell] : result->second.second;
+      auto& result = results[recurs ? combination : 0];
+      if (!recurs || !result) {
+        read_operands(sources, row, operands);
+        Value value = formula->value(operands, axis.values.reader());
+        const std::uint32_t fault = fault_of(axis, value);
+        result = {target.code_of(std::move(value.text)), fault};
+      }
+      target.codes[row] = result->first;
+      cell_faults_[cell] = cell_faults_[cell] != 0 ? cell_faults_[cell] : result->second;
     }
   }
   computed_.insert(key);

@@ -1,9 +1,11 @@
 """`trellis check` passes every shipped plugin, and finds the faults planted in faulty/."""
 
-from pathlib import Path
+import os
+import struct
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from conftest import BUILD, ROOT
+from conftest import BUILD, ROOT, Trellis
 
 FAULTY = ["--plugin-path", BUILD / "tests/faulty"]
 KINDS = {"losses": "loss"}
@@ -13,9 +15,36 @@ SHIPPED = sorted(
 )
 
 
-def needs_of(plugin: str, folder: Path) -> list[str]:
-    """The keys that a plugin requires, with the files that they name."""
-    return []
+# The keys that have no default.
+NEEDS = {
+    "activation/formula": ["model.activation.expression=x * tanh(softplus(x))"],
+    "dataset/bitmaps": [f'dataset.images="{ROOT}/experiments/data/letters/*.bmp"'],
+    "dataset/csv": ["dataset.path=table.csv"],
+    "dataset/function": ["dataset.formula=sin(3 * x)"],
+    "dataset/idx": ["dataset.images=images.idx", "dataset.labels=labels.idx"],
+    "dataset/pairs": ["dataset.inputs=1 1 | -1 1", "dataset.targets=1 -1 | -1 1"],
+    "dataset/patterns": ["dataset.patterns=1 -1 1 1 | -1 1 1 -1"],
+    "initialiser/given": ["model.init.values=linspace(-1, 1, 49)"],
+    "schedule/exponential": ["optimizer.schedule.gamma=0.99"],
+    "schedule/step": ["optimizer.schedule.step_size=20"],
+}
+
+
+@pytest.fixture(scope="module")
+def shipped_checks(tmp_path_factory):
+    """Per plugin, its check as it will end; they run side by side."""
+    user = Trellis(tmp_path_factory.mktemp("shipped"))
+    user.write("table.csv", "x,y\n" + "".join(f"{x},{x * x / 7}\n" for x in range(40)))
+    (user.folder / "images.idx").write_bytes(
+        struct.pack(">4I", 0x803, 40, 2, 2) + bytes(range(160))
+    )
+    (user.folder / "labels.idx").write_bytes(struct.pack(">2I", 0x801, 40) + bytes([0, 1] * 20))
+    pool = ThreadPoolExecutor(os.cpu_count())
+    yield {
+        plugin: pool.submit(user, "check", plugin, *(f"--set={n}" for n in NEEDS.get(plugin, [])))
+        for plugin in SHIPPED
+    }
+    pool.shutdown(cancel_futures=True)
 
 
 def failed_checks(output):
@@ -23,9 +52,8 @@ def failed_checks(output):
 
 
 @pytest.mark.parametrize("plugin", SHIPPED)
-def test_a_shipped_plugin_keeps_the_contract(trellis, plugin):
-    options = [f"--set={need}" for need in needs_of(plugin, trellis.folder)]
-    assert "reset" in trellis("check", plugin, *options).stdout
+def test_a_shipped_plugin_keeps_the_contract(shipped_checks, plugin):
+    assert "reset" in shipped_checks[plugin].result().stdout
 
 
 def test_a_wrong_derivative_is_found(trellis):

@@ -53,7 +53,9 @@ def test_a_template_is_built_checked_and_raced(built, kind):
 
 
 def test_the_install_uses_nothing_of_the_build_tree(installed):
-    libraries = shell("ldd 'my trellis/bin/trellis' 'my trellis'/lib/trellis/plugins/*/*/*.so", installed.folder)
+    libraries = shell(
+        "ldd 'my trellis/bin/trellis' 'my trellis'/lib/trellis/plugins/*/*/*.so", installed.folder
+    )
     assert str(BUILD) not in libraries and "not found" not in libraries
     assert "my trellis/lib/trellis/plugins" in installed("plugins", "adam").stdout
 
