@@ -2,12 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <trellis/text_file.hpp>
+
 namespace trellis {
 namespace {
-
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 std::string describe_samples(const Dataset& data) {
   const Schema& schema = data.schema;

@@ -89,18 +89,13 @@ ColumnList Table::data_columns() const {
 }
 
 std::optional<std::size_t> Table::find(std::string_view name) const {
-  const auto exact = std::ranges::find(columns_, name, &TableColumn::name);
-  if (exact != columns_.end()) {
-    return exact - columns_.begin();
-  }
-  const std::string wanted = folded(name);
-  ColumnList near;
-  for (std::size_t index = 0; index < columns_.size(); ++index) {
-    if (folded(columns_[index].name) == wanted) {
-      near.push_back(index);
+  const auto [first, last] = by_folded_name_.equal_range(folded(name));
+  for (auto each = first; each != last; ++each) {
+    if (columns_[each->second].name == name || (each == first && std::next(each) == last)) {
+      return each->second;
     }
   }
-  return near.size() == 1 ? std::optional(near[0]) : std::nullopt;
+  return std::nullopt;
 }
 
 std::optional<std::size_t> Table::find_any(std::initializer_list<std::string_view> names) const {

@@ -21,9 +21,6 @@ struct TableLayout {
   std::size_t lines_passed_over = 0;
 };
 
-/// The lines from which a layout is worked out.
-inline constexpr std::size_t layout_lines = 200;
-
 /// From the first whole lines of a file. Where they leave real doubt, it refuses.
 TableLayout find_layout(std::string_view sample, const TableFormat& format, const UserFile& file);
 

@@ -12,39 +12,12 @@
 
 #include "sdk/table_cell.hpp"
 #include "sdk/table_layout.hpp"
+#include "sdk/table_sample.hpp"
 
 namespace trellis {
 namespace {
 
 constexpr std::size_t most_table_cells = 1'000'000'000;
-constexpr std::size_t most_line_bytes = std::size_t{16} << 20U;
-/// Long lines make a sample short.
-constexpr std::size_t enough_sample_bytes = std::size_t{1} << 17U;
-
-/// Reads on until `text` holds the lines that the layout is found from, and returns their length.
-std::size_t read_sample(TextFile& source, std::string& text, std::size_t skip,
-                        const UserFile& file) {
-  std::size_t lines = 0;
-  std::size_t first = 0;
-  std::size_t line_start = 0;
-  for (std::size_t end = 0;; ++end) {
-    if (end == text.size() && text.append(source.next()).size() == end) {
-      return end;
-    }
-    if (text[end] == '\r' || (text[end] == '\n' && (end == 0 || text[end - 1] != '\r'))) {
-      line_start = end;
-      if (++lines <= skip) {
-        first = end;
-      } else if (lines - skip >= layout_lines ||
-                 (lines - skip >= 8 && end - first > enough_sample_bytes)) {
-        return end;
-      }
-    }
-    if (end - line_start > most_line_bytes) {
-      throw file.error(lines + 1, "a line may have at most 16 MB");
-    }
-  }
-}
 
 /// A cell that shows something, and where it is.
 struct Witness {
@@ -180,8 +153,8 @@ class Table::Reader final : public RecordParser {
   void end_record() override {
     if (is_too_wide_ || (is_filled_ && cells_in_record_ < row_.size())) {
       throw table_.file_.error(
-          line(), fmt::format("this line has {} cell{}, but the table has {} columns",
-                              cells_in_record_, cells_in_record_ == 1 ? "" : "s", row_.size()));
+          line(), fmt::format("this line has {}, but the table has {}",
+                              counted(cells_in_record_, "cell"), counted(row_.size(), "column")));
     }
     if (is_filled_) {
       if (table_.cells_.size() + row_.size() > most_table_cells) {
@@ -304,9 +277,11 @@ Table::Table(UserFile file, const TableFormat& format) : file_(std::move(file)) 
   const TableLayout layout = find_layout({start.data(), sample_bytes}, format, file_);
   has_header_ = !layout.names.empty();
   columns_ = name_table_columns(layout);
+  for (const TableColumn& column : columns_) {
+    by_folded_name_.emplace(folded(column.name), by_folded_name_.size());
+  }
   if (layout.lines_passed_over > 0) {
-    notes_.push_back(fmt::format("{} line{} above the data passed over", layout.lines_passed_over,
-                                 layout.lines_passed_over == 1 ? "" : "s"));
+    notes_.push_back(counted(layout.lines_passed_over, "line") + " above the data passed over");
   }
 
   Reader reader(*this, layout, format);

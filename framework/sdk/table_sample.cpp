@@ -11,6 +11,11 @@
 namespace trellis {
 namespace {
 
+constexpr std::size_t sample_lines = 200;
+constexpr std::size_t most_line_bytes = std::size_t{16} << 20U;
+/// Long lines make a sample short.
+constexpr std::size_t enough_sample_bytes = std::size_t{1} << 17U;
+
 class SampleParser final : public RecordParser {
  public:
   SampleParser(Delimiter delimiter, std::size_t skip) : RecordParser(delimiter), skip_(skip) {}
@@ -94,6 +99,30 @@ double suitability(const TableSample& sample) {
 }
 
 }  // namespace
+
+std::size_t read_sample(TextFile& source, std::string& text, std::size_t skip,
+                        const UserFile& file) {
+  std::size_t lines = 0;
+  std::size_t first = 0;
+  std::size_t line_start = 0;
+  for (std::size_t end = 0;; ++end) {
+    if (end == text.size() && text.append(source.next()).size() == end) {
+      return end;
+    }
+    if (text[end] == '\r' || (text[end] == '\n' && (end == 0 || text[end - 1] != '\r'))) {
+      line_start = end;
+      if (++lines <= skip) {
+        first = end;
+      } else if (lines - skip >= sample_lines ||
+                 (lines - skip >= 8 && end - first > enough_sample_bytes)) {
+        return end;
+      }
+    }
+    if (end - line_start > most_line_bytes) {
+      throw file.error(lines + 1, "a line may have at most 16 MB");
+    }
+  }
+}
 
 TableSample cut_sample(std::string_view text, const TableFormat& format) {
   constexpr std::array<Delimiter, 6> candidates{{{'\t'}, {';'}, {'|'}, {','}, {' ', 2}, {' ', 1}}};

@@ -36,6 +36,10 @@ struct TableSample {
   std::size_t width = 0;
 };
 
+/// Reads on until `text` holds the lines that the layout is found from, and returns their length.
+std::size_t read_sample(TextFile& source, std::string& text, std::size_t skip,
+                        const UserFile& file);
+
 TableSample cut_sample(std::string_view text, const TableFormat& format);
 
 }  // namespace trellis

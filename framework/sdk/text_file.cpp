@@ -158,6 +158,10 @@ std::string folded(std::string_view text) {
   return name;
 }
 
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 std::string shown(std::string_view text) {
   std::size_t length = std::min<std::size_t>(text.size(), 60);
   while (length < text.size() && (static_cast<unsigned char>(text[length]) & 0xC0U) == 0x80U) {

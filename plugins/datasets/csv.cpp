@@ -52,6 +52,11 @@ class CsvReader {
       rows.targets = file.table.copy(file.place(roles_.targets));
       rows.features = file.table.release(file.place(roles_.features));
     }
+    if (data_.fills_missing) {
+      const auto gaps =
+          std::ranges::count_if(data_.rows.features, [](double cell) { return std::isnan(cell); });
+      data_.notes.push_back(counted(gaps, "missing cell") + " filled");
+    }
   }
 
  private:
@@ -143,8 +148,7 @@ class CsvReader {
       }
     }
     if (dropped > 0) {
-      data_.notes.push_back(
-          fmt::format("{} row{} with missing cells dropped", dropped, dropped == 1 ? "" : "s"));
+      data_.notes.push_back(counted(dropped, "row") + " with missing cells dropped");
     }
   }
 
@@ -158,7 +162,7 @@ class CsvReader {
       data_.groups.push_back(numbers.try_emplace(std::move(label), numbers.size()).first->second);
     }
     if (!numbers.empty()) {
-      data_.notes.push_back(fmt::format("{} groups", numbers.size()));
+      data_.notes.push_back(counted(numbers.size(), "group"));
     }
   }
 

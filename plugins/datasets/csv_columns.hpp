@@ -17,6 +17,12 @@ inline bool lists(const ColumnList& list, std::size_t column) {
   return std::ranges::find(list, column) != list.end();
 }
 
+inline void remove_columns(ColumnList& list, ColumnList unwanted) {
+  std::ranges::sort(unwanted);
+  std::erase_if(list,
+                [&](std::size_t column) { return std::ranges::binary_search(unwanted, column); });
+}
+
 struct ColumnRoles {
   ColumnList features;
   ColumnList targets;
@@ -29,12 +35,11 @@ struct ColumnRoles {
         group(table.select(settings, "group")),
         categorical(table.select(settings, "categorical")) {
     const ColumnList ignored = table.select(settings, "ignore");
-    std::erase_if(features, [&](std::size_t column) { return lists(ignored, column); });
+    remove_columns(features, ignored);
     ColumnList unused = table.data_columns();
-    std::erase_if(unused, [&](std::size_t column) {
-      return lists(features, column) || lists(targets, column) || lists(group, column) ||
-             lists(ignored, column);
-    });
+    for (const ColumnList& taken : {features, targets, group, ignored}) {
+      remove_columns(unused, taken);
+    }
     if (targets.empty() && !unused.empty()) {
       targets = {unused.back()};
       unused.pop_back();
@@ -43,9 +48,9 @@ struct ColumnRoles {
       features = unused;
     }
     if (features.empty() || targets.empty()) {
-      throw table.file().error(fmt::format(
-          "of its {} column{}, none is left to be {}", table.columns().size(),
-          table.columns().size() == 1 ? "" : "s", targets.empty() ? "the target" : "a feature"));
+      throw table.file().error(fmt::format("of its {}, none is left to be {}",
+                                           counted(table.columns().size(), "column"),
+                                           targets.empty() ? "the target" : "a feature"));
     }
     for (const std::size_t target : targets) {
       if (lists(features, target)) {

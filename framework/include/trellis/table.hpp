@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -113,6 +114,7 @@ class Table {
   UserFile file_;
   bool has_header_ = false;
   std::vector<TableColumn> columns_;
+  std::multimap<std::string, std::size_t> by_folded_name_;
   std::vector<double> cells_;
   std::vector<std::uint32_t> lines_;
   std::vector<std::string> notes_;

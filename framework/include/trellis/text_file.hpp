@@ -54,4 +54,7 @@ std::string folded(std::string_view text);
 /// The user's text in quotes for a message: shortened, and without control characters.
 std::string shown(std::string_view text);
 
+/// "1 row" or "2 rows".
+std::string counted(std::size_t count, std::string_view noun);
+
 }  // namespace trellis
