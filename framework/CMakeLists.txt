@@ -17,6 +17,11 @@ target_precompile_headers(trellis_sdk REUSE_FROM trellis_precompiled)
 target_link_libraries(trellis_sdk PUBLIC fmt::fmt
   PRIVATE Boost::headers PkgConfig::muparser PkgConfig::utf8proc PkgConfig::xxhash
           ZLIB::ZLIB ${CSV_LIBRARY})
+if(NOT TRELLIS_CPU_LEVEL STREQUAL neon)
+  # Every plugin needs the instruction anyway, and a library call for each use is slow.
+  set_source_files_properties(sdk/portable_maths.cpp PROPERTIES
+    COMPILE_OPTIONS -mfma SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
+endif()
 
 # trellis_layer(FOLDER LIBRARY...) builds a folder, which may use only the layers that it names.
 function(trellis_layer folder)

@@ -137,17 +137,25 @@ class LaneGroup {
   TRELLIS_INLINE V sum_along(std::size_t count, TermAt term_at) const {
     constexpr std::size_t registers = chains / V::size;
     std::array<V, registers> sums;
-    sums.fill(0);
-    for (std::size_t start = 0; start < count; start += chains) {
+    TRELLIS_UNROLL
+    for (V& sum : sums) {
+      sum = 0;
+    }
+    std::size_t start = 0;
+    for (; start + chains <= count; start += chains) {
       TRELLIS_UNROLL
       for (std::size_t next = 0; next < registers; ++next) {
-        if (const std::size_t at = start + next * V::size; at < count) {
-          const V terms = term_at(at);
-          sums[next] += at + V::size <= count ? terms : first(count - at, terms);
-        }
+        sums[next] += term_at(start + next * V::size);
+      }
+    }
+    TRELLIS_UNROLL
+    for (std::size_t next = 0; next < registers; ++next) {
+      if (const std::size_t at = start + next * V::size; at < count) {
+        sums[next] += first(count - at, term_at(at));
       }
     }
     std::array<T, chains> chain;
+    TRELLIS_UNROLL
     for (std::size_t next = 0; next < registers; ++next) {
       sums[next].store(&chain[next * V::size]);
     }
