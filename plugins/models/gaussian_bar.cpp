@@ -99,8 +99,7 @@ class GaussianBar final : public RowJacobians<T> {
   }
 
   void measure(const State<T>& state, double* metrics) override {
-    RowJacobians<T>::measure(state, metrics);
-    double* live = metrics + supervised_metrics_ * this->width_;
+    double* live = this->measure_splits(state, metrics);
     std::fill_n(live, this->width_, 0);
     for (std::size_t at = 0; at < bars_; ++at) {
       live[at & (this->width_ - 1)] += state.weights[at] != 0 ? 1 : 0;
@@ -251,7 +250,6 @@ class GaussianBar final : public RowJacobians<T> {
     }
   }
 
-  std::size_t supervised_metrics_ = supervised_plan(this->pack_).metrics.size();
   Layer layer_;
   std::size_t units_;
   std::int64_t prune_every_;

@@ -45,8 +45,7 @@ class LinearAssociator final : public RowJacobians<T>, public LinearOutput<T> {
   void start(const State<T>& /*state*/) override {}
 
   void measure(const State<T>& state, double* metrics) override {
-    RowJacobians<T>::measure(state, metrics);
-    metrics[supervised_metrics_] = crosstalk(state.weights);
+    *this->measure_splits(state, metrics) = crosstalk(state.weights);
   }
 
   LinearSystem linear_system(const T* /*weights*/) override {
@@ -97,7 +96,6 @@ class LinearAssociator final : public RowJacobians<T>, public LinearOutput<T> {
     dense_.gradient(inputs, deltas, samples, adds, gradient);
   }
 
-  std::size_t supervised_metrics_ = supervised_plan(this->pack_).metrics.size();
   Dense<T> dense_;
   std::unique_ptr<Activation<T>> activation_;
   Buffer<T> values_;

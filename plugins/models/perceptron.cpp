@@ -65,8 +65,8 @@ class Perceptron final : public SupervisedModel<T>, public ThresholdUnits<T> {
     plan.offers.push_back({std::string(Gradients<T>::offer_name),
                            "a threshold has no gradient; use perceptron_rule"});
     plan.pass_cost = problem.train_rows() * (5 + plan.weights / 4.0);
-    constexpr std::size_t most_inputs_in_lanes = 32;
-    plan.lanes = problem.schema->inputs <= most_inputs_in_lanes ? 16 : 1;
+    constexpr std::size_t most_inputs_in_lanes = 64;
+    plan.lanes = problem.schema->inputs <= most_inputs_in_lanes ? 8 : 1;
     plan.least_fill = 0.5;
     return plan;
   }

@@ -164,7 +164,13 @@ class Rbf final : public RowJacobians<T>, public LinearOutput<T> {
     return shape_.learns_all ? weights + shape_.output.end() * this->width_ : fixed_.data();
   }
 
-  T* forward(const T* weights, const T* inputs, std::size_t samples, bool) override {
+  T* forward(const T* weights, const T* inputs, std::size_t samples, bool for_backward) override {
+    // Runs usually start at zero, and measuring that would be a large part of a one-step solve.
+    if (!for_backward && std::all_of(weights, weights + shape_.output.end() * this->width_,
+                                     [](T weight) { return weight == 0; })) {
+      std::ranges::fill(values_, 0);
+      return values_.data();
+    }
     find_features(weights, inputs, samples);
     dense_.forward(weights, features_.data(), samples, values_.data());
     return values_.data();

@@ -38,7 +38,14 @@ class RowJacobians : public SupervisedModel<T>, public Jacobians<T> {
   RowJacobians(const Pack<T>& pack, std::size_t block, std::size_t weights)
       : SupervisedModel<T>(pack, block), weights_(weights) {}
 
+  /// Writes the metrics of every supervised model, and returns where the model's own go.
+  double* measure_splits(const State<T>& state, double* metrics) {
+    SupervisedModel<T>::measure(state, metrics);
+    return metrics + split_metrics_ * this->width_;
+  }
+
  private:
+  std::size_t split_metrics_ = supervised_plan(this->pack_).metrics.size();
   std::size_t weights_;
   Buffer<T> seeds_;
 };

@@ -83,10 +83,13 @@ ColumnMatrix by_columns(const LinearSystem& system) {
 
 void subtract_fit(const LinearSystem& system, std::span<const double> solution,
                   Buffer<double>& targets) {
-  for (std::size_t column = 0; column < system.columns; ++column) {
-    for (std::size_t row = 0; row < targets.size(); ++row) {
-      targets[row] =
-          std::fma(-system.design[row * system.columns + column], solution[column], targets[row]);
+  // Eight rows at a time, whose chains overlap.
+  for (std::size_t top = 0; top < targets.size(); top += 8) {
+    for (std::size_t column = 0; column < system.columns; ++column) {
+      for (std::size_t row = top; row < std::min(top + 8, targets.size()); ++row) {
+        targets[row] =
+            std::fma(-system.design[row * system.columns + column], solution[column], targets[row]);
+      }
     }
   }
 }
@@ -155,7 +158,7 @@ class LeastSquares final : public Optimizer<T> {
       }
     }
     state.scalars[0] = inverse.rank();
-    state.scalars[1] = inverse.condition();
+    state.scalars[1] = inverse.rank() > 0 ? inverse.condition() : elementary::not_a_number;
     return {.converged = active, .why_converged = "the least-squares weights are found"};
   }
 

@@ -46,7 +46,11 @@ class PerceptronRule final : public Optimizer<T> {
         order_(trainee, trainee.settings.flag("train.shuffle")),
         rates_(trainee.per_lane("lr")),
         mistakes_(width_),
-        responses_(block * outputs_ * width_) {}
+        responses_(block * outputs_ * width_) {
+    for (const Lane<T>& lane : trainee.lanes) {
+      tables_.push_back((*lane.data)[Split::train].inputs.data());
+    }
+  }
 
   void start(const State<T>& state) override {
     if (has_pocket_) {
@@ -56,21 +60,27 @@ class PerceptronRule final : public Optimizer<T> {
     }
   }
 
-  Outcome epoch(const State<T>& state, std::int64_t done, LaneMask active) override {
+  TRELLIS_KERNEL Outcome epoch(const State<T>& state, std::int64_t done, LaneMask active) override {
     T* weights = has_pocket_ ? state.optimizer : state.weights;
     const std::uint32_t* order = order_.of_epoch(done);
     std::ranges::fill(mistakes_, 0);
-    for (std::size_t first = 0; first < rows_; first += block) {
-      const std::size_t count = std::min(block, rows_ - first);
-      const Block<T> rows = feed_.block(Split::train, {first, count, order});
-      for (std::size_t row = 0; row < count; ++row) {
-        const LaneMask changed = learn(weights, rows.inputs + row * inputs_ * width_,
-                                       rows.targets + row * outputs_ * width_);
-        if ((changed & active) != 0) {
-          fill_pocket(state, changed & active);
+    for (std::size_t first = 0; first < rows_; first += fetched) {
+      const std::size_t count = std::min(fetched, rows_ - first);
+      // A lone run reads its rows where they lie.
+      const bool is_lone = width_ == 1 && order != nullptr;
+      const Block<T> rows = feed_.block(Split::train, is_lone ? Rows{} : Rows{first, count, order});
+      for (std::size_t next = 0; next < count; ++next) {
+        const std::size_t row = is_lone ? order[first + next] : next;
+        if (order != nullptr && first + next + fetched < rows_) {
+          prefetch(order + first + next + fetched);
+        }
+        const LaneMask changed = active & learn(weights, rows.inputs + row * inputs_ * width_,
+                                                rows.targets + row * outputs_ * width_);
+        if (changed != 0) {
+          fill_pocket(state, changed);
         }
       }
-      if (first > 0) {
+      if (first > 0 && first % rows_per_poll == 0) {
         host_.poll();
       }
     }
@@ -89,13 +99,26 @@ class PerceptronRule final : public Optimizer<T> {
 
  private:
   static constexpr std::size_t block = 32;
+  static constexpr std::size_t fetched = 4;
+  static constexpr std::size_t rows_per_poll = 256;
 
   [[nodiscard]] double* pocket_errors(const State<T>& state) const {
     return state.scalars + width_;
   }
 
+  /// Asks the cache for a row of each lane, which it could not foresee in a shuffled order.
+  void prefetch(const std::uint32_t* order) const {
+    for (const T* table : tables_) {
+      const T* row = table + *order * inputs_;
+      for (std::size_t input = 0; input < inputs_; input += buffer_alignment / sizeof(T)) {
+        __builtin_prefetch(row + input);
+      }
+      order += rows_;
+    }
+  }
+
   /// One sample. Returns the lanes whose new weights must be judged for the pocket.
-  TRELLIS_KERNEL LaneMask learn(T* weights, const T* inputs, const T* targets) {
+  LaneMask learn(T* weights, const T* inputs, const T* targets) {
     model_.respond(weights, inputs, 1, responses_.data());
     LaneMask changed = 0;
     for_each_group<T>(width_, [&](const LaneGroup<T>& group) {
@@ -124,7 +147,7 @@ class PerceptronRule final : public Optimizer<T> {
   }
 
   /// Counts the errors of `lanes` only for as long as they may still beat their pocket.
-  void fill_pocket(const State<T>& state, LaneMask lanes) {
+  [[gnu::noinline]] void fill_pocket(const State<T>& state, LaneMask lanes) {
     std::array<double, most_lanes> errors{};
     for (std::size_t first = 0; first < rows_ && lanes != 0; first += block) {
       const std::size_t count = std::min(block, rows_ - first);
@@ -165,5 +188,6 @@ class PerceptronRule final : public Optimizer<T> {
   Buffer<T> rates_;
   Buffer<T> mistakes_;
   Buffer<T> responses_;
+  std::vector<const T*> tables_;
 };
 TRELLIS_SOLVER(PerceptronRule, "perceptron_rule")

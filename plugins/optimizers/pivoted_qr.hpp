@@ -1,7 +1,7 @@
 // A P = Q R by Householder reflections with column pivoting (Businger and Golub 1965).
 //
 // It is ours for the same reason as the matrix product: the sums of LAPACK and of vectorised Eigen
-// depend on the CPU, and scalar Eigen is several times slower.
+// depend on the CPU.
 #pragma once
 
 #include <cmath>
@@ -22,16 +22,17 @@ inline void add_multiple(std::size_t count, double factor, const double* from, d
       count, [by = V(factor)](V& sum, const V& term) { sum = fma(by, term, sum); }, to, from);
 }
 
-/// Each column's numbers lie side by side.
+/// Each column's numbers lie side by side, followed by zeros up to a whole number of vectors.
 struct ColumnMatrix {
   ColumnMatrix(std::size_t height, std::size_t width)
-      : rows(height), columns(width), numbers(height * width) {}
+      : rows(height), columns(width), stride(padded(height)), numbers(stride * width) {}
 
-  double* operator[](std::size_t column) { return &numbers[column * rows]; }
-  const double* operator[](std::size_t column) const { return &numbers[column * rows]; }
+  double* operator[](std::size_t column) { return &numbers[column * stride]; }
+  const double* operator[](std::size_t column) const { return &numbers[column * stride]; }
 
   std::size_t rows;
   std::size_t columns;
+  std::size_t stride;
   Buffer<double> numbers;
 };
 
@@ -40,27 +41,34 @@ class PivotedQr {
  public:
   /// It stops at the first pivot that is at most `tolerance` times the largest.
   PivotedQr(ColumnMatrix matrix, double tolerance, const Host& host)
-      : factors_(std::move(matrix)), order_(factors_.columns) {
+      : factors_(std::move(matrix)),
+        order_(factors_.columns),
+        waiting_(factors_.columns),
+        normal_(factors_.stride),
+        last_normal_(factors_.stride) {
     std::iota(order_.begin(), order_.end(), 0);
-    std::vector<Length> lengths(factors_.columns);
     for (std::size_t column = 0; column < factors_.columns; ++column) {
-      lengths[column] = length_from(0, column);
+      catch_up(column);
     }
     for (std::size_t step = 0; step < std::min(factors_.rows, factors_.columns); ++step) {
       host.poll();
       const std::size_t pivot =
-          std::ranges::max_element(lengths.begin() + step, lengths.end(), {}, &Length::square) -
-          lengths.begin();
+          std::ranges::max_element(waiting_.begin() + step, waiting_.end(), {}, &Waiting::square) -
+          waiting_.begin();
       if (pivot != step) {
         std::swap_ranges(factors_[step], factors_[step] + factors_.rows, factors_[pivot]);
         std::swap(order_[step], order_[pivot]);
-        std::swap(lengths[step], lengths[pivot]);
+        std::swap(waiting_[step], waiting_[pivot]);
       }
-      const double length = std::sqrt(length_from(step, step).square);
+      catch_up(step);
+      const double length = std::sqrt(waiting_[step].square);
       if (length <= (step == 0 ? 0 : tolerance * std::abs(diagonal_[0]))) {
         break;
       }
-      eliminate(step, length, lengths);
+      eliminate(step, length);
+    }
+    for (std::size_t column = rank(); column < factors_.columns; ++column) {
+      catch_up(column);
     }
   }
 
@@ -114,30 +122,62 @@ class PivotedQr {
   }
 
  private:
-  /// What is left of a column's squared length, and what it was when last summed.
-  struct Length {
+  /// Sixteen chains of a sum, at any vector width.
+  using Chains = Vec<double, padded(1) / vector_width<double>>;
+
+  /// A column that is no pivot yet. It gets each reflection one step late, in the same pass through
+  /// the cache that measures it against the next.
+  struct Waiting {
+    /// The multiple of the latest normal that it still lacks.
+    double owed = 0;
+    /// Its squared length below the rows that are done, and what that was when last summed.
     double square = 0;
     double summed = 0;
   };
 
-  [[nodiscard]] Length length_from(std::size_t row, std::size_t column) const {
-    const double* rest = factors_[column] + row;
-    const double square = dot_of(factors_.rows - row, rest, rest);
-    return {square, square};
+  void catch_up(std::size_t column) {
+    double* rest = factors_[column] + rank();
+    const std::size_t count = factors_.rows - rank();
+    if (const double owed = waiting_[column].owed; owed != 0) {
+      add_multiple(count + 1, owed, &normal_[rank() - 1], rest - 1);
+    }
+    const double square = dot_of(count, rest, rest);
+    waiting_[column] = {0, square, square};
   }
 
-  /// Leaves the reflection's vector in the pivot's column, from the diagonal down.
-  void eliminate(std::size_t step, double length, std::vector<Length>& lengths) {
+  /// Leaves the reflection's normal in the pivot's column, from the diagonal down.
+  void eliminate(std::size_t step, double length) {
     double& head = factors_[step][step];
     diagonal_.push_back(head < 0 ? length : -length);
     head -= diagonal_[step];
+    std::swap(normal_, last_normal_);
+    std::fill_n(normal_.data(), step, 0);
+    std::copy_n(&head, factors_.rows - step, &normal_[step]);
+    const std::size_t top = step == 0 ? 0 : (step - 1) / Chains::size * Chains::size;
+    const double scale = 1 / (diagonal_[step] * head);
     for (std::size_t column = step + 1; column < factors_.columns; ++column) {
-      reflect(step, factors_[column]);
-      lengths[column].square -= factors_[column][step] * factors_[column][step];
-      if (lengths[column].square < 1e-8 * lengths[column].summed) {  // mostly rounding by now
-        lengths[column] = length_from(step + 1, column);
+      Waiting& waiting = waiting_[column];
+      waiting.owed = scale * settle_and_measure(factors_[column], waiting.owed, top);
+      const double done = factors_[column][step] + waiting.owed * head;
+      waiting.square -= done * done;
+      if (waiting.square < 1e-8 * waiting.summed) {  // mostly rounding by now
+        catch_up(column);
       }
     }
+  }
+
+  /// Adds what the column owes of the last normal, and returns its product with the new one.
+  TRELLIS_KERNEL double settle_and_measure(double* column, Chains owed, std::size_t top) const {
+    const double* last_normal = last_normal_.data();
+    const double* normal = normal_.data();
+    Chains sums = 0;
+    for (std::size_t row = top, end = factors_.stride; row < end; row += Chains::size) {
+      const Chains values = fma(owed, Chains::load(last_normal + row), Chains::load(column + row));
+      values.store(column + row);
+      sums = fma(values, Chains::load(normal + row), sums);
+    }
+    const auto chains = sums.numbers();
+    return LaneGroup<double>(1, 0).sum(chains.size(), chains.data()).numbers()[0];
   }
 
   TRELLIS_KERNEL void reflect(std::size_t step, double* vector) const {
@@ -166,6 +206,10 @@ class PivotedQr {
   ColumnMatrix factors_;
   std::vector<std::size_t> order_;
   std::vector<double> diagonal_;
+  std::vector<Waiting> waiting_;
+  /// Whole columns, zero above their step.
+  Buffer<double> normal_;
+  Buffer<double> last_normal_;
 };
 
 /// Pivots this much below the largest are rounding, of the factorisation or of the data's type.

@@ -19,7 +19,9 @@ class Projection final : public Storage<T> {
   void store(T* weights) override {
     const std::size_t units = this->units_;
     ColumnMatrix patterns(units, this->patterns_.rows);
-    std::ranges::copy(this->patterns_.inputs, patterns.numbers.begin());
+    for (std::size_t index = 0; index < patterns.columns; ++index) {
+      std::copy_n(&this->patterns_.inputs[index * units], units, patterns[index]);
+    }
     const double tolerance = rank_tolerance<T>(patterns);
     const PivotedQr qr(std::move(patterns), tolerance, *this->trainee_.host);
     Buffer<T> basis(qr.rank() * units);

@@ -5,6 +5,8 @@
 //   find a and b by turns, so that the positions and the cities of b K a each sum to 1
 //   V ← V + rate (b K a - V),   μ ← μ + damping T ln a,   ν ← ν + T ln b
 // μ carries what a few turns leave undone into the next step; ν only keeps K within range.
+// Two cities further apart than the self-coupling can share two positions at any temperature. So
+// once T is at its lowest, the self-coupling rises until the units have decided.
 #include <cmath>
 
 #include <trellis/portable_maths.hpp>
@@ -25,10 +27,14 @@ class Softassign final : public TourDynamics<T> {
       Real{"cooling", 0.99, "From one temperature to the next", {0, 1, true, true}},
       Integer{"steps", 4, "Steps at each temperature", at_least_one},
       Integer{"sweeps", 8, "Turns of normalising in a step", {.low = 1, .high = 1e4}},
-      Real{"self_coupling", 0.2, "Drives the units to 0 and 1", non_negative},
+      Real{"self_coupling", 0.1, "Drives the units to 0 and 1", non_negative},
+      Integer{"hardening",
+              100,
+              "Most epochs after the last temperature; each adds 0.02 to `self_coupling`",
+              {.low = 0, .high = 1e6}},
       Real{"noise", 0.8, "Deviation of the normal noise in the exponent", non_negative},
       Real{"rate", 0.3, "Share of the way that the units move in a step", {0, 1, true}},
-      Real{"damping", 0.5, "Share of the cities' corrections that is kept", zero_to_one},
+      Real{"damping", 0.3, "Share of the cities' corrections that is kept", zero_to_one},
       epochs_parameter(1e6)};
 
   static OptimizerPlan plan(const Problem& problem, const ModelPlan& model) {
@@ -39,20 +45,20 @@ class Softassign final : public TourDynamics<T> {
       throw settings.error("final_temperature", "it must not be above `temperature`");
     }
     const double temperatures = 1 + portable::log(fall) / portable::log(settings.real("cooling"));
-    return {
-        .epochs = static_cast<std::int64_t>(std::min(temperatures, settings.real("train.epochs"))),
-        .state = 2 * problem.schema->outputs + 1,
-        .scratch = 3 * model.weights + noise_windows,
-        .metrics = {{"energy"}},
-        .epoch_cost = settings.real("steps") * (model.pass_cost + 3 * model.weights),
-        .ends_early = true};
+    return {.epochs = static_cast<std::int64_t>(
+                std::min(temperatures + settings.real("hardening"), settings.real("train.epochs"))),
+            .state = 2 * problem.schema->outputs + 2,
+            .scratch = 3 * model.weights + noise_windows,
+            .metrics = {{"energy"}},
+            .epoch_cost = settings.real("steps") * (model.pass_cost + 3 * model.weights),
+            .ends_early = true};
   }
 
   explicit Softassign(const Trainee<T>& trainee)
       : TourDynamics<T>(trainee),
         sweeps_(trainee.settings.count("sweeps")),
         cooling_(trainee.per_lane("cooling")),
-        self_coupling_(trainee.per_lane("self_coupling")),
+        final_temperature_(trainee.per_lane("final_temperature")),
         rate_(trainee.per_lane("rate")),
         damping_(trainee.per_lane("damping")),
         noise_((noise_windows + this->units_) * this->width_),
@@ -71,6 +77,8 @@ class Softassign final : public TourDynamics<T> {
   void start(const State<T>& state) override {
     std::copy_n(this->trainee_.per_lane("temperature").data(), this->width_,
                 potentials_in(state).temperature);
+    std::copy_n(this->trainee_.per_lane("self_coupling").data(), this->width_,
+                potentials_in(state).self_coupling);
   }
 
   Outcome epoch(const State<T>& state, std::int64_t done, LaneMask /*active*/) override {
@@ -86,8 +94,7 @@ class Softassign final : public TourDynamics<T> {
     this->find_sums(state.weights);
     Outcome outcome{.why_converged = "the units have settled on a tour"};
     for_each_group<T>(this->width_, [&](const LaneGroup<T>& group) {
-      group.store(group.load(potentials.temperature) * group.load(cooling_.data()),
-                  potentials.temperature);
+      cool(group, potentials);
       const V softness =
           static_cast<T>(this->cities_) - group.dot(this->units_, state.weights, state.weights);
       const V imbalance = group.sum(
@@ -103,7 +110,8 @@ class Softassign final : public TourDynamics<T> {
     this->model_.neighbour_costs(units, this->costs_.data());
     this->report(metrics, [&](const LaneGroup<T>& group) {
       return 0.5 * (group.dot(this->units_, units, this->costs_.data()) -
-                    group.load(self_coupling_.data()) * group.dot(this->units_, units, units));
+                    group.load(potentials_in(state).self_coupling) *
+                        group.dot(this->units_, units, units));
     });
   }
 
@@ -116,11 +124,22 @@ class Softassign final : public TourDynamics<T> {
     T* of_cities;
     T* of_positions;
     T* temperature;
+    T* self_coupling;
   };
 
   [[nodiscard]] Potentials potentials_in(const State<T>& state) const {
     const std::size_t row = this->walk_.size();
-    return {state.optimizer, state.optimizer + row, state.optimizer + 2 * row};
+    return {state.optimizer, state.optimizer + row, state.optimizer + 2 * row,
+            state.optimizer + 2 * row + this->width_};
+  }
+
+  void cool(const LaneGroup<T>& group, const Potentials& potentials) const {
+    const V temperature = group.load(potentials.temperature);
+    const V cooler = temperature * group.load(cooling_.data());
+    const auto is_last = cooler < group.load(final_temperature_.data());
+    group.store(select(is_last, temperature, cooler), potentials.temperature);
+    group.store(group.load(potentials.self_coupling) + select(is_last, 0.02, 0),
+                potentials.self_coupling);
   }
 
   TRELLIS_KERNEL void find_kernel(const T* units, const Potentials& potentials, const T* noise) {
@@ -129,7 +148,7 @@ class Softassign final : public TourDynamics<T> {
     T* kernel = kernel_.data();
     walk([&](std::size_t at) {
       const V coldness = 1 / walk.shared(potentials.temperature, 0, at);
-      const V self_coupling = walk.shared(self_coupling_.data(), 0, at);
+      const V self_coupling = walk.shared(potentials.self_coupling, 0, at);
       const V of_city = V::load(potentials.of_cities + at);
       for (std::size_t position = 0, row = 0, end = this->cities_; position < end;
            ++position, row += walk.size()) {
@@ -182,7 +201,7 @@ class Softassign final : public TourDynamics<T> {
 
   std::size_t sweeps_;
   Buffer<T> cooling_;
-  Buffer<T> self_coupling_;
+  Buffer<T> final_temperature_;
   Buffer<T> rate_;
   Buffer<T> damping_;
   Buffer<T> noise_;
