@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+from conftest import BUILD
 from field import cases
+from scipy import stats
 
 GRID = {
     "experiment.seeds": "1..9",
@@ -38,3 +40,18 @@ def test_a_run_has_the_same_bits_alone_and_in_a_pack(trellis, name, precision):
     for metric in ["train_loss", "evaluations", "epochs"]:
         assert pack[f"metrics/{metric}"][run] == alone[f"metrics/{metric}"][0]
     assert np.isfinite(alone.weights()).all()
+
+
+def test_a_rules_random_draws_belong_to_its_run(trellis):
+    def train(seeds):
+        grid = GRID | {"optimizer.type": "noisy", "experiment.seeds": seeds, "train.epochs": 200}
+        return trellis.run(cases.experiment(grid), "--plugin-path", BUILD / "tests/field")
+
+    pack, alone = train("1..9"), train(6)
+    assert list(pack.weights(5)) == list(alone.weights())
+    assert stats.kstest(pack["weights/values"], "norm").pvalue > 0.01
+    for name, law in [("uniform", "uniform"), ("normal", "norm")]:
+        draws = pack[f"trajectories/{name}"][:, 1:]
+        assert list(draws[5]) == list(alone[f"trajectories/{name}"][0, 1:])
+        assert len(np.unique(draws)) == draws.size
+        assert stats.kstest(draws.ravel(), law).pvalue > 0.01

@@ -135,3 +135,21 @@ def test_levenberg_marquardt_refuses_what_it_cannot_do(trellis):
     assert "13537203" in trellis.refusal(cases.experiment(huge | solver))
     absolute = RUNGE | solver | {"train.loss": "mae"}
     assert "sum of squares" in trellis.refusal(cases.experiment(absolute))
+
+
+@pytest.mark.parametrize("points", [205, 301])
+def test_a_large_system_gives_numpys_step_on_any_threads(trellis, points):
+    large = {"experiment.seeds": 1, "dataset.points": points, "model.hidden": 75}
+    one_step = cases.optimizer("levenberg_marquardt", mu=10) | {"train.epochs": 1}
+    grid = cases.experiment(RUNGE | large | one_step | {"train.record": "weights"})
+    results = trellis.run(grid, "--threads", 1)
+    before, after = results.ragged("outputs/weight_history").reshape(2, -1)
+
+    x = np.linspace(-1, 1, points)[:, None]
+    w, b, c, bias = np.split(before, [75, 150, 225])
+    hidden = np.tanh(x * w + b)
+    errors = hidden @ c + bias - 1 / (1 + 25 * x[:, 0] ** 2)
+    j = np.hstack([(1 - hidden**2) * c * x, (1 - hidden**2) * c, hidden, np.ones_like(x)])
+    step = np.linalg.solve(j.T @ j + 10 * np.eye(226), j.T @ errors)
+    assert after == pytest.approx(before - step, rel=0, abs=1e-12)
+    assert trellis.run(grid, "--threads", 2).attribute("digest") == results.attribute("digest")
