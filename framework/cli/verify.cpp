@@ -2,6 +2,7 @@
 #include <mutex>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cli/reproduction.hpp"
 #include "cli/session.hpp"

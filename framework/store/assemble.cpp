@@ -168,6 +168,7 @@ class Assembly {
 
   void write_provenance() {
     std::vector<std::string> rankings;
+    rankings.reserve(manifest_->layouts.size());
     for (const auto& layout : manifest_->layouts) {
       rankings.push_back(layout->ranking);
     }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -82,6 +84,44 @@ class RaggedReader {
   Reader<std::uint64_t> offsets_;
   Reader<std::uint64_t> counts_;
   Reader<T> values_;
+};
+
+/// A column that is opened when first used.
+template <class Opened>
+class Lazy {
+ public:
+  Lazy(hid_t file, std::string path) : file_(file), path_(std::move(path)) {}
+
+  Opened& operator*() { return column_ ? *column_ : column_.emplace(file_, path_); }
+  auto operator[](std::size_t row) { return (**this)[row]; }
+
+ private:
+  hid_t file_;
+  std::string path_;
+  std::optional<Opened> column_;
+};
+
+/// The members of a group, each opened when first used.
+template <class Opened>
+class LazyGroup {
+ public:
+  LazyGroup(hid_t file, std::string path) : file_(file), path_(std::move(path)) {}
+
+  Opened& operator[](const std::string& name) {
+    const auto found = columns_.find(name);
+    return found != columns_.end()
+               ? found->second
+               : columns_.try_emplace(name, file_, path_ + '/' + name).first->second;
+  }
+  const std::vector<std::string>& names() {
+    return names_ ? *names_ : names_.emplace(hdf5::members(file_, path_));
+  }
+
+ private:
+  hid_t file_;
+  std::string path_;
+  std::optional<std::vector<std::string>> names_;
+  std::map<std::string, Opened> columns_;
 };
 
 /// Gives each distinct text a place among the values of a column.

@@ -5,8 +5,8 @@
 #include <limits>
 #include <memory>
 
-#include <H5DSpublic.h>
 #include <fmt/core.h>
+#include <hdf5_hl.h>
 #include <libdeflate.h>
 
 namespace trellis::netcdf {

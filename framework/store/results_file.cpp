@@ -5,7 +5,6 @@
 #include <bit>
 #include <cerrno>
 #include <cmath>
-#include <optional>
 
 #include <fmt/core.h>
 
@@ -16,44 +15,6 @@ namespace trellis::store {
 namespace {
 
 std::string stored_number_text(double value) { return std::isnan(value) ? "" : number_text(value); }
-
-/// A column that is opened when first used.
-template <class Column>
-class Lazy {
- public:
-  Lazy(hid_t file, std::string path) : file_(file), path_(std::move(path)) {}
-
-  Column& operator*() { return column_ ? *column_ : column_.emplace(file_, path_); }
-  auto operator[](std::size_t row) { return (**this)[row]; }
-
- private:
-  hid_t file_;
-  std::string path_;
-  std::optional<Column> column_;
-};
-
-/// The members of a group, each opened when first used.
-template <class Column>
-class LazyGroup {
- public:
-  LazyGroup(hid_t file, std::string path) : file_(file), path_(std::move(path)) {}
-
-  Column& operator[](const std::string& name) {
-    const auto found = columns_.find(name);
-    return found != columns_.end()
-               ? found->second
-               : columns_.try_emplace(name, file_, path_ + '/' + name).first->second;
-  }
-  const std::vector<std::string>& names() {
-    return names_ ? *names_ : names_.emplace(hdf5::members(file_, path_));
-  }
-
- private:
-  hid_t file_;
-  std::string path_;
-  std::optional<std::vector<std::string>> names_;
-  std::map<std::string, Column> columns_;
-};
 
 }  // namespace
 

@@ -7,6 +7,7 @@
 #include <queue>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "store/part.hpp"
 #include "store/results_file.hpp"
