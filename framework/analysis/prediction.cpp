@@ -24,15 +24,39 @@ namespace {
       study.problems().size(), example));
 }
 
+/// Whether the problems are one memory that was probed in several ways.
+bool is_one_memory(const Study& study) {
+  const auto first_run = [&](std::size_t problem) {
+    return study.settings()[study.problems()[problem].front()].front();
+  };
+  const StoredNetwork first = study.results().network(first_run(0));
+  const auto problems = indices(study.problems().size());
+  return first.schema.task == Task::patterns &&
+         std::all_of(problems.begin(), problems.end(), [&](std::size_t problem) {
+           return study.results().weights(first_run(problem)) == first.weights;
+         });
+}
+
+/// The best setting of the problem in which that does worst.
+std::size_t best_on_hardest_problem(const Study& study, ScoreBook& book) {
+  const Ranking ranking(study, book);
+  const auto cost = [&](const std::vector<std::size_t>& order) {
+    return book[study.rankings()[order.front()]].cost(ranking.spreads[order.front()].median);
+  };
+  return std::max_element(ranking.order.rbegin(), ranking.order.rend(),
+                          [&](const auto& a, const auto& b) { return cost(a) < cost(b); })
+      ->front();
+}
+
 }  // namespace
 
 Panel best_setting(const Results& results, const Question& question) {
   const Study study(results, question);
-  if (study.problems().size() > 1) {
+  if (study.problems().size() > 1 && !is_one_memory(study)) {
     refuse_several_problems(study);
   }
   ScoreBook book(study);
-  const std::size_t setting = Ranking(study, book).order.front().front();
+  const std::size_t setting = best_on_hardest_problem(study, book);
   const Scores& scores = book[study.rankings()[setting]];
   const auto runs = study.settings()[setting];
   const auto typical = typical_run(runs, scores);
@@ -47,10 +71,11 @@ Panel best_setting(const Results& results, const Question& question) {
     std::erase_if(panel.rows, [&](std::size_t row) { return std::isinf(scores[row]); });
     used = fmt::format("the mean of {} of its {} runs", panel.rows.size(), runs.size());
   }
+  const std::string problem = study.describe(setting, true);
   const std::string name = study.describe(setting, false);
-  panel.notes.push_back(fmt::format("Best setting by {}: {}. Predicting with {}.",
-                                    scores.metric().name, name.empty() ? "the only one" : name,
-                                    used));
+  panel.notes.push_back(fmt::format("Best setting by {}{}{}: {}. Predicting with {}.",
+                                    scores.metric().name, problem.empty() ? "" : " for ", problem,
+                                    name.empty() ? "the only one" : name, used));
   return panel;
 }
 

@@ -36,7 +36,7 @@ auto reading_order(std::string_view key) {
 /// The columns that differ among the question's rows, at those rows.
 std::vector<KeyColumn> varying_columns(const Results& results, const Question& question) {
   std::vector<KeyColumn> columns;
-  for (const std::string& key : results.parameter_keys()) {
+  for (const std::string& key : question.varying_keys.value_or(results.parameter_keys())) {
     const bool is_asked_for = is_listed(question.pooled_by, key);
     if (is_replicate_key(key) && !is_asked_for) {
       continue;
@@ -127,13 +127,16 @@ void Study::choose_axes(std::vector<KeyColumn> columns, const Question& question
   };
   // A key that merely comes with a choice, as Adam's beta1 does, is no axis unless nothing else
   // tells two settings apart.
+  const auto precedence = [&](std::size_t index) {
+    const Axis& axis = axes_[index];
+    return std::tuple(!axis.is_of_problem, !is_asked_for(axis), !takes_several_values(axis), index);
+  };
+  auto order = indices(axes_.size());
+  std::sort(order.begin(), order.end(),
+            [&](std::size_t a, std::size_t b) { return precedence(a) < precedence(b); });
   Partition told_apart(settings_.size());
-  for (const bool is_plain_axis : {true, false}) {
-    for (Axis& axis : axes_) {
-      if (takes_several_values(axis) == is_plain_axis) {
-        axis.is_implied = !told_apart.refine(axis) && !is_asked_for(axis);
-      }
-    }
+  for (const std::size_t index : order) {
+    axes_[index].is_implied = !told_apart.refine(axes_[index]) && !is_asked_for(axes_[index]);
   }
   std::erase_if(axes_, [](auto& axis) { return axis.is_implied && !takes_several_values(axis); });
 }

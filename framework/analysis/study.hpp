@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -20,6 +21,8 @@ struct Question {
   std::vector<std::string> pooled_by;
   /// If given, this key does not part problems even if it is the dataset's or the loss's.
   std::string compared;
+  /// If known, the only parameters that vary, so that the others need not be read.
+  std::optional<std::vector<std::string>> varying_keys;
 };
 
 /// A parameter that varies, with a row a setting.

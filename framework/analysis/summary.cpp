@@ -1,7 +1,6 @@
 #include "analysis/summary.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include <fmt/format.h>
 
@@ -32,7 +31,7 @@ class Summary {
 
   void add_settings() {
     const bool has_rivals = study_.settings().size() > study_.problems().size();
-    table_.add("rank", has_rivals ? Shown::always : Shown::to_programs,
+    table_.add("rank", has_rivals ? Shown::detail : Shown::to_programs,
                [this](std::size_t row) { return ranks_[row]; });
     for (const Axis& axis : study_.axes()) {
       table_.columns.push_back(axis_column(study_, axis, shown_));
@@ -48,7 +47,8 @@ class Summary {
       has_other_failures |= spread(row).failures > count(row, Status::diverged);
       has_converged |= count(row, Status::converged) > 0;
     }
-    table_.add("runs", Shown::extra, [this](std::size_t row) { return runs(row).size(); });
+    table_.add("runs", common_run_count() ? Shown::detail : Shown::extra,
+               [this](std::size_t row) { return runs(row).size(); });
     table_.add("diverged", has_other_failures ? Shown::to_programs : Shown::always,
                [this](std::size_t row) { return count(row, Status::diverged); });
     table_.add("failures", has_other_failures ? Shown::always : Shown::to_programs,
@@ -104,8 +104,10 @@ class Summary {
   void write(const Sink& sink, std::string_view how_to_see_all) const {
     auto notes = partial_notice(study_.results());
     if (!is_for_programs(sink.format)) {
-      notes.push_back(fmt::format("{} over each setting's runs, best first:",
-                                  fmt::join(study_.rankings().values, " or ")));
+      const auto each = common_run_count();
+      const auto runs_text = !each ? "runs" : each == 1 ? "one run" : fmt::format("{} runs", *each);
+      notes.push_back(fmt::format("{} over each setting's {}, best first:",
+                                  fmt::join(study_.rankings().values, " or "), runs_text));
     }
     sink.say(notes);
     sink.skip_line();
@@ -127,6 +129,14 @@ class Summary {
   }
 
  private:
+  [[nodiscard]] std::optional<std::size_t> common_run_count() const {
+    for (std::size_t row = 1; row < shown_.size(); ++row) {
+      if (runs(row).size() != runs(0).size()) {
+        return std::nullopt;
+      }
+    }
+    return runs(0).size();
+  }
   [[nodiscard]] const Spread& spread(std::size_t row) const {
     return ranking_.spreads[shown_[row]];
   }
@@ -150,10 +160,11 @@ class Summary {
   Table table_;
 };
 
-/// Whether an earlier axis has the same value in every setting, as a label often has its type's.
+/// Whether an axis that is shown has the same values, as a label often has its type's.
 bool repeats_another(const Study& study, const Axis& axis) {
-  return std::any_of(study.axes().data(), &axis, [&](const Axis& other) {
-    return other.values == axis.values && other.codes == axis.codes;
+  return std::any_of(study.axes().begin(), study.axes().end(), [&](const Axis& other) {
+    return (&other < &axis || !other.is_implied) && other.values == axis.values &&
+           other.codes == axis.codes;
   });
 }
 
@@ -185,11 +196,13 @@ void write_summary(const Results& results, const Question& question, const Summa
 
 }  // namespace trellis::analysis
 
-void trellis::print_top_settings(const Results& results, std::ostream& out) {
+void trellis::print_top_settings(const Results& results, std::vector<std::string> varying_keys,
+                                 std::ostream& out) {
   if (results.rows() == 0) {
     return;
   }
-  const analysis::Question question{.rows = analysis::indices(results.rows())};
+  const analysis::Question question{.rows = analysis::indices(results.rows()),
+                                    .varying_keys = std::move(varying_keys)};
   analysis::Summary summary(results, question);
   summary.choose(10, 24);
   summary.add_settings();

@@ -29,7 +29,9 @@ TableColumn axis_column(const Study& study, const Axis& axis,
 
 namespace trellis {
 
-/// The head of the summary, in 100 columns and without its costlier statistics.
-void print_top_settings(const Results& results, std::ostream& out);
+/// The head of the summary, in 100 columns and without its costlier statistics. It reads only the
+/// parameters in `varying_keys`.
+void print_top_settings(const Results& results, std::vector<std::string> varying_keys,
+                        std::ostream& out);
 
 }  // namespace trellis

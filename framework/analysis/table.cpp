@@ -53,13 +53,36 @@ std::string spell_number(std::string number, Format format) {
   return format == Format::latex ? latex_number(number) : number;
 }
 
-std::string spell(const Cell& cell, Format format) {
+std::string rounded_text(double value, bool is_scientific) {
+  const double size = std::abs(value);
+  if (size == 0) {
+    return "0";
+  }
+  if (is_scientific || size >= 1e7) {
+    return fmt::format("{:.2e}", value);
+  }
+  return size >= 1e3 ? fmt::format("{:.0f}", value) : fmt::format("{:.4g}", value);
+}
+
+bool has_tiny_value(const TableColumn& column, std::size_t rows) {
+  for (std::size_t row = 0; row < rows; ++row) {
+    const Cell cell = column.cell(row);
+    const auto* value = std::get_if<double>(&cell);
+    if (value != nullptr && *value != 0 && std::abs(*value) < 1e-3) {
+      return true;
+    }
+  }
+  return false;
+}
+
+std::string spell(const Cell& cell, Format format, bool is_scientific) {
   if (const auto* value = std::get_if<double>(&cell)) {
     if (std::isnan(*value)) {
       return spell_nothing(format);
     }
-    return spell_number(is_for_programs(format) ? number_text(*value) : rounded_text(*value),
-                        format);
+    return spell_number(
+        is_for_programs(format) ? number_text(*value) : rounded_text(*value, is_scientific),
+        format);
   }
   if (const auto* count = std::get_if<std::size_t>(&cell)) {
     return std::to_string(*count);
@@ -87,17 +110,6 @@ std::array<std::string_view, 3> row_marks(Format format) {
 }
 
 }  // namespace
-
-std::string rounded_text(double value) {
-  const double size = std::abs(value);
-  if (size >= 1e3 && size < 1e7) {
-    return fmt::format("{:.0f}", value);
-  }
-  if (size > 0 && size < 1e-3) {
-    return fmt::format("{:.3e}", value);
-  }
-  return fmt::format("{:.4g}", value == 0 ? 0.0 : value);
-}
 
 Cell cell_of(const KeyColumn& column, std::size_t row) {
   return column.is_numeric ? Cell(Numeral{column[row]}) : Cell(std::string_view(column[row]));
@@ -132,34 +144,39 @@ void TableWriter::fit_to_width(const Table& piece) {
   for (Placed& placed : layout_) {
     std::size_t& widest = cell_widths[placed.column];
     for (std::size_t row = 0; row < piece.rows; ++row) {
-      widest =
-          std::max(widest, characters(spell(piece.columns[placed.column].cell(row), Format::text)));
+      widest = std::max(widest, characters(spell(piece.columns[placed.column].cell(row),
+                                                 Format::text, placed.is_scientific)));
     }
   }
-  const auto is_too_wide = [&] {
+  const auto lay_out = [&] {
     std::size_t total = 0;
+    std::string_view section;
     for (Placed& placed : layout_) {
+      // Columns of one section share its name.
+      placed.above = placed.prefix == section && section.ends_with('.') ? "" : placed.prefix;
+      section = placed.prefix;
       placed.width = std::max(
           {cell_widths[placed.column], characters(placed.above), characters(placed.heading)});
       total += placed.width + column_gap;
     }
-    return sink_.width > 0 && total > sink_.width + column_gap;
+    return total - column_gap;
   };
-  if (!is_too_wide()) {
+  if (lay_out() <= sink_.width || sink_.width == 0) {
     return;
   }
   for (Placed& placed : layout_) {
     const std::size_t fold = placed.heading.find_first_of("._") + 1;
-    placed.above = placed.heading.substr(0, fold);
+    placed.prefix = placed.heading.substr(0, fold);
     placed.heading.erase(0, fold);
   }
   for (const Shown dropped : {Shown::detail, Shown::extra}) {
     for (std::size_t place = layout_.size(); place-- > 0;) {
-      if (is_too_wide() && piece.columns[layout_[place].column].shown == dropped) {
+      if (lay_out() > sink_.width && piece.columns[layout_[place].column].shown == dropped) {
         layout_.erase(layout_.begin() + static_cast<std::ptrdiff_t>(place));
       }
     }
   }
+  lay_out();
 }
 
 void TableWriter::start(const Table& piece) {
@@ -170,7 +187,8 @@ void TableWriter::start(const Table& piece) {
     if (is_for_programs(format) || column.shown != Shown::to_programs) {
       const bool is_left =
           piece.rows > 0 && std::holds_alternative<std::string_view>(column.cell(0));
-      layout_.push_back({index, "", spell_text(column.name, format), 0, is_left});
+      layout_.push_back({index, spell_text(column.name, format), 0, is_left,
+                         !is_for_programs(format) && has_tiny_value(column, piece.rows)});
       alignment += is_left ? 'l' : 'r';
     }
   }
@@ -230,7 +248,8 @@ void TableWriter::write(const Table& piece) {
   for (std::size_t row = 0; row < piece.rows; ++row, ++rows_written_) {
     pending_ += sink_.format == Format::json && rows_written_ > 0 ? "," : "";
     append_row([&](std::size_t place) {
-      return spell(piece.columns[layout_[place].column].cell(row), sink_.format);
+      return spell(piece.columns[layout_[place].column].cell(row), sink_.format,
+                   layout_[place].is_scientific);
     });
     flush();
   }

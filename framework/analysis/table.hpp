@@ -84,11 +84,14 @@ class TableWriter {
 
   struct Placed {
     std::size_t column = 0;
-    /// The heading; in text it may be folded onto a line above.
-    std::string above;
     std::string heading;
     std::size_t width = 0;
     bool is_left = false;
+    /// Whether its numbers all get an exponent, because some are tiny.
+    bool is_scientific = false;
+    /// In narrow text, the first part of the heading, and what stands for it on a line above.
+    std::string prefix;
+    std::string above;
   };
 
   Sink sink_;
@@ -96,8 +99,5 @@ class TableWriter {
   std::size_t rows_written_ = 0;
   std::string pending_;
 };
-
-/// Four significant digits, as tables for people show a measured value.
-std::string rounded_text(double value);
 
 }  // namespace trellis::analysis

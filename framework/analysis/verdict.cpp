@@ -5,8 +5,6 @@
 
 #include <fmt/format.h>
 
-#include "analysis/table.hpp"
-
 namespace trellis::analysis {
 namespace {
 
@@ -95,8 +93,8 @@ std::string verdict(const Comparison& comparison, const Contest& contest) {
     }
   }
   if (contest.has_winner()) {
-    return fmt::format("Winner: {} beats every other variant (corrected p at most {}).", best,
-                       rounded_text(highest_p));
+    return fmt::format("Winner: {} beats every other variant (corrected p at most {:.2g}).", best,
+                       highest_p);
   }
   // Five pairs that all agree still have p = 1/16.
   constexpr std::size_t fewest_pairs = 6;

@@ -1,7 +1,6 @@
 // Chart.js, set up for lines with bands, points with bars, and colour scales.
 
 Object.assign(Chart.defaults, { animation: false, maintainAspectRatio: false, color: FAINT });
-Chart.defaults.devicePixelRatio = SHARPNESS;
 Chart.defaults.borderColor = "#e9ecf0";
 Chart.defaults.font.family = FONT;
 Object.assign(Chart.defaults.plugins.legend.labels,
@@ -101,7 +100,7 @@ function drawSpreads(context, chart) {
   chart.data.datasets.forEach((dataset, index) => {
     if (!chart.isDatasetVisible(index)) return;
     const ends = dataset.data.filter((point) => point.y !== null).map((point) =>
-      [x.getPixelForValue(point.x), height(point.low, y.bottom), height(point.high, y.top)]);
+      [x.getPixelForValue(point.x), height(point.low, y.bottom), height(point.high, y.top), point.colour]);
     context.beginPath();
     if (dataset.showLine && ends.length > 1) {
       ends.forEach(([across, low]) => context.lineTo(across, low));
@@ -109,9 +108,10 @@ function drawSpreads(context, chart) {
       context.fillStyle = `${dataset.borderColor}24`;
       context.fill();
     } else {
-      ends.forEach(([across, low, high]) => context.rect(across - 2, high, 4, low - high));
-      context.fillStyle = `${dataset.borderColor}66`;
-      context.fill();
+      for (const [across, low, high, own] of ends) {
+        context.fillStyle = `${own ?? dataset.borderColor}66`;
+        context.fillRect(across - 2, high, 4, low - high);
+      }
     }
   });
 }
@@ -122,21 +122,22 @@ function spreadText({ y, low, high }) {
 }
 
 /**
- * Plots `series`, each {name, colour, isDashed, points: [{x, y, low, high, setting}]}.
+ * Plots `series`, each {name, colour, isDashed, points: [{x, y, low, high, setting, colour}]}.
  * With `names`, x is an index into them. The reader can switch each numeric scale.
  */
-function plotSpreads(card, series, { xTitle, yTitle, names, isLogX = false, showsPoints = false }) {
+function plotSpreads(canvas, tools, series, { xTitle, yTitle, names, isLogX = false, showsPoints = false }) {
   const points = series.flatMap((each) => each.points);
   const isLog = { x: isLogX, y: suitsLogScale(points.map((point) => point.y)) };
   const gap = names ? Math.min(0.16, 0.7 / series.length) : 0;
   const draw = () => {
-    Chart.getChart(card.canvas)?.destroy();
+    Chart.getChart(canvas)?.destroy();
     const shown = (value) => !isLog.y || value > 0;
     const [least, most] = extent(points.map((point) => point.y).filter(shown));
     // A band may widen the scale, but not so far that the lines flatten.
-    const reach = isLog.y ? [least / 30, most * 30] : [least - 3 * (most - least), most + 3 * (most - least)];
+    const reach = isLog.y ? [least / 30, most * 30] : [least - 4 * (most - least), most + 4 * (most - least)];
     const [low, high] = extent(points.flatMap((point) => [point.y, point.low, point.high])
-      .filter((value) => shown(value) && (least === most || value >= reach[0] && value <= reach[1])));
+      .filter((value) => value !== null && shown(value))
+      .map((value) => (least === most ? value : Math.min(Math.max(value, reach[0]), reach[1]))));
     const y = numberScale(yTitle, isLog.y);
     if (low < high) {
       const margin = (high / low) ** 0.04;
@@ -152,17 +153,19 @@ function plotSpreads(card, series, { xTitle, yTitle, names, isLogX = false, show
       showLine: !names,
       borderColor: each.colour,
       backgroundColor: each.colour,
+      pointBackgroundColor: each.points[0]?.colour ? each.points.map((point) => point.colour) : each.colour,
+      pointBorderWidth: 0,
       borderWidth: 2,
       borderDash: each.isDashed ? [5, 4] : [],
       pointStyle: each.isDashed ? "triangle" : "circle",
-      pointRadius: names ? 3.5 : showsPoints || each.points.length === 1 ? 2.5 : 0,
+      pointRadius: names ? 5 : showsPoints || each.points.length === 1 ? 3.5 : 0,
       clip: 6,
     }));
     const [left, right] = extent(datasets.flatMap(({ data }) => data.map((point) => point.x)));
     const x = names ? nameScale(xTitle, names)
       : { ...numberScale(xTitle, isLog.x), ...(left < right && { min: left, max: right }) };
     if (!names) x.ticks.includeBounds = false;
-    new Chart(card.canvas, {
+    new Chart(canvas, {
       type: "scatter",
       data: { datasets },
       plugins: [underlay(drawSpreads)],
@@ -171,7 +174,7 @@ function plotSpreads(card, series, { xTitle, yTitle, names, isLogX = false, show
         layout: { padding: { top: 6, right: 8 } },
         interaction: { mode: "nearest", intersect: false },
         plugins: {
-          legend: { display: series.length > 1 },
+          legend: { display: series.some((each) => each.name) },
           tooltip: {
             callbacks: {
               title: ([{ raw }]) => `${xTitle} = ${names?.[Math.round(raw.x)] ?? formatNumber(raw.x)}`,
@@ -184,7 +187,7 @@ function plotSpreads(card, series, { xTitle, yTitle, names, isLogX = false, show
     });
   };
   for (const scale of names ? ["y"] : ["y", "x"]) {
-    card.tools.prepend(toggle(`log ${scale}`, isLog[scale], (isOn) => {
+    tools.prepend(toggle(`log ${scale}`, isLog[scale], (isOn) => {
       isLog[scale] = isOn;
       draw();
     }));

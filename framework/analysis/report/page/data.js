@@ -149,6 +149,6 @@ function contenders(group) {
   return best.map((setting, place) => ({
     setting,
     colour: colour(axis ? axis.level(setting).place : place),
-    name: describe(setting, axis ? [axis] : varying(tunedAxes, best)) || "–",
+    name: describe(setting, axis ? [axis] : varying(tunedAxes, best)) || (best.length > 1 ? "–" : ""),
   }));
 }

@@ -36,10 +36,15 @@ function menu(label, options, current, onChange) {
 const FONT = getComputedStyle(document.body).fontFamily;
 const INK = "#1c2430";
 const FAINT = "#5d6877";
-/** Canvases have this many pixels to one of the page, so that a saved figure is sharp in print. */
+/** A saved figure has this many pixels to one of the page, so that it is sharp in print. */
 const SHARPNESS = 3;
 
 function saveFigure(canvas, title, caption) {
+  const chart = Chart.getChart(canvas);
+  if (chart) {
+    chart.options.devicePixelRatio = SHARPNESS;
+    chart.resize();
+  }
   const [margin, heading] = [10 * SHARPNESS, 48 * SHARPNESS];
   const sheet = element("canvas", {
     width: canvas.width + 2 * margin,
@@ -59,15 +64,14 @@ function saveFigure(canvas, title, caption) {
   element("a", { href: sheet.toDataURL(), download }).click();
 }
 
-/** Adds a figure with an empty canvas to `parent`. */
-function addCard(parent, title, caption) {
+/** Adds a figure to `parent`. Once all are in place, `draw` gets its canvas and its tool bar. */
+function addCard(parent, title, caption, draw) {
   const canvas = element("canvas", { role: "img", ariaLabel: `${title}. ${caption}` });
   const save = element("button", { className: "chip save", title: "Save this figure" }, "PNG");
   save.onclick = () => saveFigure(canvas, title, caption);
   const tools = element("span", { className: "tools" }, save);
-  parent.append(element("figure", {},
+  parent.append(element("figure", { draw: () => draw(canvas, tools) },
     element("figcaption", {}, tools, element("b", {}, title),
       element("span", { className: "note" }, caption)),
     element("div", { className: "plot" }, canvas)));
-  return { canvas, tools };
 }

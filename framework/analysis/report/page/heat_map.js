@@ -7,7 +7,7 @@ const heatAxes = axes.filter((axis) => !(axis.isOfProblem && axis.isPooled));
 function labelCell(context, text, fill, [left, top, width, height]) {
   context.font = `11px ${FONT}`;
   if (height < 13 || context.measureText(text).width > width - 4) return;
-  context.fillStyle = fill[0] + fill[1] + fill[2] < 400 ? "white" : INK;
+  context.fillStyle = fill[1] < 150 ? "white" : INK;
   context.textAlign = "center";
   context.textBaseline = "middle";
   context.fillText(text, left + width / 2, top + height / 2);
@@ -50,7 +50,7 @@ function addHeatMap(parent, group, across, down) {
     "darker is better",
   ]);
   const names = (levels) => levels.map((level) => level.name);
-  new Chart(addCard(parent, problem ? `Heat map: ${problem}` : "Heat map", caption).canvas, {
+  addCard(parent, problem ? `Heat map: ${problem}` : "Heat map", caption, (canvas) => new Chart(canvas, {
     type: "scatter",
     data: { datasets: [{ data: cells, pointRadius: 0, pointHoverRadius: 0 }] },
     plugins: [underlay(drawCells)],
@@ -71,7 +71,7 @@ function addHeatMap(parent, group, across, down) {
         },
       },
     },
-  });
+  }));
 }
 
 function showHeatMaps(parent, all) {

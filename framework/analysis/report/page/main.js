@@ -52,17 +52,13 @@ function showControls() {
 
 function fill(id, group, ...painters) {
   const content = part(id).lastChild;
-  part(id).hidden = false;
-  // The number of figures sets their width, which they must know when they are drawn.
-  const paint = (isRoomy) => {
-    content.querySelectorAll("canvas").forEach((canvas) => Chart.getChart(canvas)?.destroy());
-    content.replaceChildren();
-    content.classList.toggle("roomy", isRoomy);
-    if (group.length > 0) painters.forEach((painter) => painter(content, group));
-  };
-  paint(false);
-  if ([1, 2, 4].includes(content.querySelectorAll("figure").length)) paint(true);
+  content.querySelectorAll("canvas").forEach((canvas) => Chart.getChart(canvas)?.destroy());
+  content.replaceChildren();
+  if (group.length > 0) painters.forEach((painter) => painter(content, group));
+  const figures = content.querySelectorAll("figure");
+  content.classList.toggle("roomy", [1, 2, 4].includes(figures.length));
   part(id).hidden = !content.hasChildNodes();
+  figures.forEach((figure) => figure.draw());
 }
 
 function change(choices) {

@@ -57,7 +57,7 @@ function drawSheet(canvas, { rasters, columns }) {
 
 function seriesDataset(series, index, figure) {
   const isOnHeat = figure.rasters[0]?.palette === "heat";
-  const isDense = series.x.length > 150;
+  const isDense = series.x.length > (figure.series.some((other) => other.isLine && other.x.length > 2) ? 60 : 300);
   const ink = isOnHeat ? colour(index + 1) : colour(index);
   return {
     label: series.name,
@@ -66,7 +66,7 @@ function seriesDataset(series, index, figure) {
     borderColor: series.isLine ? ink : "white",
     backgroundColor: isDense && !series.isLine ? `${ink}b0` : ink,
     borderWidth: series.isLine ? 2 : isDense ? 0 : 1,
-    pointRadius: series.isLine ? 0 : isDense ? 1.5 : series.x.length > 8 ? 4 : 6,
+    pointRadius: series.isLine ? 0 : isDense ? 2 : series.x.length > 8 ? 4 : 6,
     // Sparse points lie on top, then lines, then dense points.
     order: series.isLine ? 1 : isDense ? 2 : 0,
     clip: series.isLine ? 0 : 7,
@@ -89,6 +89,7 @@ function drawPlot(canvas, figure) {
   const [left, right, bottom, top] = limits;
   const scales = { x: numberScale(figure.xLabel), y: numberScale(figure.yLabel) };
   Object.values(scales).forEach((scale) => Object.assign(scale.ticks, { includeBounds: false }));
+  scales.y.grace = "3%";
   if (figure.limits.length === 4) {
     Object.assign(scales.x, { min: left, max: right });
     Object.assign(scales.y, { min: bottom, max: top });
@@ -129,7 +130,8 @@ function addPicture(parent, setting) {
       `${setting.runs > 1 ? "median run" : "run"} ${id.slice(0, 8)}, ${setting.rankedBy} ${formatNumber(score)}`,
       heat && `${heat.name} from ${extent(heat.values).map((value) => formatNumber(value, 2)).join(" (pale) to ")}`,
     ].filter(Boolean).join("; ");
-    (figure.series.length > 0 ? drawPlot : drawSheet)(addCard(parent, figure.title, caption).canvas, figure);
+    const draw = figure.series.length > 0 ? drawPlot : drawSheet;
+    addCard(parent, figure.title, caption, (canvas) => draw(canvas, figure));
   }
 }
 

@@ -34,11 +34,11 @@ function addCurves(parent, lines, metric, title, what) {
   const band = `median and quartiles of ${fewest < runs ? "up to " : ""}${count(runs, "run")}`;
   const caption = sentence([what, runs > 1 && band + (isSampled ? ", a sample" : "")]);
   const ends = series.map(({ points }) => points.at(-1)?.x);
-  plotSpreads(addCard(parent, title, caption), series, {
+  addCard(parent, title, caption, (canvas, tools) => plotSpreads(canvas, tools, series, {
     xTitle: view.againstEvaluations ? "evaluations" : "epoch",
     yTitle: metric,
     isLogX: suitsLogScale(ends, 20),
-  });
+  }));
 }
 
 function showCurves(parent, group) {
@@ -70,15 +70,17 @@ function sensitivitySeries(axis, group, metric, xOf) {
   const colourAxis = view.colourAxis === axis ? undefined : view.colourAxis;
   const facets = byOtherProblemAxes(group, [axis]);
   const facetAxes = varying(problemAxes.filter((other) => other !== axis), group);
-  const isColoured = colourAxis && facets.length <= 2 && varying([colourAxis], group).length > 0;
+  const isColoured = colourAxis && facets.length <= 2;
+  const ownColour = (setting) =>
+    axis === view.colourAxis && facets.length === 1 ? colour(axis.level(setting).place) : undefined;
   return spreadOut(facets, MOST_LINES).flatMap((facet, place) =>
     groupBy(facet, (setting) => isColoured && colourAxis.level(setting)).map((members) => ({
-      name: describe(members[0], isColoured ? [colourAxis, ...facetAxes] : facetAxes) || "–",
+      name: describe(members[0], isColoured ? [colourAxis, ...facetAxes] : facetAxes),
       colour: colour(isColoured ? colourAxis.level(members[0]).place : place),
       isDashed: isColoured && place > 0,
       order: isColoured ? colourAxis.level(members[0]).place : place,
       points: bestOfEach(members, xOf)
-        .map((setting) => ({ x: xOf(setting), ...spreadOf(setting, metric), setting }))
+        .map((setting) => ({ x: xOf(setting), ...spreadOf(setting, metric), setting, colour: ownColour(setting) }))
         .sort((a, b) => a.x - b.x),
     }))).sort((a, b) => a.order - b.order);
 }
@@ -99,19 +101,21 @@ function addSensitivity(parent, axis, all, metric) {
   // Values that grow by factors lie more evenly on a logarithmic scale.
   const [first, middle, last] = [0, (levels.length - 1) >> 1, levels.length - 1]
     .map((place) => Number(levels[place].text));
-  plotSpreads(addCard(parent, `${metric} by ${axis.key}`, caption), series, {
+  const title = `${metric} by ${axis.key}`;
+  addCard(parent, title, caption, (canvas, tools) => plotSpreads(canvas, tools, series, {
     xTitle: axis.key,
     yTitle: statisticName(metric),
     names: isLine ? undefined : levels.map((level) => level.name),
     isLogX: isLine && suitsLogScale([first, last], 8) && middle - first < 0.3 * (last - first),
     showsPoints: true,
-  });
+  }));
 }
 
 function showSensitivity(parent, group) {
-  // With few axes there is room for the figures that go with the metric too.
-  const shown = axes.length > 2 ? [view.metric] : [view.metric, ...companions([view.metric])];
-  for (const axis of axes) {
-    for (const metric of shown) addSensitivity(parent, axis, group, metric);
+  // The main axis also shows the figures that go with the metric.
+  const main = problemAxes.find((axis) => axis.isNumeric && axis.levels.length > 2) ?? view.colourAxis ?? axes[0];
+  for (const metric of main ? [view.metric, ...companions([view.metric])] : []) {
+    addSensitivity(parent, main, group, metric);
   }
+  axes.filter((axis) => axis !== main).forEach((axis) => addSensitivity(parent, axis, group, view.metric));
 }

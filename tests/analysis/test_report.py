@@ -1,0 +1,127 @@
+import shutil
+
+import pytest
+from analysis.browser import Browser
+from analysis.cases import FLOWERS, MIXED, ask, write_flowers, xor_grid
+
+# Per figure, its title and how many of its canvas's pixels have a hue, which axes do not.
+FIGURES = """[...document.querySelectorAll("figure")].map((figure) => {
+  const canvas = figure.querySelector("canvas");
+  const {data} = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+  let coloured = 0;
+  for (let at = 0; at < data.length; at += 4) coloured += Math.abs(data[at] - data[at + 2]) > 60;
+  return [figure.querySelector("b").textContent, coloured];
+})"""
+RANKING = """[...document.querySelectorAll("tbody tr")].map((row) =>
+  [...row.cells].map((cell) => cell.textContent))"""
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not program:
+        pytest.skip("Chromium is not on the PATH")
+    opened = Browser(program, tmp_path_factory.mktemp("profile"))
+    yield opened
+    opened.close()
+
+
+def open_report(trellis, browser, results):
+    trellis("report", results.path)
+    browser.open(results.path.with_suffix(".html"))
+
+
+def click(browser, text):
+    buttons = '[...document.querySelectorAll("button")]'
+    browser.value(f"{buttons}.find((button) => button.textContent === {text!r}).click()")
+
+
+def test_charts_are_drawn_offline_and_follow_the_filters(trellis, browser):
+    results = trellis.run(MIXED)
+    open_report(trellis, browser, results)
+    assert (
+        browser.value("document.querySelector('h1').textContent") == "Which rate suits the curve?"
+    )
+    assert results.attribute("digest") in browser.value("document.body.innerText")
+    figures = dict(browser.value(FIGURES))
+    assert {"Learning curves", "The fitted curve", "Heat map"} < set(figures)
+    assert "train_loss by optimizer.lr" in figures
+    assert min(figures.values()) > 500
+
+    best = ask(trellis, "summary", results)[0]
+    _, activation, rate, median, *_ = browser.value(RANKING)[0]
+    assert (activation, float(rate)) == (best["model.activation"], best["optimizer.lr"])
+    assert float(median) == pytest.approx(best["median"], rel=1e-3)
+
+    lines = "Chart.getChart(document.querySelector('#figures canvas')).data.datasets.length"
+    assert browser.value(lines) == 2
+    click(browser, "relu")
+    assert [row[1] for row in browser.value(RANKING)] == ["relu"] * 4
+    assert browser.value(lines) == 1
+
+    scale = "Chart.getChart(document.querySelector('#figures canvas')).scales.x.type"
+    assert browser.value(scale) == "linear"
+    click(browser, "log x")
+    assert browser.value(scale) == "logarithmic"
+
+    assert browser.complaints() == []
+    assert [url for url in browser.requests() if not url.startswith(("file:", "data:"))] == []
+
+
+def test_every_choice_and_filter_draws_without_a_complaint(trellis, browser):
+    open_report(trellis, browser, trellis.run(MIXED))
+    browser.value("""for (const select of document.querySelectorAll("select")) {
+      for (const option of [...select.options].reverse()) {
+        option.selected = true;
+        select.onchange();
+      }
+    }
+    for (const chip of document.querySelectorAll("#filters button")) {
+      chip.click();
+      chip.click();
+    }""")
+    assert browser.complaints() == []
+
+
+def test_a_figure_can_be_saved(trellis, browser):
+    open_report(trellis, browser, trellis.run(xor_grid(2, "type = sgd", epochs=9)))
+    folder = {"downloadPath": str(trellis.folder)}
+    browser.call("Browser.setDownloadBehavior", behavior="allow", **folder)
+    click(browser, "PNG")
+    while all(it["state"] == "inProgress" for it in browser.heard("Page.downloadProgress")):
+        browser.events.append(browser.receive())
+    assert (trellis.folder / "grid1-Learning-curves.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_users_text_stays_text(trellis, browser):
+    tag = "</script><b id=made>"
+    write_flowers(trellis, f"{tag},<!--<script>,kind", (tag, "'", '"'))
+    grid = f'; {tag} $& {{{{data}}}}?\n{FLOWERS}\n[variables]\nnote = "{tag}", plain'
+    open_report(trellis, browser, trellis.run(grid))
+    assert browser.value("document.querySelector('h1').textContent") == tag + " $& {{data}}?"
+    assert tag in browser.value(RANKING)[0]
+    assert "Decision regions" in dict(browser.value(FIGURES))
+    assert browser.value("document.getElementById('made')") is None
+    assert browser.complaints() == []
+
+
+def test_missing_or_changed_data_is_named_in_place_of_the_pictures(trellis, browser):
+    write_flowers(trellis)
+    results = trellis.run(FLOWERS)
+    write_flowers(trellis, kinds=("tulip", "rose", "iris"))
+    for reason in ("its data has changed", "flowers.csv"):
+        open_report(trellis, browser, results)
+        assert reason in browser.value("document.getElementById('figures').innerText")
+        assert "Decision regions" not in dict(browser.value(FIGURES))
+        (trellis.folder / "flowers.csv").unlink(missing_ok=True)
+
+
+def test_a_grid_too_large_for_the_page_keeps_its_best_settings(trellis, browser):
+    grid = xor_grid(1, "type = sgd\nlr = logspace(1e-3, 1, 500)\nmomentum = 0..0.9 step 0.03", 3)
+    results = trellis.run(grid)
+    open_report(trellis, browser, results)
+    assert results.path.with_suffix(".html").stat().st_size < 5e6
+    assert "of the 15500 settings" in browser.value("document.body.innerText")
+    (best,) = ask(trellis, "summary", results, "--top", "1")
+    assert float(browser.value(RANKING)[0][3]) == pytest.approx(best["median"], rel=1e-3)
+    assert browser.complaints() == []
