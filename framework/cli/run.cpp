@@ -58,6 +58,7 @@ Exit run_grid(const Arguments& arguments) {
       arguments, shard ? fmt::format(".shard-{}-of-{}.h5", shard->index, shard->count) : ".h5");
 
   std::string digest;
+  std::vector<std::string> varying_keys;
   {
     const Job job(given_experiment(arguments), arguments);
     const store::Manifest manifest =
@@ -73,11 +74,16 @@ Exit run_grid(const Arguments& arguments) {
     }
     std::cerr << description;
     digest = fill_results(output, manifest, job.plan(), training, lenders);
+    for (const KeyColumn& column : job.plan().grid().columns) {
+      if (column.values.size() > 1) {
+        varying_keys.push_back(column.key);
+      }
+    }
   }
 
   const Results results(output);
   if (!shard) {
-    print_top_settings(results, std::cout);
+    print_top_settings(results, std::move(varying_keys), std::cout);
   }
   std::cout << fmt::format("Results in {}, digest {}\n", output.string(), digest);
   return report_failures(results);
