@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <fmt/format.h>
 
@@ -70,6 +71,16 @@ void keep_matches(const Results& results, const grid::Expression& expression,
   Partition cases(results.rows());
   for (const std::string& key : expression.keys()) {
     cases.refine(columns.emplace_back(column_named(results, key)));
+  }
+  for (const std::string& word : expression.words()) {
+    const auto takes_word = [&](const KeyColumn& column) {
+      return std::any_of(column.values.begin(), column.values.end(),
+                         [&](const std::string& value) { return boost::iequals(value, word); });
+    };
+    // A misspelt word after != would keep every run without a sign.
+    if (!parse_number(word) && std::none_of(columns.begin(), columns.end(), takes_word)) {
+      throw InputError(fmt::format("no run has the value '{}' there", word));
+    }
   }
   std::vector<bool> holds;
   std::vector<std::string_view> operands(columns.size());

@@ -126,17 +126,20 @@ void Study::choose_axes(std::vector<KeyColumn> columns, const Question& question
     return axis.key == question.compared || is_listed(question.pooled_by, axis.key);
   };
   // A key that merely comes with a choice, as Adam's beta1 does, is no axis unless nothing else
-  // tells two settings apart.
-  const auto precedence = [&](std::size_t index) {
-    const Axis& axis = axes_[index];
-    return std::tuple(!axis.is_of_problem, !is_asked_for(axis), !takes_several_values(axis), index);
-  };
-  auto order = indices(axes_.size());
-  std::sort(order.begin(), order.end(),
-            [&](std::size_t a, std::size_t b) { return precedence(a) < precedence(b); });
+  // tells two settings apart. Of two that move together, the one that applies more widely is.
+  std::vector<std::tuple<bool, bool, bool, std::ptrdiff_t, Axis*>> order;
+  for (Axis& axis : axes_) {
+    const auto absent =
+        std::count_if(axis.codes.begin(), axis.codes.end(),
+                      [&](std::uint32_t code) { return axis.values[code].empty(); });
+    order.emplace_back(!axis.is_of_problem, !is_asked_for(axis), !takes_several_values(axis),
+                       absent, &axis);
+  }
+  std::sort(order.begin(), order.end());
   Partition told_apart(settings_.size());
-  for (const std::size_t index : order) {
-    axes_[index].is_implied = !told_apart.refine(axes_[index]) && !is_asked_for(axes_[index]);
+  for (const auto& entry : order) {
+    Axis& axis = *std::get<Axis*>(entry);
+    axis.is_implied = !told_apart.refine(axis) && !is_asked_for(axis);
   }
   std::erase_if(axes_, [](auto& axis) { return axis.is_implied && !takes_several_values(axis); });
 }

@@ -1,4 +1,7 @@
+import struct
+
 import numpy as np
+import pytest
 from analysis.cases import FLOWERS, MIXED, ask, read_csv, write_flowers, xor_grid
 from pytest import approx
 
@@ -66,3 +69,41 @@ def test_each_dataset_has_its_own_best(trellis):
         where = ("--where", f"dataset.gate={gate}")
         rows = ask(trellis, "predict", results, "--input", "new.csv", *where)
         assert [next(iter(row.values())) for row in rows] == truth
+
+
+def write_bmp(path, is_ink):
+    """With 24 bits a pixel; the width is a multiple of 4, so lines need no padding."""
+    pixels = np.repeat(np.where(is_ink[::-1], 0, 255), 3).astype(np.uint8).tobytes()
+    height, width = is_ink.shape
+    header = struct.pack("<2sI4xIIiiHH24x", b"BM", 54 + len(pixels), 54, 40, width, height, 1, 24)
+    path.write_bytes(header + pixels)
+
+
+def test_a_smudged_picture_is_recalled_as_a_picture(trellis):
+    pictures = np.random.default_rng(1).random((3, 10, 12)) < 0.5
+    for number, picture in enumerate(pictures):
+        write_bmp(trellis.folder / f"stored{number}.bmp", picture)
+    results = trellis.run("""
+        [experiment]
+        seeds = 1..3
+        [dataset]
+        type = bitmaps
+        images = stored*.bmp
+        noise = 0.1, 0.2
+        [model]
+        type = hopfield
+        [optimizer]
+        type = hebb, projection
+    """)
+    smudged = pictures[1].copy()
+    smudged[:2] ^= True
+    write_bmp(trellis.folder / "smudged.bmp", smudged)
+    predict = ("predict", results.path, "--input", "smudged.bmp")
+    assert "-o" in trellis(*predict, status=2).stderr
+    trellis(*predict, "-o", "recalled.bmp")
+    (row,) = ask(trellis, "predict", results, "--input", "smudged.bmp")
+    assert list(row.values()) == list(np.where(pictures[1], 1, -1).ravel())
+
+    image = pytest.importorskip("PIL.Image").open(trellis.folder / "recalled.bmp")
+    assert image.format == "BMP"
+    np.testing.assert_array_equal(np.array(image.convert("L")) < 128, pictures[1])

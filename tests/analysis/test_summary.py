@@ -140,6 +140,7 @@ def test_run_ends_with_the_best_settings_in_100_columns(trellis):
         (["--where", "optimizer.lr=0.7"], "it takes 0.1, 0.2"),
         (["--where", "optimizer.lr > 7"], "no run is left"),
         (["--where", "optimizer.lr >"], "cannot read the formula"),
+        (["--where", 'optimizer.type != "sdg"'], "no run has the value 'sdg'"),
         (["--format", "xml"], "text, csv, json"),
         (["--top", "0"], "at least 1"),
         (["-o", "grid1.h5"], "only reads"),

@@ -2,7 +2,7 @@
 set(page ${CMAKE_CURRENT_LIST_DIR}/page)
 file(READ ${CHART_JS} chart_js)
 file(READ ${page}/report.css style)
-foreach(name data elements charts ranking plots heat_map pictures main)
+foreach(name data elements charts spreads ranking plots league heat_map pictures main)
   file(READ ${page}/${name}.js script)
   string(APPEND scripts "${script}")
 endforeach()

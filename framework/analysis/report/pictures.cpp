@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <set>
 
 #include "analysis/prediction.hpp"
@@ -11,8 +12,8 @@ namespace trellis::analysis {
 namespace {
 
 constexpr std::size_t most_pictures = 36;
-/// Large networks come with large data, which each picture splits and scales again.
-constexpr std::size_t most_weights_drawn = 300'000;
+/// Each picture splits and scales its run's data again.
+constexpr std::size_t most_data_values = 100'000'000;
 
 std::string series_json(const Series& series) {
   return json::object({{"name", json_text(series.name)},
@@ -41,6 +42,13 @@ std::string figure_json(const Figure& figure) {
                        {"isMap", json::flag(figure.is_map)}});
 }
 
+std::vector<std::string> class_names(const Schema& schema) {
+  if (!schema.two_values.empty()) {
+    return {number_text(schema.two_values[0]), number_text(schema.two_values[1])};
+  }
+  return schema.targets.empty() ? std::vector<std::string>() : schema.targets.front().categories;
+}
+
 }  // namespace
 
 Pictures draw_pictures(const Study& study, ScoreBook& book, std::span<const Candidate> candidates,
@@ -49,9 +57,9 @@ Pictures draw_pictures(const Study& study, ScoreBook& book, std::span<const Cand
   const DataCache data(registry);
   Pictures pictures;
   std::set<std::string> notes;
-  std::size_t weights_drawn = 0;
+  std::size_t data_values = 0;
   for (const Candidate& candidate : candidates.first(std::min(candidates.size(), most_pictures))) {
-    if (candidate.merit > Merit::best_of_value || weights_drawn > most_weights_drawn) {
+    if (candidate.merit > Merit::best_of_value || data_values > most_data_values) {
       break;
     }
     const Scores& scores = book[study.rankings()[candidate.setting]];
@@ -60,14 +68,16 @@ Pictures draw_pictures(const Study& study, ScoreBook& book, std::span<const Cand
       continue;
     }
     const StoredNetwork network = results.network(*row);
-    weights_drawn += network.weights.size();
     try {
       if (data.facts(network.settings)->content_hash != results.data_hash(*row)) {
         throw InputError("its data has changed since the run");
       }
+      const SplitSizes sizes = data.sizes(network.settings, network.seed);
+      data_values += network.schema.inputs * std::reduce(sizes.rows.begin(), sizes.rows.end());
       const std::string run =
           json::object({{"setting", std::to_string(candidate.setting)},
                         {"id", json_text(results.id(*row))},
+                        {"classes", json::array(class_names(network.schema), json_text)},
                         {"score", json::number(scores[*row])},
                         {"figures", json::array(figures(network, registry, data), figure_json)}});
       if (run.size() <= budget) {

@@ -114,7 +114,7 @@ class PageData {
            });
   }
 
-  /// The quartiles and the mean.
+  /// The quartiles, the mean and the best.
   std::string spell_spread(std::size_t setting, const std::string& metric) {
     Spread spread = book_[metric].spread_of_setting(setting);
     if (shares_.contains(metric)) {
@@ -124,7 +124,7 @@ class PageData {
     }
     return std::isnan(spread.median)
                ? "null"
-               : json::numbers({spread.q1, spread.median, spread.q3, spread.mean});
+               : json::numbers({spread.q1, spread.median, spread.q3, spread.mean, spread.best});
   }
 
   std::string spell_setting(const Candidate& candidate) {

@@ -20,7 +20,8 @@ function isNumber(text) {
 
 function shortValue(text) {
   if (isNumber(text) && text.length > 7) return formatNumber(Number(text));
-  if (text.length > 32) return text.startsWith("/") ? `…${text.slice(-31)}` : `${text.slice(0, 31)}…`;
+  if (text.length > 32)
+    return text.startsWith("/") ? `…${text.slice(-31)}` : `${text.slice(0, 31)}…`;
   return text || "–";
 }
 
@@ -46,6 +47,9 @@ function makeAxis(axis, index) {
     levels,
     isPooled: step > 1,
     isNumeric: applying.every(([, text]) => isNumber(text)),
+    speaksForItself:
+      axis.isChoice ||
+      applying.some(([, text]) => /^(?!(true|false|none|auto|full)$)[a-z_]{4,}$/.test(text)),
     shortKey: axis.key.slice(axis.key.indexOf(".") + 1),
     chosen: new Set(),
     text: (setting) => axis.values[setting.codes[index]],
@@ -62,19 +66,32 @@ const metrics = new Map(report.metrics.map((metric, index) => [metric.name, { ..
 /** By problem, and best first in each: so the first setting of any group is its best. */
 const settings = report.settings
   .map(([number, problem, rank, rankedBy, runs, failures, interval, codes, spreads]) => ({
-    number, problem, rank, rankedBy, runs, failures, interval, codes, spreads,
+    number,
+    problem,
+    rank,
+    rankedBy,
+    runs,
+    failures,
+    interval,
+    codes,
+    spreads,
     curves: report.curves[number],
     picture: report.pictures.find((picture) => picture.setting === number),
   }))
   .sort((a, b) => a.problem - b.problem || a.rank - b.rank);
 
-const colourAxes = tunedAxes.filter((axis) => axis.levels.length <= 12);
+/** Beyond this many levels, only the best get a colour. */
+const MOST_COLOURS = 7;
+const colourAxes = tunedAxes.filter(
+  (axis) => !axis.isNumeric || axis.levels.length <= MOST_COLOURS,
+);
 
 const view = {
   metric: settings[0].rankedBy,
   usesMean: false,
   colourAxis:
     colourAxes.find((axis) => axis.isChoice) ??
+    colourAxes.find((axis) => axis.levels.length > MOST_COLOURS) ??
     colourAxes.find((axis) => !axis.isNumeric) ??
     colourAxes[0],
   againstEvaluations: false,
@@ -83,7 +100,8 @@ const view = {
 
 function filteredSettings() {
   return settings.filter((setting) =>
-    axes.every((axis) => axis.chosen.size === 0 || axis.chosen.has(axis.level(setting))));
+    axes.every((axis) => axis.chosen.size === 0 || axis.chosen.has(axis.level(setting))),
+  );
 }
 
 function groupBy(items, keyOf) {
@@ -106,14 +124,17 @@ function byProblem(group) {
 
 /** Those of `among` that take more than one value in `group`. */
 function varying(among, group) {
-  return among.filter((axis) => group.some((setting) => axis.text(setting) !== axis.text(group[0])));
+  return among.filter((axis) =>
+    group.some((setting) => axis.text(setting) !== axis.text(group[0])),
+  );
 }
 
 /** Groups that a plot over `plotted` must keep apart, as their problems differ in other ways. */
 function byOtherProblemAxes(group, plotted) {
   const others = problemAxes.filter((axis) => !plotted.includes(axis));
   return groupBy(group, (setting) =>
-    JSON.stringify([setting.rankedBy, others.map((axis) => axis.text(setting))]));
+    JSON.stringify([setting.rankedBy, others.map((axis) => axis.text(setting))]),
+  );
 }
 
 /** The centre and the quartiles of a metric, or nothing if the setting does not measure it. */
@@ -126,6 +147,42 @@ function spreadOf(setting, metric) {
   return { y: view.usesMean ? mean : median, low, high };
 }
 
+function formatMetric(value, metric, digits = 4) {
+  return metrics.get(metric).isShare
+    ? `${formatNumber(100 * value, 3)}%`
+    : formatNumber(value, digits);
+}
+
+/** A model's own figure, such as a recall rate: one that every setting has, if there is one. */
+function ownMetric() {
+  const isCommon = ({ name }) => settings.every((setting) => spreadOf(setting, name));
+  const isRecorded = ({ name }) => settings.some(({ curves }) => curves?.of[name]);
+  const own = [...metrics.values()].filter(
+    ({ name }) =>
+      name !== settings[0].rankedBy &&
+      !/^(train_|validation_|test_|(epochs|seconds|evaluations|jacobians|converged)$)/.test(name),
+  );
+  const common = own.filter(isCommon);
+  return (common.find((metric) => metric.isHigherBetter) ?? common[0] ?? own.find(isRecorded))
+    ?.name;
+}
+
+/** The metrics to show beside `shown`. */
+function companions(shown) {
+  const names = [view.metric, ...shown.flatMap((name) => metrics.get(name).heldOut), ownMetric()];
+  if (shown.includes("train_loss") && names.includes("test_accuracy"))
+    names.splice(2, 0, "train_accuracy");
+  const value = (setting, name) => spreadOf(setting, name)?.y;
+  if (
+    report.statuses.converged > report.runs / 50 &&
+    settings.some((setting) => value(setting, "converged") > 0 && value(setting, "epochs") > 1)
+  ) {
+    if (settings.some((setting) => value(setting, "converged") < 1)) names.push("converged");
+    names.push("epochs");
+  }
+  return [...new Set(names)].filter((name) => name && (shown.length > 1 || name !== shown[0]));
+}
+
 function statisticName(metric) {
   if (metrics.get(metric).isShare) return `share ${metric}`;
   return `${view.usesMean ? "mean" : "median"} ${metric}`;
@@ -136,19 +193,46 @@ function describe(setting, among) {
     .filter((axis) => axis.text(setting) !== "")
     .map((axis) => {
       const value = shortValue(axis.text(setting));
-      const speaksForItself = axis.isChoice || /^[a-z_]{4,}$/.test(value) && !/^(true|false|none|auto|full)$/.test(value);
-      return speaksForItself ? value : `${axis.shortKey} = ${value}`;
+      return axis.speaksForItself ? value : `${axis.shortKey} = ${value}`;
     })
     .join(", ");
 }
 
-/** One setting for each colour or, if nothing is compared, the few best. */
+/** The levels of `axis` by their places in each problem, the best first. */
+function levelsByMerit(axis, group) {
+  const merit = new Map(axis.levels.map((level) => [level, 0]));
+  for (const members of byProblem(group)) {
+    bestOfEach(members, axis.level).forEach((setting, place) =>
+      merit.set(axis.level(setting), merit.get(axis.level(setting)) + 1 / (place + 1)),
+    );
+  }
+  return axis.levels.toSorted((a, b) => merit.get(b) - merit.get(a));
+}
+
+/** The levels that have a colour, which they keep in every figure. */
+let colouredLevels = [];
+
+function chooseColours(group) {
+  const levels = view.colourAxis?.levels ?? [];
+  colouredLevels =
+    levels.length > MOST_COLOURS
+      ? levelsByMerit(view.colourAxis, group).slice(0, MOST_COLOURS)
+      : levels;
+}
+
+function colourOf(setting) {
+  const place = colouredLevels.indexOf(view.colourAxis?.level(setting));
+  return place < 0 ? MUTED : colour(place);
+}
+
+/** One setting for each level of the colours' axis or, if there is none, the few best. */
 function contenders(group) {
   const axis = view.colourAxis;
   const best = axis ? bestOfEach(group, axis.level) : group.slice(0, 5);
   return best.map((setting, place) => ({
     setting,
-    colour: colour(axis ? axis.level(setting).place : place),
-    name: describe(setting, axis ? [axis] : varying(tunedAxes, best)) || (best.length > 1 ? "–" : ""),
+    colour: axis ? colourOf(setting) : colour(place),
+    name:
+      describe(setting, axis ? [axis] : varying(tunedAxes, best)) || (best.length > 1 ? "–" : ""),
   }));
 }

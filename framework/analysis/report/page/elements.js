@@ -65,13 +65,23 @@ function saveFigure(canvas, title, caption) {
 }
 
 /** Adds a figure to `parent`. Once all are in place, `draw` gets its canvas and its tool bar. */
-function addCard(parent, title, caption, draw) {
+function addCard(parent, title, caption, draw, rowCount = 0) {
   const canvas = element("canvas", { role: "img", ariaLabel: `${title}. ${caption}` });
   const save = element("button", { className: "chip save", title: "Save this figure" }, "PNG");
   save.onclick = () => saveFigure(canvas, title, caption);
   const tools = element("span", { className: "tools" }, save);
-  parent.append(element("figure", { draw: () => draw(canvas, tools) },
-    element("figcaption", {}, tools, element("b", {}, title),
-      element("span", { className: "note" }, caption)),
-    element("div", { className: "plot" }, canvas)));
+  parent.append(
+    element(
+      "figure",
+      { draw: () => draw(canvas, tools) },
+      element(
+        "figcaption",
+        {},
+        tools,
+        element("b", {}, title),
+        element("span", { className: "note" }, caption),
+      ),
+      element("div", { className: "plot", style: `min-height: ${17 * rowCount + 60}px` }, canvas),
+    ),
+  );
 }

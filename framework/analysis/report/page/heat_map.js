@@ -1,12 +1,32 @@
 // The metric over two axes.
 
 const heatAxes = axes.filter((axis) => !(axis.isOfProblem && axis.isPooled));
-[view.heatAcross, view.heatDown] = [...heatAxes].sort((a, b) => b.levels.length - a.levels.length);
+
+/** The two axes with the fullest and largest table, and the colours' axis if it is a close call. */
+function bestHeatAxes() {
+  const pairs = heatAxes.flatMap((one, place) =>
+    heatAxes.slice(place + 1).map((other) => {
+      const cells = groupBy(settings, (setting) => cellKey(setting, one, other)).length;
+      const filled = cells / (one.levels.length * other.levels.length);
+      const merit = cells * filled ** 2 * ([one, other].includes(view.colourAxis) ? 1.2 : 1);
+      return { merit, pair: one.levels.length < other.levels.length ? [other, one] : [one, other] };
+    }),
+  );
+  const pair = pairs.sort((a, b) => b.merit - a.merit)[0]?.pair ?? [];
+  // Words have more room down the side.
+  return pair[1]?.isNumeric && !pair[0].isNumeric ? pair.reverse() : pair;
+}
+
+function cellKey(setting, one, other) {
+  return one.level(setting).place * other.levels.length + other.level(setting).place;
+}
+
+[view.heatAcross, view.heatDown] = bestHeatAxes();
 
 /** Writes a value into a cell of colour `fill`, if it fits. */
 function labelCell(context, text, fill, [left, top, width, height]) {
   context.font = `11px ${FONT}`;
-  if (height < 13 || context.measureText(text).width > width - 4) return;
+  if (height < 13 || context.measureText(text).width > width) return;
   context.fillStyle = fill[1] < 150 ? "white" : INK;
   context.textAlign = "center";
   context.textBaseline = "middle";
@@ -15,25 +35,38 @@ function labelCell(context, text, fill, [left, top, width, height]) {
 
 /** From a value to its shade: darker is better, and a few outliers do not wash out the rest. */
 function heatScale(values, isHigherBetter) {
-  const scaled = suitsLogScale(values) ? Math.log : Number;
+  const scaled = suitsLogScale(values, 10) ? Math.log : Number;
   const merit = (value) => (isHigherBetter ? 1 : -1) * scaled(value);
-  const merits = values.filter((value) => value !== null).map(merit).sort((a, b) => a - b);
+  const merits = values
+    .filter((value) => value !== null)
+    .map(merit)
+    .sort((a, b) => a - b);
   const [worst, best] = [merits[Math.floor(merits.length / 12)], merits.at(-1)];
-  return (value) => (value === null ? [228, 228, 228] : shade((merit(value) - worst) / (best - worst)));
+  return (value) =>
+    value === null
+      ? [228, 228, 228]
+      : shade(
+          best > worst ? (merit(value) - worst) / (best - worst) : Number(merit(value) === best),
+        );
 }
 
 function addHeatMap(parent, group, across, down) {
   const [columns, rows] = [across, down].map((axis) =>
-    axis.levels.filter((level) => group.some((setting) => axis.level(setting) === level)));
+    (isLeague(axis) ? levelsByMerit(axis, group) : axis.levels).filter((level) =>
+      group.some((setting) => axis.level(setting) === level),
+    ),
+  );
   if (columns.length < 2 || rows.length < 2) return;
-  const cells = bestOfEach(group, (setting) => `${across.level(setting).place} ${down.level(setting).place}`)
-    .map((setting) => ({
-      x: columns.indexOf(across.level(setting)),
-      y: rows.indexOf(down.level(setting)),
-      spread: spreadOf(setting, view.metric),
-      setting,
-    }));
-  const fillOf = heatScale(cells.map((cell) => cell.spread.y), metrics.get(view.metric).isHigherBetter);
+  const cells = bestOfEach(group, (setting) => cellKey(setting, across, down)).map((setting) => ({
+    x: columns.indexOf(across.level(setting)),
+    y: rows.indexOf(down.level(setting)),
+    spread: spreadOf(setting, view.metric),
+    setting,
+  }));
+  const fillOf = heatScale(
+    cells.map((cell) => cell.spread.y),
+    metrics.get(view.metric).isHigherBetter,
+  );
   const drawCells = (context, { scales: { x, y } }) => {
     const [width, height] = [x.width / columns.length, y.height / rows.length];
     for (const cell of cells) {
@@ -41,37 +74,43 @@ function addHeatMap(parent, group, across, down) {
       const fill = fillOf(cell.spread.y);
       context.fillStyle = `rgb(${fill})`;
       context.fillRect(...box);
-      labelCell(context, formatNumber(cell.spread.y, width > 56 ? 3 : 2), fill, box);
+      if (width > 44)
+        labelCell(context, formatMetric(cell.spread.y, view.metric, width > 60 ? 3 : 2), fill, box);
     }
   };
-  const problem = describe(group[0], problemAxes.filter((axis) => axis !== across && axis !== down));
+  const problem = describe(
+    group[0],
+    problemAxes.filter((axis) => axis !== across && axis !== down),
+  );
   const caption = sentence([
-    statisticName(view.metric) + (cells.length < group.length ? " of each cell's best setting" : ""),
+    statisticName(view.metric) +
+      (cells.length < group.length ? " of each cell's best setting" : ""),
     "darker is better",
   ]);
   const names = (levels) => levels.map((level) => level.name);
-  addCard(parent, problem ? `Heat map: ${problem}` : "Heat map", caption, (canvas) => new Chart(canvas, {
-    type: "scatter",
-    data: { datasets: [{ data: cells, pointRadius: 0, pointHoverRadius: 0 }] },
-    plugins: [underlay(drawCells)],
-    options: {
-      scales: {
-        x: nameScale(across.key, names(columns)),
-        y: { ...nameScale(down.key, names(rows)), reverse: true },
-      },
-      interaction: { mode: "nearest", intersect: false },
-      plugins: {
-        legend: { display: false },
-        tooltip: {
-          displayColors: false,
-          callbacks: {
-            label: ({ raw }) => spreadText(raw.spread),
-            afterLabel: ({ raw }) => describe(raw.setting, axes).split(", "),
+  addCard(
+    parent,
+    problem ? `Heat map: ${problem}` : "Heat map",
+    caption,
+    (canvas) =>
+      new Chart(canvas, {
+        type: "scatter",
+        data: { datasets: [{ data: cells, pointRadius: 0, pointHoverRadius: 0 }] },
+        plugins: [underlay(drawCells)],
+        options: {
+          scales: {
+            x: nameScale(across.key, names(columns)),
+            y: { ...nameScale(isLeague(down) ? "" : down.key, names(rows)), reverse: true },
+          },
+          interaction: { mode: "nearest", intersect: false },
+          plugins: {
+            legend: { display: false },
+            tooltip: settingTooltip((raw) => raw.spread),
           },
         },
-      },
-    },
-  }));
+      }),
+    rows.length,
+  );
 }
 
 function showHeatMaps(parent, all) {

@@ -16,18 +16,33 @@ function showHeading() {
   const outcomes = Object.entries(report.statuses)
     .filter(([status, runs]) => runs > 0 && status !== "finished")
     .map(([status, runs]) => `${runs.toLocaleString("en-US")} ${status}`);
-  part("facts").append([question && report.title,
-    `${count(report.runs, "run")} of ${count(report.settingCount, "setting")}`, ...outcomes]
-    .filter(Boolean).join(" · "));
-  part("warnings").append(...report.warnings.map((text) => element("p", { className: "warning" }, text)));
+  part("facts").append(
+    [
+      question && report.title,
+      `${count(report.runs, "run")} of ${count(report.settingCount, "setting")}`,
+      ...outcomes,
+    ]
+      .filter(Boolean)
+      .join(" · "),
+  );
+  part("warnings").append(
+    ...report.warnings.map((text) => element("p", { className: "warning" }, text)),
+  );
 }
 
 function showProvenance() {
   const { experiment, ...others } = report.provenance;
-  const facts = Object.entries(others).filter(([, text]) => text !== "")
+  const facts = Object.entries(others)
+    .filter(([, text]) => text !== "")
     .flatMap(([name, text]) => [element("dt", {}, name), element("dd", {}, text)]);
-  part("provenance").lastChild.append(element("div", { className: "panel" },
-    element("pre", {}, experiment ?? ""), element("dl", {}, ...facts)));
+  part("provenance").lastChild.append(
+    element(
+      "div",
+      { className: "panel" },
+      element("pre", {}, experiment ?? ""),
+      element("dl", {}, ...facts),
+    ),
+  );
 }
 
 function showControls() {
@@ -36,18 +51,42 @@ function showControls() {
     menu(label, options, view[name], (value) => change({ [name]: value }));
   const hasEvaluations = settings.some(({ curves }) => curves?.of.evaluations);
   part("choices").append(
-    choice("Metric", "metric", [...metrics.keys()].map((name) => [name, name])),
-    choice("Statistic", "usesMean", [["median", false], ["mean", true]]),
+    choice(
+      "Metric",
+      "metric",
+      [...metrics.keys()].map((name) => [name, name]),
+    ),
+    choice("Statistic", "usesMean", [
+      ["median", false],
+      ["mean", true],
+    ]),
     choice("Colour by", "colourAxis", [...named(colourAxes), ["rank", undefined]]),
-    choice("Curves against", "againstEvaluations",
-      [["epochs", false], ...(hasEvaluations ? [["evaluations", true]] : [])]),
-    ...(heatAxes.length > 2 ? [choice("Heat map across", "heatAcross", named(heatAxes)),
-      choice("Heat map down", "heatDown", named(heatAxes))] : []));
-  part("filters").append(...axes.map((axis) => element("fieldset", {}, element("legend", {}, axis.key),
-    ...axis.levels.map((level) => toggle(level.name, false, (isOn) => {
-      axis.chosen[isOn ? "add" : "delete"](level);
-      change({});
-    })))));
+    choice("Curves against", "againstEvaluations", [
+      ["epochs", false],
+      ...(hasEvaluations ? [["evaluations", true]] : []),
+    ]),
+    ...(heatAxes.length > 2
+      ? [
+          choice("Heat map across", "heatAcross", named(heatAxes)),
+          choice("Heat map down", "heatDown", named(heatAxes)),
+        ]
+      : []),
+  );
+  part("filters").append(
+    ...axes.map((axis) =>
+      element(
+        "fieldset",
+        {},
+        element("legend", {}, axis.key),
+        ...axis.levels.map((level) =>
+          toggle(level.name, false, (isOn) => {
+            axis.chosen[isOn ? "add" : "delete"](level);
+            change({});
+          }),
+        ),
+      ),
+    ),
+  );
 }
 
 function fill(id, group, ...painters) {
@@ -64,6 +103,7 @@ function fill(id, group, ...painters) {
 function change(choices) {
   Object.assign(view, choices);
   const [group, scrolled] = [filteredSettings(), window.scrollY];
+  chooseColours(group);
   fill("ranking", group, showRanking);
   fill("figures", group, showCurves, showPictures);
   fill("sensitivity", group, showSensitivity, showHeatMaps);
@@ -74,9 +114,11 @@ function change(choices) {
   window.scrollTo(0, scrolled);
 }
 
-// Where the data is what varies, the trend along it is the answer, not the ranking.
-part("sensitivity").classList.toggle("leading",
-  problemAxes.some((axis) => axis.isNumeric && axis.levels.length > 3));
+// A trend along the data, or a league of many variants, says more than the top of the ranking.
+part("sensitivity").classList.toggle(
+  "leading",
+  axes.some(isLeague) || problemAxes.some((axis) => axis.isNumeric && axis.levels.length > 3),
+);
 showHeading();
 showProvenance();
 showControls();

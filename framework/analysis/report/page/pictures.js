@@ -1,13 +1,12 @@
 // The figures that the models draw of a run: plots of series, and sheets of rasters.
 
-const MOST_PICTURES = 9;
-
 /** From a raster's value to its red, green and blue. */
 function paletteOf(raster) {
   const [least, most] = extent(raster.values);
   const blend = (from, to, share) => from.map((part, index) => part + share * (to[index] - part));
   const paint = {
-    ink: (value) => blend([246, 247, 249], channels(INK), Math.min(Math.max((value + 1) / 2, 0), 1)),
+    ink: (value) =>
+      blend([246, 247, 249], channels(INK), Math.min(Math.max((value + 1) / 2, 0), 1)),
     classes: (value) => blend([255, 255, 255], channels(colour(value)), 0.22),
     heat: (value) => shade((value - least) / (most - least)),
   }[raster.palette];
@@ -28,13 +27,48 @@ function rasterImage(raster) {
   return canvas;
 }
 
-function drawSheet(canvas, { rasters, columns }) {
+/** Writes each cell's value into a heat raster and, if it has a cell a class, the classes' names. */
+function annotate(context, raster, classes, [left, top, cell]) {
+  const paint = paletteOf(raster);
+  raster.values.forEach((value, place) =>
+    labelCell(context, formatNumber(value, 2), paint(value), [
+      left + (place % raster.width) * cell,
+      top + Math.floor(place / raster.width) * cell,
+      cell,
+      cell,
+    ]),
+  );
+  Object.assign(context, {
+    font: `${Math.min(11, cell)}px ${FONT}`,
+    fillStyle: FAINT,
+    textBaseline: "middle",
+  });
+  classes.forEach((name, place) => {
+    context.textAlign = "center";
+    context.fillText(name, left + (place + 0.5) * cell, top + classes.length * cell + 9, cell);
+    context.textAlign = "right";
+    context.fillText(name, left - 4, top + (place + 0.5) * cell, 60);
+  });
+}
+
+function drawSheet(canvas, { rasters, columns }, allClasses) {
+  const isByClass = rasters.every(
+    ({ palette, width, values }) =>
+      palette === "heat" && width === allClasses.length && values.length === width * width,
+  );
+  const classes = isByClass ? allClasses : [];
   const across = Math.min(columns || Math.ceil(Math.sqrt(rasters.length)), rasters.length);
-  const [gap, caption] = [8, rasters.some((raster) => raster.name) ? 17 : 0];
+  const side = isByClass ? Math.min(7 * extent(classes.map((name) => name.length))[1], 60) + 6 : 0;
+  const [gap, above, below] = [
+    6,
+    rasters.some((raster) => raster.name) ? 18 : 0,
+    isByClass ? 18 : 0,
+  ];
   const [, tallest] = extent(rasters.map((raster) => heightOf(raster) / raster.width));
-  const width = Math.min(Math.max((canvas.parentNode.clientWidth + gap) / across - gap, 40), 280 / tallest);
-  const height = width * tallest + caption;
-  const size = [across * (width + gap) - gap, Math.ceil(rasters.length / across) * (height + gap)];
+  const room = (canvas.parentNode.clientWidth + gap) / across - gap - side;
+  const width = Math.min(Math.max(room, 30), 250 / tallest);
+  const step = [side + width + gap, above + width * tallest + below + gap];
+  const size = [across * step[0] - gap, Math.ceil(rasters.length / across) * step[1]];
   [canvas.width, canvas.height] = size.map((length) => length * SHARPNESS);
   Object.assign(canvas.style, { width: `${size[0]}px`, objectFit: "contain" });
   canvas.parentNode.classList.add("sheet");
@@ -42,22 +76,28 @@ function drawSheet(canvas, { rasters, columns }) {
   context.scale(SHARPNESS, SHARPNESS);
   context.imageSmoothingEnabled = false;
   rasters.forEach((raster, index) => {
-    const left = (index % across) * (width + gap);
-    const top = Math.floor(index / across) * (height + gap) + caption;
+    const left = (index % across) * step[0] + side;
+    const top = Math.floor(index / across) * step[1] + above;
     const cell = width / raster.width;
     context.drawImage(rasterImage(raster), left, top, width, cell * heightOf(raster));
-    Object.assign(context, { font: `11px ${FONT}`, fillStyle: FAINT, textAlign: "center", textBaseline: "bottom" });
-    context.fillText(raster.name, left + width / 2, top - 2, width + gap);
-    if (raster.palette !== "heat") return;
-    const paint = paletteOf(raster);
-    raster.values.forEach((value, place) => labelCell(context, formatNumber(value, 2), paint(value),
-      [left + (place % raster.width) * cell, top + Math.floor(place / raster.width) * cell, cell, cell]));
+    // Neighbours of one name share it.
+    if (index % across === 0 || raster.name !== rasters[index - 1].name) {
+      const isShared = raster.name === rasters[index + 1]?.name;
+      Object.assign(context, {
+        font: `12px ${FONT}`,
+        fillStyle: INK,
+        textAlign: "left",
+        textBaseline: "bottom",
+      });
+      context.fillText(raster.name, left, top - 2, isShared ? 2 * width : width);
+    }
+    if (raster.palette === "heat") annotate(context, raster, classes, [left, top, cell]);
   });
 }
 
 function seriesDataset(series, index, figure) {
   const isOnHeat = figure.rasters[0]?.palette === "heat";
-  const isDense = series.x.length > (figure.series.some((other) => other.isLine && other.x.length > 2) ? 60 : 300);
+  const isDense = series.x.length > 60;
   const ink = isOnHeat ? colour(index + 1) : colour(index);
   return {
     label: series.name,
@@ -68,7 +108,7 @@ function seriesDataset(series, index, figure) {
     borderWidth: series.isLine ? 2 : isDense ? 0 : 1,
     pointRadius: series.isLine ? 0 : isDense ? 2 : series.x.length > 8 ? 4 : 6,
     // Sparse points lie on top, then lines, then dense points.
-    order: series.isLine ? 1 : isDense ? 2 : 0,
+    order: series.isLine ? 1 : isDense ? 2 + index : 0,
     clip: series.isLine ? 0 : 7,
   };
 }
@@ -77,28 +117,35 @@ function seriesDataset(series, index, figure) {
 function keepProportions(chart, [left, right, bottom, top]) {
   const { width, height } = chart.chartArea;
   const unit = Math.max((right - left) / width, (top - bottom) / height) * 1.08;
-  const around = (middle, pixels) => ({ min: middle - (unit * pixels) / 2, max: middle + (unit * pixels) / 2 });
+  const around = (middle, pixels) => ({
+    min: middle - (unit * pixels) / 2,
+    max: middle + (unit * pixels) / 2,
+  });
   Object.assign(chart.options.scales.x, around((left + right) / 2, width));
   Object.assign(chart.options.scales.y, around((bottom + top) / 2, height));
   chart.update();
 }
 
 function drawPlot(canvas, figure) {
-  const limits = figure.limits.length === 4 ? figure.limits
-    : ["x", "y"].flatMap((axis) => extent(figure.series.flatMap((series) => series[axis])));
+  const limits =
+    figure.limits.length === 4
+      ? figure.limits
+      : ["x", "y"].flatMap((axis) => extent(figure.series.flatMap((series) => series[axis])));
   const [left, right, bottom, top] = limits;
   const scales = { x: numberScale(figure.xLabel), y: numberScale(figure.yLabel) };
-  Object.values(scales).forEach((scale) => Object.assign(scale.ticks, { includeBounds: false }));
-  scales.y.grace = "3%";
-  if (figure.limits.length === 4) {
-    Object.assign(scales.x, { min: left, max: right });
-    Object.assign(scales.y, { min: bottom, max: top });
-  }
+  const margin = figure.limits.length === 4 ? 0 : 0.04;
+  Object.assign(scales.x, roomFor([left, right], false, margin));
+  Object.assign(scales.y, roomFor([bottom, top], false, margin));
   const ground = figure.rasters[0] && rasterImage(figure.rasters[0]);
   const drawGround = (context, { scales: { x, y } }) => {
     const [across, down] = [x.getPixelForValue(left), y.getPixelForValue(top)];
-    context.drawImage(ground, across, down,
-      x.getPixelForValue(right) - across, y.getPixelForValue(bottom) - down);
+    context.drawImage(
+      ground,
+      across,
+      down,
+      x.getPixelForValue(right) - across,
+      y.getPixelForValue(bottom) - down,
+    );
   };
   const chart = new Chart(canvas, {
     type: "scatter",
@@ -117,31 +164,40 @@ function drawPlot(canvas, figure) {
   });
   if (figure.isMap) {
     keepProportions(chart, limits);
-    chart.options.onResize = () => requestAnimationFrame(() => chart.canvas && keepProportions(chart, limits));
+    chart.options.onResize = () =>
+      requestAnimationFrame(() => chart.canvas && keepProportions(chart, limits));
   }
 }
 
 function addPicture(parent, setting) {
-  const { id, score, figures } = setting.picture;
+  const { id, score, classes = [], figures } = setting.picture;
   for (const figure of figures) {
-    const heat = figure.series.length > 0 && figure.rasters[0]?.palette === "heat" && figure.rasters[0];
+    const heat =
+      figure.series.length > 0 && figure.rasters[0]?.palette === "heat" && figure.rasters[0];
     const caption = [
       describe(setting, axes),
       `${setting.runs > 1 ? "median run" : "run"} ${id.slice(0, 8)}, ${setting.rankedBy} ${formatNumber(score)}`,
-      heat && `${heat.name} from ${extent(heat.values).map((value) => formatNumber(value, 2)).join(" (pale) to ")}`,
-    ].filter(Boolean).join("; ");
+      heat &&
+        `${heat.name} from ${extent(heat.values)
+          .map((value) => formatNumber(value, 2))
+          .join(" (pale) to ")}`,
+    ]
+      .filter(Boolean)
+      .join("; ");
     const draw = figure.series.length > 0 ? drawPlot : drawSheet;
-    addCard(parent, figure.title, caption, (canvas) => draw(canvas, figure));
+    addCard(parent, figure.title, caption, (canvas) => draw(canvas, figure, classes));
   }
 }
 
 function showPictures(parent, group) {
   const problems = byProblem(group.filter((setting) => setting.picture));
-  const shown = spreadOut(problems, MOST_PICTURES).flatMap((members) =>
-    contenders(members).slice(0, Math.max(1, Math.floor(MOST_PICTURES / problems.length))));
+  // The best and the worst colour show the range; the filters bring up the others.
+  const shown = spreadOut(problems, 3).flatMap((members) => spreadOut(contenders(members), 2));
   shown.forEach(({ setting }) => addPicture(parent, setting));
   parent.append(...report.pictureNotes.map(note));
   if (shown.length === 0 && report.pictures.some(({ figures }) => figures.length > 0)) {
-    parent.append(note("Only the leading settings have pictures; `trellis report --where` draws others."));
+    parent.append(
+      note("Only the leading settings have pictures; `trellis report --where` draws others."),
+    );
   }
 }

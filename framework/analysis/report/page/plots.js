@@ -1,7 +1,6 @@
 // Learning curves, and the metric along each axis. Problems never share a best setting.
 
-const MOST_PANELS = 6;
-const MOST_LINES = 12;
+const MOST_PANELS = 4;
 
 function bestOfText() {
   return view.colourAxis ? `the best setting of each ${view.colourAxis.key}` : "the best settings";
@@ -14,51 +13,105 @@ function sentence(parts) {
 
 /** At most `most` items, evenly spread. */
 function spreadOut(items, most) {
-  if (items.length <= most) return items;
-  return Array.from({ length: most }, (_, place) =>
-    items[Math.round((place * (items.length - 1)) / (most - 1))]);
+  if (items.length <= most || most === 1) return items.slice(0, most);
+  return Array.from(
+    { length: most },
+    (_, place) => items[Math.round((place * (items.length - 1)) / (most - 1))],
+  );
 }
 
 function curvePoints(setting, metric) {
-  const costs = new Map((setting.curves.of.evaluations ?? []).map(([epoch, , cost]) => [epoch, cost]));
+  const costs = new Map(
+    (setting.curves.of.evaluations ?? []).map(([epoch, , cost]) => [epoch, cost]),
+  );
   return setting.curves.of[metric]
-    .map(([epoch, low, y, high]) =>
-      ({ x: view.againstEvaluations ? costs.get(epoch) : epoch, y, low, high, setting }))
+    .map(([epoch, low, y, high]) => ({
+      x: view.againstEvaluations ? costs.get(epoch) : epoch,
+      y,
+      low,
+      high,
+      setting,
+    }))
     .filter((point) => Number.isFinite(point.x));
 }
 
+/** Where a curve last moves; a few runs that never end can stretch it far beyond. */
+function settlingPoint(points) {
+  const last = points.at(-1);
+  const differs = (point, field) =>
+    Math.abs(point[field] - last[field]) > 0.003 * Math.abs(last[field]);
+  const moving = points.findLastIndex((point) =>
+    ["y", "low", "high"].some((field) => differs(point, field)),
+  );
+  return points[moving + 1]?.x;
+}
+
 function addCurves(parent, lines, metric, title, what) {
-  const series = lines.map((line) => ({ ...line, points: curvePoints(line.setting, metric) }));
+  const whole = lines.map((line) => ({ ...line, points: curvePoints(line.setting, metric) }));
+  const ends = whole.map(({ points }) => settlingPoint(points));
+  const end = Math.max(1.5 * extent(ends)[1], 10);
+  const series = whole.map((line) => ({
+    ...line,
+    points: line.points.filter(({ x }) => x <= end),
+  }));
   const [fewest, runs] = extent(lines.map(({ setting }) => setting.curves.runs));
   const isSampled = lines.some(({ setting }) => setting.curves.runs < setting.runs);
   const band = `median and quartiles of ${fewest < runs ? "up to " : ""}${count(runs, "run")}`;
   const caption = sentence([what, runs > 1 && band + (isSampled ? ", a sample" : "")]);
-  const ends = series.map(({ points }) => points.at(-1)?.x);
-  addCard(parent, title, caption, (canvas, tools) => plotSpreads(canvas, tools, series, {
-    xTitle: view.againstEvaluations ? "evaluations" : "epoch",
-    yTitle: metric,
-    isLogX: suitsLogScale(ends, 20),
-  }));
+  addCard(parent, title, caption, (canvas, tools) =>
+    plotSpreads(canvas, tools, series, {
+      metric,
+      xTitle: view.againstEvaluations ? "evaluations" : "epoch",
+      yTitle: metric,
+      isLogX: end > 300 && suitsLogScale(ends, 20),
+    }),
+  );
 }
 
 function showCurves(parent, group) {
-  const metricOf = ({ curves, rankedBy }) =>
-    [view.metric, rankedBy].find((metric) => curves?.of[metric]?.length > 2);
+  const metricOf = ({ curves, rankedBy }) => {
+    const metric =
+      [view.metric, rankedBy].find((name) => curves?.of[name]) ?? Object.keys(curves?.of ?? {})[0];
+    return curves?.of[metric]?.at(-1)?.[0] > 1 ? metric : undefined;
+  };
   const problems = byProblem(group.filter(metricOf));
-  if (problems.length > 1 && problems.every((members) => members.length === 1)) {
+  if (problems.length > 1 && tunedAxes.length === 0) {
     for (const alike of groupBy(problems.flat(), metricOf)) {
-      const lines = spreadOut(alike, 7).map((setting, place) =>
-        ({ setting, colour: colour(place), name: describe(setting, varying(axes, alike)) }));
+      const lines = spreadOut(alike, 5).map((setting, place) => ({
+        setting,
+        colour: colour(place),
+        name: describe(setting, varying(axes, alike)),
+      }));
       addCurves(parent, lines, metricOf(alike[0]), "Learning curves", "");
     }
     return;
   }
   for (const members of spreadOut(problems, problems.length > MOST_PANELS ? 3 : MOST_PANELS)) {
     const metric = metricOf(members[0]);
-    const lines = contenders(members.filter((setting) => metricOf(setting) === metric));
+    const all = contenders(members.filter((setting) => metricOf(setting) === metric));
+    const sound = all.filter(({ setting }) => 2 * setting.failures < setting.runs);
+    const lines = sound.length > 0 ? sound : all;
     const problem = describe(members[0], problemAxes);
-    addCurves(parent, lines, metric, problem ? `Learning curves: ${problem}` : "Learning curves",
-      members.length > lines.length && bestOfText());
+    const hasOneSteppers = group.some(
+      (setting) =>
+        setting.problem === members[0].problem &&
+        setting.curves &&
+        setting.failures === 0 &&
+        !metricOf(setting),
+    );
+    addCurves(
+      parent,
+      lines,
+      metric,
+      problem ? `Learning curves: ${problem}` : "Learning curves",
+      [
+        members.length > all.length && bestOfText(),
+        hasOneSteppers && "without those that end in one step",
+        lines.length < all.length && "without those that mostly fail",
+      ]
+        .filter(Boolean)
+        .join(", "),
+    );
   }
   if (group.some((setting) => !setting.curves)) {
     parent.append(note("Only the leading settings have their curves on this page."));
@@ -67,55 +120,118 @@ function showCurves(parent, group) {
 
 /** A line for each colour and each problem that `axis` does not span. */
 function sensitivitySeries(axis, group, metric, xOf) {
-  const colourAxis = view.colourAxis === axis ? undefined : view.colourAxis;
-  const facets = byOtherProblemAxes(group, [axis]);
-  const facetAxes = varying(problemAxes.filter((other) => other !== axis), group);
-  const isColoured = colourAxis && facets.length <= 2;
-  const ownColour = (setting) =>
-    axis === view.colourAxis && facets.length === 1 ? colour(axis.level(setting).place) : undefined;
-  return spreadOut(facets, MOST_LINES).flatMap((facet, place) =>
-    groupBy(facet, (setting) => isColoured && colourAxis.level(setting)).map((members) => ({
-      name: describe(members[0], isColoured ? [colourAxis, ...facetAxes] : facetAxes),
-      colour: colour(isColoured ? colourAxis.level(members[0]).place : place),
-      isDashed: isColoured && place > 0,
-      order: isColoured ? colourAxis.level(members[0]).place : place,
-      points: bestOfEach(members, xOf)
-        .map((setting) => ({ x: xOf(setting), ...spreadOf(setting, metric), setting, colour: ownColour(setting) }))
-        .sort((a, b) => a.x - b.x),
-    }))).sort((a, b) => a.order - b.order);
+  const facets = spreadOut(byOtherProblemAxes(group, [axis]), MOST_PANELS);
+  const facetAxes = varying(
+    problemAxes.filter((other) => other !== axis),
+    group,
+  );
+  const colourAxis = view.colourAxis !== axis && facets.length <= 2 && view.colourAxis;
+  const hasOwnColours = axis === view.colourAxis && facets.length === 1;
+  return facets
+    .flatMap((facet, place) =>
+      groupBy(facet, (setting) => colourAxis && colourAxis.level(setting)).map((members) => ({
+        name: describe(members[0], colourAxis ? [colourAxis, ...facetAxes] : facetAxes),
+        colour: colourAxis
+          ? colourOf(members[0])
+          : view.colourAxis
+            ? problemColour(place, facets.length)
+            : colour(place),
+        isDashed: colourAxis && place > 0,
+        order: colourAxis ? colourAxis.level(members[0]).place : place,
+        points: bestOfEach(members, xOf)
+          .map((setting) => ({
+            x: xOf(setting),
+            ...spreadOf(setting, metric),
+            setting,
+            colour: hasOwnColours ? colourOf(setting) : undefined,
+          }))
+          .sort((a, b) => a.x - b.x),
+      })),
+    )
+    .sort((a, b) => a.order - b.order);
+}
+
+/** Whether there is nothing to see: one value throughout, or losses that all stopped at a target. */
+function isFlat(points, metric) {
+  const [least, most] = extent(points.map((point) => point.y));
+  const stopsEarly = metric.endsWith("_loss") && metrics.has("converged");
+  return (
+    points.every(({ y }) => y !== null) &&
+    (stopsEarly
+      ? most <= 1.02 * least
+      : least === most && points.every(({ low, high }) => low === high))
+  );
 }
 
 function addSensitivity(parent, axis, all, metric) {
   const group = all.filter((setting) => axis.text(setting) !== "" && spreadOf(setting, metric));
-  const levels = axis.levels.filter((level) => group.some((setting) => axis.level(setting) === level));
+  const levels = axis.levels.filter((level) =>
+    group.some((setting) => axis.level(setting) === level),
+  );
   if (levels.length < 2 || (axis.isPooled && axis.isOfProblem && !axis.isNumeric)) return;
   const isLine = axis.isNumeric && levels.length > 2;
-  const xOf = (setting) => isLine
-    ? Number(axis.isOfProblem ? axis.text(setting) : axis.level(setting).text)
-    : levels.indexOf(axis.level(setting));
+  const xOf = (setting) =>
+    isLine
+      ? Number(axis.isOfProblem ? axis.text(setting) : axis.level(setting).text)
+      : levels.indexOf(axis.level(setting));
   const series = sensitivitySeries(axis, group, metric, xOf);
-  const isTuned = series.reduce((sum, each) => sum + each.points.length, 0) < group.length;
-  const hasSpread = series.some(({ points }) => points.some(({ low, high }) => low !== high));
-  const caption = sentence([isTuned && `the best setting by ${group[0].rankedBy} at each value`,
-    hasSpread && "quartiles of its runs"]);
+  const points = series.flatMap((each) => each.points);
+  if (isFlat(points, metric)) return;
+  const drawn = new Set(points.map(({ setting }) => setting.problem));
+  const caption = sentence([
+    group.filter(({ problem }) => drawn.has(problem)).length > points.length &&
+      `the best setting by ${group[0].rankedBy} at each value`,
+    points.some(({ low, high }) => low !== high) && "shaded between the quartiles",
+    points.some(({ y }) => y === null) && "✕ marks failure",
+  ]);
   // Values that grow by factors lie more evenly on a logarithmic scale.
-  const [first, middle, last] = [0, (levels.length - 1) >> 1, levels.length - 1]
-    .map((place) => Number(levels[place].text));
-  const title = `${metric} by ${axis.key}`;
-  addCard(parent, title, caption, (canvas, tools) => plotSpreads(canvas, tools, series, {
-    xTitle: axis.key,
-    yTitle: statisticName(metric),
-    names: isLine ? undefined : levels.map((level) => level.name),
-    isLogX: isLine && suitsLogScale([first, last], 8) && middle - first < 0.3 * (last - first),
-    showsPoints: true,
-  }));
+  const values = levels.map((level) => Number(level.text));
+  const [first, middle, last] = [values[0], values[(values.length - 1) >> 1], values.at(-1)];
+  const problem = drawn.size === 1 ? describe(group[0], problemAxes) : "";
+  addCard(
+    parent,
+    `${metric} by ${axis.key}${problem && `: ${problem}`}`,
+    caption,
+    (canvas, tools) =>
+      plotSpreads(canvas, tools, series, {
+        metric,
+        xTitle: axis.key,
+        yTitle: statisticName(metric),
+        ...(isLine ? { values } : { names: levels.map((level) => level.name) }),
+        isLogX: isLine && suitsLogScale(values, 8) && middle - first < 0.3 * (last - first),
+      }),
+  );
 }
 
+/** With few axes, the main one also shows the figures that go with the metric. */
 function showSensitivity(parent, group) {
-  // The main axis also shows the figures that go with the metric.
-  const main = problemAxes.find((axis) => axis.isNumeric && axis.levels.length > 2) ?? view.colourAxis ?? axes[0];
-  for (const metric of main ? [view.metric, ...companions([view.metric])] : []) {
-    addSensitivity(parent, main, group, metric);
+  const changing = varying(axes, group);
+  const [main] = [
+    ...changing.filter(isLeague),
+    ...changing
+      .filter((axis) => axis.isOfProblem)
+      .sort((a, b) => b.levels.length - a.levels.length),
+    ...changing.filter((axis) => axis === view.colourAxis),
+    ...changing,
+  ];
+  if (!main) return;
+  if (isLeague(main)) {
+    showLeagues(parent, main, group);
+    for (const members of spreadOut(byProblem(group), MOST_PANELS)) {
+      changing
+        .filter((axis) => axis !== main && !axis.isOfProblem)
+        .forEach((axis) => addSensitivity(parent, axis, members, view.metric));
+    }
+    return;
   }
-  axes.filter((axis) => axis !== main).forEach((axis) => addSensitivity(parent, axis, group, view.metric));
+  [view.metric, ...(changing.length > 3 ? [] : companions([view.metric]))].forEach((metric) =>
+    addSensitivity(parent, main, group, metric),
+  );
+  const isInLegend = (axis) =>
+    main.isOfProblem &&
+    byOtherProblemAxes(group, [main]).length <= 2 &&
+    (axis.isOfProblem || axis === view.colourAxis);
+  changing
+    .filter((axis) => axis !== main && !isInLegend(axis))
+    .forEach((axis) => addSensitivity(parent, axis, group, view.metric));
 }

@@ -5,15 +5,8 @@ const MOST_RANKS = 2000;
 
 function rangeText([low, high], metric) {
   const worst = metrics.get(metric).isHigherBetter ? "−∞" : "∞";
-  const text = (value) => (value === null ? worst : formatNumber(value, low > 1000 ? 5 : 3));
+  const text = (value) => (value === null ? worst : formatNumber(value, 3));
   return low === null && high === null ? "–" : `${text(low)} … ${text(high)}`;
-}
-
-/** The metrics to show beside the one that ranks. */
-function companions(rankedBy) {
-  const names = [view.metric, ...rankedBy.flatMap((name) => metrics.get(name).heldOut)];
-  if (metrics.has("converged")) names.push("converged", "epochs");
-  return [...new Set(names)].filter((name) => rankedBy.length > 1 || name !== rankedBy[0]);
 }
 
 /** Each column is a heading in two lines, a class, and the text for a setting. */
@@ -23,40 +16,93 @@ function rankingColumns(group) {
   const hasReplicates = group.some((setting) => setting.runs > 1);
   return [
     tunedAxes.length > 0 && ["", "rank", "number faint", (setting) => setting.rank],
-    ...axes.map((axis) => [axis.key.slice(0, -axis.shortKey.length), axis.shortKey, "",
-      (setting) => shortValue(axis.text(setting))]),
+    ...axes.map((axis) => [
+      axis.key.slice(0, -axis.shortKey.length),
+      axis.shortKey,
+      "",
+      (setting) => shortValue(axis.text(setting)),
+    ]),
     rankedBy.length > 1 && ["", "ranked by", "", (setting) => setting.rankedBy],
-    [hasReplicates ? "median" : "", rankedBy.length > 1 ? "value" : rankedBy[0], "number main",
-      (setting) => formatNumber(ranked(setting)[1])],
-    hasReplicates && ["of the median", "95% interval", "number faint",
-      (setting) => rangeText(setting.interval, setting.rankedBy)],
-    ...companions(rankedBy).map((metric) => [hasReplicates ? statisticName(metric).split(" ")[0] : "",
-      metric, "number", (setting) => {
+    [
+      hasReplicates ? "median" : "",
+      rankedBy.length > 1 ? "value" : rankedBy[0],
+      "number main",
+      (setting) => formatNumber(ranked(setting)[1]),
+    ],
+    hasReplicates && [
+      "of the median",
+      "95% interval",
+      "number faint",
+      (setting) => rangeText(setting.interval, setting.rankedBy),
+    ],
+    hasReplicates && [
+      "",
+      "best run",
+      "number faint",
+      (setting) => formatNumber(ranked(setting)[4]),
+    ],
+    ...companions(rankedBy).map((metric) => [
+      hasReplicates ? statisticName(metric).split(" ")[0] : "",
+      metric,
+      "number",
+      (setting) => {
         const spread = spreadOf(setting, metric);
-        return spread ? formatNumber(spread.y) : "–";
-      }]),
+        return spread ? formatMetric(spread.y, metric) : "–";
+      },
+    ]),
     ["", "failures", "number faint", (setting) => `${setting.failures} / ${setting.runs}`],
   ].filter(Boolean);
 }
 
 function showRanking(parent, group) {
   const problems = byProblem(group);
-  const each = Math.max(1, Math.floor((problems.length > 1 ? 2 : 1) * FEW_RANKS / problems.length));
+  const each = Math.max(
+    1,
+    Math.floor(((problems.length > 1 ? 2 : 1) * FEW_RANKS) / problems.length),
+  );
   const few = problems.flatMap((members) => members.slice(0, each)).slice(0, 2 * FEW_RANKS);
-  const rows = view.showsAllRanks ? group.slice(0, MOST_RANKS) : few;
-  const columns = rankingColumns(group);
-  const head = element("tr", {}, ...columns.map(([above, name, className]) =>
-    element("th", { className }, element("small", {}, above), name)));
+  const isShort = group.length <= 2 * FEW_RANKS;
+  const rows = view.showsAllRanks || isShort ? group.slice(0, MOST_RANKS) : few;
+  const columns = rankingColumns(group).filter(([, , , text]) =>
+    rows.some((setting) => text(setting) !== "–"),
+  );
+  const head = element(
+    "tr",
+    {},
+    ...columns.map(([above, name, className]) =>
+      element("th", { className }, element("small", {}, above), name),
+    ),
+  );
   const body = rows.map((setting, row) =>
-    element("tr", { className: setting.problem === rows[row - 1]?.problem ? "" : "first" },
-      ...columns.map(([, , className, text]) => element("td", { className }, text(setting)))));
-  const footer = note([`${rows.length} of ${count(group.length, "setting")}.`, ...report.notes].join(" "));
-  if (few.length < group.length) {
-    footer.append(element("button", {
-      className: "more",
-      onclick: () => change({ showsAllRanks: !view.showsAllRanks }),
-    }, view.showsAllRanks ? "Show fewer" : "Show more"));
+    element(
+      "tr",
+      { className: setting.problem === rows[row - 1]?.problem ? "" : "first" },
+      ...columns.map(([, , className, text]) => element("td", { className }, text(setting))),
+    ),
+  );
+  const footer = note(
+    [isShort ? "" : `${rows.length} of ${count(group.length, "setting")}.`, ...report.notes].join(
+      " ",
+    ),
+  );
+  if (!isShort) {
+    footer.append(
+      element(
+        "button",
+        {
+          className: "more",
+          onclick: () => change({ showsAllRanks: !view.showsAllRanks }),
+        },
+        view.showsAllRanks ? "Show fewer" : "Show more",
+      ),
+    );
   }
-  parent.append(element("div", { className: "panel" },
-    element("table", {}, element("thead", {}, head), element("tbody", {}, ...body))), footer);
+  parent.append(
+    element(
+      "div",
+      { className: "panel" },
+      element("table", {}, element("thead", {}, head), element("tbody", {}, ...body)),
+    ),
+    footer,
+  );
 }
