@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "analysis/study.hpp"
+#include "analysis/table.hpp"
 #include "grid/expression.hpp"
 
 namespace trellis::analysis {
@@ -34,14 +35,23 @@ KeyColumn column_named(const Results& results, std::string key) {
 /// Marks the values of `column` that `typed` spells, and tells whether there is one.
 bool mark_value(const KeyColumn& column, std::string typed, std::vector<bool>& marks) {
   boost::trim_if(typed, [](char c) { return c == ' ' || c == '"'; });
-  const auto number = parse_number(typed);
-  bool is_found = false;
-  for (std::size_t code = 0; code < column.values.size(); ++code) {
-    if (column.values[code] == typed || (number && parse_number(column.values[code]) == number)) {
-      marks[code] = is_found = true;
+  if (const auto number = parse_number(typed);
+      number && std::count(column.values.begin(), column.values.end(), typed) == 0) {
+    typed = number_text(*number);
+  }
+  // A value may be typed as a table for people shows it.
+  for (const bool is_exact : {true, false}) {
+    bool is_found = false;
+    for (std::size_t code = 0; code < column.values.size(); ++code) {
+      if (typed == (is_exact ? column.values[code] : short_numeral(column.values[code]))) {
+        marks[code] = is_found = true;
+      }
+    }
+    if (is_found) {
+      return true;
     }
   }
-  return is_found;
+  return false;
 }
 
 void keep_values(const KeyColumn& column, const std::string& list, std::vector<std::size_t>& rows) {

@@ -81,6 +81,8 @@ class Summary {
 
   /// The medians of `asked_for`, of the held-out figures, and if `of_all`, of every other metric.
   void add_medians(std::vector<std::string> asked_for, bool of_all) {
+    // The first held-out figure stays even on a narrow terminal.
+    const auto indispensable = std::ssize(asked_for) + 1;
     for (const std::string& ranked : study_.rankings().values) {
       for (const std::string& name : held_out_metrics(study_.results(), ranked)) {
         asked_for.push_back(name);
@@ -94,9 +96,12 @@ class Summary {
     }
     for (auto name = asked_for.begin(); name != asked_for.end(); ++name) {
       if (std::find(asked_for.begin(), name, *name) == name) {
-        table_.add(*name, Shown::always, [this, scores = &book_[*name]](std::size_t row) {
-          return scores->spread_of_setting(shown_[row]).median;
-        });
+        const bool is_kept =
+            name - asked_for.begin() < indispensable && !is_on_split(*name, Split::train);
+        table_.add(*name, is_kept ? Shown::always : Shown::extra,
+                   [this, scores = &book_[*name]](std::size_t row) {
+                     return scores->spread_of_setting(shown_[row]).median;
+                   });
       }
     }
   }

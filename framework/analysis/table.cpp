@@ -88,8 +88,11 @@ std::string spell(const Cell& cell, Format format, bool is_scientific) {
     return std::to_string(*count);
   }
   if (const auto* numeral = std::get_if<Numeral>(&cell)) {
-    return numeral->text.empty() ? spell_nothing(format)
-                                 : spell_number(std::string(numeral->text), format);
+    return numeral->text.empty()
+               ? spell_nothing(format)
+               : spell_number(is_for_programs(format) ? std::string(numeral->text)
+                                                      : short_numeral(numeral->text),
+                              format);
   }
   const auto text = std::get<std::string_view>(cell);
   return text.empty() ? spell_nothing(format) : spell_text(text, format);
@@ -110,6 +113,12 @@ std::array<std::string_view, 3> row_marks(Format format) {
 }
 
 }  // namespace
+
+std::string short_numeral(std::string_view text) {
+  const auto number = parse_number(text);
+  return number && *number != std::floor(*number) ? fmt::format("{:.6g}", *number)
+                                                  : std::string(text);
+}
 
 Cell cell_of(const KeyColumn& column, std::size_t row) {
   return column.is_numeric ? Cell(Numeral{column[row]}) : Cell(std::string_view(column[row]));

@@ -22,13 +22,16 @@ inline bool is_for_programs(Format format) {
   return format == Format::csv || format == Format::json;
 }
 
-/// A number that is already spelled, and is never rounded.
+/// A parameter's value, as it is stored.
 struct Numeral {
   std::string_view text;
 };
 
 /// NaN and the empty text are "no value".
 using Cell = std::variant<double, std::size_t, std::string_view, Numeral>;
+
+/// As people see a `Numeral`: a long fraction has six digits.
+std::string short_numeral(std::string_view text);
 
 Cell cell_of(const KeyColumn& column, std::size_t row);
 

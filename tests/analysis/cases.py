@@ -15,8 +15,11 @@ def overwrite(results, name, values):
 
 def mark_diverged(results, runs):
     with h5py.File(results.path, "r+") as file:
-        for run in runs:
-            file["status"][run, :8] = np.frombuffer(b"diverged", "S1")
+        statuses = file["status"][...]
+        statuses[runs, :8] = np.frombuffer(b"diverged", "S1")
+        # In the file's own type, or HDF5 would make each character a terminator.
+        column = file["status"].id
+        column.write(h5py.h5s.ALL, h5py.h5s.ALL, statuses, mtype=column.get_type())
 
 
 def ask(trellis, command, results, *options):
@@ -28,9 +31,10 @@ def read_csv(text):
 
 
 def quantile(values, share):
-    """NumPy's, which cannot interpolate towards infinity, with a huge number in its place."""
-    found = np.quantile(np.clip(values, -1.7e308, 1.7e308), share, axis=0)
-    return np.where(abs(found) > 1e307, np.copysign(np.inf, found), found)
+    """NumPy's, which is NaN wherever it meets an infinite loss, and there the higher neighbour."""
+    with np.errstate(invalid="ignore"):
+        found = np.quantile(values, share)
+    return np.where(np.isnan(found), np.quantile(values, share, method="higher"), found)
 
 
 def scores(results, metric, worst=np.inf):

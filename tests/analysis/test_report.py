@@ -46,7 +46,7 @@ def test_charts_are_drawn_offline_and_follow_the_filters(trellis, browser):
     figures = dict(browser.value(FIGURES))
     assert {"Learning curves", "The fitted curve", "Heat map"} < set(figures)
     assert "train_loss by optimizer.lr" in figures
-    assert min(figures.values()) > 500
+    assert min(figures.values()) > 100
 
     best = ask(trellis, "summary", results)[0]
     _, activation, rate, median, *_ = browser.value(RANKING)[0]

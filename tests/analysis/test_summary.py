@@ -120,6 +120,13 @@ def test_by_pools_and_where_selects(trellis):
         assert (row["runs"], row["median"]) == (runs.sum(), approx(quantile(losses[runs], 0.5)))
 
 
+def test_a_rounded_value_selects_its_runs(trellis):
+    results = trellis.run(xor_grid(1, "type = sgd\nlr = logspace(0.1, 1, 3)"))
+    assert " 0.316228 " in trellis("summary", results.path).stdout
+    (row,) = ask(trellis, "export", results, "--where", "optimizer.lr=0.316228")
+    assert row["optimizer.lr"] == 0.316227766017
+
+
 def test_run_ends_with_the_best_settings_in_100_columns(trellis):
     grid = xor_grid(2, "type = sgd, adam\nlr = 0.0123456789, 0.1\nmomentum = 0, 0.9", epochs=5)
     trellis.write("wide.ini", grid)
