@@ -4,6 +4,7 @@ import os
 import struct
 from concurrent.futures import ThreadPoolExecutor
 
+import h5py
 import pytest
 from conftest import BUILD, ROOT, Trellis
 
@@ -21,6 +22,7 @@ NEEDS = {
     "dataset/bitmaps": [f'dataset.images="{ROOT}/experiments/data/letters/*.bmp"'],
     "dataset/csv": ["dataset.path=table.csv"],
     "dataset/function": ["dataset.formula=sin(3 * x)"],
+    "dataset/hdf5": ["dataset.path=arrays.h5"],
     "dataset/idx": ["dataset.images=images.idx", "dataset.labels=labels.idx"],
     "dataset/pairs": ["dataset.inputs=1 1 | -1 1", "dataset.targets=1 -1 | -1 1"],
     "dataset/patterns": ["dataset.patterns=1 -1 1 1 | -1 1 1 -1"],
@@ -39,6 +41,8 @@ def shipped_checks(tmp_path_factory):
         struct.pack(">4I", 0x803, 40, 2, 2) + bytes(range(160))
     )
     (user.folder / "labels.idx").write_bytes(struct.pack(">2I", 0x801, 40) + bytes([0, 1] * 20))
+    with h5py.File(user.folder / "arrays.h5", "w") as file:
+        file.update(x=range(40), y=[x * x / 7 for x in range(40)])
     pool = ThreadPoolExecutor(os.cpu_count())
     yield {
         plugin: pool.submit(user, "check", plugin, *(f"--set={n}" for n in NEEDS.get(plugin, [])))
