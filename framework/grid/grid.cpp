@@ -7,6 +7,8 @@
 
 #include <fmt/format.h>
 
+#include <trellis/text_file.hpp>
+
 #include "grid/table.hpp"
 #include "grid/text.hpp"
 
@@ -31,10 +33,6 @@ InputError too_many_runs(const grid::Sweep& sweep, const grid::Branch& branch, d
       number_text(runs), most_runs);
   return longest == nullptr ? sweep.origins().error(message)
                             : sweep.origins().error(*longest->entry, message);
-}
-
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 std::string listed(const std::vector<std::string_view>& values) {

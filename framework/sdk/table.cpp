@@ -125,10 +125,8 @@ ColumnList Table::select(const Settings& settings, std::string_view name) const 
                                              shown(item), *named + 1, file_.path));
     }
     if (!named && !numbered) {
-      std::vector<std::string> names;
-      for (const TableColumn& column : columns_) {
-        names.push_back(column.name);
-      }
+      std::vector<std::string> names(columns_.size());
+      std::ranges::transform(columns_, names.begin(), &TableColumn::name);
       throw settings.error(
           name,
           fmt::format("{} has no column {}; {}", file_.path, shown(item),

@@ -199,10 +199,8 @@ class LayoutFinder {
   }
 
   [[nodiscard]] std::vector<std::string> names_of(const SampleRecord& record) const {
-    std::vector<std::string> names;
-    for (const SampleCell& cell : record.cells) {
-      names.push_back(cell.text);
-    }
+    std::vector<std::string> names(record.cells.size());
+    std::ranges::transform(record.cells, names.begin(), &SampleCell::text);
     names.resize(width_);
     return names;
   }

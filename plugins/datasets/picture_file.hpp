@@ -75,6 +75,7 @@ class PictureCodec {
   /// As PNG if the file's name says so, else as BMP. Values between -1 and 1 are grey.
   void write(const Picture& picture) {
     std::vector<unsigned char> grey;
+    grey.reserve(picture.ink.size());
     for (const double ink : picture.ink) {
       grey.push_back(std::lround(127.5 * (1 - std::clamp(ink, -1.0, 1.0))));
     }

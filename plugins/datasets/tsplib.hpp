@@ -118,6 +118,7 @@ class TsplibFile {
       }
     }
     std::vector<Place> ordered;
+    ordered.reserve(cities);
     for (const auto& [number, place] : by_number) {
       ordered.push_back(place);
     }
