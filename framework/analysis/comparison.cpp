@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
 
 #include <fmt/format.h>
@@ -253,9 +254,8 @@ void correct_p_values(std::vector<Contest>& contests) {
 }  // namespace
 
 bool Contest::has_winner() const {
-  return !duels.empty() && std::all_of(duels.begin(), duels.end(), [](const Duel& duel) {
-    return duel.first != 0 || duel.is_won_by_first();
-  });
+  const auto own = duels_of_best();
+  return !own.empty() && std::all_of(own.begin(), own.end(), std::mem_fn(&Duel::is_won_by_first));
 }
 
 Comparison::Comparison(const Results& results, const Question& question,

@@ -9,6 +9,8 @@
 
 namespace trellis::analysis {
 
+inline constexpr double significance = 0.05;
+
 struct ComparisonOptions {
   /// If given, variants race to this value of the metric.
   std::optional<double> target;
@@ -44,7 +46,7 @@ struct Duel {
   double corrected_p = no_value;
   bool favours_first = false;
 
-  [[nodiscard]] bool is_won_by_first() const { return favours_first && corrected_p < 0.05; }
+  [[nodiscard]] bool is_won_by_first() const { return favours_first && corrected_p < significance; }
 };
 
 /// The variants of one problem.
@@ -64,6 +66,9 @@ struct Contest {
   /// Every pair; those of the best variant come first, in the order of the others.
   std::vector<Duel> duels;
 
+  [[nodiscard]] std::span<const Duel> duels_of_best() const {
+    return std::span(duels).first(variants.size() - 1);
+  }
   /// Whether the best variant beats each of the others.
   [[nodiscard]] bool has_winner() const;
 };

@@ -92,13 +92,13 @@ void write_variants(Comparison& comparison, std::span<const Contest> contests, c
   sink.write(table);
 }
 
-void write_pairs(const Comparison& comparison, std::span<const Contest> contests,
+void write_pairs(const Comparison& comparison, std::span<const Contest> contests, bool of_best_only,
                  const Sink& sink) {
   std::vector<Duel> duels;
   std::vector<std::size_t> firsts;
   std::vector<std::size_t> seconds;
   for (const Contest& contest : contests) {
-    for (const Duel& duel : contest.duels) {
+    for (const Duel& duel : of_best_only ? contest.duels_of_best() : contest.duels) {
       duels.push_back(duel);
       firsts.push_back(contest.variants[duel.first].setting);
       seconds.push_back(contest.variants[duel.second].setting);
@@ -168,7 +168,8 @@ void write_for_people(Comparison& comparison, const ComparisonOptions& options,
       sink.skip_line();
     }
     if (shows(ComparisonTable::pairs) && !contest.duels.empty()) {
-      write_pairs(comparison, {&contest, 1}, sink);
+      constexpr std::size_t most_pairs = 15;
+      write_pairs(comparison, {&contest, 1}, !only && contest.duels.size() > most_pairs, sink);
       sink.skip_line();
     }
     sink.say(conclusion(comparison, contest));
@@ -196,7 +197,7 @@ void write_for_programs(Comparison& comparison, const ComparisonOptions& options
 
   const std::array<std::function<void()>, 3> writers{
       [&] { write_variants(comparison, comparison.contests, sink); },
-      [&] { write_pairs(comparison, comparison.contests, sink); },
+      [&] { write_pairs(comparison, comparison.contests, false, sink); },
       [&] { write_ranks(comparison, sink); }};
   if (only || sink.format == Format::csv) {
     writers[static_cast<std::size_t>(only.value_or(ComparisonTable::variants))]();

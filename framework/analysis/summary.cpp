@@ -177,9 +177,15 @@ bool repeats_another(const Study& study, const Axis& axis) {
 
 TableColumn axis_column(const Study& study, const Axis& axis,
                         const std::vector<std::size_t>& settings) {
-  Shown shown = Shown::always;
-  if (axis.is_implied) {
-    shown = repeats_another(study, axis) ? Shown::to_programs : Shown::detail;
+  // Variants that differ in many keys are better known by their labels.
+  constexpr int most_implied = 3;
+  const auto is_detail = [&](const Axis& it) {
+    return it.is_implied && !repeats_another(study, it);
+  };
+  Shown shown = axis.is_implied ? Shown::to_programs : Shown::always;
+  if (is_detail(axis) &&
+      std::count_if(study.axes().begin(), study.axes().end(), is_detail) <= most_implied) {
+    shown = Shown::detail;
   }
   return {axis.key, [&](std::size_t row) { return cell_of(axis, settings[row]); }, shown};
 }

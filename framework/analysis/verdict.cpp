@@ -37,6 +37,15 @@ std::string_view edge_of(const Study& study, const Variant& variant, const Axis&
   return has_lower ? "highest" : "lowest";
 }
 
+/// n pairs that all agree have p = 2 / 2^n, which the correction multiplies by the number of tests.
+std::size_t fewest_pairs(const Comparison& comparison) {
+  std::size_t tests = 0;
+  for (const Contest& contest : comparison.contests) {
+    tests += contest.duels.size();
+  }
+  return static_cast<std::size_t>(std::log2(2 * static_cast<double>(tests) / significance)) + 1;
+}
+
 std::string tuning_sentence(const Contest& contest) {
   switch (contest.tuning) {
     case Contest::Tuning::validation:
@@ -85,7 +94,7 @@ std::string verdict(const Comparison& comparison, const Contest& contest) {
   std::vector<std::string_view> level;
   double highest_p = 0;
   std::size_t most_pairs = 0;
-  for (const Duel& duel : std::span(contest.duels).first(contest.variants.size() - 1)) {
+  for (const Duel& duel : contest.duels_of_best()) {
     highest_p = std::max(highest_p, duel.corrected_p);
     most_pairs = std::max(most_pairs, duel.pairs);
     if (!duel.is_won_by_first()) {
@@ -96,11 +105,15 @@ std::string verdict(const Comparison& comparison, const Contest& contest) {
     return fmt::format("Winner: {} beats every other variant (corrected p at most {:.2g}).", best,
                        highest_p);
   }
-  // Five pairs that all agree still have p = 1/16.
-  constexpr std::size_t fewest_pairs = 6;
-  return fmt::format("No winner: {} cannot be told from {} at the 5% level.{}", best,
-                     fmt::join(level, ", "),
-                     most_pairs < fewest_pairs ? " That takes at least 6 pairs of runs." : "");
+  constexpr std::size_t most_named = 4;
+  const std::string rivals = level.size() > most_named
+                                 ? fmt::format("{} and {} others", level.front(), level.size() - 1)
+                                 : fmt::format("{}", fmt::join(level, ", "));
+  const std::size_t needed = fewest_pairs(comparison);
+  return fmt::format("No winner: {} cannot be told from {} at the 5% level.{}", best, rivals,
+                     most_pairs < needed
+                         ? fmt::format(" That takes at least {} pairs of runs here.", needed)
+                         : "");
 }
 
 std::vector<std::string> warnings(const Comparison& comparison, const Contest& contest) {

@@ -75,6 +75,10 @@ def test_holm_corrects_over_all_pairs(trellis):
     expected = np.minimum(np.maximum.accumulate(np.sort(raw) * [6, 5, 4, 3, 2, 1]), 1)
     assert [pair["p_uncorrected"] for pair in pairs] == approx(raw)
     assert sorted(pair["p_holm"] for pair in pairs) == approx(expected)
+    # 6 tests times 2 / 2^7 is above 0.05, and times 2 / 2^8 below.
+    assert (
+        "at least 8 pairs" in trellis("compare", results.path, *BY_RATE, "--where", "seed<8").stdout
+    )
 
 
 @pytest.mark.parametrize("metric", ["train_loss", "train_accuracy"])

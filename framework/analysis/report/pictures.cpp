@@ -89,7 +89,7 @@ Pictures draw_pictures(const Study& study, ScoreBook& book, std::span<const Cand
       const auto changes = changed_plugins(results, network.settings, registry);
       notes.insert(changes.begin(), changes.end());
     } catch (const std::exception& error) {
-      notes.insert(fmt::format("A picture cannot be drawn: {}", error.what()));
+      notes.insert(fmt::format("A picture cannot be drawn: {}.", error.what()));
     }
   }
   pictures.notes.assign(notes.begin(), notes.end());

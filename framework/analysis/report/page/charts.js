@@ -106,14 +106,14 @@ function numberScale(title, isLog = false) {
 }
 
 /** Names at 0, 1, 2 ... of a linear scale, so that points can stand side by side at each. */
-function nameScale(title, names) {
+function nameScale(title, names, maySkip = false) {
   return {
     ...numberScale(title),
     min: 0,
     max: names.length - 1,
     offset: true,
     grid: { display: false },
-    ticks: { autoSkip: false, callback: (value) => names[value] },
+    ticks: { autoSkip: maySkip, maxRotation: maySkip ? 0 : 50, callback: (value) => names[value] },
     afterBuildTicks: (scale) => {
       scale.ticks = names.map((name, value) => ({ value }));
     },

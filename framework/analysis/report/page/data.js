@@ -86,8 +86,22 @@ const colourAxes = tunedAxes.filter(
   (axis) => !axis.isNumeric || axis.levels.length <= MOST_COLOURS,
 );
 
+/** Where most settings stop at one target loss, what tells them apart is how soon. */
+function firstMetric() {
+  const { rankedBy, problem } = settings[0];
+  const median = (setting) => setting.spreads[metrics.get(rankedBy).index][1] ?? Infinity;
+  const rivals = settings.filter((setting) => setting.problem === problem);
+  const isRace =
+    report.statuses.converged > report.runs / 2 &&
+    rankedBy === "train_loss" &&
+    rivals.length > 2 &&
+    median(rivals[0]) > 0 &&
+    median(rivals[rivals.length >> 1]) < 1.02 * median(rivals[0]);
+  return isRace ? "epochs" : rankedBy;
+}
+
 const view = {
-  metric: settings[0].rankedBy,
+  metric: firstMetric(),
   usesMean: false,
   colourAxis:
     colourAxes.find((axis) => axis.isChoice) ??
@@ -163,8 +177,11 @@ function ownMetric() {
       !/^(train_|validation_|test_|(epochs|seconds|evaluations|jacobians|converged)$)/.test(name),
   );
   const common = own.filter(isCommon);
-  return (common.find((metric) => metric.isHigherBetter) ?? common[0] ?? own.find(isRecorded))
-    ?.name;
+  return (
+    common.find((metric) => metric.isHigherBetter) ??
+    common[0] ??
+    (axes.length < 3 ? own.find(isRecorded) : undefined)
+  )?.name;
 }
 
 /** The metrics to show beside `shown`. */

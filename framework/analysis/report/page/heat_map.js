@@ -27,7 +27,7 @@ function cellKey(setting, one, other) {
 function labelCell(context, text, fill, [left, top, width, height]) {
   context.font = `11px ${FONT}`;
   if (height < 13 || context.measureText(text).width > width) return;
-  context.fillStyle = fill[1] < 150 ? "white" : INK;
+  context.fillStyle = fill[1] < 165 ? "white" : INK;
   context.textAlign = "center";
   context.textBaseline = "middle";
   context.fillText(text, left + width / 2, top + height / 2);
@@ -86,6 +86,7 @@ function addHeatMap(parent, group, across, down) {
     statisticName(view.metric) +
       (cells.length < group.length ? " of each cell's best setting" : ""),
     "darker is better",
+    cells.some((cell) => cell.spread.y === null) && "grey is failure",
   ]);
   const names = (levels) => levels.map((level) => level.name);
   addCard(
@@ -99,7 +100,7 @@ function addHeatMap(parent, group, across, down) {
         plugins: [underlay(drawCells)],
         options: {
           scales: {
-            x: nameScale(across.key, names(columns)),
+            x: nameScale(across.key, names(columns), across.isNumeric),
             y: { ...nameScale(isLeague(down) ? "" : down.key, names(rows)), reverse: true },
           },
           interaction: { mode: "nearest", intersect: false },

@@ -30,13 +30,15 @@ function rasterImage(raster) {
 /** Writes each cell's value into a heat raster and, if it has a cell a class, the classes' names. */
 function annotate(context, raster, classes, [left, top, cell]) {
   const paint = paletteOf(raster);
-  raster.values.forEach((value, place) =>
-    labelCell(context, formatNumber(value, 2), paint(value), [
-      left + (place % raster.width) * cell,
-      top + Math.floor(place / raster.width) * cell,
-      cell,
-      cell,
-    ]),
+  raster.values.forEach(
+    (value, place) =>
+      cell > 28 &&
+      labelCell(context, formatNumber(value, 2), paint(value), [
+        left + (place % raster.width) * cell,
+        top + Math.floor(place / raster.width) * cell,
+        cell,
+        cell,
+      ]),
   );
   Object.assign(context, {
     font: `${Math.min(11, cell)}px ${FONT}`,
@@ -51,12 +53,14 @@ function annotate(context, raster, classes, [left, top, cell]) {
   });
 }
 
-function drawSheet(canvas, { rasters, columns }, allClasses) {
-  const isByClass = rasters.every(
+function drawSheet(canvas, { rasters: all, columns }, allClasses) {
+  const isByClass = all.every(
     ({ palette, width, values }) =>
       palette === "heat" && width === allClasses.length && values.length === width * width,
   );
   const classes = isByClass ? allClasses : [];
+  // Of large tables by class there is room for the last one, which is the test data's.
+  const rasters = classes.length * all.length > 12 ? all.slice(-1) : all;
   const across = Math.min(columns || Math.ceil(Math.sqrt(rasters.length)), rasters.length);
   const side = isByClass ? Math.min(7 * extent(classes.map((name) => name.length))[1], 60) + 6 : 0;
   const [gap, above, below] = [
@@ -194,7 +198,7 @@ function showPictures(parent, group) {
   // The best and the worst colour show the range; the filters bring up the others.
   const shown = spreadOut(problems, 3).flatMap((members) => spreadOut(contenders(members), 2));
   shown.forEach(({ setting }) => addPicture(parent, setting));
-  parent.append(...report.pictureNotes.map(note));
+  if (report.pictureNotes.length > 0) parent.append(note(report.pictureNotes.join(" ")));
   if (shown.length === 0 && report.pictures.some(({ figures }) => figures.length > 0)) {
     parent.append(
       note("Only the leading settings have pictures; `trellis report --where` draws others."),

@@ -92,6 +92,13 @@ function showCurves(parent, group) {
     const sound = all.filter(({ setting }) => 2 * setting.failures < setting.runs);
     const lines = sound.length > 0 ? sound : all;
     const problem = describe(members[0], problemAxes);
+    if (metric !== view.metric && metric !== members[0].rankedBy) {
+      // A figure that does not rank, such as an energy, may have its own scale in each setting.
+      for (const line of spreadOut(lines, 2)) {
+        addCurves(parent, [line], metric, `${metric}: ${describe(line.setting, axes)}`, "");
+      }
+      continue;
+    }
     const hasOneSteppers = group.some(
       (setting) =>
         setting.problem === members[0].problem &&
@@ -224,9 +231,10 @@ function showSensitivity(parent, group) {
     }
     return;
   }
-  [view.metric, ...(changing.length > 3 ? [] : companions([view.metric]))].forEach((metric) =>
-    addSensitivity(parent, main, group, metric),
-  );
+  [
+    view.metric,
+    ...companions([view.metric]).filter((name) => changing.length <= 3 || name === "converged"),
+  ].forEach((metric) => addSensitivity(parent, main, group, metric));
   const isInLegend = (axis) =>
     main.isOfProblem &&
     byOtherProblemAxes(group, [main]).length <= 2 &&
