@@ -4,6 +4,7 @@
 #include <ostream>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "analysis/escape.hpp"
 #include "analysis/summary.hpp"
