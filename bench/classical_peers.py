@@ -77,7 +77,7 @@ def numpy_recall(seed: int) -> float:
     patterns, probes = patterns_and_probes(seed)
     couplings = patterns.T @ patterns
     np.fill_diagonal(couplings, 0.0)
-    random, state, before = np.random.default_rng(seed), probes.T.copy(), None
+    random, state, before = np.random.default_rng(seed), probes.T.copy(), -probes.T
     while not np.array_equal(state, before):
         before = state.copy()
         for unit in random.permutation(len(state)):

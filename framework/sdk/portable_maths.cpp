@@ -42,7 +42,7 @@ Number map_bits(Number a, Operation operation) {
 }  // namespace
 
 double exp(double x) { return elementary::exp(Number(x)).value; }
-double log(double x) { return elementary::log(Number(x)).value; }
+[[gnu::flatten]] double log(double x) { return elementary::log(Number(x)).value; }
 double sin(double x) { return elementary::shifted_sine<0>(Number(x)).value; }
 double cos(double x) { return elementary::shifted_sine<1>(Number(x)).value; }
 double tanh(double x) { return elementary::tanh(Number(x)).value; }

@@ -6,17 +6,18 @@ from grids import ini, pairs, predict
 
 
 def test_inputs_that_carry_only_noise_lose_their_bars(trellis):
+    """The setting of experiments/gaussian_bars.ini."""
     data = {"type": "function", "formula": "exp(-8 * (x - 0.3)^2) - exp(-8 * (y + 0.3)^2)"}
     results = trellis.run(
         ini(
-            experiment={"seeds": "1..8"},
-            dataset=data | {"nodes": "random", "points": 200, "noise": 0.05, "noise_inputs": 4},
+            experiment={"seeds": "1..16"},
+            dataset=data | {"nodes": "random", "points": 200, "noise": 0.05, "noise_inputs": 6},
             model={"type": "gaussian_bar", "units": 3, "prune": 0.05},
             optimizer={"type": "adam", "lr": 0.01, "weight_decay": 0.003},
             train={"epochs": 2000},
         )
     )
-    live = results["outputs/live_bars/values"].reshape(8, 6)
+    live = results["outputs/live_bars/values"].reshape(16, 8)
     assert (live.sum(axis=1) == results["metrics/live_bars"]).all()
     assert (live[:, :2] > 0).all()
     assert live[:, 2:].mean() < 0.25 * live[:, :2].mean()
