@@ -28,7 +28,9 @@ def ini(**sections):
 def cells(results, *keys):
     """Per run, the values of `keys`, with None where one does not apply."""
     columns = [results[f"parameters/{key}"].tolist() for key in keys]
-    return [tuple(None if v != v or v == "" else v for v in row) for row in zip(*columns)]
+    return [
+        tuple(None if v != v or v == "" else v for v in row) for row in zip(*columns, strict=True)
+    ]
 
 
 def test_a_key_applies_to_the_choices_that_declare_it(trellis):
