@@ -23,6 +23,8 @@ function(trellis_target_cpu_level target level)
   target_compile_options(${target} PRIVATE -O2 ${flags_${level}})
   if(CMAKE_CXX_COMPILER_ID MATCHES Clang) # which flattens only one level deep
     target_compile_options(${target} PRIVATE "SHELL:-mllvm -inline-threshold=1000")
+  elseif(level STREQUAL avx512) # GCC 12 warns about the undefined vectors in its own intrinsics
+    target_compile_options(${target} PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)
   endif()
   target_compile_definitions(${target} PRIVATE $<$<CONFIG:>:NDEBUG>)
   set_target_properties(${target} PROPERTIES
