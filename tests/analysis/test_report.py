@@ -127,6 +127,9 @@ def test_a_grid_too_large_for_the_page_keeps_its_best_settings(trellis, browser)
     open_report(trellis, browser, results)
     assert results.path.with_suffix(".html").stat().st_size < 5e6
     assert "of the 15500 settings" in browser.value("document.body.innerText")
+    # The rates that learn least are on the page too.
+    rates = "settings.map((setting) => Number(axes[0].text(setting)))"
+    assert browser.value(f"Math.min(...{rates})") < 0.002
     (best,) = ask(trellis, "summary", results, "--top", "1")
     assert float(browser.value(RANKING)[0][3]) == pytest.approx(best["median"], rel=1e-3)
     assert browser.complaints() == []

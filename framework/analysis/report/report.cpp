@@ -201,12 +201,21 @@ class PageData {
   [[nodiscard]] std::string spell_axes() const {
     return json::array(indices(axis_values_.size()), [&](std::size_t index) {
       const Axis& axis = study_.axes()[index];
+      // A pool is named by its ends.
+      auto codes = axis_values_[index];
+      const std::size_t pool = pool_size(axis);
+      const std::size_t applying = axis.values.size() - (axis.values.back().empty() ? 1 : 0);
+      for (std::size_t first = 0; first < applying; first += pool) {
+        codes.insert(first);
+        codes.insert(std::min(first + pool, applying) - 1);
+      }
       json::Fields values;
-      for (const std::uint32_t code : axis_values_[index]) {
+      for (const std::size_t code : codes) {
         values.emplace_back(std::to_string(code), json_text(axis.values[code]));
       }
       return json::object({{"key", json_text(axis.key)},
                            {"values", json::object(values)},
+                           {"poolSize", std::to_string(pool)},
                            {"isChoice", json::flag(is_choice_key(axis.key))},
                            {"isOfProblem", json::flag(axis.is_of_problem)},
                            {"isImplied", json::flag(axis.is_implied)}});
@@ -230,7 +239,7 @@ class PageData {
   std::vector<std::string> metrics_;
   std::set<std::string> shares_;
   /// Per axis, the codes that the page's settings use.
-  std::vector<std::set<std::uint32_t>> axis_values_;
+  std::vector<std::set<std::size_t>> axis_values_;
   std::vector<std::string> notes_;
   std::span<const std::size_t> rows_;
   MedianBootstrap bootstrap_;

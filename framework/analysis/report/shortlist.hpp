@@ -9,9 +9,9 @@ namespace trellis::analysis {
 /// Why a setting deserves room on a page that cannot hold all, the strongest reason first.
 enum class Merit {
   best_of_problem,
-  best_of_value,  ///< of one value of an axis: a point of a sensitivity plot
+  best_of_value,  ///< of one level of an axis: a point of a sensitivity plot
   near_the_top,
-  best_of_pair,  ///< of values of two axes: a cell of a heat map
+  best_of_pair,  ///< of levels of two axes: a cell of a heat map
   none,
 };
 
@@ -23,6 +23,10 @@ struct Candidate {
 
   auto operator<=>(const Candidate&) const = default;
 };
+
+/// How many neighbouring values the page shows as one level: more than 1 for a long axis, such as a
+/// sampled one.
+std::size_t pool_size(const Axis& axis);
 
 /// Every setting, the most deserving first.
 std::vector<Candidate> shortlist(const Study& study, const Ranking& ranking);

@@ -3,9 +3,6 @@
 
 const report = JSON.parse(document.getElementById("data").textContent);
 
-const MOST_LEVELS = 40;
-const POOLED_LEVELS = 10;
-
 function formatNumber(value, digits = 4) {
   if (value === null) return "failed";
   const size = Math.abs(value);
@@ -29,12 +26,7 @@ function shortValue(text) {
 function makeAxis(axis, index) {
   const entries = Object.entries(axis.values);
   const applying = entries.filter(([, text]) => text !== "");
-  const step = applying.length > MOST_LEVELS ? Math.ceil(applying.length / POOLED_LEVELS) : 1;
-  const groups = [];
-  for (let first = 0; first < applying.length; first += step) {
-    groups.push(applying.slice(first, first + step));
-  }
-  if (applying.length < entries.length) groups.push(entries.slice(-1));
+  const groups = groupBy(entries, ([code, text]) => text && Math.floor(code / axis.poolSize));
   const levelOfCode = new Map();
   const levels = groups.map((group, place) => {
     const ends = new Set([group[0], group.at(-1)].map(([, text]) => shortValue(text)));
@@ -45,7 +37,7 @@ function makeAxis(axis, index) {
   return {
     ...axis,
     levels,
-    isPooled: step > 1,
+    isPooled: axis.poolSize > 1,
     isNumeric: applying.every(([, text]) => isNumber(text)),
     speaksForItself:
       axis.isChoice ||

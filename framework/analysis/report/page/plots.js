@@ -145,7 +145,7 @@ function sensitivitySeries(axis, group, metric, xOf) {
             : colour(place),
         isDashed: colourAxis && place > 0,
         order: colourAxis ? colourAxis.level(members[0]).place : place,
-        points: bestOfEach(members, xOf)
+        points: bestOfEach(members, axis.isOfProblem ? xOf : axis.level)
           .map((setting) => ({
             x: xOf(setting),
             ...spreadOf(setting, metric),
@@ -178,16 +178,14 @@ function addSensitivity(parent, axis, all, metric) {
   if (levels.length < 2 || (axis.isPooled && axis.isOfProblem && !axis.isNumeric)) return;
   const isLine = axis.isNumeric && levels.length > 2;
   const xOf = (setting) =>
-    isLine
-      ? Number(axis.isOfProblem ? axis.text(setting) : axis.level(setting).text)
-      : levels.indexOf(axis.level(setting));
+    isLine ? Number(axis.text(setting)) : levels.indexOf(axis.level(setting));
   const series = sensitivitySeries(axis, group, metric, xOf);
   const points = series.flatMap((each) => each.points);
   if (isFlat(points, metric)) return;
   const drawn = new Set(points.map(({ setting }) => setting.problem));
   const caption = sentence([
     group.filter(({ problem }) => drawn.has(problem)).length > points.length &&
-      `the best setting by ${group[0].rankedBy} at each value`,
+      `the best setting by ${group[0].rankedBy} ${axis.isPooled && !axis.isOfProblem ? "in each range" : "at each value"}`,
     points.some(({ low, high }) => low !== high) && "shaded between the quartiles",
     points.some(({ y }) => y === null) && "✕ marks failure",
   ]);

@@ -157,7 +157,7 @@ function plotSpreads(canvas, tools, series, plot) {
             values ? 0.04 : 0.001,
           ),
         };
-    if (values?.length <= 10) {
+    if (values?.length < 10) {
       delete x.ticks.maxTicksLimit;
       x.afterBuildTicks = (scale) => {
         scale.ticks = values.filter((value) => value >= scale.min).map((value) => ({ value }));
