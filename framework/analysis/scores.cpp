@@ -17,12 +17,18 @@ Metric declared_metric(const Results& results, const std::string& name) {
 }  // namespace
 
 Scores::Scores(const Study& study, const std::string& metric)
-    : study_(&study),
-      metric_(declared_metric(study.results(), metric)),
-      values_(study.results().metric(metric)) {}
+    : Scores{study, declared_metric(study.results(), metric), study.results().metric(metric)} {}
 
 Scores::Scores(const Study& study, Metric metric, std::vector<double> values)
-    : study_(&study), metric_(std::move(metric)), values_(std::move(values)) {}
+    : study_(&study), metric_(std::move(metric)), values_(std::move(values)) {
+  const auto has_it = [&](std::size_t setting) { return is_measured(study.settings()[setting]); };
+  for (std::size_t problem = 0; problem < study.problems().size(); ++problem) {
+    const auto settings = study.problems()[problem];
+    ranks_problem_.push_back(study.ranking_of_problem(problem) == metric_.name &&
+                             (study.is_own_ranking(metric_.name) ||
+                              std::any_of(settings.begin(), settings.end(), has_it)));
+  }
+}
 
 double Scores::operator[](std::size_t row) const {
   return is_failure(study_->status(row)) || !std::isfinite(values_[row]) ? worst() : values_[row];
@@ -53,7 +59,7 @@ Spread Scores::spread(std::span<const std::size_t> rows) const {
 
 Spread Scores::spread_of_setting(std::size_t setting) const {
   const auto rows = study_->settings()[setting];
-  return is_measured(rows) || study_->rankings()[setting] == metric_.name ? spread(rows) : Spread{};
+  return ranks_problem_[study_->problem_of(setting)] || is_measured(rows) ? spread(rows) : Spread{};
 }
 
 std::array<double, 3> Scores::sort_key(const Spread& spread, std::size_t runs) const {

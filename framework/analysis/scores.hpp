@@ -49,6 +49,8 @@ class Scores {
   const Study* study_;
   Metric metric_;
   std::vector<double> values_;
+  /// Where it does, a setting without a value has failed; elsewhere it merely lacks this metric.
+  std::vector<bool> ranks_problem_;
 };
 
 /// Reads each metric once, when first asked for.

@@ -82,10 +82,11 @@ Study::Study(const Results& results, const Question& question)
   for (const std::string& key : question.pooled_by) {
     require_known("parameter", key, results.parameter_keys());
   }
-  const KeyColumn rankings =
-      question.metric.empty()
-          ? restricted(results.rankings(), question.rows)
-          : KeyColumn{"", false, {question.metric}, std::vector(question.rows.size(), 0U)};
+  KeyColumn rankings = restricted(results.rankings(), question.rows);
+  own_rankings_ = rankings.values;
+  if (!question.metric.empty()) {
+    rankings = {.values = {question.metric}, .codes = std::vector(question.rows.size(), 0U)};
+  }
   auto columns = varying_columns(results, question);
 
   Partition settings(question.rows.size());
@@ -143,6 +144,10 @@ void Study::choose_axes(std::vector<KeyColumn> columns, const Question& question
     axis.is_implied = !told_apart.refine(axis) && !is_asked_for(axis);
   }
   std::erase_if(axes_, [](auto& axis) { return axis.is_implied && !takes_several_values(axis); });
+}
+
+bool Study::is_own_ranking(const std::string& metric) const {
+  return is_listed(own_rankings_, metric);
 }
 
 std::string Study::describe(std::size_t setting, bool of_problem) const {

@@ -1,6 +1,7 @@
 #include "analysis/summary.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -69,6 +70,7 @@ class Summary {
     MedianBootstrap bootstrap;
     for (std::size_t row = 0; row < shown_.size(); ++row) {
       auto values = book_[study_.rankings()[shown_[row]]].at(runs(row));
+      values.resize(std::isnan(spread(row).median) ? 0 : values.size());
       std::sort(values.begin(), values.end());
       intervals_.push_back(bootstrap(values));
       interquartile_means_.push_back(interquartile_mean(values));

@@ -88,6 +88,13 @@ def test_many_variants_are_listed_best_first(trellis, browser):
     assert browser.complaints() == []
 
 
+@pytest.mark.parametrize("rate", [0.1, 1e200])
+def test_a_lone_run_has_a_report_even_if_it_diverged(trellis, browser, rate):
+    open_report(trellis, browser, trellis.run(xor_grid(1, f"type = sgd\nlr = {rate}", epochs=5)))
+    assert browser.value(RANKING)[0][-1] == f"{int(rate > 1)} / 1"
+    assert browser.complaints() == []
+
+
 def test_a_figure_can_be_saved(trellis, browser):
     open_report(trellis, browser, trellis.run(xor_grid(2, "type = sgd", epochs=9)))
     folder = {"downloadPath": str(trellis.folder)}

@@ -93,6 +93,13 @@ def test_datasets_and_losses_are_ranked_apart(trellis):
     assert len(ask(trellis, "summary", results, "--by", "optimizer.lr")) == 8
 
 
+def test_a_metric_that_does_not_apply_is_no_failure(trellis):
+    results = trellis.run(xor_grid(2, "type = sgd"), "--set", "dataset.type=xor,runge")
+    xor, runge = ask(trellis, "summary", results, "--metric", "test_loss")
+    assert (xor["median"], xor["iqm"], xor["ci_low"], xor["failures"]) == (None, None, None, 0)
+    assert runge["median"] > 0
+
+
 def test_folds_are_replicates(trellis):
     write_flowers(trellis)
     results = trellis.run(FLOWERS, "--set", "dataset.folds=3", "--set", "train.epochs=1")

@@ -56,6 +56,12 @@ class PageData {
         axis_values_(study_.axes().size()),
         notes_(ranking_notes(study_, !question.metric.empty())),
         rows_(question.rows) {
+    std::erase_if(candidates_, [&](const Candidate& candidate) {
+      return std::isnan(ranking_.spreads[candidate.setting].median);
+    });
+    if (candidates_.empty()) {
+      throw InputError(fmt::format("none of these runs measures {}", question.metric));
+    }
     if (count_status(study_, rows_, Status::converged) > 0) {
       std::vector<double> has_converged(results.rows());
       for (const std::size_t row : rows_) {

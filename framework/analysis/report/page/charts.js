@@ -76,6 +76,15 @@ function suitsLogMetric(metric, points) {
   );
 }
 
+/** A loss that has blown up but is still finite must not set a scale. */
+function withoutBlowUps(values, metric) {
+  const sorted = values.toSorted((a, b) => a - b);
+  const limit = /_(loss|rmse)$/.test(metric)
+    ? 300 * Math.max(sorted[sorted.length >> 1], 1)
+    : Infinity;
+  return sorted.filter((value) => value <= limit);
+}
+
 /** Powers of ten, with 2 and 5 between them if there are few. */
 function logTicks(scale) {
   const [first, last] = [Math.floor(Math.log10(scale.min)), Math.ceil(Math.log10(scale.max))];

@@ -34,13 +34,14 @@ function labelCell(context, text, fill, [left, top, width, height]) {
 }
 
 /** From a value to its shade: darker is better, and a few outliers do not wash out the rest. */
-function heatScale(values, isHigherBetter) {
+function heatScale(all, metric) {
+  const values = withoutBlowUps(
+    all.filter((value) => value !== null),
+    metric,
+  );
   const scaled = suitsLogScale(values, 10) ? Math.log : Number;
-  const merit = (value) => (isHigherBetter ? 1 : -1) * scaled(value);
-  const merits = values
-    .filter((value) => value !== null)
-    .map(merit)
-    .sort((a, b) => a - b);
+  const merit = (value) => (metrics.get(metric).isHigherBetter ? 1 : -1) * scaled(value);
+  const merits = values.map(merit).sort((a, b) => a - b);
   const [worst, best] = [merits[Math.floor(merits.length / 12)], merits.at(-1)];
   return (value) =>
     value === null
@@ -65,7 +66,7 @@ function addHeatMap(parent, group, across, down) {
   }));
   const fillOf = heatScale(
     cells.map((cell) => cell.spread.y),
-    metrics.get(view.metric).isHigherBetter,
+    view.metric,
   );
   const drawCells = (context, { scales: { x, y } }) => {
     const [width, height] = [x.width / columns.length, y.height / rows.length];
@@ -100,7 +101,7 @@ function addHeatMap(parent, group, across, down) {
         plugins: [underlay(drawCells)],
         options: {
           scales: {
-            x: nameScale(across.key, names(columns), across.isNumeric),
+            x: nameScale(across.key, names(columns), across.isNumeric && !across.isPooled),
             y: { ...nameScale(isLeague(down) ? "" : down.key, names(rows)), reverse: true },
           },
           interaction: { mode: "nearest", intersect: false },

@@ -79,15 +79,9 @@ function metricScale(points, metric, title, isLog) {
     return { ...scale, ...roomFor([0, 1], false) };
   }
   const isShown = (value) => value !== null && (!isLog || value > 0);
-  const centres = points
-    .map((point) => point.y)
-    .filter(isShown)
-    .sort((a, b) => a - b);
-  // A loss that has blown up but is still finite runs off the scale.
-  const limit = /_(loss|rmse)$/.test(metric)
-    ? 300 * Math.max(centres[centres.length >> 1], 1)
-    : Infinity;
-  const [least, most] = extent(centres.filter((value) => value <= limit));
+  const [least, most] = extent(
+    withoutBlowUps(points.map((point) => point.y).filter(isShown), metric),
+  );
   const span = 2 * Math.max(most - least, Math.abs(most));
   const [floor, ceiling] = isLog ? [least / 30, most * 30] : [least - span, most + span];
   const values = points.flatMap((point) => [point.y, point.low, point.high]).filter(isShown);
