@@ -130,6 +130,7 @@ class Referee {
     contest.tuning = Contest::Tuning::in_sample;
     for (const Partition* unit : {&replicates_.seeds, &replicates_.all}) {
       std::vector<std::size_t> numbers;
+      numbers.reserve(rows_.size());
       for (const std::size_t row : rows_) {
         numbers.push_back(unit->group_of(row));
       }
@@ -185,6 +186,7 @@ class Referee {
     std::stable_sort(contest.variants.begin(), contest.variants.end(),
                      [&](const Variant& a, const Variant& b) { return key(a) < key(b); });
     std::vector<double> medians;
+    medians.reserve(contest.variants.size());
     for (const Variant& variant : contest.variants) {
       medians.push_back(key(variant).front());
     }

@@ -45,7 +45,7 @@ std::string latex_number(std::string_view number) {
                      *parse_number(number.substr(mark + 1)));
 }
 
-std::string spell_number(std::string number, Format format) {
+std::string spell_number(const std::string& number, Format format) {
   if (format == Format::json && number.ends_with("inf")) {
     // JSON has no word for infinity, but Python, pandas and JavaScript read this as one.
     return number.starts_with('-') ? "-1e999" : "1e999";
