@@ -65,11 +65,10 @@ const Axis& compared_axis(const Study& study, const Question& question) {
 
 class Referee {
  public:
-  Referee(Comparison& comparison, const Question& question, const ComparisonOptions& options)
+  Referee(Comparison& comparison, const Question& question)
       : comparison_(&comparison),
         study_(&comparison.study),
         is_users_metric_(!question.metric.empty()),
-        splits_seeds_(options.splits_seeds),
         replicates_(study_->results()) {}
 
   Contest judge(std::size_t problem) {
@@ -83,7 +82,12 @@ class Referee {
     }
     choose_metrics(contest, study_->ranking_of_problem(problem));
     if (candidates.size() < study_->problems()[problem].size()) {
-      choose_tuning(contest);
+      const auto [least, most] = std::minmax_element(
+          candidates.begin(), candidates.end(),
+          [](const auto& a, const auto& b) { return a.second.size() < b.second.size(); });
+      // A run's luck shows in its validation and its test figure alike, so on shared seeds the
+      // variant with many more tries would win by chance too often.
+      choose_tuning(contest, most->second.size() <= 2 * least->second.size());
     }
     for (auto& [code, settings] : candidates) {
       contest.variants.push_back(tune(contest, std::move(settings)));
@@ -121,8 +125,8 @@ class Referee {
     }
   }
 
-  void choose_tuning(Contest& contest) {
-    if (!splits_seeds_ && contest.tuning_metric != contest.metric &&
+  void choose_tuning(Contest& contest, bool may_share_seeds) {
+    if (may_share_seeds && contest.tuning_metric != contest.metric &&
         is_on_split(contest.tuning_metric, Split::validation)) {
       contest.tuning = Contest::Tuning::validation;
       return;
@@ -228,7 +232,6 @@ class Referee {
   Comparison* comparison_;
   const Study* study_;
   bool is_users_metric_;
-  bool splits_seeds_;
   Replicates replicates_;
   MedianBootstrap bootstrap_;
   /// Of the problem in hand: its runs, and where its replicates are cut in two.
@@ -272,7 +275,7 @@ Comparison::Comparison(const Results& results, const Question& question,
     }
     costs = add_costs_to_target(study, book, metrics.front(), *options.target, question.rows);
   }
-  Referee referee(*this, question, options);
+  Referee referee(*this, question);
   for (std::size_t problem = 0; problem < study.problems().size(); ++problem) {
     contests.push_back(referee.judge(problem));
   }

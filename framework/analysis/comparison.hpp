@@ -14,8 +14,6 @@ inline constexpr double significance = 0.05;
 struct ComparisonOptions {
   /// If given, variants race to this value of the metric.
   std::optional<double> target;
-  /// Whether to tune on half of the seeds even where there is validation data.
-  bool splits_seeds = false;
 };
 
 /// One value of the compared key on one problem, after tuning.

@@ -10,7 +10,6 @@ void declare_compare(options::options_description& description) {
       "metric", options::value<std::string>()->value_name("NAME"), "the metric to compare")(
       "target", options::value<std::string>()->value_name("VALUE"),
       "compare the epochs until the metric reaches this value")(
-      "split-seeds", "tune on half of the seeds even where there is validation data")(
       "table", options::value<std::string>()->value_name("NAME"),
       "only one table: variants, pairs or ranks");
   declare_reading(description);
@@ -21,8 +20,7 @@ Exit run_compare(const Arguments& arguments) {
   const Results results(arguments.operands[0]);
   auto question = question_of(arguments, results);
   question.compared = arguments.get("by");
-  const analysis::ComparisonOptions chosen{.target = parse_number(arguments.get("target")),
-                                           .splits_seeds = arguments.has("split-seeds")};
+  const analysis::ComparisonOptions chosen{.target = parse_number(arguments.get("target"))};
   if (arguments.has("target") && !chosen.target) {
     throw InputError("--target takes a number, not '" + arguments.get("target") + "'");
   }

@@ -123,7 +123,8 @@ def test_validation_tunes_and_test_data_is_reported(trellis):
         best = min(set(rates), key=lambda rate: np.median(losses[runs & (rates == rate)]))  # noqa: B023
         assert (row["optimizer.lr"], row["metric"], row["runs"]) == (best, "test_loss", 8)
         assert best > 0.001 and row["median"] == approx(4.5 * best)
-    for options in (["--split-seeds"], ["--metric", "validation_loss"]):
+    uneven = 'optimizer.type == "sgd" || optimizer.lr == 0.1'
+    for options in (["--where", uneven], ["--metric", "validation_loss"]):
         assert ask(trellis, "compare", results, *BY_TYPE, *options)["variants"][0]["runs"] == 4
 
 
