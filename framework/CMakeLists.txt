@@ -1,6 +1,9 @@
 trellis_precompiled(trellis_precompiled)
 set(CMAKE_UNITY_BUILD ${TRELLIS_UNITY_BUILD})
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
+if(TRELLIS_UNITY_BUILD) # GCC would take the joined files for headers
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endif()
 
 # The SDK's compiled half: the program and every plugin link it.
 file(GLOB sources CONFIGURE_DEPENDS sdk/*.cpp)

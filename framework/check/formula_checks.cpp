@@ -203,7 +203,7 @@ Finding check_gradient(const Stage& stage) {
   }
 
   Differences differences;
-  const Rows rows{.count = probe.pack().train_rows()};
+  const Batch rows{.count = probe.pack().train_rows()};
   compare_by_weights(
       weights.data(), plan.weights, 1, "loss's derivative",
       [&](double* loss, double* gradient) {
@@ -211,7 +211,7 @@ Finding check_gradient(const Stage& stage) {
       },
       differences);
   if (offers(plan, Jacobians<double>::offer_name)) {
-    const Rows few{.count = std::min<std::size_t>(rows.count, 3)};
+    const Batch few{.count = std::min<std::size_t>(rows.count, 3)};
     compare_by_weights(
         weights.data(), plan.weights, few.count * probe.pack().schema->outputs, "Jacobian",
         [&](double* residuals, double* jacobian) {

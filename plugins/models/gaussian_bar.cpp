@@ -146,7 +146,7 @@ class GaussianBar final : public RowJacobians<T> {
   void mark_silent_bars(const State<T>& state) {
     const std::size_t width = this->width_;
     std::vector<double> squares(bars_);
-    const Rows rows{.count = this->pack_.train_rows()};
+    const Batch rows{.count = this->pack_.train_rows()};
     this->for_each_block(Split::train, rows, [&](Block<T> some, std::size_t, std::size_t count) {
       forward(state.weights, some.inputs, count, true);
       for (const T* bells = bells_.data(); count > 0; --count, bells += bars_) {

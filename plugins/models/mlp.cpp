@@ -1,6 +1,4 @@
 // The multilayer perceptron: h ← f(W h + b), layer by layer, trained by back-propagation.
-#include <bit>
-
 #include <fmt/core.h>
 
 #include <trellis/dense.hpp>
@@ -9,78 +7,9 @@
 #include <trellis/model.hpp>
 #include <trellis/simd/funnel.hpp>
 
+#include "mlp_shape.hpp"
+
 using namespace trellis;
-
-namespace {
-
-std::vector<Layer> mlp_layers(const Problem& problem) {
-  std::vector<Layer> layers;
-  Layer layer{.outputs = problem.schema->inputs};
-  const auto add = [&](std::size_t units, bool has_bias) {
-    if (static_cast<double>(units) * layer.outputs + layer.end() > 1e15) {
-      throw problem.settings.error("hidden", "the network has far too many weights");
-    }
-    layer = {layer.end(), layer.outputs, units, has_bias};
-    layers.push_back(layer);
-  };
-  for (const std::size_t units : problem.settings.layers("hidden")) {
-    add(units, problem.settings.flag("bias"));
-  }
-  add(problem.schema->outputs,
-      problem.settings.flag("output_bias") && (!layers.empty() || problem.settings.flag("bias")));
-  return layers;
-}
-
-/// The numbers that one sample holds on its way through: inputs, and each unit's value and slope.
-std::size_t sample_numbers(std::span<const Layer> layers) {
-  std::size_t numbers = layers[0].inputs;
-  for (const Layer& layer : layers) {
-    numbers += 2 * layer.outputs;
-  }
-  return numbers;
-}
-
-constexpr std::size_t first_cache_bytes = 28 << 10;
-constexpr std::size_t second_cache_bytes = 448 << 10;
-
-/// Samples a block: a multiple of the tiles' heights whose numbers stay in the first cache, if
-/// that is enough to pay for fetching the weights.
-std::size_t block_samples(std::span<const Layer> layers, std::size_t width,
-                          std::size_t real_bytes) {
-  const std::size_t fitting = first_cache_bytes / (sample_numbers(layers) * width * real_bytes);
-  const std::size_t least = width == 1 ? 144 : layers.back().end() > 300 ? 48 : 24;
-  return std::clamp<std::size_t>(fitting - fitting % 24, least, 480);
-}
-
-/// Chooses between lanes and one run at a time, and estimates the cost.
-void choose_lanes(const Problem& problem, ModelPlan& plan) {
-  const std::size_t vector = sizeof(Register<float>) / problem.real_bytes;
-  const double rows = problem.train_rows();
-  const double batch = std::min(rows, problem.settings.real_or("train.batch", rows));
-  const std::size_t numbers = sample_numbers(plan.layers);
-  // Vector operations a sample, for a vector of lanes and for one run alone.
-  double in_lanes = 3.0 * plan.weights + 4.0 * numbers + (8.0 * plan.weights + 500) / batch;
-  double alone = (4.0 * numbers + 8.0 * plan.weights / batch) / vector +
-                 300.0 * (1 + plan.layers.size()) / batch;
-  for (const Layer& layer : plan.layers) {
-    const std::size_t registers = divide_up(layer.outputs, vector);
-    alone += (registers == 1 ? 1.5 : 1) * 3.0 * (layer.inputs + 2) * registers;
-  }
-  const std::size_t weight_bytes = 4 * plan.weights * sizeof(Register<float>);
-  in_lanes *= weight_bytes > 4 * second_cache_bytes ? 2
-              : weight_bytes > second_cache_bytes   ? 1.4
-                                                    : 1.1;
-  plan.least_fill = in_lanes / vector / alone;
-  const double lane_bytes =
-      (std::min(batch, 24.0) * numbers + 3.0 * plan.weights) * problem.real_bytes;
-  const auto fitting = std::bit_floor(static_cast<std::size_t>(first_cache_bytes / lane_bytes));
-  plan.lanes = plan.least_fill > 1     ? 1
-               : fitting >= 4 * vector ? std::min(fitting, most_lanes)
-                                       : vector;
-  plan.pass_cost = rows * (plan.weights + 2.0 * numbers) * problem.real_bytes / 50;
-}
-
-}  // namespace
 
 template <class T>
 class Mlp final : public SupervisedModel<T>, public Jacobians<T>, public LinearOutput<T> {
@@ -99,10 +28,11 @@ class Mlp final : public SupervisedModel<T>, public Jacobians<T>, public LinearO
 
   static ModelPlan plan(const Problem& problem) {
     ModelPlan plan = supervised_plan(problem);
-    plan.layers = mlp_layers(problem);
+    plan.layers = mlp::layers_of(problem);
     plan.weights = plan.layers.back().end();
-    plan.scratch = block_samples(plan.layers, 1, problem.real_bytes) * sample_numbers(plan.layers) +
-                   plan.weights;
+    plan.scratch =
+        mlp::block_samples(plan.layers, 1, problem.real_bytes) * mlp::sample_numbers(plan.layers) +
+        plan.weights;
     if (problem.stored_weights > 0) {
       return plan;
     }
@@ -123,11 +53,11 @@ class Mlp final : public SupervisedModel<T>, public Jacobians<T>, public LinearO
         {std::string(Jacobians<T>::offer_name), flat.empty() ? not_squares : flat});
     plan.offers.push_back({std::string(LinearOutput<T>::offer_name),
                            is_linear ? not_squares : "its outputs pass through an activation"});
-    choose_lanes(problem, plan);
+    mlp::choose_lanes(problem, plan);
     return plan;
   }
 
-  explicit Mlp(const Pack<T>& pack) : Mlp(pack, mlp_layers(pack)) {}
+  explicit Mlp(const Pack<T>& pack) : Mlp(pack, mlp::layers_of(pack)) {}
 
   void start(const State<T>& state) override {
     this->initialise(layers_, layers_.back().end(), state.weights);
@@ -138,7 +68,7 @@ class Mlp final : public SupervisedModel<T>, public Jacobians<T>, public LinearO
   }
 
   /// Back-propagates each output in turn, with a gradient of its own for every sample.
-  void jacobian(const T* weights, Rows rows, T* residuals, T* jacobian) override {
+  void jacobian(const T* weights, Batch rows, T* residuals, T* jacobian) override {
     const std::size_t width = this->width_;
     const std::size_t outputs = this->outputs_;
     const std::size_t row_size = padded(layers_.back().end()) * width;
@@ -171,7 +101,7 @@ class Mlp final : public SupervisedModel<T>, public Jacobians<T>, public LinearO
     const Layer& last = layers_.back();
     const std::size_t bias = last.has_bias ? 1 : 0;
     LinearSystem system{.offset = last.offset, .columns = last.inputs + bias, .free_columns = bias};
-    const Rows rows{.count = this->pack_.train_rows()};
+    const Batch rows{.count = this->pack_.train_rows()};
     this->for_each_block(
         Split::train, rows, [&](const Block<T>& block, std::size_t, std::size_t count) {
           forward(weights, block.inputs, count, false);
@@ -195,7 +125,7 @@ class Mlp final : public SupervisedModel<T>, public Jacobians<T>, public LinearO
   };
 
   Mlp(const Pack<T>& pack, std::vector<Layer> layers)
-      : SupervisedModel<T>(pack, block_samples(layers, pack.width(), sizeof(T))),
+      : SupervisedModel<T>(pack, mlp::block_samples(layers, pack.width(), sizeof(T))),
         layers_(std::move(layers)) {
     const std::size_t most_rows = std::ranges::max(pack.sizes.rows);
     this->block_ = std::min(this->block_, most_rows > 0 ? most_rows : this->block_);

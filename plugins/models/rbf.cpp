@@ -97,7 +97,7 @@ class Rbf final : public RowJacobians<T>, public LinearOutput<T> {
     LinearSystem system{.columns = layer.inputs + constants};
     system.free_columns = system.columns - shape_.units;
     std::vector<double>& design = system.design;
-    const Rows rows{.count = this->pack_.train_rows()};
+    const Batch rows{.count = this->pack_.train_rows()};
     design.reserve((rows.count + system.free_columns) * system.columns);
     this->for_each_block(Split::train, rows, [&](Block<T> block, std::size_t, std::size_t count) {
       find_features(weights, block.inputs, count);

@@ -15,7 +15,7 @@ class RowJacobians : public SupervisedModel<T>, public Jacobians<T> {
                            obstacle.empty() ? obstacle_to_least_squares(problem) : obstacle});
   }
 
-  void jacobian(const T* weights, Rows rows, T* residuals, T* jacobian) override {
+  void jacobian(const T* weights, Batch rows, T* residuals, T* jacobian) override {
     const std::size_t width = this->width_;
     const std::size_t inputs = this->pack_.schema->inputs * width;
     const std::size_t outputs = this->outputs_ * width;

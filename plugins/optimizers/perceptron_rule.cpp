@@ -68,7 +68,8 @@ class PerceptronRule final : public Optimizer<T> {
       const std::size_t count = std::min(fetched, rows_ - first);
       // A lone run reads its rows where they lie.
       const bool is_lone = width_ == 1 && order != nullptr;
-      const Block<T> rows = feed_.block(Split::train, is_lone ? Rows{} : Rows{first, count, order});
+      const Block<T> rows =
+          feed_.block(Split::train, is_lone ? Batch{} : Batch{first, count, order});
       for (std::size_t next = 0; next < count; ++next) {
         const std::size_t row = is_lone ? order[first + next] : next;
         if (order != nullptr && first + next + fetched < rows_) {

@@ -115,7 +115,7 @@ class Descent : public Optimizer<T> {
     return traits_.gradient_at ? state_array(state, *traits_.gradient_at) : state.weights;
   }
 
-  void find_gradient(const State<T>& state, Rows rows) {
+  void find_gradient(const State<T>& state, Batch rows) {
     model_.gradient(gradient_point(state), rows, loss_.data(), gradient_.data());
   }
 

@@ -23,7 +23,7 @@ class Feed {
  public:
   explicit Feed(const Pack<T>& pack) : pack_(pack) {}
 
-  Block<T> block(Split split, Rows rows) {
+  Block<T> block(Split split, Batch rows) {
     const std::size_t width = pack_.width();
     const std::size_t inputs = pack_.schema->inputs * width;
     const std::size_t outputs = pack_.schema->outputs * width;
@@ -55,13 +55,13 @@ class Feed {
     return &kept;
   }
 
-  void gather(Split split, Rows rows, Samples<T>& into) const {
+  void gather(Split split, Batch rows, Samples<T>& into) const {
     into.rows = rows.count;
     gather(split, rows, &Samples<T>::inputs, pack_.schema->inputs, into.inputs);
     gather(split, rows, &Samples<T>::targets, pack_.schema->outputs, into.targets);
   }
 
-  void gather(Split split, Rows rows, Buffer<T> Samples<T>::*part, std::size_t columns,
+  void gather(Split split, Batch rows, Buffer<T> Samples<T>::*part, std::size_t columns,
               Buffer<T>& into) const {
     const std::size_t width = pack_.width();
     const std::size_t all_rows = pack_.sizes[split];
@@ -98,7 +98,7 @@ class RowOrder {
         rows_(pack.train_rows()),
         order_(shuffles ? rows_ * lanes_.size() : 0) {}
 
-  /// For `Rows::order`: null if it does not shuffle.
+  /// For `Batch::order`: null if it does not shuffle.
   const std::uint32_t* of_epoch(std::int64_t epoch) {
     if (order_.empty()) {
       return nullptr;

@@ -22,7 +22,7 @@ class SupervisedModel : public Model<T>, public Losses<T>, public Gradients<T> {
 
   static Parameters shared_parameters() { return supervised_parameters(); }
 
-  void gradient(const T* weights, Rows rows, T* loss, T* gradient) override {
+  void gradient(const T* weights, Batch rows, T* loss, T* gradient) override {
     const auto scale = static_cast<T>(loss_plugin_->scale(rows.count, outputs_));
     T* losses = losses_.reserve(rows.count * width_);
     for_each_block(Split::train, rows,
@@ -127,7 +127,7 @@ class SupervisedModel : public Model<T>, public Losses<T>, public Gradients<T> {
 
   /// Calls `visit(block, first, count)`, where `first` counts from the first of `rows`.
   template <class Visit>
-  void for_each_block(Split split, Rows rows, Visit visit) {
+  void for_each_block(Split split, Batch rows, Visit visit) {
     for (std::size_t first = 0; first < rows.count; first += block_) {
       const std::size_t count = std::min(block_, rows.count - first);
       visit(feed_.block(split, {rows.first + first, count, rows.order}), first, count);

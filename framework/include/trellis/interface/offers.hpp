@@ -10,7 +10,7 @@
 namespace trellis {
 
 /// Training rows `first` ... `first + count - 1`, as stored or in each lane's own order.
-struct Rows {
+struct Batch {
   std::size_t first = 0;
   std::size_t count = 0;
   /// Null, or [lane][training row].
@@ -34,7 +34,7 @@ class Gradients {
   virtual ~Gradients() = default;
 
   /// The loss of a batch, and its gradient in the layout of the weights.
-  virtual void gradient(const T* weights, Rows rows, T* loss, T* gradient) = 0;
+  virtual void gradient(const T* weights, Batch rows, T* loss, T* gradient) = 0;
 };
 
 template <class T>
@@ -45,7 +45,7 @@ class Jacobians {
 
   /// Output minus target, as [row][output][lane], and its derivatives, as
   /// [row][output][padded(weights)][lane].
-  virtual void jacobian(const T* weights, Rows rows, T* residuals, T* jacobian) = 0;
+  virtual void jacobian(const T* weights, Batch rows, T* residuals, T* jacobian) = 0;
 };
 
 /// The training outputs as `design` times some of the weights, which lie [column][output].

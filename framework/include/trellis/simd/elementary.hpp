@@ -79,10 +79,9 @@ V exp(const V& x) {
 
 template <class V>
 V expm1(const V& x) {
-  const V limit = 2 * fraction_bits<V> * ln2;
-  const auto [power, odd, even] =
-      split_exponential<1, 0, true>(at_most(at_least(x, -limit), limit));
-  return select(x > limit, exp(x), fma(power + power, odd / (even - odd), power - 1));
+  const auto [half_power, odd, even] = split_exponential<1, 1, true>(
+      at_most(at_least(x, V(-2 * fraction_bits<V> * ln2)), V((exponent_bias<V> + 1.25) * ln2)));
+  return 2 * fma(half_power, (odd + odd) / (even - odd), half_power - 0.5);
 }
 
 /// (e^2x - 1) / (e^2x + 1). The upper limit is where the result is 1, before rounding could lift
