@@ -15,8 +15,10 @@ foreach(name IN LISTS names)
   string(STRIP "${name}" name)
   trellis_help(help ${name} --help)
   string(REGEX REPLACE "^Usage: ([^\n]*)\n\n([^\n]*)\n\nOptions:" ".SS \\1\n\\2." help "${help}")
-  # An option's text starts two spaces after it, or on the next line.
-  string(REGEX REPLACE "\n  (\\\\-[^ \n]*( [^ \n]+)*) *" "\n.TP\n.B \\1\n" help "${help}")
+  # An option is its name and what is not in lower case after it: `-o [ --output ] FILE (=a.h5)`.
+  set(option "\\\\-[^ \n]*( [^ a-z\n][^ \n]*)*")
+  string(REGEX REPLACE "\n  (${option}) *" "\n.TP\n.B \\1\n" help "${help}")
+  string(REGEX REPLACE "\n +(['.])" "\n\\\\&\\1" help "${help}") # else troff would obey the line
   string(REGEX REPLACE " *\n[ \n]*" "\n" help "${help}")
   string(APPEND commands "${help}\n")
 endforeach()
