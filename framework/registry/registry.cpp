@@ -97,7 +97,11 @@ std::string plugin_scope(const std::string& key) {
   return key.ends_with(".type") ? key.substr(0, key.rfind('.')) : key;
 }
 
-fs::path installation_root() { return boost::dll::program_location().parent_path().parent_path(); }
+// From the SDK's library, since the program's own path would need /proc, which a chroot may lack.
+fs::path installation_root() {
+  const fs::path library = canonical(boost::dll::symbol_location(number_text));
+  return library.parent_path().parent_path().parent_path();
+}
 
 Registry::Registry(const std::vector<fs::path>& folders) {
   add_built_in();
