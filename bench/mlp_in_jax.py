@@ -95,7 +95,8 @@ def best_time(shape: Shape, runs: int, epochs: int) -> tuple[float, float]:
     layouts = [lambda key: trainer(shape, data, epochs)(key, rate), mapped(max(4, runs // 8))]
     if shape.weights < 1000 and runs >= 64:
         layouts += [in_lanes(8), in_lanes(64)]
-    best, found = np.inf, []
+    best = np.inf
+    found: list[float] = []
     for layout in layouts:
         compiled = jax.jit(layout).lower(jax.random.key(0)).compile()
         for attempt in range(2):

@@ -158,7 +158,7 @@ Finding check_checkpoints(const Stage& stage) {
   const auto trial = stage.crowd(precisions[0]);
   std::map<RunId, Checkpoint> earliest;
   Training saving{.checkpoint_interval = std::chrono::seconds(0)};
-  saving.checkpointed = [&](std::vector<Checkpoint> checkpoints) {
+  saving.checkpointed = [&](std::vector<Checkpoint>&& checkpoints) {
     for (Checkpoint& checkpoint : checkpoints) {
       earliest.try_emplace(checkpoint.record.id, std::move(checkpoint));
     }

@@ -215,6 +215,7 @@ void Table::add(const Branch& branch) {
 
 std::vector<KeyColumn> Table::finish() && {
   std::vector<KeyColumn> columns;
+  columns.reserve(columns_.size());
   for (auto& [key, growing] : columns_) {
     columns.push_back(std::move(static_cast<KeyColumn&>(growing)));
   }

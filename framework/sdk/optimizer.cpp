@@ -18,9 +18,10 @@ void require(const Problem& problem, const ModelPlan& model, std::string_view na
   const auto offer = std::ranges::find(model.offers, name, &Offer::name);
   throw InputError(
       "optimizer.type",
-      fmt::format("the optimizer {} does not fit the model {}: it needs the model's {}, {}",
-                  problem.settings.text("optimizer.type"), problem.settings.text("model.type"), name,
-                  offer == model.offers.end() ? "which this model lacks" : "but " + offer->obstacle));
+      fmt::format(
+          "the optimizer {} does not fit the model {}: it needs the model's {}, {}",
+          problem.settings.text("optimizer.type"), problem.settings.text("model.type"), name,
+          offer == model.offers.end() ? "which this model lacks" : "but " + offer->obstacle));
 }
 
 Parameter epochs_parameter(std::optional<double> fallback) {

@@ -157,6 +157,7 @@ class Assembly {
         continue;
       }
       std::vector<double> numbers;
+      numbers.reserve(column.values.size());
       for (const std::string& value : column.values) {
         numbers.push_back(parse_number(value).value_or(not_a_number));
       }

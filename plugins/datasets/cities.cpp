@@ -64,6 +64,7 @@ class CityTable {
       map.note = "distances in the plane";
     } else {
       map.measure(kilometres);
+      map.is_on_globe = true;
       map.note = "great-circle kilometres";
     }
     return map;
@@ -171,6 +172,9 @@ struct Cities {
     data.rows = {.count = map.cities, .targets = std::move(map.distances)};
     for (const Place& place : map.places) {
       data.rows.features.insert(data.rows.features.end(), place.begin(), place.end());
+    }
+    if (map.is_on_globe) {
+      data.schema.features = {{"longitude"}, {"latitude"}};
     }
     data.notes = {map.note};
   }

@@ -20,6 +20,7 @@ struct CityMap {
   std::size_t cities = 0;
   /// Empty, or where to draw each city.
   std::vector<Place> places;
+  bool is_on_globe = false;
   /// [from][to]
   std::vector<double> distances;
   /// How distances are measured, for the user.

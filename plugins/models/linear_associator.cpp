@@ -53,6 +53,22 @@ class LinearAssociator final : public RowJacobians<T>, public LinearOutput<T> {
     return {.columns = dense_.layer().inputs, .design{inputs.begin(), inputs.end()}};
   }
 
+  std::vector<Figure> figures(const T* weights, std::span<const Output> /*outputs*/) override {
+    const Samples<T>& stored = pairs();
+    const std::vector<double> inputs(stored.inputs.begin(), stored.inputs.end());
+    const auto sheet = [&](const char* name, std::vector<double> values) {
+      return Raster{name, Raster::Palette::heat, this->outputs_, std::move(values)};
+    };
+    Raster targets = sheet("targets", {stored.targets.begin(), stored.targets.end()});
+    Raster recalled = sheet("recalled", this->predict(weights, inputs));
+    Raster errors = sheet("size of the error", recalled.values);
+    std::ranges::transform(errors.values, targets.values, errors.values.begin(),
+                           [](double got, double wanted) { return std::abs(got - wanted); });
+    return {{.title = "A line for each pair, a column for each output",
+             .rasters = {targets, recalled, errors},
+             .columns = 3}};
+  }
+
   void* offer(std::string_view name) override {
     return as_offer<Losses<T>, Gradients<T>, Jacobians<T>, LinearOutput<T>>(this, name);
   }

@@ -19,7 +19,7 @@ Layer perceptron_layer(const Problem& problem) {
 /// The low and the high output, in the targets' own units.
 std::vector<double> perceptron_levels(const Problem& problem) {
   const Schema& schema = *problem.schema;
-  const std::vector<double> known =
+  std::vector<double> known =
       schema.task == Task::classification ? std::vector{0.0, 1.0} : schema.two_values;
   if (problem.settings.is("activation", "auto") && !known.empty()) {
     return known;

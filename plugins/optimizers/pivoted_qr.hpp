@@ -167,6 +167,7 @@ class PivotedQr {
   }
 
   /// Adds what the column owes of the last normal, and returns its product with the new one.
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): a copy can stay in registers
   TRELLIS_KERNEL double settle_and_measure(double* column, Chains owed, std::size_t top) const {
     const double* last_normal = last_normal_.data();
     const double* normal = normal_.data();

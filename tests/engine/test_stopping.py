@@ -113,5 +113,5 @@ def test_patience_restores_the_best_weights(trellis):
     ],
 )
 def test_what_cannot_run_is_refused(trellis, setting, words):
-    runge = "[dataset]\ntype = runge\n[model]\ntype = mlp\n[optimizer]\ntype = sgd\n[train]\nepochs = 1e9"
-    assert words in trellis.refusal(runge, f"--set={setting}")
+    runge = "[dataset]\ntype = runge\n[model]\ntype = mlp\n[optimizer]\ntype = sgd"
+    assert words in trellis.refusal(runge, "--set=train.epochs=1e9", f"--set={setting}")

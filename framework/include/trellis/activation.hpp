@@ -96,9 +96,8 @@ class FormulaActivation final : public Activation<T> {
         const auto keep = [&](const X&, const X& slope) { slope.store(slopes + at); };
         evaluate<WithSlopes>(X::load(values + at), keep, parameters...).store(values + at);
       });
-      at += X::size;
     };
-    while (at + V::size < count) {
+    for (; at + V::size < count; at += Wide::size) {
       apply_next(std::type_identity<Wide>{});
     }
     if (at < count) {

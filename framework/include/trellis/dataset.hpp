@@ -124,7 +124,7 @@ template <class Author>
 class DatasetOf final : public DatasetPlugin {
  public:
   DatasetOf() {
-    Parameters shared = split_parameters();
+    Parameters shared = split_parameters();  // NOLINT(performance-*): changed for some authors
     if constexpr (requires { Author::split_keys; }) {
       std::erase_if(shared, [](const Parameter& parameter) {
         Words keys = Author::split_keys;

@@ -129,20 +129,23 @@ struct Step {
     second = radius * sin(angle);
   }
 
-  template <class Function, std::size_t Used = WeightState, class Use>
+  /// Calls `use` with the weights, the gradient, and as many state arrays as `Function` takes.
+  template <class Function, class Use>
   TRELLIS_INLINE V with_arrays(WeightRange range, Use use) const {
-    return [&]<std::size_t... Index>(std::index_sequence<Index...>) -> V {
-      if constexpr (std::is_invocable_v<Function&, V&, V&, Reference<Index>...>) {
-        const std::size_t width = group.width();
-        return use(weights + range.first * width, gradient + range.first * width,
-                   weight_state + (Index * padded(weight_count) + range.first) * width...);
-      } else {
-        static_assert(Used > 0,
-                      "the function takes (weight, gradient, state...), with no more state than "
-                      "the rule's weight_state");
-        return with_arrays<Function, Used - 1>(range, use);
-      }
-    }(std::make_index_sequence<Used>{});
+    return with_arrays<Function>(range, use, std::make_index_sequence<WeightState>{});
+  }
+  template <class Function, class Use, std::size_t... Index>
+  TRELLIS_INLINE V with_arrays(WeightRange range, Use use, std::index_sequence<Index...>) const {
+    if constexpr (std::is_invocable_v<Function&, V&, V&, Reference<Index>...>) {
+      const std::size_t width = group.width();
+      return use(weights + range.first * width, gradient + range.first * width,
+                 weight_state + (Index * padded(weight_count) + range.first) * width...);
+    } else {
+      static_assert(sizeof...(Index) > 0,
+                    "the function takes (weight, gradient, state...), with no more state than "
+                    "the rule's weight_state");
+      return with_arrays<Function>(range, use, std::make_index_sequence<sizeof...(Index) - 1>{});
+    }
   }
 
   /// A function of its own, so that its loop has every register.

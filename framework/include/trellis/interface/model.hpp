@@ -46,8 +46,9 @@ class Model {
 
   /// Sets the first weights and model state of every lane.
   virtual void start(const State<T>& state) = 0;
-  /// Lets the model change its own state, as pruning does, once `done` epochs are over. It is called
-  /// again for that epoch if the state moves to a new pack, and must then change nothing more.
+  /// Lets the model change its own state, as pruning does, once `done` epochs are over. It is
+  /// called again for that epoch if the state moves to a new pack, and must then change nothing
+  /// more.
   virtual void settle(const State<T>& /*state*/, std::int64_t /*done*/) {}
   /// Writes the plan's metrics as [metric][lane]. It must leave the state as it is.
   virtual void measure(const State<T>& state, double* metrics) = 0;
