@@ -147,9 +147,7 @@ class Mlp final : public SupervisedModel<T>, public Jacobians<T>, public LinearO
   }
 
   /// Whether the last two layers are taken together.
-  [[nodiscard]] bool has_funnel(std::size_t samples) const {
-    return !zeros_.empty() && samples >= Funnel<T>::tile;
-  }
+  [[nodiscard]] bool has_funnel() const { return !zeros_.empty(); }
 
   Funnel<T> funnel(const T* weights, const T* inputs, std::size_t samples, bool for_backward) {
     const std::size_t index = stages_.size() - 2;
@@ -173,7 +171,7 @@ class Mlp final : public SupervisedModel<T>, public Jacobians<T>, public LinearO
     T* outputs = stages_.back().values.data();
     for (std::size_t index = 0; index < stages_.size(); ++index) {
       // The activation holds the funnel's loop, since its formula is the heart of it.
-      if (index + 2 == stages_.size() && has_funnel(samples) &&
+      if (index + 2 == stages_.size() && has_funnel() && samples >= Funnel<T>::tile &&
           layers_[index].inputs <= most_fused_inputs &&
           stages_[index].activation->pass_through(funnel(weights, inputs, samples, for_backward),
                                                   outputs)) {
@@ -194,15 +192,16 @@ class Mlp final : public SupervisedModel<T>, public Jacobians<T>, public LinearO
                 T* gradient) override {
     undo_output_activation(deltas, samples);
     std::size_t top = stages_.size() - 1;
-    if (has_funnel(samples)) {
-      stages_[top].dense.bias_gradient(deltas, samples, adds, gradient);
+    if (has_funnel()) {
       const Layer& hidden = layers_[--top];
       const bool is_whole = top == 0 && hidden.inputs <= most_funnel_inputs;
       const auto part = [&](std::size_t offset) { return gradient + offset * this->width_; };
+      const auto bias_of = [&](const Layer& layer) {
+        return layer.has_bias ? part(layer.bias_offset()) : nullptr;
+      };
       funnel_backward(funnel(weights, inputs, samples, true), deltas,
-                      {is_whole ? part(hidden.offset) : nullptr,
-                       hidden.has_bias ? part(hidden.bias_offset()) : nullptr,
-                       part(layers_.back().offset), adds},
+                      {is_whole ? part(hidden.offset) : nullptr, bias_of(hidden),
+                       part(layers_.back().offset), bias_of(layers_.back()), adds},
                       this->width_);
       if (is_whole) {
         return;

@@ -57,8 +57,9 @@ inline void choose_lanes(const Problem& problem, ModelPlan& plan) {
   const double batch = std::min(rows, problem.settings.real_or("train.batch", rows));
   const std::size_t numbers = sample_numbers(plan.layers);
   // Vector operations a sample, for a vector of lanes and for one run alone.
-  double in_lanes = 3.0 * plan.weights + 4.0 * numbers + (8.0 * plan.weights + 500) / batch;
-  double alone = (4.0 * numbers + 8.0 * plan.weights / batch) / vector +
+  double in_lanes = 3.0 * plan.weights + 4.0 * numbers + (8.0 * plan.weights + 500) / batch +
+                    (batch < rows ? 12.0 * plan.layers[0].inputs : 0);
+  double alone = (4.0 * numbers + 16.0 * plan.weights / batch) / vector +
                  300.0 * (1 + plan.layers.size()) / batch;
   for (const Layer& layer : plan.layers) {
     const std::size_t registers = divide_up(layer.outputs, vector);

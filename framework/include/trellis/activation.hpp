@@ -97,10 +97,10 @@ class FormulaActivation final : public Activation<T> {
         evaluate<WithSlopes>(X::load(values + at), keep, parameters...).store(values + at);
       });
     };
-    for (; at + V::size < count; at += Wide::size) {
+    for (; at + Wide::size - V::size < count; at += Wide::size) {
       apply_next(std::type_identity<Wide>{});
     }
-    if (at < count) {
+    for (; at < count; at += V::size) {
       apply_next(std::type_identity<V>{});
     }
   }

@@ -10,7 +10,7 @@
 namespace trellis {
 
 /// The most registers that a formula is given at once.
-inline constexpr std::size_t most_registers = 2;
+inline constexpr std::size_t most_registers = 4;
 
 /// A declared parameter as a formula receives it. Those of a pack's shape are plain values.
 template <class T, class Declared>

@@ -40,6 +40,15 @@ class Feed {
   /// Larger splits are interleaved block by block, not held a second time.
   static constexpr std::size_t most_bytes_kept = std::size_t{32} << 20U;
 
+  /// Shuffled rows of a large table come from main memory, so they are asked for this early.
+  static constexpr std::size_t ahead = 2;
+
+  static void prefetch(const T* row, std::size_t columns) {
+    for (std::size_t column = 0; column < columns; column += buffer_alignment / sizeof(T)) {
+      __builtin_prefetch(row + column);
+    }
+  }
+
   const Samples<T>* in_order(Split split) {
     if (pack_.width() == 1) {
       return &(*pack_.lanes[0].data)[split];
@@ -77,6 +86,9 @@ class Feed {
                columns * (rows.order == nullptr ? row : rows.order[lane * all_rows + row]);
       };
       if (width == 1) {
+        if (rows.order != nullptr && row + ahead < all_rows) {
+          prefetch(tables[0] + columns * rows.order[row + ahead], columns);
+        }
         std::copy_n(row_of(0), columns, to);
       } else {
         transpose(width, columns, row_of, to, width);

@@ -58,10 +58,10 @@ class LaneGroup {
     for (std::size_t at = first_lane_; at < end; at += stride) {
       faults = faults | apply(change, V::size, Element<Numbers>(arrays + at)...);
     }
-    if (const std::size_t rest = tail(count); rest > 0) {
-      faults = faults | first(rest, apply(change, rest, Element<Numbers>(arrays + end)...));
-    }
-    return faults;
+    const std::size_t rest = tail(count);
+    // Never `faults` itself: as the named result, it would live in memory.
+    return rest == 0 ? V(faults)
+                     : faults | first(rest, apply(change, rest, Element<Numbers>(arrays + end)...));
   }
 
   /// Each run's sum of `term` over `count` elements: 16 interleaved chains, added in a fixed order.

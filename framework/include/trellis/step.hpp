@@ -39,7 +39,7 @@ struct Step {
                if (weight_count >= least_shared) [[unlikely]] {
                  return update_shared(*host, group, weight_count, change, arrays...);
                }
-               return update_all(group, weight_count, change, arrays...);
+               return group.for_each(weight_count, change, arrays...);
              });
   }
   template <class Change>
@@ -148,7 +148,6 @@ struct Step {
     }
   }
 
-  /// A function of its own, so that its loop has every register.
   template <class Change, class... Numbers>
   [[gnu::noinline]] TRELLIS_KERNEL static V update_all(LaneGroup<T> lanes_of, std::size_t count,
                                                        Change change, Numbers*... arrays) {

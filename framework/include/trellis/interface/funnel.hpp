@@ -9,7 +9,7 @@ namespace trellis {
 /// The bits are those of the layers taken one by one.
 template <class T>
 struct Funnel {
-  /// The samples that are worked on at once; there must be at least as many.
+  /// The samples that a forward pass works on at once; it needs at least as many.
   static constexpr std::size_t tile = 3;
 
   std::size_t samples;

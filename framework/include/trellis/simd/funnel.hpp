@@ -47,6 +47,7 @@ struct FunnelGradient {
   T* matrix;
   T* bias;
   T* output_weights;
+  T* output_bias;
   /// Whether to add to what is there.
   bool adds;
 };
@@ -71,6 +72,10 @@ TRELLIS_INLINE void funnel_backward_tile(const Funnel<T>& funnel, const T* delta
   const Tile output_weights = Tile::load(funnel.output_weights + column, width);
   Tile of_output = so_far(gradient.output_weights, 0);
   Tile of_bias = so_far(gradient.bias, 0);
+  // Every tile sums the output's bias, as the addition is free here, and the first one stores it.
+  const bool owns_output_bias = unit == 0 && gradient.output_bias != nullptr;
+  Vec<T> of_output_bias =
+      owns_output_bias && gradient.adds ? Vec<T>::load(gradient.output_bias + lane) : 0;
   std::array<Tile, Inputs> of_matrix;
   TRELLIS_UNROLL
   for (std::size_t input = 0; input != Inputs; ++input) {
@@ -78,7 +83,9 @@ TRELLIS_INLINE void funnel_backward_tile(const Funnel<T>& funnel, const T* delta
   }
   for (std::size_t sample = 0; sample < funnel.samples; ++sample) {
     const std::size_t place = sample * unit_row + column;
-    const Tile above(Vec<T>::load(deltas + sample * width + lane));
+    const auto output_delta = Vec<T>::load(deltas + sample * width + lane);
+    const Tile above(output_delta);
+    of_output_bias += output_delta;
     of_output = fma(above, Tile::load(funnel.values + place, width), of_output);
     const Tile delta = fma(above, output_weights, 0) * Tile::load(funnel.slopes + place, width);
     of_bias += delta;
@@ -90,6 +97,9 @@ TRELLIS_INLINE void funnel_backward_tile(const Funnel<T>& funnel, const T* delta
     if constexpr (Inputs == 0) {
       delta.store(funnel.slopes + place, width);
     }
+  }
+  if (owns_output_bias) {
+    of_output_bias.store(gradient.output_bias + lane);
   }
   of_output.store(gradient.output_weights + column, width);
   if (gradient.bias != nullptr) {
