@@ -1,6 +1,5 @@
 find_package(PkgConfig REQUIRED)
 find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS program_options)
-find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
 # Static where it is installed so: Debian's shared HDF5 loads some thirty network libraries at start.
 set(HDF5_USE_STATIC_LIBRARIES ON)
