@@ -4,7 +4,7 @@
 #include <optional>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "check/formula_checks.hpp"
 #include "check/training_checks.hpp"

@@ -1,6 +1,6 @@
 #include <iostream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "check/contract.hpp"
 #include "cli/command.hpp"

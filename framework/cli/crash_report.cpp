@@ -10,7 +10,7 @@
 #include <utility>
 
 #include <execinfo.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/command.hpp"
 #include "engine/train.hpp"

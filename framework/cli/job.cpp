@@ -6,7 +6,7 @@
 #include <numeric>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 /// Written by the build.
 extern "C" const char trellis_commit[];  // NOLINT(*-avoid-c-arrays): a C symbol

@@ -4,7 +4,7 @@
 
 #include <boost/program_options/errors.hpp>
 #include <boost/program_options/parsers.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/command.hpp"
 

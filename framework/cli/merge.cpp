@@ -3,7 +3,7 @@
 #include <iostream>
 #include <limits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/interruption.hpp"
 #include "cli/session.hpp"

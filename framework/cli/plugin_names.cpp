@@ -1,6 +1,6 @@
 #include "cli/plugin_names.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "grid/text.hpp"
 

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <cstdio>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "store/ticker.hpp"
 

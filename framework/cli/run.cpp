@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <iostream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/summary.hpp"
 #include "cli/interruption.hpp"

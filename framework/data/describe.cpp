@@ -1,6 +1,6 @@
 #include "data/describe.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <trellis/text_file.hpp>
 

@@ -10,7 +10,7 @@
 #include <functional>
 #include <limits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <muParser.h>
 
 #include <trellis/portable_maths.hpp>

@@ -6,7 +6,7 @@
 
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/property_tree/ini_parser.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <trellis/error.hpp>
 

@@ -7,7 +7,7 @@
 #include <memory>
 
 #include <boost/random/sobol.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <trellis/portable_maths.hpp>
 #include <trellis/random.hpp>

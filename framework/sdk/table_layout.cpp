@@ -7,7 +7,7 @@
 #include <set>
 #include <span>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sdk/table_sample.hpp"
 

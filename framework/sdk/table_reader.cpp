@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <unordered_map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <trellis/table.hpp>
 

@@ -7,7 +7,7 @@
 #include <system_error>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <utf8proc.h>
 #include <zlib.h>
 

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "store/columns.hpp"
 #include "store/digest.hpp"

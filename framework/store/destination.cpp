@@ -4,7 +4,7 @@
 
 #include <atomic>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "store/assemble.hpp"
 #include "store/checkpoints.hpp"

@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <system_error>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace trellis::store {
 

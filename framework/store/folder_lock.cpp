@@ -4,7 +4,7 @@
 
 #include <system_error>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "store/part.hpp"
 

@@ -5,7 +5,7 @@
 #include <limits>
 #include <memory>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hdf5_hl.h>
 #include <libdeflate.h>
 

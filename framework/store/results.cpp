@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "store/snapshot.hpp"
 

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <system_error>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "store/assemble.hpp"
 

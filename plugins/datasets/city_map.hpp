@@ -5,7 +5,7 @@
 #include <cmath>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <trellis/portable_maths.hpp>
 #include <trellis/text_file.hpp>

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <trellis/table.hpp>
 

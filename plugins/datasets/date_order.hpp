@@ -9,7 +9,7 @@
 #include <functional>
 #include <numeric>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <trellis/table.hpp>
 

@@ -13,7 +13,7 @@
 #include <system_error>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <magick/api.h>
 
 #include <trellis/text_file.hpp>

@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <trellis/dataset.hpp>
 #include <trellis/text_file.hpp>

@@ -2,7 +2,7 @@
 // symmetric matrix W; from each probe, V ← g(W V) then runs down the energy -½ VᵀW V.
 #include <optional>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <trellis/interface/classical.hpp>
 

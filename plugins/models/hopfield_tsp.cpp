@@ -1,7 +1,7 @@
 // Hopfield and Tank's network for the travelling salesman (1985): a unit V[city][position] in
 // [0, 1]. The distances fix its couplings, so what is stored as its weights is V; an optimizer is
 // its dynamics. A tour counts only if V rounds to a permutation: nothing is repaired.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <trellis/interface/classical.hpp>
 #include <trellis/lanes.hpp>

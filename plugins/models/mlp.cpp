@@ -1,5 +1,5 @@
 // The multilayer perceptron: h ← f(W h + b), layer by layer, trained by back-propagation.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <trellis/dense.hpp>
 #include <trellis/initialiser.hpp>

@@ -2,7 +2,7 @@
 // one. With classes, the unit with the largest sum wins (Kesler's construction).
 #include <stdexcept>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <trellis/initialiser.hpp>
 #include <trellis/interface/classical.hpp>

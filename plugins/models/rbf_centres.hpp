@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <trellis/interface/pack.hpp>
 #include <trellis/maths.hpp>

@@ -2,7 +2,7 @@
 //   w ← w - (JᵀJ + μ I)⁻¹ Jᵀe
 // μ is raised until that lowers the loss, and lowered once it has. With fewer errors than weights
 // the same step is Jᵀ(J Jᵀ + μ I)⁻¹ e, which is the smaller system.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <trellis/interface/loss.hpp>
 
