@@ -74,7 +74,7 @@ class Mlp final : public SupervisedModel<T>, public Jacobians<T>, public LinearO
     const std::size_t row_size = padded(layers_.back().end()) * width;
     this->for_each_block(
         Split::train, rows, [&](const Block<T>& block, std::size_t first, std::size_t count) {
-          const T* values = forward(weights, block.inputs, count, true);
+          const T* values = pass(weights, block.inputs, count, true, false);
           std::transform(values, values + count * outputs * width, block.targets,
                          residuals + first * outputs * width, std::minus<>());
           T* seeds = seeds_.reserve(this->block_ * outputs * width);
@@ -168,10 +168,15 @@ class Mlp final : public SupervisedModel<T>, public Jacobians<T>, public LinearO
   }
 
   T* forward(const T* weights, const T* inputs, std::size_t samples, bool for_backward) override {
+    return pass(weights, inputs, samples, for_backward, has_funnel());
+  }
+
+  T* pass(const T* weights, const T* inputs, std::size_t samples, bool for_backward,
+          bool may_fuse) {
     T* outputs = stages_.back().values.data();
     for (std::size_t index = 0; index < stages_.size(); ++index) {
       // The activation holds the funnel's loop, since its formula is the heart of it.
-      if (index + 2 == stages_.size() && has_funnel() && samples >= Funnel<T>::tile &&
+      if (index + 2 == stages_.size() && may_fuse && samples >= Funnel<T>::tile &&
           layers_[index].inputs <= most_fused_inputs &&
           stages_[index].activation->pass_through(funnel(weights, inputs, samples, for_backward),
                                                   outputs)) {
@@ -199,10 +204,12 @@ class Mlp final : public SupervisedModel<T>, public Jacobians<T>, public LinearO
       const auto bias_of = [&](const Layer& layer) {
         return layer.has_bias ? part(layer.bias_offset()) : nullptr;
       };
-      funnel_backward(funnel(weights, inputs, samples, true), deltas,
-                      {is_whole ? part(hidden.offset) : nullptr, bias_of(hidden),
-                       part(layers_.back().offset), bias_of(layers_.back()), adds},
-                      this->width_);
+      const FunnelGradient<T> parts{is_whole ? part(hidden.offset) : nullptr, bias_of(hidden),
+                                    part(layers_.back().offset), bias_of(layers_.back()), adds};
+      const Funnel<T> layers = funnel(weights, inputs, samples, true);
+      Activation<T>& activation = *stages_[top].activation;
+      activation.passes_back() ? activation.pass_back(layers, deltas, parts)
+                               : funnel_backward(layers, deltas, parts, this->width_);
       if (is_whole) {
         return;
       }

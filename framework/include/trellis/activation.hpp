@@ -10,8 +10,9 @@
 namespace trellis {
 
 /// Applies `Author`'s `operator()(x, parameters...)`. The derivative comes from dual numbers, or
-/// from `derivative(x, y, parameters...)` if the author has a cheaper one. A second
-/// `operator()(x)`, with the same bits, serves packs whose parameters all have their defaults.
+/// from `derivative(x, y, parameters...)` if the author has a cheaper one; `derivative(y)` also
+/// spares storing it. A second `operator()(x)`, with the same bits, serves packs whose parameters
+/// all have their defaults.
 template <class Author, class T>
 class FormulaActivation final : public Activation<T> {
  public:
@@ -31,12 +32,28 @@ class FormulaActivation final : public Activation<T> {
     return true;
   }
 
+  [[nodiscard]] bool passes_back() const override { return has_slope_of_value; }
+
+  void pass_back(const Funnel<T>& funnel, const T* deltas,
+                 const FunnelGradient<T>& gradient) override {
+    if constexpr (has_slope_of_value) {
+      funnel_backward<SlopeOfValue>(funnel, deltas, gradient, width_);
+    }
+  }
+
  private:
   using V = Vec<T>;
   using Wide = Vec<T, most_registers>;
   static constexpr bool has_shortcut =
       std::tuple_size_v<std::remove_cvref_t<decltype(declared_tuple<Author>())>> > 0 &&
       std::is_invocable_v<const Author&, V>;
+
+  static constexpr bool has_slope_of_value =
+      requires(const Author author, V y) { author.derivative(y); };
+
+  struct SlopeOfValue {
+    auto operator()(const auto& y) const { return Author{}.derivative(y); }
+  };
 
   static bool has_defaults(const Pack<T>& pack) {
     if constexpr (has_shortcut) {
@@ -75,6 +92,10 @@ class FormulaActivation final : public Activation<T> {
     const Author author;
     if constexpr (!WithSlopes) {
       return author(x, parameters...);
+    } else if constexpr (has_slope_of_value) {
+      const X y = author(x, parameters...);
+      keep(y, X(author.derivative(y)));
+      return y;
     } else if constexpr (requires { author.derivative(x, x, parameters...); }) {
       const X y = author(x, parameters...);
       keep(y, X(author.derivative(x, y, parameters...)));
@@ -116,9 +137,10 @@ class FormulaActivation final : public Activation<T> {
     };
     for (std::size_t lane = 0; lane < width_; lane += V::size) {
       with_arguments<V, WithParameters>(lane, [&](const auto&... parameters) {
-        funnel_forward(funnel, width_, lane, outputs, [&](const auto& x, auto keep) {
-          return evaluate<WithSlopes>(x, keep, widened(parameters)...);
-        });
+        funnel_forward<!has_slope_of_value>(
+            funnel, width_, lane, outputs, [&](const auto& x, auto keep) {
+              return evaluate<WithSlopes>(x, keep, widened(parameters)...);
+            });
       });
     }
   }

@@ -15,6 +15,10 @@ class Activation {
   virtual void apply(T* values, T* slopes, std::size_t elements) = 0;
   /// Writes the funnel's `outputs`, [sample][lane]; or returns false to leave that to the model.
   virtual bool pass_through(const Funnel<T>& /*funnel*/, T* /*outputs*/) { return false; }
+  /// Whether `pass_through` leaves the slopes unwritten; only `pass_back` can then go on from it.
+  [[nodiscard]] virtual bool passes_back() const { return false; }
+  virtual void pass_back(const Funnel<T>& /*funnel*/, const T* /*deltas*/,
+                         const FunnelGradient<T>& /*gradient*/) {}
 };
 
 class ActivationPlugin : public Factory<Activation> {

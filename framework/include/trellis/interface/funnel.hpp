@@ -29,4 +29,15 @@ struct Funnel {
   T* slopes;
 };
 
+/// Where a funnel's gradient goes; a null part is left out.
+template <class T>
+struct FunnelGradient {
+  T* matrix;
+  T* bias;
+  T* output_weights;
+  T* output_bias;
+  /// Whether to add to what is there.
+  bool adds;
+};
+
 }  // namespace trellis

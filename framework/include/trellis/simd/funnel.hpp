@@ -9,8 +9,8 @@
 namespace trellis {
 
 /// The forward pass for the vector of lanes at `lane`. `activate(x, keep)` returns the value, and
-/// calls `keep(value, slope)` if it has slopes.
-template <class T, class Activate>
+/// calls `keep(value, slope)` if they are wanted.
+template <bool KeepsSlopes, class T, class Activate>
 TRELLIS_INLINE void funnel_forward(const Funnel<T> funnel, std::size_t width, std::size_t lane,
                                    T* outputs, Activate activate) {
   constexpr std::size_t tile = Funnel<T>::tile;
@@ -33,7 +33,9 @@ TRELLIS_INLINE void funnel_forward(const Funnel<T> funnel, std::size_t width, st
       }
       const auto keep = [&](const Tile& value, const Tile& slope) {
         value.store(funnel.values + first * unit_row + unit, unit_row);
-        slope.store(funnel.slopes + first * unit_row + unit, unit_row);
+        if constexpr (KeepsSlopes) {
+          slope.store(funnel.slopes + first * unit_row + unit, unit_row);
+        }
       };
       output = fma(activate(sum, keep), repeated(funnel.output_weights + unit), output);
     }
@@ -41,24 +43,13 @@ TRELLIS_INLINE void funnel_forward(const Funnel<T> funnel, std::size_t width, st
   }
 }
 
-/// Where a funnel's gradient goes; a null part is left out.
-template <class T>
-struct FunnelGradient {
-  T* matrix;
-  T* bias;
-  T* output_weights;
-  T* output_bias;
-  /// Whether to add to what is there.
-  bool adds;
-};
-
 /// The most inputs whose weights' gradient fits in registers beside the rest.
 inline constexpr std::size_t most_funnel_inputs = 3;
 
 namespace detail {
 
 /// For `Units` units from `unit` on, and their weights from `Inputs` inputs.
-template <class T, std::size_t Inputs, std::size_t Units>
+template <class T, class SlopeOf, std::size_t Inputs, std::size_t Units>
 TRELLIS_INLINE void funnel_backward_tile(const Funnel<T>& funnel, const T* deltas,
                                          const FunnelGradient<T>& gradient, std::size_t width,
                                          std::size_t lane, std::size_t unit) {
@@ -86,8 +77,15 @@ TRELLIS_INLINE void funnel_backward_tile(const Funnel<T>& funnel, const T* delta
     const auto output_delta = Vec<T>::load(deltas + sample * width + lane);
     const Tile above(output_delta);
     of_output_bias += output_delta;
-    of_output = fma(above, Tile::load(funnel.values + place, width), of_output);
-    const Tile delta = fma(above, output_weights, 0) * Tile::load(funnel.slopes + place, width);
+    const Tile value = Tile::load(funnel.values + place, width);
+    of_output = fma(above, value, of_output);
+    Tile slope;
+    if constexpr (std::is_void_v<SlopeOf>) {
+      slope = Tile::load(funnel.slopes + place, width);
+    } else {
+      slope = SlopeOf{}(value);
+    }
+    const Tile delta = fma(above, output_weights, 0) * slope;
     of_bias += delta;
     TRELLIS_UNROLL
     for (std::size_t input = 0; input != Inputs; ++input) {
@@ -111,16 +109,17 @@ TRELLIS_INLINE void funnel_backward_tile(const Funnel<T>& funnel, const T* delta
   }
 }
 
-template <class T, std::size_t Inputs>
+template <class T, class SlopeOf, std::size_t Inputs>
 [[gnu::noinline]] TRELLIS_KERNEL void funnel_backward_for(const Funnel<T> funnel, const T* deltas,
                                                           const FunnelGradient<T> gradient,
                                                           std::size_t width) {
   for (std::size_t lane = 0; lane < width; lane += vector_width<T>) {
     for (std::size_t unit = 0; unit + 2 <= funnel.units; unit += 2) {
-      funnel_backward_tile<T, Inputs, 2>(funnel, deltas, gradient, width, lane, unit);
+      funnel_backward_tile<T, SlopeOf, Inputs, 2>(funnel, deltas, gradient, width, lane, unit);
     }
     if (funnel.units % 2 == 1) {
-      funnel_backward_tile<T, Inputs, 1>(funnel, deltas, gradient, width, lane, funnel.units - 1);
+      funnel_backward_tile<T, SlopeOf, Inputs, 1>(funnel, deltas, gradient, width, lane,
+                                                  funnel.units - 1);
     }
   }
 }
@@ -128,13 +127,15 @@ template <class T, std::size_t Inputs>
 }  // namespace detail
 
 /// The gradient from the output's `deltas`. Without `gradient.matrix`, the hidden units' deltas
-/// take the place of their slopes.
-template <class T>
+/// take the place of their slopes. A `SlopeOf` finds the slopes from the values.
+template <class SlopeOf = void, class T>
 void funnel_backward(const Funnel<T>& funnel, const T* deltas, const FunnelGradient<T>& gradient,
                      std::size_t width) {
-  constexpr std::array<decltype(&detail::funnel_backward_for<T, 0>), most_funnel_inputs + 1>
-      kernels{detail::funnel_backward_for<T, 0>, detail::funnel_backward_for<T, 1>,
-              detail::funnel_backward_for<T, 2>, detail::funnel_backward_for<T, 3>};
+  constexpr std::array<decltype(&detail::funnel_backward_for<T, SlopeOf, 0>),
+                       most_funnel_inputs + 1>
+      kernels{
+          detail::funnel_backward_for<T, SlopeOf, 0>, detail::funnel_backward_for<T, SlopeOf, 1>,
+          detail::funnel_backward_for<T, SlopeOf, 2>, detail::funnel_backward_for<T, SlopeOf, 3>};
   kernels[gradient.matrix == nullptr ? 0 : funnel.input_count](funnel, deltas, gradient, width);
 }
 
