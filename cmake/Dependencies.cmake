@@ -21,3 +21,5 @@ find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 # Debian's CMake package of xsimd asks for xtl, which we do not use.
 find_path(XSIMD_INCLUDE_DIR xsimd/xsimd.hpp REQUIRED)
+# Part of the C library, but a conda environment has its own, whose header hides that one.
+find_library(ICONV_LIBRARY iconv)
