@@ -74,9 +74,9 @@ TRELLIS_INLINE void funnel_backward_tile(const Funnel<T>& funnel, const T* delta
   }
   for (std::size_t sample = 0; sample < funnel.samples; ++sample) {
     const std::size_t place = sample * unit_row + column;
-    const auto output_delta = Vec<T>::load(deltas + sample * width + lane);
-    const Tile above(output_delta);
-    of_output_bias += output_delta;
+    const T* output_delta = deltas + sample * width + lane;
+    const Tile above(Vec<T>::load(output_delta));
+    of_output_bias += Vec<T>::load(output_delta);
     const Tile value = Tile::load(funnel.values + place, width);
     of_output = fma(above, value, of_output);
     Tile slope;
