@@ -31,14 +31,14 @@ void product(benchmark::State& state) {
                              benchmark::Counter::kIsIterationInvariantRate};
 }
 
-void product_shapes(benchmark::internal::Benchmark* cases) {
+constexpr auto product_shapes = [](auto* cases) {
   cases->ArgNames({"rows", "columns", "depth", "vectors"});
   cases->Args({1, 4, 2, 4})->Args({21, 16, 1, 1})->Args({21, 1, 16, 1})->Args({32, 32, 64, 1});
   cases->Args({32, 32, 64, 0})
       ->Args({32, 10, 32, 0})
       ->Args({96, 128, 784, 0})
       ->Args({784, 128, 96, 0});
-}
+};
 BENCHMARK(product<float>)->Apply(product_shapes);
 BENCHMARK(product<double>)->Apply(product_shapes);
 
