@@ -51,7 +51,7 @@ TYPED_TEST(Maths, IsAsAccurateAsDocumented) {
   EXPECT_LE(this->worst_error(softplus, softplus_exactly, -80, 80), 4);
   EXPECT_LE(this->worst_error(sin, sinl, -1e3, 1e3), 4);
   EXPECT_LE(this->worst_error(cos, cosl, -1e3, 1e3), 4);
-  EXPECT_LE(this->worst_error(erf, erfl, -6, 6), sizeof(TypeParam) == 4 ? 4 : 100);  // xsimd's
+  EXPECT_LE(this->worst_error(erf, erfl, -7, 7), 2.5);
 }
 
 TYPED_TEST(Maths, KeepsNaN) {
@@ -76,6 +76,10 @@ TYPED_TEST(Maths, HasTheRightLimits) {
   EXPECT_EQ(this->first(log(huge)), TestFixture::infinity);
   EXPECT_TRUE(std::isnan(this->first(log(V(-1)))));
   EXPECT_EQ(this->first(tanh(-huge)), -1);
+  EXPECT_EQ(this->first(erf(-huge)), -1);
+  EXPECT_EQ(this->first(erf(V(6))), 1);
+  EXPECT_EQ(this->first(erf(V(0))), 0);
+  EXPECT_EQ(this->first(expm1(-huge)), -1);
   EXPECT_EQ(this->first(sigmoid(huge)), 1);
   EXPECT_EQ(this->first(sigmoid(-huge)), 0);
   EXPECT_EQ(this->first(softplus(V(1000))), 1000);

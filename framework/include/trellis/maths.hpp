@@ -165,8 +165,7 @@ TRELLIS_FUNCTION(sigmoid, elementary::sigmoid(x), fma(-y, y, y))
 TRELLIS_FUNCTION(softplus, at_least(x, 0) + elementary::log1p_of_share(exp(-abs(x))), sigmoid(x))
 TRELLIS_FUNCTION(sin, elementary::shifted_sine<0>(x), elementary::shifted_sine<1>(x))
 TRELLIS_FUNCTION(cos, elementary::shifted_sine<1>(x), -sin(x))
-TRELLIS_FUNCTION(erf, (each_register<Vec<T, N>>([](auto part) { return xsimd::erf(part); }, x)),
-                 2 * std::numbers::inv_sqrtpi * exp(-x * x))
+TRELLIS_FUNCTION(erf, elementary::erf(x), 2 * std::numbers::inv_sqrtpi * exp(-x * x))
 #undef TRELLIS_FUNCTION
 
 template <class T, std::size_t N>
