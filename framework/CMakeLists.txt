@@ -18,8 +18,8 @@ target_compile_features(trellis_sdk PUBLIC cxx_std_20)
 target_compile_options(trellis_sdk PUBLIC ${TRELLIS_MATHS_OPTIONS})
 target_precompile_headers(trellis_sdk REUSE_FROM trellis_precompiled)
 target_link_libraries(trellis_sdk PUBLIC fmt::fmt
-  PRIVATE Boost::headers PkgConfig::muparser PkgConfig::utf8proc PkgConfig::xxhash
-          ZLIB::ZLIB ${CSV_LIBRARY} $<$<BOOL:${ICONV_LIBRARY}>:${ICONV_LIBRARY}>)
+  PRIVATE PkgConfig::utf8proc ZLIB::ZLIB ${CSV_LIBRARY}
+          $<$<BOOL:${ICONV_LIBRARY}>:${ICONV_LIBRARY}>)
 if(NOT TRELLIS_CPU_LEVEL STREQUAL neon)
   # Every plugin needs the instruction anyway, and a library call for each use is slow.
   set_source_files_properties(sdk/portable_maths.cpp PROPERTIES

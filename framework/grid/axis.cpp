@@ -18,11 +18,12 @@ bool is_digits(std::string_view text) {
 void refuse_comma_in_number(std::span<const std::string_view> terms, Parameter::Type type) {
   // A piece that no space parts from the comma before it.
   const auto is_glued = [&](std::size_t index) {
-    return index > 0 && index < terms.size() && trimmed(terms[index]).data() == terms[index].data();
+    return index > 0 && index < terms.size() &&
+           trim_spaces(terms[index]).data() == terms[index].data();
   };
   for (std::size_t index = 1; index < terms.size(); ++index) {
-    const std::string_view left = trimmed(terms[index - 1]);
-    const std::string_view right = trimmed(terms[index]);
+    const std::string_view left = trim_spaces(terms[index - 1]);
+    const std::string_view right = trim_spaces(terms[index]);
     const std::string_view digits = right.substr(0, right.find_first_of("eE"));
     if (!is_glued(index) || !is_digits(left.substr(left.starts_with('-') ? 1 : 0)) ||
         !is_digits(digits)) {
@@ -84,7 +85,7 @@ Axis::Axis(std::string_view text, ValueReader reader, Sampling sampling)
     refuse_comma_in_number(terms, reader_.parameter->type);
   }
   for (const std::string_view term : terms) {
-    add_term(trimmed(term), terms.size() == 1 ? sampling : Sampling{});
+    add_term(trim_spaces(term), terms.size() == 1 ? sampling : Sampling{});
   }
 }
 

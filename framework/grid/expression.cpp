@@ -166,7 +166,7 @@ std::string key_named(std::string_view name) {
 
 Expression::Expression(std::string_view formula)
     : parser_(std::make_unique<mu::Parser>()), words_(quoted_words(formula)) {
-  const std::string lower = lower_case(trimmed(formula));
+  const std::string lower = lower_case(trim_spaces(formula));
   try {
     parser_->EnableOptimizer(false);
     parser_->DefineNameChars("abcdefghijklmnopqrstuvwxyz0123456789_.");

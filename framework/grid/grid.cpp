@@ -39,10 +39,10 @@ InputError too_many_runs(const grid::Sweep& sweep, const grid::Branch& branch, d
 std::string listed(const std::vector<std::string_view>& values) {
   constexpr std::size_t most_shown = 8;
   if (values.size() <= most_shown) {
-    return grid::abridged(fmt::format("{}", fmt::join(values, ", ")));
+    return abridged(fmt::format("{}", fmt::join(values, ", ")));
   }
-  return fmt::format("{}, {}, ..., {} ({} values)", grid::abridged(values[0]),
-                     grid::abridged(values[1]), grid::abridged(values.back()), values.size());
+  return fmt::format("{}, {}, ..., {} ({} values)", abridged(values[0]), abridged(values[1]),
+                     abridged(values.back()), values.size());
 }
 
 }  // namespace

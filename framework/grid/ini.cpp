@@ -43,7 +43,7 @@ std::string_view without_comment(std::string_view line) {
 }
 
 std::string tidied(std::string_view written, std::size_t number) {
-  const std::string_view line = trimmed(without_comment(written));
+  const std::string_view line = trim_spaces(without_comment(written));
   if (line.empty()) {
     return "";
   }
@@ -82,15 +82,15 @@ std::string tidied_text(std::string text, const std::string& file_name) {
         throw InputError("a key needs a section, such as [train], above it");
       }
     } catch (const InputError& error) {
-      throw InputError(
-          fmt::format("{}:{}: {}: {}", file_name, number, abridged(trimmed(line)), error.what()));
+      throw InputError(fmt::format("{}:{}: {}: {}", file_name, number, abridged(trim_spaces(line)),
+                                   error.what()));
     }
   }
   return tidy;
 }
 
 std::string name_after_number(std::string_view numbered) {
-  return std::string(trimmed(numbered.substr(std::min(numbered.find(' '), numbered.size()))));
+  return std::string(trim_spaces(numbered.substr(std::min(numbered.find(' '), numbered.size()))));
 }
 
 }  // namespace

@@ -10,7 +10,6 @@
 namespace trellis {
 namespace {
 
-using grid::abridged;
 using Source = Entry::Source;
 
 std::string full_key(std::string_view section, std::string_view name) {
@@ -56,7 +55,7 @@ void Origins::add_section(const grid::IniSection& section) {
     if (std::ranges::find(varied_sections, base) == varied_sections.end()) {
       throw refusal(fmt::format("only {} take a label", fmt::join(varied_sections, ", ")));
     }
-    if (label.empty() || label != grid::trimmed(label)) {
+    if (label.empty() || label != trim_spaces(label)) {
       throw refusal("a label must follow the dot directly");
     }
     labels_[base].push_back(label);
@@ -72,14 +71,14 @@ void Origins::add_section(const grid::IniSection& section) {
 
 void Origins::add_override(std::string_view assignment) {
   const std::size_t sign = assignment.find('=');
-  const std::string key = grid::lower_case(grid::trimmed(assignment.substr(0, sign)));
+  const std::string key = grid::lower_case(trim_spaces(assignment.substr(0, sign)));
   const std::string section = key.substr(0, key.find('.'));
   if (sign == std::string_view::npos || !names_section(key)) {
     throw InputError(
         fmt::format("--set {}: write SECTION.KEY=VALUE; {}", abridged(assignment),
                     names_section(key) ? "the value is missing" : known_sections(section)));
   }
-  Entry entry{key, std::string(grid::trimmed(assignment.substr(sign + 1))), "", Source::override};
+  Entry entry{key, std::string(trim_spaces(assignment.substr(sign + 1))), "", Source::override};
   for (const std::string& label : labels(section)) {
     const std::string variant = fmt::format("{}.{}", section, label);
     if (key.starts_with(variant + '.') && variant.size() > entry.variant.size()) {
@@ -169,7 +168,7 @@ InputError Origins::locate(const InputError& refusal, std::span<const std::strin
   }
   subject += has_value ? fmt::format("{} = {} (the default)", key, settings.text(key)) : key;
   return subject.empty() ? error(refusal.what())
-                         : error(fmt::format("{}: {}", grid::trimmed(subject), refusal.what()));
+                         : error(fmt::format("{}: {}", trim_spaces(subject), refusal.what()));
 }
 
 }  // namespace trellis

@@ -81,7 +81,7 @@ std::function<double(std::size_t)> sobol_fractions(std::size_t coordinate) {
 
 std::string function_name(std::string_view text) {
   const std::size_t open = text.find('(');
-  return open == std::string_view::npos ? "" : lower_case(trimmed(text.substr(0, open)));
+  return open == std::string_view::npos ? "" : lower_case(trim_spaces(text.substr(0, open)));
 }
 
 std::vector<double> arguments_of(std::string_view call, std::size_t count, std::string_view usage) {
@@ -89,7 +89,7 @@ std::vector<double> arguments_of(std::string_view call, std::size_t count, std::
   const auto pieces = split_outside(call.substr(start, call.size() - start - 1), ",");
   std::vector<double> numbers;
   for (const std::string_view piece : pieces) {
-    if (const auto number = parse_number(trimmed(piece))) {
+    if (const auto number = parse_number(trim_spaces(piece))) {
       numbers.push_back(*number);
     }
   }
@@ -128,15 +128,15 @@ Sequence drawn(std::string_view call, bool is_log, bool is_whole, Sampling sampl
 
 std::optional<Sequence> stepped(std::string_view written, bool is_whole) {
   const std::size_t dots = written.find("..");
-  const auto first = parse_number(trimmed(written.substr(0, dots)));
+  const auto first = parse_number(trim_spaces(written.substr(0, dots)));
   if (dots == std::string_view::npos || !first) {
     return std::nullopt;
   }
   const std::string rest = lower_case(written.substr(dots + 2));
   const std::size_t word = rest.find("step");
   const bool has_step = word != std::string::npos;
-  const auto last = parse_number(trimmed(rest.substr(0, word)));
-  const auto step = has_step ? parse_number(trimmed(rest.substr(word + 4))) : 1.0;
+  const auto last = parse_number(trim_spaces(rest.substr(0, word)));
+  const auto step = has_step ? parse_number(trim_spaces(rest.substr(word + 4))) : 1.0;
   if (!last || !step || rest.starts_with('.')) {  // `0...5` may end at 5 or at .5
     throw InputError("write a range as `1..8` or `0..1 step 0.05`, with plain numbers");
   }

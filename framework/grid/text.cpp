@@ -14,11 +14,6 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t") + 1);
-}
-
 bool is_quoted(std::string_view text) {
   return text.size() >= 2 && text.front() == '"' && text.find('"', 1) == text.size() - 1;
 }
@@ -65,17 +60,6 @@ std::string suggest_key(std::string_view typed, std::span<const std::string> kno
     }
   }
   return did_you_mean(name, siblings);
-}
-
-std::string abridged(std::string_view text) {
-  std::size_t length = 200;
-  if (text.size() <= length) {
-    return std::string(text);
-  }
-  while (length > 0 && (static_cast<unsigned char>(text[length]) & 0xC0U) == 0x80U) {
-    --length;  // not inside a UTF-8 character
-  }
-  return std::string(text.substr(0, length)) + " ...";
 }
 
 }  // namespace trellis::grid

@@ -58,7 +58,7 @@ Value read_layers(std::string_view text, const ValueReader& reader) {
   }
   Words widths;
   for (const std::string_view piece : split_outside(lower, "x")) {
-    const auto width = parse_number(trimmed(piece));
+    const auto width = parse_number(trim_spaces(piece));
     if (!width || !reader.accepts(*width)) {
       return refused(text, *reader.parameter, wanted_number(*reader.parameter));
     }

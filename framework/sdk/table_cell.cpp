@@ -54,7 +54,8 @@ bool move_whole_part(std::string_view& text, char decimal, std::string& to) {
           return false;
         }
       }
-      return first >= 1 && first <= 3 && !has_leading_zero;
+      // Nobody groups the thousands of a whole number that has an exponent: 1.234e5 is a fraction.
+      return first >= 1 && first <= 3 && !has_leading_zero && (text.empty() || text[0] == decimal);
     }
   }
   return true;

@@ -1,8 +1,6 @@
 // Reads a table in one pass and in pieces, so that only its cells are ever held.
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <cmath>
 #include <filesystem>
 #include <unordered_map>
 
@@ -12,6 +10,7 @@
 
 #include "sdk/table_cell.hpp"
 #include "sdk/table_layout.hpp"
+#include "sdk/table_numbers.hpp"
 #include "sdk/table_sample.hpp"
 
 namespace trellis {
@@ -19,44 +18,10 @@ namespace {
 
 constexpr std::size_t most_table_cells = 1'000'000'000;
 
-/// A cell that shows something, and where it is.
-struct Witness {
-  std::size_t line = 0;
-  std::string text;
-
-  explicit operator bool() const { return line > 0; }
-};
-
 struct TextHash : std::hash<std::string_view> {
   using is_transparent = void;
 };
 using TextCodes = std::unordered_map<std::string, std::uint32_t, TextHash, std::equal_to<>>;
-
-/// What is learnt of a column on the way.
-struct ColumnState {
-  /// For the point and the comma, the first number that makes sense with it alone.
-  std::array<Witness, 2> proves;
-  /// The first number such as 1,234, which makes sense with either; one with a comma if any.
-  Witness undecided;
-  TextCodes codes;
-};
-
-/// The quick road for nearly every cell: digits, with the decimal sign that the column has proved.
-std::optional<double> plain_number(std::string_view text, const ColumnState& state) {
-  std::array<char, 32> respelled;
-  if (state.proves[1] && !state.proves[0] && text.size() <= respelled.size()) {
-    std::ranges::transform(text, respelled.begin(), [](char letter) {
-      return letter == ',' ? '.' : letter == '.' ? ',' : letter;
-    });
-    text = {respelled.data(), text.size()};
-  }
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  const bool is_plain =
-      error == std::errc{} && end == text.end() && std::isfinite(value) &&
-      (state.proves[0] || text.data() == respelled.data() || std::ranges::count(text, '.') == 0);
-  return is_plain ? std::optional(value) : std::nullopt;
-}
 
 }  // namespace
 
@@ -66,17 +31,16 @@ class Table::Reader final : public RecordParser {
       : RecordParser(layout.delimiter),
         table_(table),
         layout_(layout),
-        decimal_(format.decimal),
-        states_(layout.width),
+        numbers_(layout.width, ColumnNumbers(format.decimal)),
+        codes_(layout.width),
         row_(layout.width) {}
 
   void complete() {
     if (!finish()) {
       throw table_.file_.error(line(), "a quote is opened and never closed");
     }
-    for (std::size_t column = 0; column < states_.size(); ++column) {
-      settle_decimal_sign(column);
-      TableColumn& counts = table_.columns_[column];
+    settle_decimal_signs(numbers_, layout_.delimiter.character, table_.columns_, table_.cells_);
+    for (TableColumn& counts : table_.columns_) {
       counts.missing = table_.rows() - counts.numbers - counts.words;
     }
   }
@@ -94,12 +58,11 @@ class Table::Reader final : public RecordParser {
       is_too_wide_ = is_too_wide_ || !trim_spaces(text).empty();
       return;
     }
-    const ColumnState& state = states_[column];
-    if (const auto value = plain_number(text, state)) {
+    if (const auto value = numbers_[column].read_plain(text)) {
       ++table_.columns_[column].numbers;
       is_filled_ = true;
-      row_[column] = *value == 0 ? 0 : *value;
-    } else if (const auto known = state.codes.find(text); known != state.codes.end()) {
+      row_[column] = *value;
+    } else if (const auto known = codes_[column].find(text); known != codes_[column].end()) {
       ++table_.columns_[column].words;
       is_filled_ = true;
       row_[column] = boxed_cell(CellKind::text, known->second);
@@ -114,41 +77,17 @@ class Table::Reader final : public RecordParser {
       return boxed_cell(CellKind::missing);
     }
     TableColumn& column = table_.columns_[index];
-    ColumnState& state = states_[index];
-    const auto point = decimal_ == ',' ? std::nullopt : spelled_number(text, '.');
-    const auto comma = decimal_ == '.' ? std::nullopt : spelled_number(text, ',');
-    if (!point && !comma) {
-      ++column.words;
-      const auto [found, is_new] = state.codes.try_emplace(composed(text), column.texts.size());
-      if (is_new) {
-        column.texts.push_back(found->first);
-      }
-      return boxed_cell(CellKind::text, found->second);
+    if (const auto value = numbers_[index].read(text, line())) {
+      ++column.numbers;
+      return *value;
     }
-    ++column.numbers;
-    if (point == comma) {
-      return *point;
-    }
-    if (!point || !comma) {
-      if (Witness& proof = state.proves[point ? 0 : 1]; !proof) {
-        proof = {line(), std::string(text)};
-      }
-      return point ? *point : *comma;
-    }
-    if (state.proves[0] || state.proves[1]) {
-      return state.proves[0] ? *point : *comma;
-    }
-    if (!state.undecided || (has_comma(text) && !has_comma(state.undecided.text))) {
-      state.undecided = {line(), std::string(text)};
-    }
-    const auto [found, is_new] = reading_codes_.try_emplace(std::string(text), readings_.size());
+    ++column.words;
+    const auto [found, is_new] = codes_[index].try_emplace(composed(text), column.texts.size());
     if (is_new) {
-      readings_.push_back({*point, *comma});
+      column.texts.push_back(found->first);
     }
-    return boxed_cell(CellKind::undecided, found->second);
+    return boxed_cell(CellKind::text, found->second);
   }
-
-  static bool has_comma(std::string_view text) { return text.find(',') != std::string_view::npos; }
 
   void end_record() override {
     if (is_too_wide_ || (is_filled_ && cells_in_record_ < row_.size())) {
@@ -167,61 +106,10 @@ class Table::Reader final : public RecordParser {
     is_filled_ = false;
   }
 
-  /// The index of the decimal sign of a column that has no proof of its own.
-  [[nodiscard]] std::optional<std::size_t> sign_of_table(const Witness& undecided) {
-    if (!proven_) {
-      proven_.emplace();
-      for (std::size_t column = 0; column < states_.size(); ++column) {
-        for (std::size_t sign = 0; sign < 2 && table_.columns_[column].words == 0; ++sign) {
-          (*proven_)[sign] |= static_cast<bool>(states_[column].proves[sign]);
-        }
-      }
-    }
-    const auto [point, comma] = *proven_;
-    if (point != comma) {
-      return point ? 0 : 1;
-    }
-    // Spreadsheets that write 1.234 for a whole number part cells by semicolons or tabs.
-    const char delimiter = layout_.delimiter.character;
-    if (!comma && !has_comma(undecided.text) && delimiter != ';' && delimiter != '\t') {
-      return 0;
-    }
-    return std::nullopt;
-  }
-
-  void settle_decimal_sign(std::size_t column) {
-    const auto& [proves, undecided, codes] = states_[column];
-    std::string& doubt = table_.columns_[column].doubt;
-    if (proves[0] && proves[1]) {
-      doubt =
-          fmt::format("{} on line {} has a decimal point, but {} on line {} a decimal comma",
-                      shown(proves[0].text), proves[0].line, shown(proves[1].text), proves[1].line);
-    }
-    if (!undecided) {
-      return;
-    }
-    const auto sign = proves[0] ? 0 : proves[1] ? 1 : sign_of_table(undecided);
-    if (!sign) {
-      doubt = fmt::format(
-          "{} on line {} could have a decimal sign or a thousands separator; set `decimal = point` "
-          "or `decimal = comma`",
-          shown(undecided.text), undecided.line);
-    }
-    for (std::size_t at = column; at < table_.cells_.size(); at += row_.size()) {
-      if (double& cell = table_.cells_[at]; cell_kind(cell) == CellKind::undecided) {
-        cell = readings_[cell_index(cell)][sign.value_or(0)];
-      }
-    }
-  }
-
   Table& table_;
   const TableLayout& layout_;
-  std::optional<char> decimal_;
-  std::vector<ColumnState> states_;
-  /// Each undecided number under either decimal sign.
-  std::vector<std::array<double, 2>> readings_;
-  TextCodes reading_codes_;
-  std::optional<std::array<bool, 2>> proven_;
+  std::vector<ColumnNumbers> numbers_;
+  std::vector<TextCodes> codes_;
 
   std::vector<double> row_;
   std::size_t cells_in_record_ = 0;

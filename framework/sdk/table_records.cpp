@@ -13,12 +13,50 @@ RecordParser::RecordParser(Delimiter delimiter) : delimiter_(delimiter) {
 }
 
 void RecordParser::parse(std::string_view text) {
-  has_quotes_ = has_quotes_ || text.find('"') != std::string_view::npos;
   if (delimiter_.least_spaces > 0) {
     text = spaces_to_tabs(text);
   }
+  for (std::size_t end = text.find('\n'); end != text.npos; end = text.find('\n')) {
+    const std::string_view line = text.substr(0, end > 0 && text[end - 1] == '\r' ? end - 1 : end);
+    if (is_between_records_ && line.find('"') == line.npos && line.find('\r') == line.npos) {
+      cut_plain_line(line);
+    } else {
+      pass_to_library(text.substr(0, end + 1));
+    }
+    text.remove_prefix(end + 1);
+  }
+  if (!text.empty()) {
+    pass_to_library(text);
+  }
+}
+
+// libcsv copies each byte through its state machine, which would be half the time of reading.
+void RecordParser::cut_plain_line(std::string_view line) {
+  const char delimiter = static_cast<char>(csv_get_delim(&parser_));
+  const auto is_blank = [](char letter) { return letter == ' ' || letter == '\t'; };
+  for (std::size_t start = 0; start <= line.size();) {
+    const std::size_t end = std::min(line.find(delimiter, start), line.size());
+    std::string_view cell = line.substr(start, end - start);
+    while (!cell.empty() && is_blank(cell.front())) {
+      cell.remove_prefix(1);
+    }
+    while (!cell.empty() && is_blank(cell.back())) {
+      cell.remove_suffix(1);
+    }
+    add_cell(cell);
+    start = end + 1;
+  }
+  end_record();
+  ++line_;
+}
+
+void RecordParser::pass_to_library(std::string_view text) {
+  is_between_records_ = false;
   if (csv_parse(&parser_, text.data(), text.size(), on_cell, on_record, this) != text.size()) {
     throw std::bad_alloc();
+  }
+  if (text.ends_with('\n') && !is_between_records_) {
+    ++quoted_line_ends_;
   }
   if (failure_) {
     std::rethrow_exception(failure_);
@@ -39,9 +77,6 @@ void RecordParser::on_cell(void* text, std::size_t size, void* self) {
   auto& parser = *static_cast<RecordParser*>(self);
   const std::string_view cell(static_cast<const char*>(text), size);
   parser.follows_carriage_return_ = false;
-  if (parser.has_quotes_) {
-    parser.quoted_line_ends_ += std::ranges::count(cell, '\n');
-  }
   try {
     if (!parser.failure_) {
       parser.add_cell(cell);
@@ -53,6 +88,7 @@ void RecordParser::on_cell(void* text, std::size_t size, void* self) {
 
 void RecordParser::on_record(int terminator, void* self) {
   auto& parser = *static_cast<RecordParser*>(self);
+  parser.is_between_records_ = terminator == '\n';
   if (std::exchange(parser.follows_carriage_return_, terminator == '\r') && terminator == '\n') {
     return;
   }

@@ -36,6 +36,9 @@ class RecordParser {
   [[nodiscard]] std::size_t line() const { return line_; }
 
  private:
+  void cut_plain_line(std::string_view line);
+  /// `text` holds no line feed but at its end.
+  void pass_to_library(std::string_view text);
   static void on_cell(void* text, std::size_t size, void* self);
   static void on_record(int terminator, void* self);
   std::string_view spaces_to_tabs(std::string_view text);
@@ -46,7 +49,7 @@ class RecordParser {
   std::exception_ptr failure_;
   std::size_t line_ = 1;
   std::size_t quoted_line_ends_ = 0;
-  bool has_quotes_ = false;
+  bool is_between_records_ = true;
   bool follows_carriage_return_ = false;
 
   std::string tabbed_;

@@ -162,15 +162,21 @@ std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-std::string shown(std::string_view text) {
-  std::size_t length = std::min<std::size_t>(text.size(), 60);
-  while (length < text.size() && (static_cast<unsigned char>(text[length]) & 0xC0U) == 0x80U) {
-    ++length;
+std::string abridged(std::string_view text, std::size_t length) {
+  if (text.size() <= length) {
+    return std::string(text);
   }
-  std::string part(text.substr(0, length));
+  while (length > 0 && (static_cast<unsigned char>(text[length]) & 0xC0U) == 0x80U) {
+    --length;  // not inside a UTF-8 character
+  }
+  return std::string(text.substr(0, length)) + " ...";
+}
+
+std::string shown(std::string_view text) {
+  std::string part = abridged(text, 60);
   std::ranges::replace_if(
       part, [](unsigned char byte) { return byte < ' '; }, '?');
-  return "'" + part + (length < text.size() ? "...'" : "'");
+  return "'" + part + "'";
 }
 
 }  // namespace trellis

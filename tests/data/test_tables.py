@@ -157,6 +157,33 @@ def test_keys_settle_what_the_content_leaves_open(datasets):
     assert datasets.table("a,b;c\nx,y;1\nx,z;2\n", delimiter="semicolon").names == ["a,b", "c"]
 
 
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_a_number_with_an_exponent_has_no_thousands(datasets, delimiter):
+    content = saved(delimiter, rows=[["1.234e-05", "5"], ["-2.500e+03", "6"]])
+    assert datasets.table(content).train.x.tolist() == [[1.234e-5], [-2500]]
+
+
+@pytest.mark.parametrize(
+    ("proof", "expected"),
+    [("0.5", [1.234, -999.001, 0.12345, 7.25, 0.5]), ("0,5", [1234, -999001, 123.45, 7250, 0.5])],
+)
+def test_a_late_number_settles_the_decimal_sign_of_those_above(datasets, proof, expected):
+    rows = [[cell, "1"] for cell in ("1.234", "-999.001", "12.345%", "$7.250", proof)]
+    assert datasets.table(saved(";", rows=rows)).train.x.ravel().tolist() == expected
+
+
+def test_numbers_of_every_length_are_the_nearest_doubles(datasets):
+    draw = random.Random(0)
+    cells = ["0.5", "-0.0", "5.", ".5", "9007199254740993"]
+    for length in list(range(2, 22)) * 50:
+        digits = "".join(draw.choices("0123456789", k=length))
+        point = draw.randint(1, length)
+        cells.append(f"{draw.choice(['', '-'])}{digits[:point]}.{digits[point:]}".rstrip("."))
+    for sign in ".,":
+        content = "".join(f"{cell.replace('.', sign)};1\n" for cell in cells)
+        assert datasets.table(content).train.x.ravel().tolist() == list(map(float, cells))
+
+
 def test_a_header_is_not_a_sample_and_a_sample_is_not_a_header(datasets):
     assert datasets.table("a,b,c,d\n1,2,3,4\n5,6,7,8\n").sizes == [2, 0, 0]
     assert datasets.table("1,2,3,4\n5,6,7,8\n").sizes == [2, 0, 0]

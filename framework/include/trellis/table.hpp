@@ -25,7 +25,7 @@ struct TableFormat {
   std::optional<bool> header;
   std::size_t skip = 0;
 
-  /// From the keys of `table_parameters`, where `settings` has them.
+  /// From the keys of `with_table_parameters`, where `settings` has them.
   static TableFormat from(const Settings& settings);
   /// For a file that comes later than the one for which the keys were written.
   static TableFormat for_new_file(const Settings& settings);

@@ -51,6 +51,9 @@ std::string composed(std::string_view text);
 /// stop are ignored.
 std::string folded(std::string_view text);
 
+/// `text`, cut after `length` bytes so that it does not swamp a message.
+std::string abridged(std::string_view text, std::size_t length = 200);
+
 /// The user's text in quotes for a message: shortened, and without control characters.
 std::string shown(std::string_view text);
 

@@ -1,0 +1,53 @@
+// A column's numbers, read while its decimal sign is still being learnt.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include <trellis/table.hpp>
+
+namespace trellis {
+
+class ColumnNumbers {
+ public:
+  /// `decimal` is the sign that the user named, if any.
+  explicit ColumnNumbers(std::optional<char> decimal) : named_sign_(decimal) {}
+
+  /// The quick road for nearly every number: one that has nothing new to show about the column.
+  [[nodiscard]] std::optional<double> read_plain(std::string_view text) const;
+  /// Any number. One such as 1,234, which makes sense with either sign, may come back undecided.
+  std::optional<double> read(std::string_view text, std::size_t line);
+
+  /// Whether some number makes sense with this decimal sign alone.
+  [[nodiscard]] bool proves(char sign) const { return proofs_[sign == ','].line > 0; }
+  [[nodiscard]] std::optional<char> proven_sign() const { return proven_sign_; }
+  /// The separator of its undecided numbers, if it has any; the comma if it has both.
+  [[nodiscard]] std::optional<char> undecided_sign() const { return undecided_sign_; }
+  /// Why its numbers cannot be trusted; empty if they can.
+  [[nodiscard]] std::string doubt(bool is_settled) const;
+
+ private:
+  struct Witness {
+    std::size_t line = 0;
+    std::string text;
+  };
+
+  [[nodiscard]] std::optional<double> read_long(std::string_view text) const;
+
+  std::optional<char> named_sign_;
+  std::optional<char> proven_sign_;
+  std::optional<char> undecided_sign_;
+  /// The first number that proves the point, the comma, and neither.
+  std::array<Witness, 2> proofs_;
+  Witness undecided_;
+};
+
+/// Gives each undecided cell its value, and each column whose sign stays unclear its doubt.
+void settle_decimal_signs(std::span<const ColumnNumbers> numbers, char delimiter,
+                          std::span<TableColumn> columns, std::span<double> cells);
+
+}  // namespace trellis
