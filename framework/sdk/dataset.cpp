@@ -65,6 +65,11 @@ std::vector<double> find_two_values(const Dataset& data) {
 
 }  // namespace
 
+void Rows::reserve(std::size_t rows, std::size_t row_features, std::size_t row_targets) {
+  features.reserve(rows * row_features);
+  targets.reserve(rows * row_targets);
+}
+
 void Rows::add(std::span<const double> row_features, std::span<const double> row_targets) {
   features.insert(features.end(), row_features.begin(), row_features.end());
   targets.insert(targets.end(), row_targets.begin(), row_targets.end());

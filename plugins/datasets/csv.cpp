@@ -1,6 +1,5 @@
 #include <cmath>
 #include <numeric>
-#include <set>
 
 #include <trellis/dataset.hpp>
 
@@ -166,19 +165,6 @@ class CsvReader {
     }
   }
 
-  /// How many values a column of whole numbers has, if they are few enough to be classes; else 0.
-  std::size_t count_few_whole_values(std::size_t column) {
-    std::set<double> values;
-    for (std::size_t row = 0; row < first().rows(); ++row) {
-      const double value = first().number(row, column);
-      values.insert(value);
-      if (value != std::floor(value) || values.size() > few_values) {
-        return 0;
-      }
-    }
-    return values.size();
-  }
-
   bool holds_classes(std::size_t column, bool is_text) {
     const bool wants_classes = settings_.is("task", "classification");
     if (roles_.targets.size() > 1 && (is_text || wants_classes)) {
@@ -189,22 +175,8 @@ class CsvReader {
       throw settings_.error(
           "task", fmt::format("the target {} holds categories, not numbers", shown(name(column))));
     }
-    if (is_text || !settings_.is("task", "auto") || roles_.targets.size() > 1) {
-      return is_text || wants_classes;
-    }
-    const std::size_t values = count_few_whole_values(column);
-    if (values == 0) {
-      return false;
-    }
-    if (!data_.task_of_loss) {
-      throw settings_.error(
-          "task",
-          fmt::format("the target {} has only {} different whole numbers, which could be "
-                      "classes or amounts; set `task = classification` or `task = regression`",
-                      shown(name(column)), values));
-    }
-    data_.follows_loss = true;
-    return data_.task_of_loss == Task::classification;
+    return is_text || (roles_.targets.size() == 1 &&
+                       are_classes(first().copy({column}), shown(name(column)), data_, settings_));
   }
 
   Column encode(std::size_t column, bool is_categorical) {
@@ -276,7 +248,7 @@ struct Csv {
       column_list("ignore", "Columns to leave out"),
       column_list("categorical", "Columns whose values are categories, whatever they look like"),
       column_list("group", "Rows that are equal in these columns stay in one split"),
-      Choice{"task", {"auto", "regression", "classification"}, "What the target is"},
+      task_parameter(),
       Choice{"missing",
              {"error", "drop", "mean"},
              "Refuse missing cells, drop their rows, or fill features with the training mean"},

@@ -8,10 +8,9 @@
 
 #include <trellis/table.hpp>
 
-namespace trellis {
+#include "classes.hpp"
 
-/// So many different values are still plausibly categories.
-inline constexpr std::size_t few_values = 20;
+namespace trellis {
 
 inline bool lists(const ColumnList& list, std::size_t column) {
   return std::ranges::find(list, column) != list.end();

@@ -104,6 +104,7 @@ class FunctionSampler {
   Rows sample(std::string_view key, double count, auto place) {
     check_dataset_size(settings_, key, count, width_ + 1);
     Rows rows;
+    rows.reserve(static_cast<std::size_t>(count), width_, 1);
     std::vector<double> point(width_);
     for (std::size_t row = 0; row < count; ++row) {
       place(row, point.data());

@@ -1,12 +1,14 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <set>
 
 #include <fmt/format.h>
 #include <hdf5.h>
 
 #include <trellis/dataset.hpp>
+#include <trellis/text_file.hpp>
+
+#include "classes.hpp"
 
 using namespace trellis;
 
@@ -78,7 +80,7 @@ struct Hdf5 {
       Text{"targets", "y", "The array of targets: classes as numbers, or one or more amounts"},
       Text{"test_inputs", no_default, "The array of inputs for the test set"},
       Text{"test_targets", no_default, "The array of their targets"},
-      Choice{"task", {"auto", "regression", "classification"}, "What the target is"},
+      task_parameter(),
       scale_parameter("standard")};
 
   /// Returns the columns of the inputs and of the targets.
@@ -98,40 +100,13 @@ struct Hdf5 {
     return columns;
   }
 
-  static bool holds_classes(Dataset& data, const Settings& settings,
-                            const std::set<double>& values) {
-    constexpr std::size_t few_values = 20;
-    if (!settings.is("task", "auto")) {
-      return settings.is("task", "classification");
-    }
-    if (values.size() > few_values ||
-        std::ranges::any_of(values, [](double value) { return value != std::floor(value); })) {
-      return false;
-    }
-    if (!data.task_of_loss) {
-      throw settings.error("task",
-                           "the targets are a few whole numbers; set `task = classification` or "
-                           "`task = regression`");
-    }
-    data.follows_loss = true;
-    return data.task_of_loss == Task::classification;
-  }
-
   static void find_classes(Dataset& data, const Settings& settings) {
-    std::set<double> values(data.rows.targets.begin(), data.rows.targets.end());
-    values.insert(data.test.targets.begin(), data.test.targets.end());
-    if (!holds_classes(data, settings, values)) {
-      return;
-    }
-    if (values.size() < 2) {
-      throw settings.error("targets", "there is only one class");
-    }
-    const std::vector<double> labels(values.begin(), values.end());
-    Column& column = data.schema.targets.emplace_back(Column{"y1"});
-    std::ranges::transform(labels, std::back_inserter(column.categories), number_text);
-    for (Rows* rows : {&data.rows, &data.test}) {
-      for (double& label : rows->targets) {
-        label = std::ranges::lower_bound(labels, label) - labels.begin();
+    std::vector<double> targets = data.rows.targets;
+    targets.insert(targets.end(), data.test.targets.begin(), data.test.targets.end());
+    if (are_classes(targets, shown(settings.text("targets")), data, settings)) {
+      number_classes(data, "y1");
+      if (data.schema.targets[0].width() < 2) {
+        throw settings.error("targets", "there is only one class");
       }
     }
   }

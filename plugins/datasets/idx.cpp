@@ -1,5 +1,6 @@
 #include <trellis/dataset.hpp>
 
+#include "classes.hpp"
 #include "idx_file.hpp"
 
 using namespace trellis;
@@ -36,30 +37,6 @@ struct Idx {
     return images;
   }
 
-  /// The labels that occur become the classes, in their order.
-  static Column number_classes(Dataset& data) {
-    std::array<bool, 256> occurs{};
-    for (const Rows* rows : {&data.rows, &data.test}) {
-      for (const double label : rows->targets) {
-        occurs[static_cast<std::size_t>(label)] = true;
-      }
-    }
-    Column column{"label"};
-    std::array<double, 256> class_of_label{};
-    for (std::size_t label = 0; label < occurs.size(); ++label) {
-      if (occurs[label]) {
-        class_of_label[label] = column.categories.size();
-        column.categories.push_back(std::to_string(label));
-      }
-    }
-    for (Rows* rows : {&data.rows, &data.test}) {
-      for (double& label : rows->targets) {
-        label = class_of_label[static_cast<std::size_t>(label)];
-      }
-    }
-    return column;
-  }
-
   static void read(Dataset& data, const Settings& settings) {
     const IdxFile images = read_rows(data.rows, settings, "images", "labels");
     if (settings.has("test_images") || settings.has("test_labels")) {
@@ -73,7 +50,7 @@ struct Idx {
     for (std::size_t pixel = 1; pixel <= images.width; ++pixel) {
       data.schema.features.push_back({fmt::format("x{}", pixel)});
     }
-    data.schema.targets = {number_classes(data)};
+    number_classes(data, "label");
     data.schema.picture_width = images.shape.size() == 3 ? images.shape[2] : 0;
     data.holds_out = true;
   }

@@ -32,6 +32,7 @@ struct Patterns {
       const ColumnList columns = table.data_columns();
       std::vector<double> cells = table.complete_numbers(columns);
       make_bipolar(cells, settings.key("path"));
+      data.rows.reserve(table.rows(), columns.size(), columns.size());
       for (std::size_t row = 0; row < table.rows(); ++row) {
         store_pattern(data, row_of(cells, row, columns.size()));
       }

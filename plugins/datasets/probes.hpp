@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include <trellis/dataset.hpp>
 
@@ -62,14 +63,15 @@ inline void mask_probe(std::span<double> probe, std::size_t picture_width,
 
 /// Makes the test rows: damaged copies of the given probes, or else of the stored patterns.
 inline void make_probes(Dataset& data, const Settings& settings, Random& random) {
-  const Rows originals = data.test.count > 0 ? data.test : data.rows;
+  const Rows given = std::exchange(data.test, {});
+  const Rows& originals = given.count > 0 ? given : data.rows;
   const std::size_t units = originals.features.size() / originals.count;
   const std::size_t probed =
       std::min<double>(originals.count, settings.real_or("probed", originals.count));
   const std::size_t copies = settings.count("copies");
   const std::size_t flips = std::llround(settings.real("noise") * units);
   check_dataset_size(settings, "copies", static_cast<double>(probed) * copies, 2 * units);
-  data.test = {};
+  data.test.reserve(probed * copies, units, units);
   std::vector<std::uint32_t> order(units);
   for (std::size_t index = 0; index < probed * copies; ++index) {
     data.test.add(row_of(originals.features, index / copies, units),

@@ -12,6 +12,7 @@ struct RandomLabels {
     check_dataset_size(settings, "points", settings.real("points"), settings.real("inputs"));
     data.schema.two_values = {-1, 1};
     std::vector<double> point(settings.count("inputs"));
+    data.rows.reserve(settings.count("points"), point.size(), 1);
     for (std::size_t left = settings.count("points"); left > 0; --left) {
       for (double& coordinate : point) {
         coordinate = random.normal();

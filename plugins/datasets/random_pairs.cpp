@@ -33,6 +33,7 @@ struct RandomPairs {
       throw settings.error("pairs", "there cannot be more orthogonal vectors than dimensions");
     }
     data.schema.two_values = target.size() == 1 ? std::vector{-1.0, 1.0} : std::vector<double>{};
+    data.rows.reserve(pairs, input.size(), target.size());
     for (std::size_t pair = 0; pair < pairs; ++pair) {
       for (double& element : input) {
         element = random.normal();

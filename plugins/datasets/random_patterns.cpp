@@ -12,6 +12,7 @@ struct RandomPatterns {
   static void generate(Dataset& data, const Settings& settings, Random& random) {
     check_dataset_size(settings, "patterns", settings.real("patterns"), 2 * settings.real("units"));
     std::vector<double> pattern(settings.count("units"));
+    data.rows.reserve(settings.count("patterns"), pattern.size(), pattern.size());
     for (std::size_t left = settings.count("patterns"); left > 0; --left) {
       for (double& unit : pattern) {
         unit = random.below(2) == 0 ? -1 : 1;

@@ -10,6 +10,7 @@ struct Runge {
       Integer{"test_points", 101, "Equidistant test points", {.low = 0, .high = 1e8}}};
 
   static void sample(Rows& rows, std::size_t points) {
+    rows.reserve(points, 1, 1);
     for (std::size_t index = 0; index < points; ++index) {
       const double x = grid_point(-1, 1, index, points);
       rows.add({x}, {1 / (1 + 25 * (x * x))});

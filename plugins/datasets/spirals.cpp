@@ -27,6 +27,8 @@ struct Spirals {
     check_dataset_size(settings, "points", 4 * settings.real("points"), 3);
     const std::size_t halves = 2 * (settings.count("points") - 1);
     const double turns = settings.real("turns");
+    data.rows.reserve(halves + 2, 2, 1);
+    data.test.reserve(halves, 2, 1);
     for (std::size_t half = 0; half <= halves; ++half) {
       add_pair(half % 2 == 0 ? data.rows : data.test, static_cast<double>(half) / halves, turns);
     }

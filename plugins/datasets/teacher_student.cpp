@@ -35,6 +35,7 @@ struct TeacherStudent {
     const std::vector<double> hidden = normals(random, units * inputs, 1.0 / inputs);
     const std::vector<double> output = normals(random, units, 1.0 / units);
     const auto sample = [&](Rows& rows, std::size_t points, double noise) {
+      rows.reserve(points, inputs, 1);
       for (; points > 0; --points) {
         const std::vector<double> x = normals(random, inputs, 1);
         double y = noise * random.normal();

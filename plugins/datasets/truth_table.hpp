@@ -14,6 +14,7 @@ inline Parameter coding_parameter() {
 inline void add_truth_table(Dataset& data, const Settings& settings, std::size_t bits, auto gate) {
   const double low = settings.is("coding", "bipolar") ? -1 : 0;
   std::vector<double> pattern(bits);
+  data.rows.reserve(std::size_t{1} << bits, bits, 1);
   for (std::size_t number = 0; number < std::size_t{1} << bits; ++number) {
     for (std::size_t bit = 0; bit < bits; ++bit) {
       pattern[bits - 1 - bit] = (number >> bit & 1U) != 0 ? 1 : low;

@@ -34,6 +34,8 @@ struct Rows {
   /// Instead of `features`: bytes, each standing for byte / 255.
   std::shared_ptr<const std::uint8_t> bytes;
 
+  /// Makes room for so many rows of these widths, which spares a large dataset its growing.
+  void reserve(std::size_t rows, std::size_t row_features, std::size_t row_targets);
   void add(std::span<const double> row_features, std::span<const double> row_targets);
   void add(std::initializer_list<double> row_features, std::initializer_list<double> row_targets) {
     add(std::span(row_features), std::span(row_targets));

@@ -1,0 +1,59 @@
+// Whether a target of numbers is classes, and which.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include <fmt/format.h>
+
+#include <trellis/dataset.hpp>
+
+namespace trellis {
+
+/// So many different values are still plausibly categories.
+inline constexpr std::size_t few_values = 20;
+
+inline Parameter task_parameter() {
+  return Choice{"task", {"auto", "regression", "classification"}, "What the target is"};
+}
+
+/// What `task` says; or else, for a few whole numbers, the loss. `subject` names them in a refusal.
+inline bool are_classes(std::span<const double> targets, std::string_view subject, Dataset& data,
+                        const Settings& settings) {
+  if (!settings.is("task", "auto")) {
+    return settings.is("task", "classification");
+  }
+  std::set<double> values;
+  for (const double target : targets) {
+    values.insert(target);
+    if (target != std::floor(target) || values.size() > few_values) {
+      return false;
+    }
+  }
+  if (!data.task_of_loss) {
+    throw settings.error(
+        "task",
+        fmt::format("the target {} has only {} different whole numbers, which could be "
+                    "classes or amounts; set `task = classification` or `task = regression`",
+                    subject, values.size()));
+  }
+  data.follows_loss = true;
+  return data.task_of_loss == Task::classification;
+}
+
+/// Makes the targets that occur the classes, in their order, and replaces each by its index.
+inline void number_classes(Dataset& data, std::string name) {
+  std::set<double> occurring(data.rows.targets.begin(), data.rows.targets.end());
+  occurring.insert(data.test.targets.begin(), data.test.targets.end());
+  const std::vector<double> labels(occurring.begin(), occurring.end());
+  Column& column = data.schema.targets.emplace_back(Column{std::move(name)});
+  std::ranges::transform(labels, std::back_inserter(column.categories), number_text);
+  for (Rows* rows : {&data.rows, &data.test}) {
+    for (double& label : rows->targets) {
+      label = std::ranges::lower_bound(labels, label) - labels.begin();
+    }
+  }
+}
+
+}  // namespace trellis
