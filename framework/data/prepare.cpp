@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include "data/stratify.hpp"
+
 namespace trellis {
 namespace {
 
@@ -28,34 +30,23 @@ class EncodedRows {
  public:
   EncodedRows(const std::vector<Column>& columns, std::size_t width, const double* cells,
               const std::uint8_t* bytes = nullptr)
-      : columns_(columns), width_(width), cells_(cells), bytes_(bytes) {
-    if (bytes != nullptr ||
-        std::ranges::any_of(columns, [](const Column& each) { return !each.categories.empty(); })) {
-      scratch_.resize(width);
-    }
-  }
+      : columns_(columns),
+        width_(width),
+        cells_(cells),
+        bytes_(bytes),
+        has_categories_(std::ranges::any_of(
+            columns, [](const Column& each) { return !each.categories.empty(); })),
+        scratch_(width) {}
 
   [[nodiscard]] const std::vector<Column>& columns() const { return columns_; }
   [[nodiscard]] std::size_t width() const { return width_; }
 
-  /// Valid until the next call.
-  const double* row(std::size_t number) {
-    if (bytes_ != nullptr) {
-      convert_bytes(number, scratch_.data());
-    } else if (!scratch_.empty()) {
-      encode_row(columns_, cells_ + number * columns_.size(), scratch_.data());
-    } else {
-      return cells_ + number * width_;
-    }
-    return scratch_.data();
-  }
-
   /// Calls `visit(index, value)` for each number of `rows`, a missing one being `fill[index]`.
   void for_each(RowNumbers rows, const std::vector<double>& fill, auto visit) {
     for (const std::uint32_t number : rows) {
-      const double* values = row(number);
+      const double* values = filled_row(number, fill);
       for (std::size_t index = 0; index < width_; ++index) {
-        visit(index, !fill.empty() && std::isnan(values[index]) ? fill[index] : values[index]);
+        visit(index, values[index]);
       }
     }
   }
@@ -64,20 +55,41 @@ class EncodedRows {
   Buffer<T> gather(RowNumbers rows, const std::vector<double>& fill, const Scaling& scaling) {
     Buffer<T> gathered(rows.size() * width_);
     T* next = gathered.data();
-    if (bytes_ != nullptr && scaling.offset.empty()) {
-      for (const std::uint32_t number : rows) {
+    for (const std::uint32_t number : rows) {
+      if (!scaling.offset.empty()) {
+        const double* values = filled_row(number, fill);
+        for (std::size_t index = 0; index < width_; ++index) {
+          next[index] = static_cast<T>(scaling.apply(index, values[index]));
+        }
+      } else if (bytes_ != nullptr) {
         convert_bytes(number, next);
-        next += width_;
+      } else {
+        std::copy_n(filled_row(number, fill), width_, next);
       }
-    } else {
-      for_each(rows, fill, [&](std::size_t index, double value) {
-        *next++ = static_cast<T>(scaling.apply(index, value));
-      });
+      next += width_;
     }
     return gathered;
   }
 
  private:
+  /// Valid until the next call.
+  const double* filled_row(std::size_t number, const std::vector<double>& fill) {
+    const double* values = scratch_.data();
+    if (bytes_ != nullptr) {
+      convert_bytes(number, scratch_.data());
+    } else if (has_categories_) {
+      encode_row(columns_, cells_ + number * columns_.size(), scratch_.data());
+    } else {
+      values = cells_ + number * width_;
+    }
+    if (fill.empty()) {
+      return values;
+    }
+    std::transform(values, values + width_, fill.begin(), scratch_.begin(),
+                   [](double value, double mean) { return std::isnan(value) ? mean : value; });
+    return scratch_.data();
+  }
+
   template <class T>
   void convert_bytes(std::size_t number, T* into) const {
     const std::uint8_t* first = bytes_ + number * width_;
@@ -89,6 +101,7 @@ class EncodedRows {
   std::size_t width_;
   const double* cells_;
   const std::uint8_t* bytes_;
+  bool has_categories_;
   std::vector<double> scratch_;
 };
 

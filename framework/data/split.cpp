@@ -1,5 +1,4 @@
-// Rows are put in a seeded order in which every stretch has each class in proportion and groups
-// are unbroken. The splits are then stretches of it: test, validation, training.
+// The splits are stretches of a stratified order of the rows: test, validation, training.
 #include "data/split.hpp"
 
 #include <algorithm>
@@ -8,6 +7,8 @@
 
 #include <fmt/format.h>
 
+#include "data/stratify.hpp"
+
 namespace trellis {
 namespace {
 
@@ -15,88 +16,8 @@ constexpr double default_held_out = 0.15;
 
 std::size_t share_of(double fraction, std::size_t rows) { return std::llround(fraction * rows); }
 
-/// What moves as one: a row, or a group with the class that most of its rows have.
-struct SplitUnit {
-  std::uint32_t id = 0;
-  std::uint32_t rows = 0;
-  std::size_t label = 0;
-  double position = 0;
-};
-
-std::vector<std::vector<std::uint32_t>> group_members(const Dataset& data) {
-  std::vector<std::vector<std::uint32_t>> members(data.groups.size());
-  for (std::uint32_t row = 0; row < data.groups.size(); ++row) {
-    members.at(data.groups[row]).push_back(row);
-  }
-  std::erase_if(members, [](const auto& rows) { return rows.empty(); });
-  return members;
-}
-
-std::size_t commonest_class(const Dataset& data, const std::vector<std::uint32_t>& rows) {
-  std::vector<std::size_t> counts(count_classes(data.schema));
-  for (const std::uint32_t row : rows) {
-    ++counts[class_of(data, row)];
-  }
-  return std::ranges::max_element(counts) - counts.begin();
-}
-
 std::size_t fold_start(std::size_t fold, std::size_t folds, std::size_t rows) {
   return fold * (rows / folds) + std::min(fold, rows % folds);
-}
-
-/// Deals the rows of each class round the folds, so that no fold has two more of it than another.
-void deal_into_folds(std::vector<SplitUnit>& units, std::size_t folds) {
-  std::ranges::stable_sort(units, {}, &SplitUnit::label);
-  for (std::size_t index = 0; index < units.size(); ++index) {
-    units[index].position += index % folds;
-  }
-}
-
-struct RowOrder {
-  std::vector<std::uint32_t> rows;
-  /// Where each group starts, and the end; empty if any row may start a split.
-  std::vector<std::size_t> borders;
-};
-
-RowOrder stratified_order(const Dataset& data, std::size_t folds, std::uint64_t seed) {
-  const auto members = group_members(data);
-  std::vector<std::uint32_t> shuffled(members.empty() ? data.rows.count : members.size());
-  Random(seed, Stream::split).permute(shuffled);
-
-  std::vector<SplitUnit> units;
-  units.reserve(shuffled.size());
-  std::vector<double> class_rows(count_classes(data.schema));
-  for (const std::uint32_t id : shuffled) {
-    SplitUnit& unit = units.emplace_back(SplitUnit{.id = id});
-    unit.rows = members.empty() ? 1 : members[id].size();
-    unit.label = members.empty() ? class_of(data, id) : commonest_class(data, members[id]);
-    unit.position = class_rows[unit.label] + unit.rows / 2.0;
-    class_rows[unit.label] += unit.rows;
-  }
-  if (class_rows.size() > 1) {
-    for (SplitUnit& unit : units) {
-      unit.position /= class_rows[unit.label];
-    }
-    if (folds > 0 && members.empty()) {
-      deal_into_folds(units, folds);
-    }
-    std::ranges::stable_sort(units, {}, &SplitUnit::position);
-  }
-
-  RowOrder order;
-  order.rows.reserve(data.rows.count);
-  for (const SplitUnit& unit : units) {
-    if (members.empty()) {
-      order.rows.push_back(unit.id);
-    } else {
-      order.borders.push_back(order.rows.size());
-      order.rows.insert(order.rows.end(), members[unit.id].begin(), members[unit.id].end());
-    }
-  }
-  if (!members.empty()) {
-    order.borders.push_back(order.rows.size());
-  }
-  return order;
 }
 
 /// A cycle of rows: `test` of them from `start`, then `validation`; training takes the last
@@ -229,19 +150,6 @@ bool SplitRule::shuffles(const Dataset& data) const {
           (train_size > 0 && train_size < data.rows.count));
 }
 
-std::size_t count_classes(const Schema& schema) {
-  return schema.task == Task::classification ? schema.outputs
-                                             : std::max<std::size_t>(schema.two_values.size(), 1);
-}
-
-std::size_t class_of(const Dataset& data, std::size_t row) {
-  if (data.schema.task == Task::classification) {
-    return static_cast<std::size_t>(data.rows.targets[row]);
-  }
-  const auto& two = data.schema.two_values;
-  return !two.empty() && data.rows.targets[row] == two[1] ? 1 : 0;
-}
-
 Partition partition(const Dataset& data, const SplitRule& rule, std::uint64_t seed) {
   if (!data.windows.empty()) {
     const Window& window = data.windows[rule.replicate];
@@ -254,7 +162,7 @@ Partition partition(const Dataset& data, const SplitRule& rule, std::uint64_t se
   Partition result{.has_own_test = !rule.replaces_test_set()};
   const std::size_t rows = data.rows.count;
   if (rule.shuffles(data)) {
-    const RowOrder order = stratified_order(data, rule.folds, seed);
+    const StratifiedOrder order = stratified_order(data, rule.folds, seed);
     const Stretches cut = cut_rows(rows, rule, order.borders);
     // Marking rows and collecting them puts each split back in the file's order.
     std::vector<std::vector<std::uint32_t>*> split_of(rows);

@@ -36,10 +36,6 @@ struct Partition {
   bool has_own_test = false;
 };
 
-/// The number of classes, a two-valued output having two; 1 if there are none.
-std::size_t count_classes(const Schema& schema);
-std::size_t class_of(const Dataset& data, std::size_t row);
-
 Partition partition(const Dataset& data, const SplitRule& rule, std::uint64_t seed);
 /// The sizes of `partition`, without its work unless rows are grouped.
 SplitSizes count_rows(const Dataset& data, const SplitRule& rule, std::uint64_t seed);

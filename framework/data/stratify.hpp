@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include <trellis/dataset.hpp>
+
+namespace trellis {
+
+/// The number of classes, a two-valued output having two; 1 if there are none.
+std::size_t count_classes(const Schema& schema);
+std::size_t class_of(const Dataset& data, std::size_t row);
+
+/// Rows in an order in which every stretch has each class in proportion and groups are unbroken.
+struct StratifiedOrder {
+  std::vector<std::uint32_t> rows;
+  /// Where each group starts, and the end; empty if any row may start a split.
+  std::vector<std::size_t> borders;
+};
+
+StratifiedOrder stratified_order(const Dataset& data, std::size_t folds, std::uint64_t seed);
+
+}  // namespace trellis
