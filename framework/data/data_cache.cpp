@@ -13,6 +13,7 @@
 #include "data/prepare.hpp"
 #include "data/source.hpp"
 #include "data/split.hpp"
+#include "sdk/value_watch.hpp"
 
 namespace trellis {
 namespace {
@@ -26,14 +27,10 @@ void spell_settings(const Settings& settings, std::string& key, auto is_wanted) 
        each != values.end() && each->first.starts_with(dataset_section); ++each) {
     const std::string_view name = std::string_view(each->first).substr(dataset_section.size());
     if (name != "label" && name != "seed" && is_wanted(name)) {
-      key.append(name).append(1, '\0').append(each->second).append(1, '\0');
+      key.append(name).push_back('\0');
+      key.append(ValueWatch::note(each->second)).push_back('\0');
     }
   }
-}
-
-const std::string* find_setting(const Settings& settings, std::string_view key) {
-  const auto found = settings.values().find(key);
-  return found == settings.values().end() ? nullptr : &found->second;
 }
 
 /// One way to split one source.
@@ -48,8 +45,7 @@ struct Recipe {
     if (!is_seeded) {
       return 0;
     }
-    return find_setting(settings, "dataset.seed") != nullptr ? settings.count("dataset.seed")
-                                                             : run_seed;
+    return settings.has("dataset.seed") ? settings.count("dataset.seed") : run_seed;
   }
 };
 
@@ -68,6 +64,11 @@ DatasetFacts gather_facts(const Source& source, const SplitRule& rule) {
   } else if (rule.folds > 0) {
     facts.replicate_key = "dataset.fold";
     facts.replicates = rule.folds;
+  }
+  // Only declared keys enter a run's id, so its replicates would all be one run.
+  if (const std::string& key = facts.replicate_key;
+      !key.empty() && !source.declares(key.substr(dataset_section.size()))) {
+    throw InputError("dataset.type", "this plugin must declare the key " + key);
   }
   return facts;
 }
@@ -88,8 +89,8 @@ struct DataCache::State {
     thread_local std::string key;
     key.clear();
     spell_settings(settings, key, [](std::string_view) { return true; });
-    if (const std::string* loss = find_setting(settings, "train.loss")) {
-      key += *loss;
+    if (settings.has("train.loss")) {
+      key += settings.text("train.loss");
     }
     {
       const std::shared_lock lock(recipes_mutex);
@@ -184,7 +185,7 @@ SplitSizes DataCache::sizes(const Settings& settings, std::uint64_t run_seed) co
 }
 
 bool DataCache::is_same_for_all_seeds(const Settings& settings) const {
-  return !state_->recipe(settings).is_seeded || find_setting(settings, "dataset.seed") != nullptr;
+  return !state_->recipe(settings).is_seeded || settings.has("dataset.seed");
 }
 
 std::string DataCache::describe(const Settings& settings, std::uint64_t run_seed) const {

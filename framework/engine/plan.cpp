@@ -9,6 +9,7 @@
 
 #include "engine/method.hpp"
 #include "engine/recording.hpp"
+#include "grid/cell_memo.hpp"
 
 namespace trellis {
 namespace {
@@ -22,9 +23,19 @@ void append_field(std::string& text, std::string_view key, std::string_view valu
   text.append(key).append("=").append(value).push_back('\0');
 }
 
+bool is_of_data(std::string_view key) { return key.starts_with("dataset."); }
+bool is_of_recording(std::string_view key) { return key.starts_with("train.record"); }
+
+/// Text that the cells with one choice of plugins share, and then a value that varies among them.
+struct IdentityPiece {
+  std::string text;
+  const KeyColumn* column = nullptr;
+};
+
 /// The keys that the cells with one choice of plugins have, and what follows from that choice.
 struct Choices {
   std::vector<DeclaredKey> keys;
+  std::vector<IdentityPiece> identity;
   std::uint64_t code = 0;
   std::size_t vector_bytes = 0;
 };
@@ -33,53 +44,28 @@ class Planner {
  public:
   Planner(const Grid& grid, const Registry& registry, const DataCache& data,
           std::map<std::string, std::string>& fingerprints)
-      : grid_(grid), registry_(registry), data_(data), fingerprints_(fingerprints) {
+      : grid_(grid),
+        registry_(registry),
+        data_(data),
+        fingerprints_(fingerprints),
+        choices_(grid),
+        plans_(grid) {
     fingerprints_["engine"] = trellis_fingerprint;
   }
 
   CellPlan plan(std::size_t cell) {
-    const Settings settings = grid_.settings(cell);
-    const Choices& choices = choices_of(cell, settings);
-    CellPlan plan{.code = choices.code, .dataset = data_.facts(settings)};
-    Method method(settings, plan.dataset->schema, data_.sizes(settings, grid_.seeds[0]), registry_);
-    method.vector_lanes = choices.vector_bytes / method.real_bytes;
-    constexpr double overhead = 3000;
-    plan.cost =
-        overhead + method.model.pass_cost + method.optimizer.epochs * method.optimizer.epoch_cost;
-    plan.weights = method.model.weights;
-
-    std::string identity = plan.dataset->content_hash;
-    std::string shape = fmt::format("{} {} {} {}", identity, method.sizes.rows[0],
-                                    method.sizes.rows[1], method.sizes.rows[2]);
-    std::string recording = std::to_string(method.optimizer.epochs);
-    for (const DeclaredKey& declared : choices.keys) {
-      const std::string& key = declared.key;
-      const std::string& value = settings.values().find(key)->second;
-      if (key.starts_with("train.record")) {
-        append_field(recording, key, value);
-        continue;
-      }
-      const bool is_data = key.starts_with("dataset.");
-      const auto type = declared.parameter->type;
-      if (type != Parameter::Type::path && type != Parameter::Type::paths) {
-        append_field(identity, key, value);
-      } else if (!is_data) {
-        append_field(identity, key, content_of(settings, declared));
-      }
-      const bool is_per_lane = key == "train.epochs" || key == "train.patience" ||
-                               (type == Parameter::Type::real && parse_number(value));
-      if (!is_data) {
-        append_field(shape, key, is_per_lane ? "" : value);
+    const Choices& choices =
+        choices_.of(cell, [&](const Settings& settings) { return choices_of(settings); });
+    CellPlan plan =
+        plans_.of(cell, [&](const Settings& settings) { return checked(settings, choices); });
+    identity_ = plan.dataset->content_hash;
+    for (const auto& [text, column] : choices.identity) {
+      identity_ += text;
+      if (column != nullptr) {
+        identity_ += (*column)[cell];
       }
     }
-    plan.identity = hash_of(identity);
-    plan.shape = hash_of(shape).low;
-    set_method(plan, method);
-    auto& layout = layouts_[{plan.shape, recording}];
-    if (!layout) {
-      layout = shared(layout_of(method, recorded_epochs(settings, method.optimizer.epochs)));
-    }
-    plan.layout = layout;
+    plan.identity = hash_of(identity_);
     return plan;
   }
 
@@ -96,30 +82,79 @@ class Planner {
   }
 
  private:
-  const Choices& choices_of(std::size_t cell, const Settings& settings) {
-    // Numbers choose no plugin and bring no keys, so only whether they apply matters.
-    std::vector<std::uint32_t> signature;
-    signature.reserve(grid_.columns.size());
-    for (const KeyColumn& column : grid_.columns) {
-      signature.push_back(column.is_numeric ? column[cell].empty() : column.codes[cell]);
-    }
-    const auto [known, is_new] = choices_.try_emplace(signature);
-    Choices& choices = known->second;
-    if (is_new) {
-      choices.keys = registry_.declared_keys(settings);
-      std::ranges::sort(choices.keys, {}, &DeclaredKey::key);
-      std::string code = trellis_fingerprint;
-      for (const DeclaredKey& declared : choices.keys) {
-        if (const LoadedPlugin* plugin = declared.chosen) {
-          code += plugin->fingerprint;
-          choices.vector_bytes = std::max(choices.vector_bytes, plugin->vector_bytes);
-          fingerprints_[fmt::format("{}/{}", kind_name(plugin->kind), plugin->name)] =
-              plugin->fingerprint;
-        }
+  Choices choices_of(const Settings& settings) {
+    Choices choices{registry_.declared_keys(settings)};
+    std::ranges::sort(choices.keys, {}, &DeclaredKey::key);
+    choices.identity = identity_pieces(settings, choices.keys);
+    std::string code = trellis_fingerprint;
+    for (const DeclaredKey& declared : choices.keys) {
+      if (const LoadedPlugin* plugin = declared.chosen) {
+        code += plugin->fingerprint;
+        choices.vector_bytes = std::max(choices.vector_bytes, plugin->vector_bytes);
+        fingerprints_[fmt::format("{}/{}", kind_name(plugin->kind), plugin->name)] =
+            plugin->fingerprint;
       }
-      choices.code = hash_of(code).low;
     }
+    choices.code = hash_of(code).low;
     return choices;
+  }
+
+  /// Together they spell a field for each key that can change a run's numbers.
+  std::vector<IdentityPiece> identity_pieces(const Settings& settings,
+                                             std::span<const DeclaredKey> keys) {
+    std::vector<IdentityPiece> pieces(1);
+    for (const DeclaredKey& declared : keys) {
+      const std::string& key = declared.key;
+      const auto type = declared.parameter->type;
+      const bool is_path = type == Parameter::Type::path || type == Parameter::Type::paths;
+      if (is_of_recording(key) || (is_path && is_of_data(key))) {
+        continue;
+      }
+      const KeyColumn& column = *std::ranges::lower_bound(grid_.columns, key, {}, &KeyColumn::key);
+      if (is_path || column.values.size() == 1) {
+        append_field(pieces.back().text, key,
+                     is_path ? content_of(settings, declared) : column.values[0]);
+      } else {
+        pieces.back().text += key + '=';
+        pieces.back().column = &column;
+        pieces.push_back({{'\0'}});
+      }
+    }
+    return pieces;
+  }
+
+  /// All of a cell's plan but its identity. It leaves the values of plain real keys to the plugins'
+  /// checks, so a sweep over rates that none of them reads is checked once.
+  CellPlan checked(const Settings& settings, const Choices& choices) {
+    CellPlan plan{.code = choices.code, .dataset = data_.facts(settings)};
+    Method method(settings, plan.dataset->schema, data_.sizes(settings, grid_.seeds[0]), registry_);
+    method.vector_lanes = choices.vector_bytes / method.real_bytes;
+    constexpr double overhead = 3000;
+    plan.cost =
+        overhead + method.model.pass_cost + method.optimizer.epochs * method.optimizer.epoch_cost;
+    plan.weights = method.model.weights;
+
+    std::string shape = fmt::format("{} {} {} {}", plan.dataset->content_hash, method.sizes.rows[0],
+                                    method.sizes.rows[1], method.sizes.rows[2]);
+    std::string recording = std::to_string(method.optimizer.epochs);
+    for (const auto& [key, parameter, chosen] : choices.keys) {
+      if (is_of_recording(key)) {
+        append_field(recording, key, settings.text(key));
+      } else if (!is_of_data(key)) {
+        const bool is_per_lane = key == "train.epochs" || key == "train.patience" ||
+                                 (parameter->type == Parameter::Type::real &&
+                                  (parameter->is_numeric() || parse_number(settings.text(key))));
+        append_field(shape, key, is_per_lane ? std::string_view() : settings.text(key));
+      }
+    }
+    plan.shape = hash_of(shape).low;
+    set_method(plan, method);
+    auto& layout = layouts_[{plan.shape, recording}];
+    if (!layout) {
+      layout = shared(layout_of(method, recorded_epochs(settings, method.optimizer.epochs)));
+    }
+    plan.layout = layout;
+    return plan;
   }
 
   /// A hash of the files that a key names, which stands for their paths in a run's id.
@@ -164,7 +199,9 @@ class Planner {
   const Registry& registry_;
   const DataCache& data_;
   std::map<std::string, std::string>& fingerprints_;
-  std::map<std::vector<std::uint32_t>, Choices> choices_;
+  CellMemo<Choices> choices_;
+  CellMemo<CellPlan> plans_;
+  std::string identity_;
   std::map<std::string, std::string> contents_;
   std::map<std::uint64_t, std::shared_ptr<const Method>> methods_;
   std::map<std::pair<std::uint64_t, std::string>, std::shared_ptr<const RecordLayout>> layouts_;
@@ -172,28 +209,54 @@ class Planner {
       distinct_layouts_;
 };
 
+/// A cell that has the identity of an earlier one.
+struct Twin {
+  std::size_t cell = 0;
+  std::size_t first = 0;
+};
+
+std::vector<Twin> repeated_cells(std::span<const CellPlan> cells) {
+  std::vector<std::pair<RunId, std::size_t>> sorted;
+  sorted.reserve(cells.size());
+  for (const CellPlan& cell : cells) {
+    sorted.emplace_back(cell.identity, sorted.size());
+  }
+  std::ranges::sort(sorted);
+  std::vector<Twin> twins;
+  for (std::size_t first = 0, next = 1; next < sorted.size(); ++next) {
+    if (sorted[next].first == sorted[first].first) {
+      twins.push_back({sorted[next].second, sorted[first].second});
+    } else {
+      first = next;
+    }
+  }
+  return twins;
+}
+
 }  // namespace
 
 Plan::Plan(const Grid& grid, const Registry& registry, const DataCache& data)
     : grid_(&grid), registry_(&registry), data_(&data) {
   Planner planner(grid, registry, data, fingerprints_);
-  std::map<RunId, std::size_t> first_cells;
-  cells_.reserve(grid.cells);
-  for (std::size_t cell = 0; cell < grid.cells; ++cell) {
+  const auto for_cell = [&](std::size_t cell, const auto& work) {
     try {
-      const CellPlan& plan = cells_.emplace_back(planner.plan(cell));
-      CellPlan& first = cells_[first_cells.try_emplace(plan.identity, cell).first->second];
-      if (first.layout != plan.layout) {
-        planner.widen(first, plan);
-      }
+      work();
     } catch (const InputError& error) {
       throw grid.locate(cell, error);
     }
+  };
+  cells_.reserve(grid.cells);
+  for (std::size_t cell = 0; cell < grid.cells; ++cell) {
+    for_cell(cell, [&] { cells_.push_back(planner.plan(cell)); });
   }
-  if (first_cells.size() < cells_.size()) {
-    for (CellPlan& plan : cells_) {
-      plan = cells_[first_cells[plan.identity]];
+  const auto twins = repeated_cells(cells_);
+  for (const Twin& twin : twins) {
+    if (cells_[twin.first].layout != cells_[twin.cell].layout) {
+      for_cell(twin.cell, [&] { planner.widen(cells_[twin.first], cells_[twin.cell]); });
     }
+  }
+  for (const Twin& twin : twins) {
+    cells_[twin.cell] = cells_[twin.first];
   }
 }
 

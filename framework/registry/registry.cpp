@@ -63,10 +63,9 @@ void collect_keys(const Registry& registry, const Parameters& parameters, const 
       continue;
     }
     const std::string key = view.key(parameter.name);
-    const std::string& value = view.text(parameter.name);
     const bool chooses = parameter.type == Parameter::Type::plugin &&
-                         std::ranges::find(parameter.words, value) == parameter.words.end();
-    const LoadedPlugin* chosen = chooses ? &registry.load(parameter.kind, value) : nullptr;
+                         std::ranges::count(parameter.words, view.text(key)) == 0;
+    const LoadedPlugin* chosen = chooses ? &registry.load(parameter.kind, view.text(key)) : nullptr;
     keys.push_back({key, &parameter, chosen});
     if (chosen != nullptr) {
       collect_keys(registry, chosen->plugin->parameters, view.under(plugin_scope(key)), keys);

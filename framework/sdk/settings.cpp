@@ -11,6 +11,8 @@
 
 #include <trellis/settings.hpp>
 
+#include "sdk/value_watch.hpp"
+
 namespace trellis {
 namespace {
 
@@ -36,6 +38,19 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
     last.swap(row);
   }
   return last.back();
+}
+
+/// The value of `name` as seen from `prefix`, or null. The full key is spelt on the stack.
+const std::string* find_value(const Settings::Values& values, std::string_view prefix,
+                              std::string_view name) {
+  fmt::memory_buffer key;
+  if (!prefix.empty() && !names_section(name)) {
+    key.append(prefix);
+    key.append(name);
+    name = {key.data(), key.size()};
+  }
+  const auto found = values.find(name);
+  return found == values.end() ? nullptr : &found->second;
 }
 
 }  // namespace
@@ -118,19 +133,21 @@ std::string Settings::key(std::string_view name) const {
   return names_section(name) ? std::string(name) : prefix_ + std::string(name);
 }
 
-bool Settings::has(std::string_view name) const { return values_->contains(key(name)); }
+bool Settings::has(std::string_view name) const {
+  return find_value(*values_, prefix_, name) != nullptr;
+}
 
 bool Settings::is(std::string_view name, std::string_view word) const {
-  const auto found = values_->find(key(name));
-  return found != values_->end() && found->second == word;
+  const std::string* value = find_value(*values_, prefix_, name);
+  return value != nullptr && ValueWatch::note(*value) == word;
 }
 
 const std::string& Settings::text(std::string_view name) const {
-  const auto found = values_->find(key(name));
-  if (found == values_->end()) {
+  const std::string* value = find_value(*values_, prefix_, name);
+  if (value == nullptr) {
     throw error(name, fmt::format("{} is needed", key(name)));
   }
-  return found->second;
+  return ValueWatch::note(*value);
 }
 
 double Settings::real(std::string_view name) const {
@@ -142,8 +159,8 @@ double Settings::real(std::string_view name) const {
 }
 
 double Settings::real_or(std::string_view name, double otherwise) const {
-  const auto found = values_->find(key(name));
-  return found == values_->end() ? otherwise : parse_number(found->second).value_or(otherwise);
+  const std::string* value = find_value(*values_, prefix_, name);
+  return value == nullptr ? otherwise : parse_number(ValueWatch::note(*value)).value_or(otherwise);
 }
 
 std::int64_t Settings::integer(std::string_view name) const { return std::llround(real(name)); }

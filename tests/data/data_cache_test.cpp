@@ -26,12 +26,19 @@ struct CountedLine {
   }
 };
 
+struct UndeclaredWindows {
+  static void read(Dataset& data, const Settings& settings) {
+    CountedLine::read(data, settings);
+    data.windows = {{0, 5, 5}, {10, 5, 5}};
+  }
+};
+
 class DataCacheTest : public testing::Test, public Catalog {
  protected:
   DataCacheTest() { CountedLine::reads = 0; }
 
-  [[nodiscard]] const Plugin& find(Kind /*kind*/, std::string_view /*name*/) const override {
-    return plugin;
+  [[nodiscard]] const Plugin& find(Kind /*kind*/, std::string_view name) const override {
+    return name == "line" ? static_cast<const Plugin&>(plugin) : windows;
   }
   static Settings with(Settings::Values values) {
     values["dataset.type"] = "line";
@@ -39,6 +46,7 @@ class DataCacheTest : public testing::Test, public Catalog {
   }
 
   DatasetOf<CountedLine> plugin;
+  DatasetOf<UndeclaredWindows> windows;
   DataCache cache{*this};
 };
 
@@ -71,6 +79,11 @@ TEST_F(DataCacheTest, LetsGoOfDataThatNoRunUses) {
   const std::weak_ptr first = cache.prepare<double>(settings, 1);
   const auto second = cache.prepare<double>(settings, 2);
   EXPECT_TRUE(first.expired());
+}
+
+TEST_F(DataCacheTest, RefusesWindowsThatNoKeyTellsApart) {
+  const Settings settings(Settings::Values{{"dataset.type", "windows"}});
+  EXPECT_THROW(std::ignore = cache.facts(settings), InputError);
 }
 
 TEST_F(DataCacheTest, Float32IsTheRoundedFloat64) {

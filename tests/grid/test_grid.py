@@ -241,6 +241,28 @@ def test_a_refusal_names_its_cause(trellis, sections, expected):
     assert all(part in message for part in ["refused.ini", *expected]), message
 
 
+def test_each_value_that_a_plugin_checks_is_checked(trellis):
+    least_squares = {
+        "optimizer": "type = levenberg_marquardt",
+        "model": "type = mlp\nhidden = 2, 3",
+    }
+    fits = "epochs = 0\nloss = sse\ntarget_loss = 0, 1\nloss.margin = 0"
+    assert len(trellis.run(ini(train=fits, **least_squares))["id"]) == 4
+    assert "sum of squares" in trellis.refusal(ini(train=fits + ", 0.1", **least_squares))
+    shares = "type = xor\nvalidation = 0.25, 0.5\ntest = 0.25, 0.5"
+    assert "none to train on" in trellis.refusal(ini(dataset=shares))
+
+
+def test_a_cell_has_the_same_id_in_any_grid(trellis):
+    def ids(types, rates, momenta):
+        optimizer = f"type = {types}\nlr = {rates}\nmomentum = {momenta}"
+        return list(trellis.run(ini(optimizer=optimizer))["id"])
+
+    together = ids("sgd, adam", "0.1, 0.2", "0, 0.5")
+    assert len(set(together)) == 6
+    assert ids("sgd", 0.2, 0.5) == [together[3]]
+
+
 def test_bad_overrides_and_files(trellis):
     assert "SECTION.KEY=VALUE" in trellis.refusal(ini(), "--set", "lr=1")
     assert "--set: optimizer.lr = x" in trellis.refusal(ini(), "--set", "optimizer.lr=x")

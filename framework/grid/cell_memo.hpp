@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <unordered_map>
+#include <vector>
+
+#include <boost/container_hash/hash.hpp>
+
+#include "grid/grid.hpp"
+#include "sdk/value_watch.hpp"
+
+namespace trellis {
+
+/// Remembers a pure function of a cell's settings. Cells share a result if they have the same keys,
+/// and agree in every value that the function has been seen to read: it could not tell them apart.
+template <class Result>
+class CellMemo {
+ public:
+  explicit CellMemo(const Grid& grid) : grid_(&grid) {
+    for (const KeyColumn& column : grid.columns) {
+      if (column.values.size() > 1) {
+        axes_.push_back({&column});
+      }
+    }
+  }
+
+  /// `work_out(settings)` for `cell`, valid until the next call.
+  const Result& of(std::size_t cell, const auto& work_out) {
+    if (const auto known = results_.find(signature_of(cell)); known != results_.end()) {
+      return known->second;
+    }
+    const Settings settings = grid_->settings(cell);
+    const ValueWatch watch;
+    Result result = work_out(settings);
+    for (Axis& axis : axes_) {
+      const auto value = settings.values().find(axis.column->key);
+      if (!axis.is_read && value != settings.values().end() && watch.has_seen(value->second)) {
+        axis.is_read = true;
+        results_.clear();  // their signatures now mean something else
+      }
+    }
+    return results_.emplace(signature_of(cell), std::move(result)).first->second;
+  }
+
+ private:
+  using Signature = std::vector<std::uint32_t>;
+  struct Axis {
+    const KeyColumn* column = nullptr;
+    bool is_read = false;
+  };
+
+  const Signature& signature_of(std::size_t cell) {
+    signature_.clear();
+    for (const auto& [column, is_read] : axes_) {
+      signature_.push_back(is_read ? column->codes[cell] : (*column)[cell].empty());
+    }
+    return signature_;
+  }
+
+  const Grid* grid_;
+  std::vector<Axis> axes_;
+  Signature signature_;
+  std::unordered_map<Signature, Result, boost::hash<Signature>> results_;
+};
+
+}  // namespace trellis
