@@ -18,7 +18,9 @@ struct Number {
   [[nodiscard]] std::uint64_t bits() const { return std::bit_cast<std::uint64_t>(value); }
   static Number of_bits(std::uint64_t bits) { return std::bit_cast<double>(bits); }
 
-  friend auto operator<=>(const Number&, const Number&) = default;
+  friend bool operator==(Number a, Number b) { return a.value == b.value; }
+  friend bool operator<(Number a, Number b) { return a.value < b.value; }
+  friend bool operator>(Number a, Number b) { return a.value > b.value; }
   friend Number operator+(Number a, Number b) { return a.value + b.value; }
   friend Number operator-(Number a, Number b) { return a.value - b.value; }
   friend Number operator*(Number a, Number b) { return a.value * b.value; }
@@ -29,7 +31,11 @@ struct Number {
   friend Number fma(Number a, Number b, Number c) { return std::fma(a.value, b.value, c.value); }
   friend Number abs(Number a) { return std::abs(a.value); }
   friend Number floor(Number a) { return std::floor(a.value); }
-  friend Number select(bool is_yes, Number yes, Number no) { return is_yes ? yes : no; }
+  /// Without a branch, which the CPU could not foresee.
+  friend Number select(bool is_yes, Number yes, Number no) {
+    const std::uint64_t mask = -static_cast<std::uint64_t>(is_yes);
+    return of_bits((yes.bits() & mask) | (no.bits() & ~mask));
+  }
   friend Number at_most(Number a, Number limit) { return limit < a ? limit : a; }
   friend Number at_least(Number a, Number limit) { return a < limit ? limit : a; }
 };

@@ -14,9 +14,7 @@ struct RandomLabels {
     std::vector<double> point(settings.count("inputs"));
     data.rows.reserve(settings.count("points"), point.size(), 1);
     for (std::size_t left = settings.count("points"); left > 0; --left) {
-      for (double& coordinate : point) {
-        coordinate = random.normal();
-      }
+      random.normal(point);
       data.rows.add(point, std::array{random.below(2) == 0 ? -1.0 : 1.0});
     }
   }

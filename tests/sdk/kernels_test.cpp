@@ -107,6 +107,17 @@ TEST(Random, IsPhilox) {
   }
 }
 
+TEST(Random, DrawsTheSameNormalNumbersSinglyAndTogether) {
+  Random singly(3, Stream::weights);
+  Random together = singly;
+  std::vector<double> values(333);
+  together.normal(values);
+  for (const double value : values) {
+    EXPECT_EQ(value, singly.normal());
+  }
+  EXPECT_EQ(together.bits(), singly.bits());
+}
+
 TEST(Random, DrawsEveryPermutationEquallyOften) {
   std::map<std::array<std::uint32_t, 3>, int> counts;
   for (int epoch = 0; epoch < 6000; ++epoch) {

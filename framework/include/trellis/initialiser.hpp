@@ -36,8 +36,9 @@ struct LayerStart {
     }
   }
   void normal(std::span<double> weights, double deviation) const {
+    random.normal(weights);
     for (double& weight : weights) {
-      weight = deviation * random.normal();
+      weight *= deviation;
     }
   }
 };

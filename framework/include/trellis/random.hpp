@@ -26,11 +26,24 @@ class Random {
     return block_[used_++];
   }
   /// Uniform in [0, 1), with 53 bits.
-  double uniform();
+  double uniform() {
+    const std::uint64_t high = bits();
+    return static_cast<double>((high << 32U | bits()) >> 11U) * 0x1p-53;
+  }
   double uniform(double low, double high) { return low + (high - low) * uniform(); }
   double normal();
+  /// The same numbers as from one call each, but faster.
+  void normal(std::span<double> values);
   /// Uniform in 0 ... count - 1, without bias.
-  std::uint32_t below(std::uint32_t count);
+  std::uint32_t below(std::uint32_t count) {
+    for (;;) {  // Lemire's multiply-and-reject
+      const std::uint64_t product = std::uint64_t{bits()} * count;
+      if (const auto low = static_cast<std::uint32_t>(product);
+          low >= count || low >= -count % count) {
+        return static_cast<std::uint32_t>(product >> 32U);
+      }
+    }
+  }
   /// Fills `order` with a uniformly drawn permutation of 0 ... size - 1.
   void permute(std::span<std::uint32_t> order);
 
