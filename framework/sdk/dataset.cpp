@@ -47,20 +47,17 @@ void check_cells(const std::vector<double>& cells, std::size_t rows,
   }
 }
 
-std::vector<double> find_two_values(const Dataset& data) {
+std::vector<double> first_target_values(const Dataset& data) {
   std::vector<double> seen;
   for (const Rows* rows : {&data.rows, &data.test}) {
-    for (const double target : rows->targets) {
-      if (std::ranges::find(seen, target) == seen.end()) {
-        if (seen.size() == 2) {
-          return {};
-        }
-        seen.push_back(target);
+    for (std::size_t at = 0; at < rows->targets.size() && seen.size() < 3; ++at) {
+      if (std::ranges::find(seen, rows->targets[at]) == seen.end()) {
+        seen.push_back(rows->targets[at]);
       }
     }
   }
   std::ranges::sort(seen);
-  return seen.size() == 2 ? seen : std::vector<double>{};
+  return seen;
 }
 
 }  // namespace
@@ -158,8 +155,11 @@ void complete(Dataset& data, const Settings& settings) {
   if (schema.targets.size() == 1 && !schema.targets[0].categories.empty()) {
     schema.task = Task::classification;
   }
-  if (schema.task == Task::regression && schema.outputs == 1 && schema.two_values.empty()) {
-    schema.two_values = find_two_values(data);
+  if (schema.task == Task::regression) {
+    schema.target_values = first_target_values(data);
+    if (schema.outputs == 1 && schema.two_values.empty() && schema.target_values.size() == 2) {
+      schema.two_values = schema.target_values;
+    }
   }
   data.defaults.emplace("train.loss",
                         schema.task == Task::classification ? "cross_entropy" : "mse");

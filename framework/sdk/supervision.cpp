@@ -76,6 +76,12 @@ std::string obstacle_to_least_squares(const Problem& problem) {
                            problem.settings.text("train.loss"));
 }
 
+void check_initialiser(const Problem& problem, std::size_t weights) {
+  if (problem.stored_weights == 0) {
+    problem.chosen<InitialiserPlugin>("init").check(problem.settings.under("init"), weights);
+  }
+}
+
 std::vector<double> initial_weights(const Catalog& catalog, const Settings& model,
                                     std::uint64_t seed, std::span<const Layer> layers,
                                     std::size_t count) {

@@ -42,6 +42,8 @@ struct Schema {
   std::vector<double> two_values;
   /// Pixels a line if a row is a picture, else 0.
   std::size_t picture_width = 0;
+  /// In regression, up to three of the values that targets take, sorted. It is not stored.
+  std::vector<double> target_values;
 };
 
 /// scaled = (original - offset) / scale, per column. Empty where nothing is scaled.

@@ -28,6 +28,10 @@ ModelPlan supervised_plan(const Problem& problem);
 /// Why the loss is no sum of squares, as least-squares solvers need; empty if it is one.
 std::string obstacle_to_least_squares(const Problem& problem);
 
+/// Throws an InputError unless the initialiser that the key `init` chose can start that many
+/// weights.
+void check_initialiser(const Problem& problem, std::size_t weights);
+
 /// One run's first weights from the initialiser that the key `init` chose, in a pack's order.
 std::vector<double> initial_weights(const Catalog& catalog, const Settings& model,
                                     std::uint64_t seed, std::span<const Layer> layers,
