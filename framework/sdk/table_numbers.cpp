@@ -48,7 +48,7 @@ std::size_t take_digits(std::string_view& text, std::int64_t& number) {
 
 }  // namespace
 
-std::optional<double> ColumnNumbers::read_plain(std::string_view text) const {
+double ColumnNumbers::read_plain(std::string_view text) const {
   const bool is_negative = text.starts_with('-');
   const std::string_view bare = text.substr(is_negative ? 1 : 0);
   if (bare.size() > most_exact_digits) {
@@ -58,7 +58,8 @@ std::optional<double> ColumnNumbers::read_plain(std::string_view text) const {
   std::int64_t digits = 0;
   const std::size_t whole = take_digits(rest, digits);
   if (rest.empty()) {
-    return whole > 0 ? std::optional<double>(is_negative ? -digits : digits) : std::nullopt;
+    return whole > 0 ? static_cast<double>(is_negative ? -digits : digits)
+                     : boxed_cell(CellKind::missing);
   }
   const char separator = rest[0];
   rest.remove_prefix(1);
@@ -74,10 +75,10 @@ std::optional<double> ColumnNumbers::read_plain(std::string_view text) const {
       bare[0] != '0') {
     return Undecided::cell(digits, separator, false);
   }
-  return std::nullopt;
+  return boxed_cell(CellKind::missing);
 }
 
-std::optional<double> ColumnNumbers::read_long(std::string_view text) const {
+double ColumnNumbers::read_long(std::string_view text) const {
   std::array<char, 32> respelled;
   if (proven_sign_ == ',' && text.size() <= respelled.size()) {
     std::ranges::transform(text, respelled.begin(), [](char letter) {
@@ -85,12 +86,12 @@ std::optional<double> ColumnNumbers::read_long(std::string_view text) const {
     });
     text = {respelled.data(), text.size()};
   } else if (proven_sign_ != '.' && std::ranges::count(text, '.') > 0) {
-    return std::nullopt;
+    return boxed_cell(CellKind::missing);
   }
   double value = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
   if (error != std::errc{} || end != text.end() || !std::isfinite(value)) {
-    return std::nullopt;
+    return boxed_cell(CellKind::missing);
   }
   return value == 0 ? 0 : value;
 }

@@ -18,7 +18,8 @@ class ColumnNumbers {
   explicit ColumnNumbers(std::optional<char> decimal) : named_sign_(decimal) {}
 
   /// The quick road for nearly every number: one that has nothing new to show about the column.
-  [[nodiscard]] std::optional<double> read_plain(std::string_view text) const;
+  /// Anything else gives a missing cell; an `optional` would cost a tenth of the reading time.
+  [[nodiscard]] double read_plain(std::string_view text) const;
   /// Any number. One such as 1,234, which makes sense with either sign, may come back undecided.
   std::optional<double> read(std::string_view text, std::size_t line);
 
@@ -36,7 +37,7 @@ class ColumnNumbers {
     std::string text;
   };
 
-  [[nodiscard]] std::optional<double> read_long(std::string_view text) const;
+  [[nodiscard]] double read_long(std::string_view text) const;
 
   std::optional<char> named_sign_;
   std::optional<char> proven_sign_;

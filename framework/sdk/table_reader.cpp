@@ -58,10 +58,11 @@ class Table::Reader final : public RecordParser {
       is_too_wide_ = is_too_wide_ || !trim_spaces(text).empty();
       return;
     }
-    if (const auto value = numbers_[column].read_plain(text)) {
+    if (const double cell = numbers_[column].read_plain(text);
+        cell_kind(cell) != CellKind::missing) {
       ++table_.columns_[column].numbers;
       is_filled_ = true;
-      row_[column] = *value;
+      row_[column] = cell;
     } else if (const auto known = codes_[column].find(text); known != codes_[column].end()) {
       ++table_.columns_[column].words;
       is_filled_ = true;
