@@ -1,16 +1,20 @@
 #include <algorithm>
 #include <limits>
 
+#include <trellis/random.hpp>
 #include <trellis/supervision.hpp>
+
+#include "sdk/class_names.hpp"
 
 namespace trellis {
 namespace {
 
 constexpr std::size_t most_points = 500;
+constexpr std::size_t most_rows_counted = 10'000;
 constexpr std::size_t curve_points = 301;
 constexpr std::size_t raster_side = 96;
 
-/// Draws in the data's own units, from a thinned copy of its rows.
+/// Draws in the data's own units, from a sample of its rows.
 class Painter {
  public:
   template <class T>
@@ -18,10 +22,19 @@ class Painter {
       : schema_(schema),
         input_(data.input_scaling),
         target_(data.target_scaling),
-        predict_(predict) {
+        predict_(predict),
+        has_classes_(Scores(schema).has_accuracy),
+        is_plane_(schema.inputs == 2 && schema.features.size() == 2) {
+    const std::size_t most = has_classes_ && !is_plane_ ? most_rows_counted : most_points;
+    // Drawn at random, since every n-th row may be of one class.
+    Random random(0, Stream::analysis);
     for (std::size_t split = 0; split < splits.size(); ++split) {
       const Samples<T>& all = data.samples[split];
-      for (std::size_t row = 0; row < all.rows; row += divide_up(all.rows, most_points)) {
+      std::vector<std::uint32_t> chosen(all.rows);
+      random.permute(chosen);
+      chosen.resize(std::min(all.rows, most));
+      std::ranges::sort(chosen);
+      for (const std::size_t row : chosen) {
         const T* inputs = all.inputs.data() + row * schema.inputs;
         const T* targets = all.targets.data() + row * schema.outputs;
         rows_[split].inputs.insert(rows_[split].inputs.end(), inputs, inputs + schema.inputs);
@@ -31,11 +44,10 @@ class Painter {
   }
 
   [[nodiscard]] Figure paint() const {
-    const bool has_classes = Scores(schema_).has_accuracy;
-    if (schema_.inputs == 2 && schema_.features.size() == 2) {
-      return has_classes ? regions() : surface();
+    if (is_plane_) {
+      return has_classes_ ? regions() : surface();
     }
-    if (has_classes) {
+    if (has_classes_) {
       return confusions();
     }
     return schema_.inputs == 1 ? curve() : predictions();
@@ -60,13 +72,6 @@ class Painter {
       values.push_back(scaling.undo(index, table[at]));
     }
     return values;
-  }
-
-  [[nodiscard]] std::vector<std::string> class_names() const {
-    if (schema_.two_values.empty()) {
-      return schema_.targets[0].categories;
-    }
-    return {number_text(schema_.two_values[0]), number_text(schema_.two_values[1])};
   }
 
   [[nodiscard]] std::vector<double> classes(const std::vector<double>& outputs) const {
@@ -152,7 +157,7 @@ class Painter {
   [[nodiscard]] Figure regions() const {
     auto [figure, outputs] = plane("Decision regions", 0.2);
     figure.rasters = {{"class", Raster::Palette::classes, raster_side, classes(outputs)}};
-    for (const std::string& name : class_names()) {
+    for (const std::string& name : class_names(schema_)) {
       figure.series.push_back({name});
     }
     const auto x = input_column(rows_[0], 0);
@@ -176,15 +181,20 @@ class Painter {
 
   [[nodiscard]] Figure confusions() const {
     Figure figure{"Share of each class (a row) by predicted class (a column)"};
-    const std::size_t count = class_names().size();
+    const std::size_t count = class_names(schema_).size();
     for (std::size_t split = 0; split < splits.size(); ++split) {
       const auto actual = classes(rows_[split].targets);
       const auto predicted = classes(predict_(rows_[split].inputs));
       Raster shares{std::string(split_names[split]), Raster::Palette::heat, count,
                     std::vector<double>(count * count)};
+      std::vector<double> members(count);
+      for (const double label : actual) {
+        ++members.at(static_cast<std::size_t>(label));
+      }
       for (std::size_t row = 0; row < actual.size(); ++row) {
-        shares.values.at(static_cast<std::size_t>(actual[row] * count + predicted[row])) +=
-            1.0 / std::ranges::count(actual, actual[row]);
+        const auto label = static_cast<std::size_t>(actual[row]);
+        shares.values.at(label * count + static_cast<std::size_t>(predicted[row])) +=
+            1 / members[label];
       }
       if (!actual.empty()) {
         figure.rasters.push_back(shares);
@@ -198,6 +208,8 @@ class Painter {
   const Scaling& input_;
   const Scaling& target_;
   const Predictor& predict_;
+  bool has_classes_;
+  bool is_plane_;
   std::array<Rows, splits.size()> rows_;
 };
 

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <trellis/data.hpp>
+#include <trellis/settings.hpp>
+
+namespace trellis {
+
+/// The labels of the classes, or of a two-valued target's values; none for any other target.
+inline std::vector<std::string> class_names(const Schema& schema) {
+  if (!schema.two_values.empty()) {
+    return {number_text(schema.two_values[0]), number_text(schema.two_values[1])};
+  }
+  return schema.targets.empty() ? std::vector<std::string>() : schema.targets.front().categories;
+}
+
+}  // namespace trellis
