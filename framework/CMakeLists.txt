@@ -45,12 +45,13 @@ trellis_layer(grid trellis_registry trellis_data PkgConfig::muparser)
 
 trellis_layer(engine trellis_grid TBB::tbb)
 file(GLOB numerical_sources CONFIGURE_DEPENDS engine/*.cpp data/*.cpp sdk/*.cpp)
+list(FILTER numerical_sources EXCLUDE REGEX "_figures.cpp$") # drawing makes no run stale
 trellis_target_fingerprint(trellis_engine portable ${numerical_sources})
-
-trellis_layer(check trellis_engine)
 
 trellis_layer(store trellis_engine ${HDF5_HL_LIBRARIES} HDF5::HDF5 PkgConfig::deflate)
 target_link_options(trellis_store INTERFACE LINKER:--as-needed)
+
+trellis_layer(check trellis_store)
 
 trellis_layer(analysis trellis_store nlohmann_json::nlohmann_json)
 find_file(TRELLIS_CHART_JS NAMES chart.umd.js chart.min.js PATHS /usr/share/javascript/chart.js
@@ -62,13 +63,13 @@ add_custom_command(OUTPUT report_page.cpp DEPENDS ${embed} ${page} ${TRELLIS_CHA
 set_source_files_properties(report_page.cpp PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
 target_sources(trellis_analysis PRIVATE report_page.cpp)
 
-file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS cli/*.cpp)
 set(commit ${CMAKE_CURRENT_BINARY_DIR}/commit.cpp)
 add_custom_target(trellis_commit BYPRODUCTS ${commit} VERBATIM COMMAND ${CMAKE_COMMAND}
   -DSOURCE=${PROJECT_SOURCE_DIR} -DOUTPUT=${commit} -P ${PROJECT_SOURCE_DIR}/cmake/Commit.cmake)
 add_executable(trellis ${sources} ${commit})
 add_executable(Trellis::trellis ALIAS trellis)
-set_property(SOURCE cli/job.cpp PROPERTY COMPILE_DEFINITIONS
+set_property(SOURCE cli/support/job.cpp PROPERTY COMPILE_DEFINITIONS
   TRELLIS_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 target_compile_definitions(trellis PRIVATE TRELLIS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(trellis PRIVATE trellis_analysis trellis_check Boost::program_options)

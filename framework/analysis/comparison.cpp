@@ -32,8 +32,22 @@ struct Replicates {
   Partition all;
 };
 
+/// The end of a refusal: the keys that could be compared.
+std::string rival_keys(const Study& study) {
+  std::vector<std::string> keys;
+  for (const Axis& axis : study.axes()) {
+    if (!axis.is_of_problem) {
+      keys.push_back(axis.key);
+    }
+  }
+  return keys.empty() ? "" : fmt::format("; these vary: {}", fmt::join(keys, ", "));
+}
+
 const Axis& compared_axis(const Study& study, const Question& question) {
   const std::string& key = question.compared;
+  if (key.empty()) {
+    throw InputError("name with --by the parameter whose values compete" + rival_keys(study));
+  }
   require_known("parameter", key, study.results().parameter_keys());
   if (is_replicate_key(key)) {
     throw InputError(fmt::format(
@@ -45,22 +59,17 @@ const Axis& compared_axis(const Study& study, const Question& question) {
         "different losses cannot be compared by their own values; name a common measure, such as "
         "--metric test_accuracy or --metric test_rmse");
   }
-  std::vector<std::string> others;
-  for (const Axis& axis : study.axes()) {
-    if (axis.key == key && !axis.is_of_problem) {
-      if (axis.values.size() > most_variants) {
-        throw InputError(fmt::format("{} has {} values, and at most {} can be compared", key,
-                                     axis.values.size(), most_variants));
-      }
-      return axis;
-    }
-    if (!axis.is_of_problem) {
-      others.push_back(axis.key);
-    }
+  const auto axis = std::ranges::find(study.axes(), key, &Axis::key);
+  if (axis == study.axes().end() || axis->is_of_problem) {
+    throw InputError(
+        fmt::format("{} has one value for each dataset and loss, so there is nothing to compare{}",
+                    key, rival_keys(study)));
   }
-  throw InputError(
-      fmt::format("{} has one value for each dataset and loss, so there is nothing to compare{}{}",
-                  key, others.empty() ? "" : "; these vary: ", fmt::join(others, ", ")));
+  if (axis->values.size() > most_variants) {
+    throw InputError(fmt::format("{} has {} values, and at most {} can be compared", key,
+                                 axis->values.size(), most_variants));
+  }
+  return *axis;
 }
 
 class Referee {
@@ -265,15 +274,18 @@ bool Contest::has_winner() const {
 }
 
 Comparison::Comparison(const Results& results, const Question& question,
-                       const ComparisonOptions& options)
-    : study(results, question), book(study), compared(&compared_axis(study, question)) {
-  if (options.target) {
+                       std::optional<double> race_to)
+    : study(results, question),
+      book(study),
+      compared(&compared_axis(study, question)),
+      target(race_to) {
+  if (target) {
     const auto& metrics = study.rankings().values;
     if (metrics.size() > 1) {
       throw InputError(fmt::format("say with --metric whether the target is for {}",
                                    fmt::join(metrics, " or ")));
     }
-    costs = add_costs_to_target(study, book, metrics.front(), *options.target, question.rows);
+    costs = add_costs_to_target(study, book, metrics.front(), *target, question.rows);
   }
   Referee referee(*this, question);
   for (std::size_t problem = 0; problem < study.problems().size(); ++problem) {

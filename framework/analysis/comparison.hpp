@@ -11,11 +11,6 @@ namespace trellis::analysis {
 
 inline constexpr double significance = 0.05;
 
-struct ComparisonOptions {
-  /// If given, variants race to this value of the metric.
-  std::optional<double> target;
-};
-
 /// One value of the compared key on one problem, after tuning.
 struct Variant {
   /// The setting that tuning chose, and those that it chose from.
@@ -74,11 +69,13 @@ struct Contest {
 /// Tunes each value of `question.compared` over the other axes, and tests the winners in pairs.
 class Comparison {
  public:
-  Comparison(const Results& results, const Question& question, const ComparisonOptions& options);
+  /// With `race_to`, the variants race to that value of the metric.
+  Comparison(const Results& results, const Question& question, std::optional<double> race_to);
 
   Study study;
   ScoreBook book;
   const Axis* compared = nullptr;
+  std::optional<double> target;
   /// With a target, the metrics that count what it took to reach it.
   std::vector<std::string> costs;
   /// One a problem.

@@ -111,6 +111,9 @@ void write_pairs(const Comparison& comparison, std::span<const Contest> contests
   table.add("first", Shown::always, [&](auto row) { return cell_of(compared, firsts[row]); });
   table.add("second", Shown::always, [&](auto row) { return cell_of(compared, seconds[row]); });
   add_duel_columns(table, Shown::always, duels);
+  table.add("first_wins", Shown::always, [&](std::size_t row) {
+    return std::string_view(duels[row].is_won_by_first() ? "yes" : "no");
+  });
   sink.write(table);
 }
 
@@ -154,15 +157,15 @@ std::vector<std::string> conclusion(const Comparison& comparison, const Contest&
   return sentences;
 }
 
-void write_for_people(Comparison& comparison, const ComparisonOptions& options,
-                      std::optional<ComparisonTable> only, const Sink& sink) {
+void write_for_people(Comparison& comparison, std::optional<ComparisonTable> only,
+                      const Sink& sink) {
   const auto shows = [&](ComparisonTable table) { return only.value_or(table) == table; };
   sink.say(partial_notice(comparison.study.results()));
   for (const Contest& contest : comparison.contests) {
     if (only == ComparisonTable::ranks) {
       break;
     }
-    sink.say(introduction(comparison, contest, options));
+    sink.say(introduction(comparison, contest));
     sink.skip_line();
     if (shows(ComparisonTable::variants)) {
       write_variants(comparison, {&contest, 1}, sink);
@@ -185,12 +188,11 @@ void write_for_people(Comparison& comparison, const ComparisonOptions& options,
   }
 }
 
-void write_for_programs(Comparison& comparison, const ComparisonOptions& options,
-                        std::optional<ComparisonTable> only, const Sink& sink) {
+void write_for_programs(Comparison& comparison, std::optional<ComparisonTable> only,
+                        const Sink& sink) {
   auto notes = partial_notice(comparison.study.results());
   for (const Contest& contest : comparison.contests) {
-    for (const auto& part :
-         {introduction(comparison, contest, options), conclusion(comparison, contest)}) {
+    for (const auto& part : {introduction(comparison, contest), conclusion(comparison, contest)}) {
       notes.insert(notes.end(), part.begin(), part.end());
     }
   }
@@ -215,11 +217,10 @@ void write_for_programs(Comparison& comparison, const ComparisonOptions& options
 }  // namespace
 
 void write_comparison(const Results& results, const Question& question,
-                      const ComparisonOptions& options, std::optional<ComparisonTable> only,
+                      std::optional<double> target, std::optional<ComparisonTable> only,
                       const Sink& sink) {
-  Comparison comparison(results, question, options);
-  (is_for_programs(sink.format) ? write_for_programs : write_for_people)(comparison, options, only,
-                                                                         sink);
+  Comparison comparison(results, question, target);
+  (is_for_programs(sink.format) ? write_for_programs : write_for_people)(comparison, only, sink);
 }
 
 }  // namespace trellis::analysis

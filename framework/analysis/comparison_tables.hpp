@@ -15,7 +15,7 @@ inline constexpr std::array<std::string_view, 3> comparison_table_names{"variant
 
 /// Writes `only` one table, or all of them with the verdict. CSV holds the variants, unless told.
 void write_comparison(const Results& results, const Question& question,
-                      const ComparisonOptions& options, std::optional<ComparisonTable> only,
+                      std::optional<double> target, std::optional<ComparisonTable> only,
                       const Sink& sink);
 
 }  // namespace trellis::analysis

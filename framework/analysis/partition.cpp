@@ -64,6 +64,14 @@ std::vector<std::size_t> indices(std::size_t count) {
   return all;
 }
 
+std::vector<std::size_t> evenly_spaced(std::span<const std::size_t> rows, std::size_t most) {
+  std::vector<std::size_t> chosen(std::min(rows.size(), most));
+  for (std::size_t index = 0; index < chosen.size(); ++index) {
+    chosen[index] = rows[(2 * index + 1) * rows.size() / (2 * chosen.size())];
+  }
+  return chosen;
+}
+
 KeyColumn restricted(const KeyColumn& column, std::span<const std::size_t> rows) {
   std::vector<std::pair<double, std::uint32_t>> order;
   std::vector<bool> is_seen(column.values.size());

@@ -52,6 +52,9 @@ class Groups {
 /// 0, 1, ... count - 1.
 std::vector<std::size_t> indices(std::size_t count);
 
+/// At most `most` of `rows`: one from the middle of each of so many equal stretches.
+std::vector<std::size_t> evenly_spaced(std::span<const std::size_t> rows, std::size_t most);
+
 /// `column` at `rows`, with only the values that occur there: numbers in order, words as they
 /// first appear, and last the empty text.
 KeyColumn restricted(const KeyColumn& column, std::span<const std::size_t> rows);

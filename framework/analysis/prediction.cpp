@@ -69,13 +69,15 @@ Panel best_setting(const Results& results, const Question& question) {
   if (runs.size() > 1 && results.network(*typical).schema.task != Task::patterns) {
     panel.rows.assign(runs.begin(), runs.end());
     std::erase_if(panel.rows, [&](std::size_t row) { return std::isinf(scores[row]); });
-    used = fmt::format("the mean of {} of its {} runs", panel.rows.size(), runs.size());
+    used = fmt::format("the mean of {} of {} runs", panel.rows.size(), runs.size());
   }
   const std::string problem = study.describe(setting, true);
   const std::string name = study.describe(setting, false);
-  panel.notes.push_back(fmt::format("Best setting by {}{}{}: {}. Predicting with {}.",
-                                    scores.metric().name, problem.empty() ? "" : " for ", problem,
-                                    name.empty() ? "the only one" : name, used));
+  if (!name.empty()) {
+    panel.notes.push_back(fmt::format("Best setting by {}{}{}: {}.", scores.metric().name,
+                                      problem.empty() ? "" : " for ", problem, name));
+  }
+  panel.notes.push_back(fmt::format("Predicting with {}.", used));
   return panel;
 }
 
@@ -91,8 +93,11 @@ Panel one_run(const Results& results, const std::string& prefix) {
 std::vector<std::string> changed_plugins(const Results& results, const Settings& settings,
                                          const Registry& registry) {
   auto stored = store::fingerprints_of(results.attributes());
+  // The optimizer plays no part, and need not be at hand.
+  auto values = settings.values();
+  std::erase_if(values, [](const auto& entry) { return entry.first.starts_with("optimizer."); });
   std::vector<std::string> sentences;
-  for (const DeclaredKey& key : registry.declared_keys(settings)) {
+  for (const DeclaredKey& key : registry.declared_keys(Settings(std::move(values)))) {
     const LoadedPlugin* plugin = key.chosen;
     if (plugin == nullptr || (plugin->kind != Kind::model && plugin->kind != Kind::activation)) {
       continue;
@@ -117,10 +122,22 @@ Prediction::Prediction(const Results& results, const Panel& panel, const Registr
         "a tour is found for its own cities and predicts nothing; `trellis report` draws it");
   }
   const auto inputs = dataset_->read_inputs(first_.settings.under("dataset"), first_.schema, input);
-  outputs_ = predict(first_, inputs, registry);
+  const Schema& schema = first_.schema;
+  const std::size_t rows = inputs.size() / schema.inputs;
+  outputs_.resize(rows * schema.outputs);
+  const auto add_outputs = [&](const StoredNetwork& network) {
+    constexpr std::size_t block = 8192;  // rows whose scaled copy stays in the cache
+    for (std::size_t row = 0; row < rows; row += block) {
+      const auto some = std::span(inputs).subspan(row * schema.inputs,
+                                                  std::min(block, rows - row) * schema.inputs);
+      const auto outputs = predict(network, some, registry);
+      double* sums = &outputs_[row * schema.outputs];
+      std::transform(outputs.begin(), outputs.end(), sums, sums, std::plus{});
+    }
+  };
+  add_outputs(first_);
   for (const std::size_t row : std::span(panel.rows).subspan(1)) {
-    const auto more = predict(results.network(row), inputs, registry);
-    std::transform(outputs_.begin(), outputs_.end(), more.begin(), outputs_.begin(), std::plus{});
+    add_outputs(results.network(row));
   }
   for (double& output : outputs_) {
     output /= static_cast<double>(panel.rows.size());

@@ -14,6 +14,13 @@ Metric declared_metric(const Results& results, const std::string& name) {
                        [&](const Metric& metric) { return metric.name == name; });
 }
 
+bool has_scaled_data(const Results& results) {
+  const std::string key = "dataset.scale";
+  return std::ranges::count(results.parameter_keys(), key) > 0 &&
+         std::ranges::any_of(results.parameter(key).values,
+                             [](const auto& scale) { return !scale.empty() && scale != "none"; });
+}
+
 }  // namespace
 
 Scores::Scores(const Study& study, const std::string& metric)
@@ -133,9 +140,35 @@ std::vector<std::string> held_out_metrics(const Results& results, const std::str
   std::vector<std::string> names{on_split(metric, Split::test)};
   if (is_loss_metric(metric)) {
     names.emplace_back(has_metric(results, "test_loss") ? "test_accuracy" : "train_accuracy");
+    // The loss of scaled targets is in no unit that the user knows.
+    if (has_scaled_data(results) && !has_metric(results, "test_accuracy")) {
+      names.emplace_back("test_rmse");
+    }
   }
   std::erase_if(names, [&](auto& name) { return name == metric || !has_metric(results, name); });
   return names;
+}
+
+std::string own_metric(const Study& study, ScoreBook& book) {
+  constexpr std::array<std::string_view, 4> costs{"epochs", "seconds", "evaluations", "jacobians"};
+  const auto settings = indices(study.settings().size());
+  std::string found;
+  for (const Metric& metric : study.results().metrics()) {
+    const auto has_it = [&](std::size_t setting) {
+      return book[metric.name].is_measured(study.settings()[setting]);
+    };
+    if (!on_split(metric.name, Split::test).empty() || std::ranges::count(costs, metric.name) > 0 ||
+        std::ranges::count(study.rankings().values, metric.name) > 0 ||
+        !std::ranges::all_of(settings, has_it)) {
+      continue;
+    }
+    // A rate of success says more than an energy.
+    if (metric.better == Better::higher) {
+      return metric.name;
+    }
+    found = found.empty() ? metric.name : found;
+  }
+  return found;
 }
 
 std::vector<std::string> ranking_notes(const Study& study, bool is_users_choice) {

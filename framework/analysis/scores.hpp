@@ -87,6 +87,10 @@ bool is_on_split(std::string_view metric, Split split);
 /// The held-out figures to show beside a ranking by `metric`.
 std::vector<std::string> held_out_metrics(const Results& results, const std::string& metric);
 
+/// A model's own figure, such as a recall rate, that every setting has and none is ranked by; empty
+/// if there is none.
+std::string own_metric(const Study& study, ScoreBook& book);
+
 /// Says what ranks the settings, and what to keep in mind about that.
 std::vector<std::string> ranking_notes(const Study& study, bool is_users_choice);
 

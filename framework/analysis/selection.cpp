@@ -7,8 +7,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "analysis/cell.hpp"
 #include "analysis/study.hpp"
-#include "analysis/table.hpp"
 #include "grid/expression.hpp"
 
 namespace trellis::analysis {

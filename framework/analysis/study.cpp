@@ -7,6 +7,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "analysis/cell.hpp"
+
 namespace trellis::analysis {
 namespace {
 
@@ -154,7 +156,7 @@ std::string Study::describe(std::size_t setting, bool of_problem) const {
   std::vector<std::string> parts;
   for (const Axis& axis : axes_) {
     if (axis.is_of_problem == of_problem && !axis.is_implied && !axis[setting].empty()) {
-      parts.push_back(fmt::format("{} = {}", axis.key, axis[setting]));
+      parts.push_back(fmt::format("{} = {}", axis.key, short_numeral(axis[setting])));
     }
   }
   return fmt::format("{}", fmt::join(parts, ", "));
@@ -185,8 +187,9 @@ void require_known(std::string_view kind, const std::string& name,
       hint = fmt::format("; did you mean '{}'?", key);
     }
   }
-  throw InputError(fmt::format("these results have no {} '{}'{}\nThey have: {}", kind, name, hint,
-                               fmt::join(known, ", ")));
+  throw InputError(
+      fmt::format("these results have no {} '{}'{}", kind, name,
+                  hint.empty() ? fmt::format("; they have {}", fmt::join(known, ", ")) : hint));
 }
 
 std::vector<std::string> partial_notice(const Results& results) {

@@ -82,7 +82,7 @@ bool is_loss_metric(std::string_view metric);
 /// Whether the key chooses a plugin or a variant, and so which other keys apply.
 bool is_choice_key(std::string_view key);
 
-/// Throws an InputError that lists `known` unless `name` is among them. `kind` is "metric", say.
+/// Throws an InputError unless `name` is among `known`. `kind` is "metric", say.
 void require_known(std::string_view kind, const std::string& name,
                    std::span<const std::string> known);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -14,8 +15,13 @@ namespace {
 /// Builds the table of the best settings, a few columns at a time.
 class Summary {
  public:
-  Summary(const Results& results, const Question& question)
-      : question_(&question), study_(results, question), book_(study_), ranking_(study_, book_) {}
+  Summary(const Results& results, const Question& question, const Sink& sink)
+      : question_(&question),
+        sink_(sink),
+        for_programs_(is_for_programs(sink.format)),
+        study_(results, question),
+        book_(study_),
+        ranking_(study_, book_) {}
 
   /// Shows the `top` best settings of each problem, and `most` in all.
   void choose(std::size_t top, std::size_t most) {
@@ -61,9 +67,12 @@ class Summary {
   }
 
   void add_quartiles() {
-    table_.add("median", Shown::always, [this](std::size_t row) { return spread(row).median; });
-    table_.add("q1", Shown::extra, [this](std::size_t row) { return spread(row).q1; });
-    table_.add("q3", Shown::extra, [this](std::size_t row) { return spread(row).q3; });
+    const auto& metrics = study_.rankings().values;
+    const bool is_one_value = !for_programs_ && common_run_count() == 1 && metrics.size() == 1;
+    table_.add(is_one_value ? metrics.front() : "median", Shown::always,
+               [this](std::size_t row) { return spread(row).median; });
+    add_statistic("q1", Shown::extra, [this](std::size_t row) { return spread(row).q1; });
+    add_statistic("q3", Shown::extra, [this](std::size_t row) { return spread(row).q3; });
   }
 
   void add_estimates() {
@@ -75,51 +84,50 @@ class Summary {
       intervals_.push_back(bootstrap(values));
       interquartile_means_.push_back(interquartile_mean(values));
     }
-    table_.add("ci_low", Shown::extra, [this](std::size_t row) { return intervals_[row].low; });
-    table_.add("ci_high", Shown::extra, [this](std::size_t row) { return intervals_[row].high; });
-    table_.add("iqm", Shown::detail, [this](std::size_t row) { return interquartile_means_[row]; });
-    table_.add("mean", Shown::detail, [this](std::size_t row) { return spread(row).mean; });
-    table_.add("best", Shown::detail, [this](std::size_t row) { return spread(row).best; });
+    add_statistic("ci_low", Shown::extra, [this](std::size_t row) { return intervals_[row].low; });
+    add_statistic("ci_high", Shown::extra,
+                  [this](std::size_t row) { return intervals_[row].high; });
+    add_statistic("iqm", Shown::detail,
+                  [this](std::size_t row) { return interquartile_means_[row]; });
+    add_statistic("mean", Shown::detail, [this](std::size_t row) { return spread(row).mean; });
+    add_statistic("best", Shown::detail, [this](std::size_t row) { return spread(row).best; });
   }
 
-  /// The medians of `asked_for`, of the held-out figures, and if `of_all`, of every other metric.
-  void add_medians(std::vector<std::string> asked_for, bool of_all) {
-    // The first held-out figure stays even on a narrow terminal.
-    const auto indispensable = std::ssize(asked_for) + 1;
+  /// The medians of `asked_for`, of the figures that go with the ranking, and for programs, of all.
+  void add_medians(const Words& asked_for) {
+    std::set<std::string> added;
+    const auto add = [&](const std::string& name, Shown shown) {
+      if (!name.empty() && added.insert(name).second) {
+        table_.add(name, shown, [this, scores = &book_[name]](std::size_t row) {
+          return scores->spread_of_setting(shown_[row]).median;
+        });
+      }
+    };
+    for (const std::string& name : asked_for) {
+      add(name, Shown::always);
+    }
     for (const std::string& ranked : study_.rankings().values) {
       for (const std::string& name : held_out_metrics(study_.results(), ranked)) {
-        asked_for.push_back(name);
+        add(name, is_on_split(name, Split::train) ? Shown::extra : Shown::always);
       }
     }
+    add(own_metric(study_, book_), Shown::always);
     if (shows_epochs_) {
-      asked_for.emplace_back("epochs");
+      add("epochs", Shown::always);
     }
-    for (const std::string& name : of_all ? metric_names(study_.results()) : Words{}) {
-      asked_for.push_back(name);
-    }
-    for (auto name = asked_for.begin(); name != asked_for.end(); ++name) {
-      if (std::find(asked_for.begin(), name, *name) == name) {
-        const bool is_kept =
-            name - asked_for.begin() < indispensable && !is_on_split(*name, Split::train);
-        table_.add(*name, is_kept ? Shown::always : Shown::extra,
-                   [this, scores = &book_[*name]](std::size_t row) {
-                     return scores->spread_of_setting(shown_[row]).median;
-                   });
-      }
+    for (const std::string& name : for_programs_ ? metric_names(study_.results()) : Words{}) {
+      add(name, Shown::to_programs);
     }
   }
 
-  void write(const Sink& sink, std::string_view how_to_see_all) const {
+  void write(std::string_view how_to_see_all) const {
     auto notes = partial_notice(study_.results());
-    if (!is_for_programs(sink.format)) {
-      const auto each = common_run_count();
-      const auto runs_text = !each ? "runs" : each == 1 ? "one run" : fmt::format("{} runs", *each);
-      notes.push_back(fmt::format("{} over each setting's {}, best first:",
-                                  fmt::join(study_.rankings().values, " or "), runs_text));
+    if (!for_programs_) {
+      notes.push_back(heading());
     }
-    sink.say(notes);
-    sink.skip_line();
-    sink.write(table_);
+    sink_.say(notes);
+    sink_.skip_line();
+    sink_.write(table_);
 
     notes = ranking_notes(study_, !question_->metric.empty());
     if (!study_.pooled_keys().empty()) {
@@ -131,12 +139,27 @@ class Summary {
                                   study_.settings().size(), how_to_see_all));
     }
     if (!notes.empty()) {
-      sink.skip_line();
-      sink.say(notes);
+      sink_.skip_line();
+      sink_.say(notes);
     }
   }
 
  private:
+  /// Of lone runs, a statistic only repeats the value.
+  void add_statistic(std::string name, Shown shown, std::function<Cell(std::size_t)> cell) {
+    table_.add(std::move(name), common_run_count() == 1 ? Shown::to_programs : shown,
+               std::move(cell));
+  }
+
+  [[nodiscard]] std::string heading() const {
+    const auto each = common_run_count();
+    const auto runs_text = !each ? "runs" : each == 1 ? "one run" : fmt::format("{} runs", *each);
+    const auto metrics = fmt::format("{}", fmt::join(study_.rankings().values, " or "));
+    return study_.settings().size() == 1
+               ? fmt::format("{} over {}:", metrics, runs_text)
+               : fmt::format("{} over each setting's {}, best first:", metrics, runs_text);
+  }
+
   [[nodiscard]] std::optional<std::size_t> common_run_count() const {
     for (std::size_t row = 1; row < shown_.size(); ++row) {
       if (runs(row).size() != runs(0).size()) {
@@ -156,6 +179,8 @@ class Summary {
   }
 
   const Question* question_;
+  Sink sink_;
+  bool for_programs_;
   Study study_;
   ScoreBook book_;
   Ranking ranking_;
@@ -196,32 +221,27 @@ TableColumn axis_column(const Study& study, const Axis& axis,
 void write_summary(const Results& results, const Question& question, const SummaryOptions& options,
                    const Sink& sink) {
   constexpr std::size_t most_for_people = 1000;
-  const bool for_programs = is_for_programs(sink.format);
-  Summary summary(results, question);
+  Summary summary(results, question, sink);
   summary.choose(options.top.value_or(results.rows()),
-                 for_programs || options.top ? results.rows() : most_for_people);
+                 is_for_programs(sink.format) || options.top ? results.rows() : most_for_people);
   summary.add_settings();
   summary.add_counts();
   summary.add_quartiles();
   summary.add_estimates();
-  summary.add_medians(options.beside, for_programs);
-  summary.write(sink, "--top N shows more");
+  summary.add_medians(options.beside);
+  summary.write("--top N shows more");
 }
 
-}  // namespace trellis::analysis
-
-void trellis::print_top_settings(const Results& results, std::vector<std::string> varying_keys,
-                                 std::ostream& out) {
-  if (results.rows() == 0) {
-    return;
-  }
-  const analysis::Question question{.rows = analysis::indices(results.rows()),
-                                    .varying_keys = std::move(varying_keys)};
-  analysis::Summary summary(results, question);
+void print_top_settings(const Results& results, std::vector<std::string> varying_keys,
+                        std::ostream& out) {
+  const Question question{.rows = indices(results.rows()), .varying_keys = std::move(varying_keys)};
+  Summary summary(results, question, {.tables = &out, .width = 100});
   summary.choose(10, 24);
   summary.add_settings();
   summary.add_counts();
   summary.add_quartiles();
-  summary.add_medians({}, false);
-  summary.write({.tables = &out, .width = 100}, "`trellis summary` shows more");
+  summary.add_medians({});
+  summary.write("`trellis summary` shows more");
 }
+
+}  // namespace trellis::analysis

@@ -25,13 +25,9 @@ void write_summary(const Results& results, const Question& question, const Summa
 TableColumn axis_column(const Study& study, const Axis& axis,
                         const std::vector<std::size_t>& settings);
 
-}  // namespace trellis::analysis
-
-namespace trellis {
-
 /// The head of the summary, in 100 columns and without its costlier statistics. It reads only the
 /// parameters in `varying_keys`.
 void print_top_settings(const Results& results, std::vector<std::string> varying_keys,
                         std::ostream& out);
 
-}  // namespace trellis
+}  // namespace trellis::analysis

@@ -1,6 +1,7 @@
 #include "analysis/table.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <ostream>
 
@@ -12,57 +13,7 @@ namespace trellis::analysis {
 namespace {
 
 constexpr std::size_t column_gap = 2;
-
-std::string spell_text(std::string_view text, Format format) {
-  switch (format) {
-    case Format::csv:
-      return csv_text(text);
-    case Format::json:
-      return json_text(text);
-    case Format::markdown:
-      return markdown_text(text);
-    case Format::latex:
-      return latex_text(text);
-    default:
-      return plain_text(text);
-  }
-}
-
-std::string spell_nothing(Format format) {
-  constexpr std::array spellings{"-", "", "null", "-", "--"};
-  return spellings[static_cast<std::size_t>(format)];
-}
-
-std::string latex_number(std::string_view number) {
-  const std::size_t mark = number.find('e');
-  if (number.ends_with("inf")) {
-    return number.starts_with('-') ? "$-\\infty$" : "$\\infty$";
-  }
-  if (mark == std::string_view::npos) {
-    return fmt::format("${}$", number);
-  }
-  return fmt::format("${}\\times10^{{{}}}$", number.substr(0, mark),
-                     *parse_number(number.substr(mark + 1)));
-}
-
-std::string spell_number(const std::string& number, Format format) {
-  if (format == Format::json && number.ends_with("inf")) {
-    // JSON has no word for infinity, but Python, pandas and JavaScript read this as one.
-    return number.starts_with('-') ? "-1e999" : "1e999";
-  }
-  return format == Format::latex ? latex_number(number) : number;
-}
-
-std::string rounded_text(double value, bool is_scientific) {
-  const double size = std::abs(value);
-  if (size == 0) {
-    return "0";
-  }
-  if (is_scientific || size >= 1e7) {
-    return fmt::format("{:.2e}", value);
-  }
-  return size >= 1e3 ? fmt::format("{:.0f}", value) : fmt::format("{:.4g}", value);
-}
+constexpr std::size_t bytes_a_write = 1 << 16;
 
 bool has_tiny_value(const TableColumn& column, std::size_t rows) {
   for (std::size_t row = 0; row < rows; ++row) {
@@ -73,29 +24,6 @@ bool has_tiny_value(const TableColumn& column, std::size_t rows) {
     }
   }
   return false;
-}
-
-std::string spell(const Cell& cell, Format format, bool is_scientific) {
-  if (const auto* value = std::get_if<double>(&cell)) {
-    if (std::isnan(*value)) {
-      return spell_nothing(format);
-    }
-    return spell_number(
-        is_for_programs(format) ? number_text(*value) : rounded_text(*value, is_scientific),
-        format);
-  }
-  if (const auto* count = std::get_if<std::size_t>(&cell)) {
-    return std::to_string(*count);
-  }
-  if (const auto* numeral = std::get_if<Numeral>(&cell)) {
-    return numeral->text.empty()
-               ? spell_nothing(format)
-               : spell_number(is_for_programs(format) ? std::string(numeral->text)
-                                                      : short_numeral(numeral->text),
-                              format);
-  }
-  const auto text = std::get<std::string_view>(cell);
-  return text.empty() ? spell_nothing(format) : spell_text(text, format);
 }
 
 std::size_t characters(std::string_view utf8) {
@@ -113,16 +41,6 @@ std::array<std::string_view, 3> row_marks(Format format) {
 }
 
 }  // namespace
-
-std::string short_numeral(std::string_view text) {
-  const auto number = parse_number(text);
-  return number && *number != std::floor(*number) ? fmt::format("{:.6g}", *number)
-                                                  : std::string(text);
-}
-
-Cell cell_of(const KeyColumn& column, std::size_t row) {
-  return column.is_numeric ? Cell(Numeral{column[row]}) : Cell(std::string_view(column[row]));
-}
 
 void Sink::say(const std::vector<std::string>& sentences) const {
   for (const std::string& sentence : sentences) {
@@ -153,8 +71,9 @@ void TableWriter::fit_to_width(const Table& piece) {
   for (Placed& placed : layout_) {
     std::size_t& widest = cell_widths[placed.column];
     for (std::size_t row = 0; row < piece.rows; ++row) {
-      widest = std::max(widest, characters(spell(piece.columns[placed.column].cell(row),
-                                                 Format::text, placed.is_scientific)));
+      spell(piece.columns[placed.column].cell(row), Format::text, placed.is_scientific,
+            placed.text);
+      widest = std::max(widest, characters(placed.text));
     }
   }
   const auto lay_out = [&] {
@@ -211,25 +130,29 @@ void TableWriter::start(const Table& piece) {
   if (format == Format::text) {
     fit_to_width(piece);
     if (std::any_of(layout_.begin(), layout_.end(), [](auto& at) { return !at.above.empty(); })) {
-      append_row([&](std::size_t place) { return layout_[place].above; });
+      append_row(&Placed::above);
     }
   }
-  append_row([&](std::size_t place) { return layout_[place].heading; });
+  append_row(&Placed::heading);
   if (format == Format::markdown) {
-    append_row([&](std::size_t place) { return layout_[place].is_left ? ":--" : "--:"; });
+    for (Placed& placed : layout_) {
+      placed.text = placed.is_left ? ":--" : "--:";
+    }
+    append_row(&Placed::text);
   }
   if (format == Format::latex) {
     pending_ += "\\hline\n";
   }
 }
 
-void TableWriter::append_row(const std::function<std::string(std::size_t)>& text_at) {
+void TableWriter::append_row(std::string Placed::*part) {
   const auto [before, between, after] = row_marks(sink_.format);
   pending_ += before;
-  for (std::size_t place = 0; place < layout_.size(); ++place) {
-    const Placed& placed = layout_[place];
-    const std::string text = text_at(place);
-    pending_ += place > 0 ? between : "";
+  for (const Placed& placed : layout_) {
+    const std::string& text = placed.*part;
+    if (&placed != layout_.data()) {
+      pending_ += between;
+    }
     if (sink_.format == Format::text) {
       const std::string padding(placed.width - std::min(placed.width, characters(text)), ' ');
       pending_ += placed.is_left ? text + padding : padding + text;
@@ -256,11 +179,17 @@ void TableWriter::write(const Table& piece) {
   }
   for (std::size_t row = 0; row < piece.rows; ++row, ++rows_written_) {
     pending_ += sink_.format == Format::json && rows_written_ > 0 ? "," : "";
-    append_row([&](std::size_t place) {
-      return spell(piece.columns[layout_[place].column].cell(row), sink_.format,
-                   layout_[place].is_scientific);
-    });
-    flush();
+    for (Placed& placed : layout_) {
+      if (const Cell cell = piece.columns[placed.column].cell(row);
+          row == 0 || cell != placed.cell) {
+        placed.cell = cell;
+        spell(cell, sink_.format, placed.is_scientific, placed.text);
+      }
+    }
+    append_row(&Placed::text);
+    if (pending_.size() >= bytes_a_write) {
+      flush();
+    }
   }
 }
 

@@ -1,39 +1,14 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <functional>
 #include <iosfwd>
 #include <string>
-#include <string_view>
-#include <variant>
 #include <vector>
 
-#include "grid/grid.hpp"
+#include "analysis/cell.hpp"
 
 namespace trellis::analysis {
-
-enum class Format { text, csv, json, markdown, latex };
-inline constexpr std::array<std::string_view, 5> format_names{"text", "csv", "json", "markdown",
-                                                              "latex"};
-
-/// CSV and JSON are for programs: they get every column and every digit, and no prose.
-inline bool is_for_programs(Format format) {
-  return format == Format::csv || format == Format::json;
-}
-
-/// A parameter's value, as it is stored.
-struct Numeral {
-  std::string_view text;
-};
-
-/// NaN and the empty text are "no value".
-using Cell = std::variant<double, std::size_t, std::string_view, Numeral>;
-
-/// As people see a `Numeral`: a long fraction has six digits.
-std::string short_numeral(std::string_view text);
-
-Cell cell_of(const KeyColumn& column, std::size_t row);
 
 /// Who sees a column. A narrow terminal loses the details first, then the extras, from the right.
 enum class Shown { always, extra, detail, to_programs };
@@ -80,11 +55,6 @@ class TableWriter {
   void finish();
 
  private:
-  void start(const Table& piece);
-  void fit_to_width(const Table& piece);
-  void append_row(const std::function<std::string(std::size_t place)>& text_at);
-  void flush();
-
   struct Placed {
     std::size_t column = 0;
     std::string heading;
@@ -95,7 +65,15 @@ class TableWriter {
     /// In narrow text, the first part of the heading, and what stands for it on a line above.
     std::string prefix;
     std::string above;
+    /// The cell of the row in hand. Most repeat the one above, and are not spelled again.
+    Cell cell;
+    std::string text;
   };
+
+  void start(const Table& piece);
+  void fit_to_width(const Table& piece);
+  void append_row(std::string Placed::*part);
+  void flush();
 
   Sink sink_;
   std::vector<Placed> layout_;

@@ -6,8 +6,16 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "analysis/cell.hpp"
+
 namespace trellis::analysis {
 namespace {
+
+/// The variant's value of the compared key.
+std::string name_of(const Comparison& comparison, const Variant& variant) {
+  const std::string& value = (*comparison.compared)[variant.setting];
+  return value.empty() ? "(unset)" : short_numeral(value);
+}
 
 /// Whether two settings chose the same plugins and variants, and so share their ranges.
 bool share_choices(const Study& study, std::size_t one, std::size_t other) {
@@ -68,19 +76,13 @@ std::string tuning_sentence(const Contest& contest) {
 
 }  // namespace
 
-std::string_view name_of(const Comparison& comparison, const Variant& variant) {
-  const std::string& value = (*comparison.compared)[variant.setting];
-  return value.empty() ? std::string_view("(unset)") : value;
-}
-
-std::vector<std::string> introduction(const Comparison& comparison, const Contest& contest,
-                                      const ComparisonOptions& options) {
+std::vector<std::string> introduction(const Comparison& comparison, const Contest& contest) {
   const std::size_t setting = contest.variants.front().setting;
   const std::string problem = comparison.study.describe(setting, true);
   std::string measure = contest.metric;
-  if (options.target) {
+  if (comparison.target) {
     measure = fmt::format("the epochs until {} reaches {} (a miss is infinite)",
-                          comparison.study.rankings()[setting], number_text(*options.target));
+                          comparison.study.rankings()[setting], number_text(*comparison.target));
   }
   return {fmt::format("{} compared by {}{}{}.", comparison.compared->key, measure,
                       problem.empty() ? "" : ", for ", problem),
@@ -92,7 +94,7 @@ std::string verdict(const Comparison& comparison, const Contest& contest) {
   if (contest.duels.empty()) {
     return fmt::format("No winner: {} has no rival here.", best);
   }
-  std::vector<std::string_view> level;
+  std::vector<std::string> level;
   double highest_p = 0;
   std::size_t most_pairs = 0;
   for (const Duel& duel : contest.duels_of_best()) {
@@ -101,6 +103,10 @@ std::string verdict(const Comparison& comparison, const Contest& contest) {
     if (!duel.is_won_by_first()) {
       level.push_back(name_of(comparison, contest.variants[duel.second]));
     }
+  }
+  if (contest.has_winner() && contest.variants.size() == 2) {
+    return fmt::format("Winner: {} beats {} (corrected p {:.2g}).", best,
+                       name_of(comparison, contest.variants.back()), highest_p);
   }
   if (contest.has_winner()) {
     return fmt::format("Winner: {} beats every other variant (corrected p at most {:.2g}).", best,
@@ -124,12 +130,12 @@ std::vector<std::string> warnings(const Comparison& comparison, const Contest& c
     std::vector<std::string> edges;
     for (const Axis& axis : study.axes()) {
       if (const auto edge = edge_of(study, variant, axis); !edge.empty() && !axis.is_implied) {
-        edges.push_back(
-            fmt::format("{} = {} is the {} tried", axis.key, axis[variant.setting], edge));
+        edges.push_back(fmt::format("{} = {} is the {} tried", axis.key,
+                                    short_numeral(axis[variant.setting]), edge));
       }
     }
     if (!edges.empty() && std::isfinite(variant.spread.median)) {
-      found.push_back(fmt::format("Warning: {} is best on the edge of its range: {}.",
+      found.push_back(fmt::format("Warning: {} may do better past the edge of its range: {}.",
                                   name_of(comparison, variant), fmt::join(edges, "; ")));
     }
   }

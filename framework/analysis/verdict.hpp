@@ -8,12 +8,8 @@
 // What a comparison says in words.
 namespace trellis::analysis {
 
-/// The variant's value of the compared key.
-std::string_view name_of(const Comparison& comparison, const Variant& variant);
-
 /// Which problem it is, what is reported, and how the variants were tuned.
-std::vector<std::string> introduction(const Comparison& comparison, const Contest& contest,
-                                      const ComparisonOptions& options);
+std::vector<std::string> introduction(const Comparison& comparison, const Contest& contest);
 
 /// Names the winner, or says why there is none.
 std::string verdict(const Comparison& comparison, const Contest& contest);

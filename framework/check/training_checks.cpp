@@ -1,34 +1,24 @@
 #include "check/training_checks.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <ctime>
 #include <limits>
+#include <optional>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <trellis/interface/pack.hpp>
 
+#include "check/difference.hpp"
+
 namespace trellis::check {
 namespace {
 
 constexpr std::array<std::string_view, 2> precisions{"float64", "float32"};
 
-bool has_same_numbers(std::span<const double> first, std::span<const double> second) {
-  return std::ranges::equal(first, second, [](double a, double b) {
-    return std::bit_cast<std::uint64_t>(a) == std::bit_cast<std::uint64_t>(b) ||
-           (std::isnan(a) && std::isnan(b));
-  });
-}
-
-bool has_same_bits(const Record& first, const Record& second) {
-  return first.status == second.status && has_same_numbers(first.weights, second.weights) &&
-         has_same_numbers(first.trajectories, second.trajectories) &&
-         std::ranges::equal(first.outputs, second.outputs, has_same_numbers, &Output::values,
-                            &Output::values);
-}
+bool agree(const Record& first, const Record& second) { return !first_difference(first, second); }
 
 /// What went wrong with the first run that failed or diverged; empty if none did.
 std::string first_mishap(const std::vector<Record>& records) {
@@ -128,7 +118,7 @@ Finding check_extreme_training(const Stage& stage) {
 Finding check_reset(const Stage& stage) {
   for (const std::string_view precision : precisions) {
     const auto& first = stage.crowd_records(precision);
-    if (!std::ranges::equal(first, stage.crowd(precision)->train_all(), has_same_bits)) {
+    if (!std::ranges::equal(first, stage.crowd(precision)->train_all(), agree)) {
       return {Verdict::broken,
               "the same runs gave other bits the second time; is there a static variable, or a "
               "random number that does not come from the run's seed?"};
@@ -143,7 +133,7 @@ Finding check_lanes(const Stage& stage) {
     const auto trial = stage.crowd(precision);
     const auto& together = stage.crowd_records(precision);
     for (std::size_t run = 0; run < together.size(); run += stride) {
-      if (!has_same_bits(together[run], trial->train({run})[0])) {
+      if (!agree(together[run], trial->train({run})[0])) {
         return {Verdict::broken,
                 fmt::format("in {}, seed {} has other bits alone than among {} runs: numbers leak "
                             "between lanes, or a sum's order depends on the pack",
@@ -170,7 +160,7 @@ Finding check_checkpoints(const Stage& stage) {
   const Training resuming{.resume = [&](const RunId& id) {
     return earliest.contains(id) ? std::optional(earliest.at(id)) : std::nullopt;
   }};
-  if (!std::ranges::equal(unbroken, trial->train_all(resuming), has_same_bits)) {
+  if (!std::ranges::equal(unbroken, trial->train_all(resuming), agree)) {
     return {Verdict::broken,
             "a resumed run has other bits; all that passes from epoch to epoch belongs in the "
             "state that the engine owns"};

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "check/contract.hpp"
-#include "cli/command.hpp"
-#include "cli/plugin_names.hpp"
+#include "cli/support/command.hpp"
+#include "cli/support/plugin_names.hpp"
 
 namespace trellis::cli {
 namespace {

@@ -1,36 +1,38 @@
 #include "analysis/comparison_tables.hpp"
-#include "cli/reading.hpp"
+#include "cli/support/output.hpp"
+#include "cli/support/reading.hpp"
 
 namespace trellis::cli {
 namespace {
 
 void declare_compare(options::options_description& description) {
-  description.add_options()("by", options::value<std::string>()->value_name("KEY")->required(),
+  description.add_options()("by", options::value<std::string>()->value_name("KEY"),
                             "the parameter whose values compete, such as optimizer.type")(
       "metric", options::value<std::string>()->value_name("NAME"), "the metric to compare")(
       "target", options::value<std::string>()->value_name("VALUE"),
       "compare the epochs until the metric reaches this value")(
       "table", options::value<std::string>()->value_name("NAME"),
       "only one table: variants, pairs or ranks");
-  declare_reading(description);
+  declare_where(description);
+  declare_output(description);
   declare_format(description);
 }
 
 Exit run_compare(const Arguments& arguments) {
-  const Results results(arguments.operands[0]);
-  auto question = question_of(arguments, results);
+  const Results results(given_results(arguments));
+  auto question = question_of(arguments, results, arguments.get("metric"));
   question.compared = arguments.get("by");
-  const analysis::ComparisonOptions chosen{.target = parse_number(arguments.get("target"))};
-  if (arguments.has("target") && !chosen.target) {
+  const auto target = parse_number(arguments.get("target"));
+  if (arguments.has("target") && !target) {
     throw InputError("--target takes a number, not '" + arguments.get("target") + "'");
   }
   std::optional<analysis::ComparisonTable> only;
   if (arguments.has("table")) {
     only = static_cast<analysis::ComparisonTable>(
-        chosen_word(arguments, "table", analysis::comparison_table_names));
+        arguments.word("table", analysis::comparison_table_names));
   }
   write_tables(arguments, analysis::Format::text,
-               [&](const auto& sink) { write_comparison(results, question, chosen, only, sink); });
+               [&](const auto& sink) { write_comparison(results, question, target, only, sink); });
   return Exit::done;
 }
 

@@ -1,6 +1,7 @@
 #include "analysis/export.hpp"
 
-#include "cli/reading.hpp"
+#include "cli/support/output.hpp"
+#include "cli/support/reading.hpp"
 
 namespace trellis::cli {
 namespace {
@@ -10,18 +11,19 @@ void declare_export(options::options_description& description) {
       "table", options::value<std::string>()->value_name("NAME")->default_value("runs"),
       "runs, trajectories, weights or curves")(
       "run", options::value<std::string>()->value_name("ID"), "only the run whose id starts so");
-  declare_reading(description);
+  declare_where(description);
+  declare_output(description);
   declare_format(description);
 }
 
 Exit run_export(const Arguments& arguments) {
-  const auto table = static_cast<analysis::ExportTable>(
-      chosen_word(arguments, "table", analysis::export_table_names));
+  const auto table =
+      static_cast<analysis::ExportTable>(arguments.word("table", analysis::export_table_names));
   if (arguments.has("run") && arguments.has("where")) {
     throw InputError("give --run or --where, not both");
   }
-  const Results results(arguments.operands[0]);
-  auto question = question_of(arguments, results);
+  const Results results(given_results(arguments));
+  auto question = question_of(arguments, results, "");
   if (arguments.has("run")) {
     question.rows = {results.find(arguments.get("run"))};
   }

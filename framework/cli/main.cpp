@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <cstdio>
 #include <iostream>
 
@@ -6,7 +5,7 @@
 #include <boost/program_options/parsers.hpp>
 #include <fmt/format.h>
 
-#include "cli/command.hpp"
+#include "cli/support/command.hpp"
 
 namespace trellis::cli {
 namespace {
@@ -59,6 +58,9 @@ Exit run(const std::vector<std::string>& words) {
   if (words.empty()) {
     print_overview(stderr);
     return Exit::bad_input;
+  }
+  if (words[0] == "help" && words.size() == 2) {
+    return dispatch(find_command(words[1]), {"--help"});
   }
   if (words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
     print_overview(stdout);

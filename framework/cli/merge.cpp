@@ -5,8 +5,9 @@
 
 #include <fmt/format.h>
 
-#include "cli/interruption.hpp"
-#include "cli/session.hpp"
+#include "cli/support/interruption.hpp"
+#include "cli/support/training.hpp"
+#include "cli/support/wording.hpp"
 #include "store/shards.hpp"
 
 namespace trellis::cli {

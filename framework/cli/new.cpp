@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "cli/command.hpp"
+#include "cli/support/command.hpp"
 
 namespace trellis::cli {
 namespace {
@@ -59,6 +59,12 @@ void write_from_template(const std::string& source, const fs::path& target, Kind
   }
 }
 
+/// The key whose values compete in the template's experiment.
+std::string raced_key(Kind kind) {
+  return kind == Kind::model || kind == Kind::optimizer ? fmt::format("{}.type", kind_name(kind))
+                                                        : "model.activation";
+}
+
 Exit start_plugin(const Arguments& arguments) {
   const Kind kind = kind_with_template(arguments.operands[0]);
   const std::string& name = arguments.operands[1];
@@ -72,8 +78,9 @@ Exit start_plugin(const Arguments& arguments) {
       "Wrote a working {0}. Put your idea in {1}/{1}.cpp, then build, check and race it:\n\n"
       "  cmake -S {1} -B {1}/build && cmake --build {1}/build\n"
       "  trellis check {0}/{1} --plugin-path {1}/build\n"
-      "  trellis run {1}/{1}.ini --plugin-path {1}/build\n",
-      kind_name(kind), name);
+      "  trellis run {1}/{1}.ini --plugin-path {1}/build\n"
+      "  trellis compare results/{1}.h5 --by {2}\n",
+      kind_name(kind), name, raced_key(kind));
   return Exit::done;
 }
 

@@ -6,8 +6,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "cli/command.hpp"
-#include "cli/plugin_names.hpp"
+#include "cli/support/command.hpp"
+#include "cli/support/plugin_names.hpp"
 
 namespace trellis::cli {
 namespace {
@@ -143,10 +143,8 @@ void declare_plugins(options::options_description& description) {
 }
 
 Exit show_plugins(const Arguments& arguments) {
-  const std::string format = arguments.get("format");
-  if (format != "text" && format != "markdown") {
-    throw InputError(fmt::format("--format {}: expected text or markdown", format));
-  }
+  constexpr std::array<std::string_view, 2> formats{"text", "markdown"};
+  const std::string_view format = formats[arguments.word("format", formats)];
   const Registry registry(plugin_folders(arguments));
   const bool is_all = arguments.operands.empty();
   const Plugins plugins =

@@ -1,7 +1,10 @@
 #include <iostream>
 
+#include <fmt/format.h>
+
 #include "analysis/prediction.hpp"
-#include "cli/reading.hpp"
+#include "cli/support/output.hpp"
+#include "cli/support/reading.hpp"
 
 namespace trellis::cli {
 namespace {
@@ -13,7 +16,8 @@ void declare_predict(options::options_description& description) {
       "the start of a run's id, or `best`: the best setting, its replicates averaged")(
       "metric", options::value<std::string>()->value_name("NAME"),
       "the metric that says which is best");
-  declare_reading(description);
+  declare_where(description);
+  declare_output(description);
   declare_format(description);
   declare_plugin_path(description);
 }
@@ -23,9 +27,11 @@ Exit run_predict(const Arguments& arguments) {
   if (run != "best" && (arguments.has("where") || arguments.has("metric"))) {
     throw InputError("--where and --metric choose the best setting, and do not go with a run's id");
   }
-  const Results results(arguments.operands[0]);
-  const auto panel = run == "best" ? best_setting(results, question_of(arguments, results))
-                                   : analysis::one_run(results, run);
+  const Results results(given_results(arguments));
+  const auto panel =
+      run == "best"
+          ? best_setting(results, question_of(arguments, results, arguments.get("metric")))
+          : analysis::one_run(results, run);
   const Registry registry(plugin_folders(arguments));
   const analysis::Prediction prediction(results, panel, registry, arguments.get("input"));
   const analysis::Sink remarks{&std::cerr};
@@ -38,8 +44,11 @@ Exit run_predict(const Arguments& arguments) {
   } else if (arguments.has("output")) {
     check_output(arguments, arguments.get("output"));
     prediction.write_own_format(arguments.get("output"));
+    std::cout << "Wrote " << arguments.get("output") << '\n';
   } else {
-    throw InputError("name the file to write with -o, or ask for numbers with --format csv");
+    throw InputError(fmt::format(
+        "name the file to write, as with -o out{}, or ask for numbers with --format csv",
+        std::filesystem::path(arguments.get("input")).extension().string()));
   }
   return Exit::done;
 }

@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "cli/interruption.hpp"
-#include "cli/reproduction.hpp"
-#include "cli/session.hpp"
+#include "check/difference.hpp"
+#include "cli/support/interruption.hpp"
+#include "cli/support/reading.hpp"
+#include "cli/support/reproduction.hpp"
+#include "cli/support/training.hpp"
 #include "store/snapshot.hpp"
 
 namespace trellis::cli {
@@ -36,7 +38,7 @@ Exit replay_row(store::ResultsFile& file, const Arguments& arguments) {
   const auto output = replay_output(arguments, id);
   const Training training = given_training(arguments);
   Replay replay = Replay::of(file.attributes()).value_or(Replay{file.runs()[row]});
-  replay.every = given_count(arguments, "every", 1, 1'000'000'000);
+  replay.every = arguments.count("every").value_or(1);
   const Job job = job_of(file, arguments, replay);
   require_same_data(file, row, job.plan(), 0);
   const store::Manifest manifest = job.manifest();
@@ -63,7 +65,7 @@ Exit replay_row(store::ResultsFile& file, const Arguments& arguments) {
 
 Exit replay_run(const Arguments& arguments) {
   exit_on_interruption();
-  const auto file = store::open_results(arguments.operands[0]);
+  const auto file = store::open_results(given_results(arguments));
   return file->guarded([&] { return replay_row(*file, arguments); });
 }
 

@@ -2,7 +2,8 @@
 
 #include <iostream>
 
-#include "cli/reading.hpp"
+#include "cli/support/output.hpp"
+#include "cli/support/reading.hpp"
 
 namespace trellis::cli {
 namespace {
@@ -10,22 +11,23 @@ namespace {
 void declare_report(options::options_description& description) {
   description.add_options()("metric", options::value<std::string>()->value_name("NAME"),
                             "rank by this metric");
-  declare_reading(description);
+  declare_where(description);
+  declare_output(description);
   declare_plugin_path(description);
 }
 
 Exit run_report(const Arguments& arguments) {
-  const std::filesystem::path file = arguments.operands[0];
+  const std::filesystem::path file = given_results(arguments);
   const Results results(file);
   const auto path = arguments.has("output")
                         ? std::filesystem::path(arguments.get("output"))
                         : std::filesystem::path(file).replace_extension(".html");
   check_output(arguments, path);
   const Registry registry(plugin_folders(arguments));
-  write_file(path, [&](std::ostream& page) {
-    page << report_page(results, question_of(arguments, results), registry, file.stem().string());
-  });
-  analysis::Sink{&std::cerr}.say(analysis::partial_notice(results));
+  const auto report = make_report(results, question_of(arguments, results, arguments.get("metric")),
+                                  registry, file.stem().string());
+  write_file(path, [&](std::ostream& page) { page << report.page; });
+  analysis::Sink{&std::cerr}.say(report.warnings);
   std::cout << "Wrote " << path.string() << '\n';
   return Exit::done;
 }

@@ -4,8 +4,9 @@
 #include <fmt/format.h>
 
 #include "analysis/summary.hpp"
-#include "cli/interruption.hpp"
-#include "cli/session.hpp"
+#include "cli/support/interruption.hpp"
+#include "cli/support/training.hpp"
+#include "cli/support/wording.hpp"
 #include "store/part.hpp"
 #include "store/results.hpp"
 #include "store/shards.hpp"
@@ -83,7 +84,7 @@ Exit run_grid(const Arguments& arguments) {
 
   const Results results(output);
   if (!shard) {
-    print_top_settings(results, std::move(varying_keys), std::cout);
+    analysis::print_top_settings(results, std::move(varying_keys), std::cout);
   }
   std::cout << fmt::format("Results in {}, digest {}\n", output.string(), digest);
   return report_failures(results);

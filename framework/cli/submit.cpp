@@ -6,8 +6,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "cli/session.hpp"
-#include "cli/slurm.hpp"
+#include "cli/support/slurm.hpp"
+#include "cli/support/training.hpp"
+#include "cli/support/wording.hpp"
 #include "store/part.hpp"
 #include "store/shards.hpp"
 
@@ -123,7 +124,7 @@ void declare_submit(options::options_description& description) {
 }
 
 Exit submit_grid(const Arguments& arguments) {
-  const std::size_t most_jobs = given_count(arguments, "jobs", 1, store::most_shards);
+  const std::size_t most_jobs = arguments.count("jobs", store::most_shards).value_or(1);
   if (arguments.operands.size() > 1 && !arguments.operands[1].starts_with('-')) {
     throw InputError(fmt::format("'{}' is not an option for sbatch; submit takes one experiment",
                                  arguments.operands[1]));

@@ -1,6 +1,7 @@
 #include "analysis/summary.hpp"
 
-#include "cli/reading.hpp"
+#include "cli/support/output.hpp"
+#include "cli/support/reading.hpp"
 
 namespace trellis::cli {
 namespace {
@@ -11,25 +12,21 @@ void declare_summary(options::options_description& description) {
                             "rank by this metric; further ones are shown beside it")(
       "by", options::value<std::vector<std::string>>()->value_name("KEY"),
       "pool the runs that agree in this parameter; may be repeated")(
-      "top", options::value<int>()->value_name("N"), "show the N best settings of each dataset");
-  declare_reading(description);
+      "top", options::value<std::string>()->value_name("N"),
+      "show the N best settings of each dataset");
+  declare_where(description);
+  declare_output(description);
   declare_format(description);
 }
 
 Exit run_summary(const Arguments& arguments) {
-  const Results results(arguments.operands[0]);
-  auto question = question_of(arguments, results);
-  question.pooled_by = listed(arguments, "by");
-  analysis::SummaryOptions chosen{.beside = listed(arguments, "metric")};
-  if (!chosen.beside.empty()) {
-    chosen.beside.erase(chosen.beside.begin());
-  }
-  if (arguments.has("top")) {
-    if (arguments.get<int>("top") < 1) {
-      throw InputError("--top takes a number of at least 1");
-    }
-    chosen.top = arguments.get<int>("top");
-  }
+  const Results results(given_results(arguments));
+  const Words metrics = arguments.list("metric");
+  auto question = question_of(arguments, results, metrics.empty() ? "" : metrics.front());
+  question.pooled_by = arguments.list("by");
+  const analysis::SummaryOptions chosen{
+      .beside = {metrics.begin() + (metrics.empty() ? 0 : 1), metrics.end()},
+      .top = arguments.count("top")};
   write_tables(arguments, analysis::Format::text,
                [&](const auto& sink) { write_summary(results, question, chosen, sink); });
   return Exit::done;

@@ -4,8 +4,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "cli/reproduction.hpp"
-#include "cli/session.hpp"
+#include "analysis/partition.hpp"
+#include "check/difference.hpp"
+#include "cli/support/reading.hpp"
+#include "cli/support/reproduction.hpp"
+#include "cli/support/training.hpp"
+#include "cli/support/wording.hpp"
 #include "store/digest.hpp"
 #include "store/snapshot.hpp"
 
@@ -48,15 +52,6 @@ std::vector<std::size_t> checked_rows(store::ResultsFile& file) {
   return rows;
 }
 
-/// One row from the middle of each of `count` equal stretches.
-std::vector<std::size_t> spread_sample(const std::vector<std::size_t>& rows, std::size_t count) {
-  std::vector<std::size_t> sample(std::min(count, rows.size()));
-  for (std::size_t index = 0; index < sample.size(); ++index) {
-    sample[index] = rows[(2 * index + 1) * rows.size() / (2 * sample.size())];
-  }
-  return sample;
-}
-
 /// By row, how the runs that came out otherwise differ.
 std::map<std::size_t, std::string> train_and_compare(store::ResultsFile& file,
                                                      std::span<const std::size_t> rows,
@@ -89,7 +84,7 @@ std::map<std::size_t, std::string> train_and_compare(store::ResultsFile& file,
 Exit verify_file(store::ResultsFile& file, const Arguments& arguments) {
   const Training training = given_training(arguments);
   const std::size_t wanted =
-      arguments.has("all") ? file.rows() : given_count(arguments, "sample", 32, 1'000'000'000);
+      arguments.has("all") ? file.rows() : arguments.count("sample").value_or(32);
   const auto rows = checked_rows(file);
   if (rows.empty()) {
     throw std::runtime_error("the file holds no run that could be verified");
@@ -106,7 +101,7 @@ Exit verify_file(store::ResultsFile& file, const Arguments& arguments) {
     require_same_data(file, row, plan, runs[row]);
   }
 
-  const auto sample = spread_sample(rows, wanted);
+  const auto sample = analysis::evenly_spaced(rows, wanted);
   const auto differences = train_and_compare(file, sample, plan, training);
   const std::size_t witness = differences.empty() ? sample[0] : differences.begin()->first;
   const auto changes = changes_since(file, witness, plan, runs[witness]);
@@ -138,7 +133,7 @@ Exit verify_results(const Arguments& arguments) {
   if (arguments.has("all") && arguments.has("sample")) {
     throw InputError("give --all or --sample, not both");
   }
-  const auto file = store::open_results(arguments.operands[0]);
+  const auto file = store::open_results(given_results(arguments));
   return file->guarded([&] { return verify_file(*file, arguments); });
 }
 

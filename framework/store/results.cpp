@@ -1,9 +1,5 @@
 #include "store/results.hpp"
 
-#include <mutex>
-
-#include <fmt/format.h>
-
 #include "store/snapshot.hpp"
 
 namespace trellis {
@@ -14,27 +10,13 @@ struct Results::State {
   std::vector<Metric> metrics;
   std::vector<std::int64_t> epochs;
   std::vector<std::string> trajectory_names;
-  std::mutex mutex;
 
-  auto read(const auto& reading) {
-    const std::scoped_lock lock(mutex);
+  auto read(const auto& reading) const {
     return file->guarded([&] { return reading(*file); });
   }
 };
 
-namespace {
-
 using store::ResultsFile;
-
-void require_name(std::string_view what, std::string_view name,
-                  std::span<const std::string> known) {
-  if (std::ranges::find(known, name) == known.end()) {
-    throw InputError(
-        fmt::format("the results have no {} '{}'{}", what, name, did_you_mean(name, known)));
-  }
-}
-
-}  // namespace
 
 Results::Results(const std::filesystem::path& file) : state_(std::make_unique<State>()) {
   state_->file = store::open_results(file);
@@ -60,7 +42,6 @@ const std::vector<std::string>& Results::trajectory_names() const {
 }
 
 KeyColumn Results::parameter(std::string_view key) const {
-  require_name("parameter", key, parameter_keys());
   return state_->read([&](const ResultsFile& file) {
     return key == "seed" ? file.seeds() : file.column("parameters/" + std::string(key));
   });
@@ -102,11 +83,6 @@ std::size_t Results::find(std::string_view prefix) const {
 }
 
 std::vector<double> Results::metric(std::string_view name) const {
-  std::vector<std::string> names;
-  for (const Metric& metric : metrics()) {
-    names.push_back(metric.name);
-  }
-  require_name("metric", name, names);
   return state_->read([&](const ResultsFile& file) {
     std::vector<double> values;
     hdf5::Table(file.id(), "metrics/" + std::string(name)).read(0, file.rows(), values);
@@ -116,7 +92,6 @@ std::vector<double> Results::metric(std::string_view name) const {
 
 std::vector<double> Results::trajectory(std::string_view name,
                                         std::span<const std::size_t> rows) const {
-  require_name("trajectory", name, trajectory_names());
   return state_->read([&](ResultsFile& file) {
     const std::string key(name);
     std::vector<double> values;

@@ -19,7 +19,8 @@ namespace trellis {
 
 /// A results file, or what a running or interrupted grid has finished. It blocks no writer.
 ///
-/// Rows are the stored runs in grid order. Columns are read when asked for.
+/// Rows are the stored runs in grid order. Columns are read when asked for, by one thread at a
+/// time and by the names that it lists.
 class Results {
  public:
   /// Throws an InputError for a file that is missing, not ours, damaged or of a newer format.

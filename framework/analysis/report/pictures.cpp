@@ -7,6 +7,7 @@
 
 #include "analysis/prediction.hpp"
 #include "analysis/report/json.hpp"
+#include "sdk/class_names.hpp"
 
 namespace trellis::analysis {
 namespace {
@@ -40,13 +41,6 @@ std::string figure_json(const Figure& figure) {
                        {"limits", json::numbers(figure.limits, 6)},
                        {"columns", std::to_string(figure.columns)},
                        {"isMap", json::flag(figure.is_map)}});
-}
-
-std::vector<std::string> class_names(const Schema& schema) {
-  if (!schema.two_values.empty()) {
-    return {number_text(schema.two_values[0]), number_text(schema.two_values[1])};
-  }
-  return schema.targets.empty() ? std::vector<std::string>() : schema.targets.front().categories;
 }
 
 }  // namespace
@@ -89,7 +83,7 @@ Pictures draw_pictures(const Study& study, ScoreBook& book, std::span<const Cand
       const auto changes = changed_plugins(results, network.settings, registry);
       notes.insert(changes.begin(), changes.end());
     } catch (const std::exception& error) {
-      notes.insert(fmt::format("A picture cannot be drawn: {}.", error.what()));
+      notes.insert(fmt::format("A picture cannot be drawn: {}", error.what()));
     }
   }
   pictures.notes.assign(notes.begin(), notes.end());

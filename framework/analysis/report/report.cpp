@@ -36,14 +36,6 @@ std::vector<CurvePoint> thinned(const std::vector<CurvePoint>& curve) {
   return kept;
 }
 
-std::vector<std::size_t> evenly_spaced(std::span<const std::size_t> rows, std::size_t most) {
-  std::vector<std::size_t> chosen(std::min(rows.size(), most));
-  for (std::size_t index = 0; index < chosen.size(); ++index) {
-    chosen[index] = rows[index * rows.size() / chosen.size()];
-  }
-  return chosen;
-}
-
 /// Spells the data that the page's scripts draw.
 class PageData {
  public:
@@ -81,7 +73,7 @@ class PageData {
     const Results& results = study_.results();
     const std::string settings = spell_settings();
     const std::string curves = spell_curves();
-    const Pictures pictures = draw_pictures(study_, book_, candidates_, registry, pictures_budget);
+    pictures_ = draw_pictures(study_, book_, candidates_, registry, pictures_budget);
     json::Fields statuses;
     for (std::size_t status = 0; status < status_names.size(); ++status) {
       statuses.emplace_back(status_names[status], std::to_string(count_status(
@@ -101,12 +93,15 @@ class PageData {
                          {"notes", json::array(notes_, json_text)},
                          {"axes", spell_axes()},
                          {"metrics", spell_metrics()},
+                         {"ownMetric", json_text(own_metric(study_, book_))},
                          {"settings", settings},
                          {"curves", curves},
-                         {"pictures", json::array(pictures.runs)},
-                         {"pictureNotes", json::array(pictures.notes, json_text)},
+                         {"pictures", json::array(pictures_.runs)},
+                         {"pictureNotes", json::array(pictures_.notes, json_text)},
                          {"provenance", json::object(provenance)}});
   }
+
+  [[nodiscard]] const std::vector<std::string>& picture_notes() const { return pictures_.notes; }
 
  private:
   /// Whether the metric says yes or no of each run, so that what counts is the share of 1.
@@ -249,16 +244,20 @@ class PageData {
   std::vector<std::string> notes_;
   std::span<const std::size_t> rows_;
   MedianBootstrap bootstrap_;
+  Pictures pictures_;
 };
 
 }  // namespace
 
-std::string report_page(const Results& results, const Question& question, const Registry& registry,
-                        const std::string& title) {
+Report make_report(const Results& results, const Question& question, const Registry& registry,
+                   const std::string& title) {
+  PageData page(results, question);
   // Without a `<`, no text of the user's can end the script element that holds the data.
-  const std::string data =
-      boost::replace_all_copy(PageData(results, question).spell(registry, title), "<", "\\u003c");
-  return boost::replace_first_copy(std::string(page_template), "{{data}}", data);
+  const std::string data = boost::replace_all_copy(page.spell(registry, title), "<", "\\u003c");
+  Report report{boost::replace_first_copy(std::string(page_template), "{{data}}", data),
+                partial_notice(results)};
+  std::ranges::copy(page.picture_notes(), std::back_inserter(report.warnings));
+  return report;
 }
 
 }  // namespace trellis::analysis

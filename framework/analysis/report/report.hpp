@@ -1,14 +1,21 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "analysis/study.hpp"
 #include "registry/registry.hpp"
 
 namespace trellis::analysis {
 
-/// A page that needs no other file and no network, and stays under 5 MB for any grid.
-std::string report_page(const Results& results, const Question& question, const Registry& registry,
-                        const std::string& title);
+struct Report {
+  /// It needs no other file and no network, and stays under 5 MB for any grid.
+  std::string page;
+  /// What the page lacks, as it also says itself.
+  std::vector<std::string> warnings;
+};
+
+Report make_report(const Results& results, const Question& question, const Registry& registry,
+                   const std::string& title);
 
 }  // namespace trellis::analysis

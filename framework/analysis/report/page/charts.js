@@ -72,7 +72,7 @@ function suitsLogMetric(metric, points) {
   const others = values.filter((value) => value === null || Math.abs(value) > 1e-13);
   return (
     !metrics.get(metric).isHigherBetter &&
-    suitsLogScale(others.length > 0.6 * values.length ? others : [])
+    suitsLogScale(others.length > 0.6 * values.length ? others : [], 10)
   );
 }
 

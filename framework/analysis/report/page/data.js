@@ -159,26 +159,10 @@ function formatMetric(value, metric, digits = 4) {
     : formatNumber(value, digits);
 }
 
-/** A model's own figure, such as a recall rate: one that every setting has, if there is one. */
-function ownMetric() {
-  const isCommon = ({ name }) => settings.every((setting) => spreadOf(setting, name));
-  const isRecorded = ({ name }) => settings.some(({ curves }) => curves?.of[name]);
-  const own = [...metrics.values()].filter(
-    ({ name }) =>
-      name !== settings[0].rankedBy &&
-      !/^(train_|validation_|test_|(epochs|seconds|evaluations|jacobians|converged)$)/.test(name),
-  );
-  const common = own.filter(isCommon);
-  return (
-    common.find((metric) => metric.isHigherBetter) ??
-    common[0] ??
-    (axes.length < 3 ? own.find(isRecorded) : undefined)
-  )?.name;
-}
-
 /** The metrics to show beside `shown`. */
 function companions(shown) {
-  const names = [view.metric, ...shown.flatMap((name) => metrics.get(name).heldOut), ownMetric()];
+  const heldOut = shown.flatMap((name) => metrics.get(name).heldOut);
+  const names = [view.metric, ...heldOut, report.ownMetric];
   if (shown.includes("train_loss") && names.includes("test_accuracy"))
     names.splice(2, 0, "train_accuracy");
   const value = (setting, name) => spreadOf(setting, name)?.y;

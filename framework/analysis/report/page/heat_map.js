@@ -6,7 +6,8 @@ const heatAxes = axes.filter((axis) => !(axis.isOfProblem && axis.isPooled));
 function bestHeatAxes() {
   const pairs = heatAxes.flatMap((one, place) =>
     heatAxes.slice(place + 1).map((other) => {
-      const cells = groupBy(settings, (setting) => cellKey(setting, one, other)).length;
+      const placed = withBoth(settings, one, other);
+      const cells = groupBy(placed, (setting) => cellKey(setting, one, other)).length;
       const filled = cells / (one.levels.length * other.levels.length);
       const merit = cells * filled ** 2 * ([one, other].includes(view.colourAxis) ? 1.2 : 1);
       return { merit, pair: one.levels.length < other.levels.length ? [other, one] : [one, other] };
@@ -15,6 +16,11 @@ function bestHeatAxes() {
   const pair = pairs.sort((a, b) => b.merit - a.merit)[0]?.pair ?? [];
   // Words have more room down the side.
   return pair[1]?.isNumeric && !pair[0].isNumeric ? pair.reverse() : pair;
+}
+
+/** A setting to which an axis does not apply has no place along it. */
+function withBoth(group, one, other) {
+  return group.filter((setting) => one.text(setting) !== "" && other.text(setting) !== "");
 }
 
 function cellKey(setting, one, other) {
@@ -118,7 +124,7 @@ function addHeatMap(parent, group, across, down) {
 function showHeatMaps(parent, all) {
   const plotted = [view.heatAcross, view.heatDown];
   if (!view.heatDown || view.heatDown === view.heatAcross) return;
-  const group = all.filter((setting) => spreadOf(setting, view.metric));
+  const group = withBoth(all, ...plotted).filter((setting) => spreadOf(setting, view.metric));
   for (const facet of spreadOut(byOtherProblemAxes(group, plotted), MOST_PANELS)) {
     addHeatMap(parent, facet, ...plotted);
   }

@@ -61,7 +61,10 @@ function drawSheet(canvas, { rasters: all, columns }, allClasses) {
   const classes = isByClass ? allClasses : [];
   // Of large tables by class there is room for the last one, which is the test data's.
   const rasters = classes.length * all.length > 12 ? all.slice(-1) : all;
-  const across = Math.min(columns || Math.ceil(Math.sqrt(rasters.length)), rasters.length);
+  const square = Math.ceil(Math.sqrt(rasters.length));
+  // A card is wider than tall, so a short column reads better as a line.
+  const isShortColumn = columns === 1 && rasters.length <= 3;
+  const across = isShortColumn ? rasters.length : Math.min(columns || square, rasters.length);
   const side = isByClass ? Math.min(7 * extent(classes.map((name) => name.length))[1], 60) + 6 : 0;
   const [gap, above, below] = [
     6,
@@ -71,7 +74,10 @@ function drawSheet(canvas, { rasters: all, columns }, allClasses) {
   const [, tallest] = extent(rasters.map((raster) => heightOf(raster) / raster.width));
   const room = (canvas.parentNode.clientWidth + gap) / across - gap - side;
   const width = Math.min(Math.max(room, 30), 250 / tallest);
-  const step = [side + width + gap, above + width * tallest + below + gap];
+  // A thin raster's name may need more room than it does itself.
+  const nameWidth = 7 * extent(rasters.map((raster) => raster.name.length))[1];
+  const slot = Math.max(width, Math.min(nameWidth, room));
+  const step = [side + slot + gap, above + width * tallest + below + gap];
   const size = [across * step[0] - gap, Math.ceil(rasters.length / across) * step[1]];
   [canvas.width, canvas.height] = size.map((length) => length * SHARPNESS);
   Object.assign(canvas.style, { width: `${size[0]}px`, objectFit: "contain" });
@@ -93,7 +99,7 @@ function drawSheet(canvas, { rasters: all, columns }, allClasses) {
         textAlign: "left",
         textBaseline: "bottom",
       });
-      context.fillText(raster.name, left, top - 2, isShared ? 2 * width : width);
+      context.fillText(raster.name, left, top - 2, isShared ? 2 * slot : slot);
     }
     if (raster.palette === "heat") annotate(context, raster, classes, [left, top, cell]);
   });

@@ -54,15 +54,21 @@ function rankingColumns(group) {
   ].filter(Boolean);
 }
 
+/** The best of each problem and, of a single one, also the best of each colour. */
+function leadingSettings(problems) {
+  if (problems.length > 1) {
+    const each = Math.max(1, Math.floor((2 * FEW_RANKS) / problems.length));
+    return problems.flatMap((members) => members.slice(0, each)).slice(0, 2 * FEW_RANKS);
+  }
+  const [members] = problems;
+  const coloured = bestOfEach(members, colourOf).filter((setting) => colourOf(setting) !== MUTED);
+  return members.filter((setting, place) => place < FEW_RANKS || coloured.includes(setting));
+}
+
 function showRanking(parent, group) {
   const problems = byProblem(group);
-  const each = Math.max(
-    1,
-    Math.floor(((problems.length > 1 ? 2 : 1) * FEW_RANKS) / problems.length),
-  );
-  const few = problems.flatMap((members) => members.slice(0, each)).slice(0, 2 * FEW_RANKS);
-  const isShort = group.length <= 2 * FEW_RANKS;
-  const rows = view.showsAllRanks || isShort ? group.slice(0, MOST_RANKS) : few;
+  const isShort = group.length <= (problems.length > 1 ? 3 : 2) * FEW_RANKS;
+  const rows = view.showsAllRanks || isShort ? group.slice(0, MOST_RANKS) : leadingSettings(problems);
   const columns = rankingColumns(group).filter(([, , , text]) =>
     rows.some((setting) => text(setting) !== "–"),
   );

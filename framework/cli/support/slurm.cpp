@@ -1,4 +1,4 @@
-#include "cli/slurm.hpp"
+#include "cli/support/slurm.hpp"
 
 #include <fcntl.h>
 #include <spawn.h>

@@ -1,4 +1,4 @@
-#include "cli/plugin_names.hpp"
+#include "cli/support/plugin_names.hpp"
 
 #include <fmt/format.h>
 

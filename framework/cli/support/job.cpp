@@ -1,12 +1,13 @@
-#include "cli/job.hpp"
+#include "cli/support/job.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <fstream>
 #include <numeric>
 #include <set>
 
 #include <fmt/format.h>
+
+#include "cli/support/wording.hpp"
 
 /// Written by the build.
 extern "C" const char trellis_commit[];  // NOLINT(*-avoid-c-arrays): a C symbol
@@ -156,27 +157,6 @@ std::filesystem::path given_output(const Arguments& arguments, const std::string
     throw InputError(fmt::format("-o needs the name of a file, not '{}'", output.string()));
   }
   return output;
-}
-
-std::size_t given_count(const Arguments& arguments, const std::string& option,
-                        std::size_t otherwise, std::size_t most) {
-  if (!arguments.has(option)) {
-    return otherwise;
-  }
-  const double number = parse_number(arguments.get(option)).value_or(0);
-  if (number < 1 || number > static_cast<double>(most) || number != std::floor(number)) {
-    throw InputError(fmt::format("--{} takes a whole number from 1 to {}, not '{}'", option, most,
-                                 arguments.get(option)));
-  }
-  return static_cast<std::size_t>(number);
-}
-
-std::string count_text(std::size_t count, std::string_view noun) {
-  std::string digits = std::to_string(count);
-  for (std::size_t end = digits.size(); end > 3; end -= 3) {
-    digits.insert(end - 3, 1, ',');
-  }
-  return fmt::format("{} {}{}", digits, noun, count == 1 ? "" : "s");
 }
 
 }  // namespace trellis::cli

@@ -1,4 +1,4 @@
-#include "cli/progress.hpp"
+#include "cli/support/progress.hpp"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -9,6 +9,7 @@
 
 #include <fmt/format.h>
 
+#include "cli/support/wording.hpp"
 #include "store/ticker.hpp"
 
 namespace trellis::cli {
@@ -28,18 +29,6 @@ std::string fit_to_terminal(const std::string& words, double share) {
 }
 
 }  // namespace
-
-std::string duration_text(std::chrono::duration<double> duration) {
-  const auto seconds = std::llround(duration.count());
-  if (duration < 10s) {
-    return fmt::format("{:.2f} s", duration.count());
-  }
-  if (seconds < 60) {
-    return fmt::format("{} s", seconds);
-  }
-  return seconds < 3600 ? fmt::format("{} min {} s", seconds / 60, seconds % 60)
-                        : fmt::format("{} h {} min", seconds / 3600, seconds / 60 % 60);
-}
 
 Progress::Progress(std::size_t runs, double cost)
     : runs_(runs),

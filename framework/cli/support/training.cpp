@@ -1,13 +1,12 @@
-#include "cli/session.hpp"
-
-#include <array>
+#include "cli/support/training.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "cli/crash_report.hpp"
-#include "cli/interruption.hpp"
-#include "cli/progress.hpp"
+#include "cli/support/crash_report.hpp"
+#include "cli/support/interruption.hpp"
+#include "cli/support/progress.hpp"
+#include "cli/support/wording.hpp"
 
 namespace trellis::cli {
 namespace {
@@ -17,15 +16,6 @@ namespace fs = std::filesystem;
 constexpr double largest_results = 1e12;
 constexpr std::string_view how_to_shrink =
     "record less (train.record_every, train.record) or train fewer runs";
-
-std::string bytes_text(double bytes) {
-  constexpr std::array units{"kB", "MB", "GB", "TB", "PB"};
-  std::size_t unit = 0;
-  for (bytes /= 1000; bytes >= 999.5 && unit + 1 < units.size(); bytes /= 1000) {
-    ++unit;
-  }
-  return fmt::format("{:.{}f} {}", bytes, bytes < 9.95 ? 1 : 0, units[unit]);
-}
 
 /// New runs are on the disk twice for a moment: in their part and in the finished file.
 void check_room(const fs::path& results, double bytes, const store::Survey& survey) {
@@ -61,7 +51,7 @@ void declare_threads(options::options_description& description) {
 }
 
 Training given_training(const Arguments& arguments) {
-  Training training{.threads = given_count(arguments, "threads", 0, 4096)};
+  Training training{.threads = arguments.count("threads", 4096).value_or(0)};
   if (arguments.has("checkpoint-every")) {
     const double seconds = parse_number(arguments.get("checkpoint-every")).value_or(0);
     if (seconds <= 0 || seconds > 1e6) {

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "cli/job.hpp"
+#include "cli/support/job.hpp"
 #include "engine/train.hpp"
 #include "store/destination.hpp"
 

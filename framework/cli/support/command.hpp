@@ -1,6 +1,9 @@
 #pragma once
 
+#include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <boost/program_options/options_description.hpp>
@@ -26,6 +29,14 @@ struct Arguments {
   [[nodiscard]] T get(const std::string& option) const {
     return has(option) ? given[option].as<T>() : T{};
   }
+  /// The place in `words` of the option's value, else an InputError.
+  [[nodiscard]] std::size_t word(const std::string& option,
+                                 std::span<const std::string_view> words) const;
+  /// The value of an option that takes a whole number from 1 to `most`, if it was given.
+  [[nodiscard]] std::optional<std::size_t> count(const std::string& option,
+                                                 std::size_t most = 1'000'000'000) const;
+  /// The values of an option that may be repeated, each of which may be a list with commas.
+  [[nodiscard]] Words list(const std::string& option) const;
 };
 
 /// One `trellis` command. An InputError from `run` ends it with status 2, any other with 1.

@@ -2,13 +2,9 @@
 
 #include <atomic>
 #include <chrono>
-#include <string>
 #include <thread>
 
 namespace trellis::cli {
-
-/// As "0.42 s", "17 s", "3 min 5 s" or "2 h 10 min".
-std::string duration_text(std::chrono::duration<double> duration);
 
 /// While it lives it shows how far training is, on standard error: a bar on a terminal, and a
 /// plain line now and then elsewhere.

@@ -3,30 +3,15 @@
 #include <filesystem>
 #include <functional>
 #include <iosfwd>
-#include <span>
-#include <string>
-#include <string_view>
 
-#include "analysis/study.hpp"
 #include "analysis/table.hpp"
-#include "cli/command.hpp"
+#include "cli/support/command.hpp"
 
-// What the commands that read a results file have in common.
+// Where the commands that read a results file write.
 namespace trellis::cli {
 
-/// `--where` and `--output`.
-void declare_reading(options::options_description& description);
+void declare_output(options::options_description& description);
 void declare_format(options::options_description& description);
-
-/// The runs that `--where` selects, ranked by `--metric`.
-analysis::Question question_of(const Arguments& arguments, const Results& results);
-
-/// The place in `words` of the option's value, else an InputError.
-std::size_t chosen_word(const Arguments& arguments, const std::string& option,
-                        std::span<const std::string_view> words);
-
-/// The values of an option that may be repeated, each of which may be a list with commas.
-std::vector<std::string> listed(const Arguments& arguments, const std::string& option);
 
 /// Refuses a `path` that would overwrite results, or a file that the command reads.
 void check_output(const Arguments& arguments, const std::filesystem::path& path);

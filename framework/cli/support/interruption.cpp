@@ -1,4 +1,4 @@
-#include "cli/interruption.hpp"
+#include "cli/support/interruption.hpp"
 
 #include <signal.h>
 #include <sys/time.h>
@@ -6,7 +6,7 @@
 
 #include <string_view>
 
-#include "cli/command.hpp"
+#include "cli/support/command.hpp"
 
 namespace trellis::cli {
 namespace {

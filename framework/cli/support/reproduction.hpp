@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/job.hpp"
+#include "cli/support/job.hpp"
 #include "store/results_file.hpp"
 
 /// What `verify` and `replay` share: training stored runs again, and explaining a difference.
@@ -24,9 +24,6 @@ void require_same_data(store::ResultsFile& file, std::size_t row, const Plan& pl
 /// What differs between the file's making and now: code, build, and parameters of that run.
 std::vector<std::string> changes_since(store::ResultsFile& file, std::size_t row, const Plan& plan,
                                        std::size_t run);
-
-/// The first thing that both records hold and whose bits differ; nothing if they agree.
-std::optional<std::string> first_difference(const Record& stored, const Record& fresh);
 
 /// Says why a difference may have come about.
 void explain_difference(const std::vector<std::string>& changes);

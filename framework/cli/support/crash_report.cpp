@@ -1,4 +1,4 @@
-#include "cli/crash_report.hpp"
+#include "cli/support/crash_report.hpp"
 
 #include <dlfcn.h>
 #include <signal.h>
@@ -12,7 +12,7 @@
 #include <execinfo.h>
 #include <fmt/format.h>
 
-#include "cli/command.hpp"
+#include "cli/support/command.hpp"
 #include "engine/train.hpp"
 #include "store/digest.hpp"
 

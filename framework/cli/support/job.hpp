@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/command.hpp"
+#include "cli/support/command.hpp"
 #include "engine/plan.hpp"
 #include "store/manifest.hpp"
 
@@ -53,12 +53,5 @@ void declare_experiment_options(options::options_description& description);
 Experiment given_experiment(const Arguments& arguments);
 /// `-o`, else `results/NAME` with `ending`.
 std::filesystem::path given_output(const Arguments& arguments, const std::string& ending = ".h5");
-
-/// The value of an option that takes a whole number from 1 to `most`, else `otherwise`.
-std::size_t given_count(const Arguments& arguments, const std::string& option,
-                        std::size_t otherwise, std::size_t most);
-
-/// As "1 run" or "11,520 runs".
-std::string count_text(std::size_t count, std::string_view noun);
 
 }  // namespace trellis::cli

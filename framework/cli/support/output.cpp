@@ -1,4 +1,4 @@
-#include "cli/reading.hpp"
+#include "cli/support/output.hpp"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -10,9 +10,6 @@
 #include <iostream>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include "analysis/selection.hpp"
 
 namespace trellis::cli {
 namespace {
@@ -21,7 +18,7 @@ using analysis::Format;
 
 std::optional<Format> format_of(const Arguments& arguments) {
   if (arguments.has("format")) {
-    return static_cast<Format>(chosen_word(arguments, "format", analysis::format_names));
+    return static_cast<Format>(arguments.word("format", analysis::format_names));
   }
   constexpr std::array extensions{".txt", ".csv", ".json", ".md", ".tex"};
   const auto* const found = std::find(extensions.begin(), extensions.end(),
@@ -54,50 +51,14 @@ void fill_file(const std::filesystem::path& file, const std::filesystem::path& n
 
 }  // namespace
 
-void declare_reading(options::options_description& description) {
-  description.add_options()(
-      "where", options::value<std::vector<std::string>>()->value_name("CONDITION"),
-      "only the runs with KEY=VALUE[,VALUE], or for which an expression such as "
-      "'optimizer.lr < 0.1' holds; may be repeated")(
-      "output,o", options::value<std::string>()->value_name("FILE"), "the file to write");
+void declare_output(options::options_description& description) {
+  description.add_options()("output,o", options::value<std::string>()->value_name("FILE"),
+                            "the file to write");
 }
 
 void declare_format(options::options_description& description) {
   description.add_options()("format", options::value<std::string>()->value_name("FORMAT"),
                             "text, csv, json, markdown or latex; FILE's extension also tells");
-}
-
-analysis::Question question_of(const Arguments& arguments, const Results& results) {
-  const auto metrics = listed(arguments, "metric");
-  return {.rows = analysis::select_rows(results, arguments.get<std::vector<std::string>>("where")),
-          .metric = metrics.empty() ? "" : metrics.front()};
-}
-
-std::size_t chosen_word(const Arguments& arguments, const std::string& option,
-                        std::span<const std::string_view> words) {
-  const auto found = std::find(words.begin(), words.end(), arguments.get(option));
-  if (found == words.end()) {
-    throw InputError(fmt::format("--{} takes {}, not '{}'", option, fmt::join(words, ", "),
-                                 arguments.get(option)));
-  }
-  return found - words.begin();
-}
-
-std::vector<std::string> listed(const Arguments& arguments, const std::string& option) {
-  if (!arguments.has(option)) {
-    return {};
-  }
-  const auto* const one = boost::any_cast<std::string>(&arguments.given[option].value());
-  if (one != nullptr) {
-    return {*one};
-  }
-  std::vector<std::string> items;
-  for (std::string list : arguments.get<std::vector<std::string>>(option)) {
-    std::replace(list.begin(), list.end(), ',', ' ');
-    const auto more = split_items(list);
-    items.insert(items.end(), more.begin(), more.end());
-  }
-  return items;
 }
 
 void check_output(const Arguments& arguments, const std::filesystem::path& path) {

@@ -1,0 +1,33 @@
+#include "cli/support/reading.hpp"
+
+#include <fmt/format.h>
+
+#include "analysis/selection.hpp"
+
+namespace trellis::cli {
+
+std::filesystem::path given_results(const Arguments& arguments) {
+  std::filesystem::path file = arguments.operands[0];
+  if (file.extension() == ".ini") {
+    throw InputError(
+        fmt::format("{} is an experiment, not a Trellis results file; `trellis run` trains it into "
+                    "results/{}.h5",
+                    file.string(), file.stem().string()));
+  }
+  return file;
+}
+
+void declare_where(options::options_description& description) {
+  description.add_options()(
+      "where", options::value<Words>()->value_name("CONDITION"),
+      "only the runs with KEY=VALUE[,VALUE], or for which an expression such as "
+      "'optimizer.lr < 0.1' holds; may be repeated");
+}
+
+analysis::Question question_of(const Arguments& arguments, const Results& results,
+                               std::string metric) {
+  return {.rows = analysis::select_rows(results, arguments.get<Words>("where")),
+          .metric = std::move(metric)};
+}
+
+}  // namespace trellis::cli
