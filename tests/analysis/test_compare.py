@@ -75,6 +75,7 @@ def test_holm_corrects_over_all_pairs(trellis):
     expected = np.minimum(np.maximum.accumulate(np.sort(raw) * [6, 5, 4, 3, 2, 1]), 1)
     assert [pair["p_uncorrected"] for pair in pairs] == approx(raw)
     assert sorted(pair["p_holm"] for pair in pairs) == approx(expected)
+    assert {(it["p_holm"] < 0.05, it["first_wins"]) for it in pairs} == {(1, "yes"), (0, "no")}
     # 6 tests times 2 / 2^7 is above 0.05, and times 2 / 2^8 below.
     assert (
         "at least 8 pairs" in trellis("compare", results.path, *BY_RATE, "--where", "seed<8").stdout
@@ -86,7 +87,7 @@ def test_a_clear_winner_is_named_in_the_metrics_direction(trellis, metric):
     results = trellis.run(xor_grid(6, "type = sgd, adam"))
     set_by(results, metric, ["optimizer.type", "seed"], lambda kind, seed: seed + (kind == "adam"))
     text = trellis("compare", results.path, *BY_TYPE, "--metric", metric).stdout
-    assert f"Winner: {'sgd' if metric == 'train_loss' else 'adam'}" in text
+    assert ("sgd beats adam" if metric == "train_loss" else "adam beats sgd") in text
     text = trellis(
         "compare", results.path, *BY_TYPE, "--metric", metric, "--where", "seed<6"
     ).stdout
@@ -203,5 +204,6 @@ def test_what_cannot_be_compared_is_refused(trellis):
         ("seed", "replicates"),
     ]:
         assert message in trellis("compare", results.path, "--by", key, status=2).stderr
+    assert "these vary: optimizer.lr" in trellis("compare", results.path, status=2).stderr
     answer = ask(trellis, "compare", results, "--by", "train.loss", "--metric", "train_accuracy")
     assert {row["train.loss"] for row in answer["variants"]} == {"sse", "mse"}

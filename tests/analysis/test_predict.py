@@ -34,7 +34,7 @@ def test_regression_is_in_the_targets_units(trellis):
 
 def test_best_averages_the_best_setting_and_an_id_is_one_network(trellis):
     results = trellis.run(MIXED)
-    x = np.array([-0.7, 0.0, 0.31])
+    x = np.linspace(-1, 1, 9000)  # more rows than are predicted at once
     trellis.write("new.csv", "x\n" + "\n".join(map(str, x)))
 
     def network(run):
@@ -51,8 +51,10 @@ def test_best_averages_the_best_setting_and_an_id_is_one_network(trellis):
     runs = results["parameters/model.activation"] == best["model.activation"]
     runs &= results["parameters/optimizer.lr"] == best["optimizer.lr"]
     (runs,) = np.nonzero(runs & (results["status"] != "diverged"))
-    assert predicted("best") == approx(np.mean([network(run) for run in runs], axis=0))
-    assert predicted(results["id"][runs[3]][:10]) == approx(network(runs[3]))
+    assert np.allclose(
+        predicted("best"), np.mean([network(run) for run in runs], axis=0), rtol=1e-9
+    )
+    assert np.allclose(predicted(results["id"][runs[3]][:10]), network(runs[3]), rtol=1e-9)
 
     diverged = results["id"][results["status"] == "diverged"][0]
     refusal = trellis("predict", results.path, "--run", diverged, "--input", "new.csv", status=2)
@@ -99,7 +101,7 @@ def test_a_smudged_picture_is_recalled_as_a_picture(trellis):
     smudged[:2] ^= True
     write_bmp(trellis.folder / "smudged.bmp", smudged)
     predict = ("predict", results.path, "--input", "smudged.bmp")
-    assert "-o" in trellis(*predict, status=2).stderr
+    assert "-o out.bmp" in trellis(*predict, status=2).stderr
     trellis(*predict, "-o", "recalled.bmp")
     (row,) = ask(trellis, "predict", results, "--input", "smudged.bmp")
     assert list(row.values()) == list(np.where(pictures[1], 1, -1).ravel())

@@ -1,5 +1,6 @@
 import shutil
 
+import numpy as np
 import pytest
 from analysis.browser import Browser
 from analysis.cases import FLOWERS, MIXED, ask, write_flowers, xor_grid
@@ -86,6 +87,31 @@ def test_many_variants_are_listed_best_first(trellis, browser):
     medians = [row["median"] for row in ask(trellis, "summary", results)]
     assert browser.value(f"{points}.map((point) => point.x)") == pytest.approx(medians, rel=1e-4)
     assert browser.complaints() == []
+
+
+def test_the_short_ranking_has_each_variant_and_the_heat_map_only_what_applies(trellis, browser):
+    rates = "lr = logspace(0.01, 0.1, 8)"
+    variants = f"[optimizer.adam]\n{rates}\n[optimizer.sgd]\n{rates}\n[optimizer.least_squares]"
+    results = trellis.run(
+        "[dataset.runge]\n[model.mlp]\n[train]\nepochs = 200\n" + variants,
+    )
+    assert "sgd" not in [row["optimizer.type"] for row in ask(trellis, "summary", results)[:6]]
+    open_report(trellis, browser, results)
+    assert {row[1] for row in browser.value(RANKING)} == {"adam", "sgd", "least_squares"}
+    heat_map = "Chart.getChart(document.querySelector('[aria-label^=Heat]'))"
+    assert browser.value(f"{heat_map}.data.datasets[0].data.length") == 16
+
+
+def test_confusions_count_every_row_of_a_table_whose_classes_take_turns(trellis, browser):
+    rows = np.arange(1500)
+    # One row of the first class in ten looks like the second.
+    looks = np.eye(3)[np.where(rows % 30 == 0, 1, rows % 3)]
+    lines = [f"{a},{b},{c},{'xyz'[row % 3]}\n" for row, (a, b, c) in enumerate(looks)]
+    trellis.write("flowers.csv", "a,b,c,kind\n" + "".join(lines))
+    keys = ["dataset.validation=0", "dataset.test=0", "experiment.seeds=1", "optimizer.type=adam"]
+    open_report(trellis, browser, trellis.run(FLOWERS, *(f"--set={key}" for key in keys)))
+    shares = browser.value("report.pictures[0].figures[0].rasters[0].values")
+    assert shares == [0.9, 0.1, 0, 0, 1, 0, 0, 0, 1]
 
 
 @pytest.mark.parametrize("rate", [0.1, 1e200])

@@ -16,6 +16,10 @@ from pytest import approx
 from scipy import stats
 
 
+def headings(text):
+    return text.splitlines()[2].split()
+
+
 def test_statistics_match_numpy_with_diverged_and_converged_runs(trellis):
     results = trellis.run(MIXED)
     assert {"finished", "converged", "diverged"} <= set(results["status"])
@@ -68,7 +72,7 @@ def test_a_setting_does_not_win_by_its_survivors(trellis):
 def test_shows_only_what_varies_and_says_what_ranks(trellis):
     results = trellis.run(xor_grid(2, "type = sgd, adam\nlr = 0.1, 0.2"))
     text = trellis("summary", results.path).stdout
-    assert [word for word in text.splitlines()[2].split() if "." in word] == [
+    assert [word for word in headings(text) if "." in word] == [
         "optimizer.type",
         "optimizer.lr",
     ]
@@ -79,6 +83,23 @@ def test_shows_only_what_varies_and_says_what_ranks(trellis):
     assert {row["metric"] for row in ask(trellis, "summary", results)} == {"validation_loss"}
     assert "test_accuracy" in trellis("summary", results.path).stdout
     assert "optimistic" in trellis("summary", results.path, "--metric", "test_loss").stdout
+
+
+def test_a_scaled_regression_also_shows_its_error_in_the_targets_units(trellis):
+    trellis.write("flowers.csv", "area,price\n" + "".join(f"{x},{x * 300.5}\n" for x in range(40)))
+    scaled = trellis.run(FLOWERS)
+    assert headings(trellis("summary", scaled.path).stdout)[-2:] == ["test_loss", "test_rmse"]
+    unscaled = trellis.run(FLOWERS, "--set", "dataset.scale=none")
+    assert headings(trellis("summary", unscaled.path).stdout)[-1] == "test_loss"
+
+
+def test_a_lone_run_shows_its_models_own_figure_and_no_statistics(trellis):
+    results = trellis.run("[dataset.random_patterns]\n[model.hopfield]\n[optimizer.projection]")
+    text = trellis("summary", results.path).stdout
+    assert text.startswith("overlap over one run:")
+    assert headings(text)[-3:] == ["overlap", "recall_rate", "epochs"]
+    (row,) = ask(trellis, "summary", results)
+    assert row["median"] == row["q1"] == row["overlap"] == 1
 
 
 def test_datasets_and_losses_are_ranked_apart(trellis):
@@ -156,7 +177,7 @@ def test_run_ends_with_the_best_settings_in_100_columns(trellis):
         (["--where", "optimizer.lr >"], "cannot read the formula"),
         (["--where", 'optimizer.type != "sdg"'], "no run has the value 'sdg'"),
         (["--format", "xml"], "text, csv, json"),
-        (["--top", "0"], "at least 1"),
+        (["--top", "0"], "a whole number from 1"),
         (["-o", "grid1.h5"], "only reads"),
         (["-o", "no/such/folder.csv"], "cannot write no/such/folder.csv"),
     ],
@@ -186,7 +207,7 @@ def test_files_that_are_not_whole_results_are_refused(trellis, command):
         file.attrs["format_version"] = 2
     for name, message in [
         ("absent.h5", "No such file"),
-        ("grid1.ini", "not a Trellis results file"),
+        ("grid1.ini", "trains it into results/grid1.h5"),
         ("other.h5", "not a Trellis results file"),
         ("cut.h5", "damaged"),
         (results.path.name, "newer"),

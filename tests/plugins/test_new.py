@@ -5,7 +5,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from conftest import BUILD, Trellis
+from conftest import BUILD, Results, Trellis
 
 KINDS = ["activation", "optimizer", "model", "dataset"]
 
@@ -28,28 +28,37 @@ def installed(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def built(installed):
-    """The templates; the last comes from the build tree, the others from the moved install."""
+def raced(installed):
+    """Per kind, what the commands that `new` advises print. The last comes from the build tree."""
 
-    def build(kind):
+    def follow_advice(kind):
         author = Trellis(installed.folder) if kind == KINDS[-1] else installed
         advice = author("new", kind, f"my_{kind}").stdout.splitlines()
-        shell(next(line for line in advice if "cmake" in line), installed.folder)
+        commands = " && ".join(line for line in advice if line.startswith("  "))
+        return shell(f"PATH='{author.program.parent}':$PATH; {commands}", installed.folder)
 
     with ThreadPoolExecutor() as pool:
-        list(pool.map(build, KINDS))
-    return installed
+        return dict(zip(KINDS, pool.map(follow_advice, KINDS), strict=True))
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_template_is_built_checked_and_raced(built, kind):
+def test_a_template_is_built_checked_and_raced(installed, raced, kind):
     name = f"my_{kind}"
-    plugins = ["--plugin-path", f"{name}/build"]
-    built("check", name, *plugins)
-    results = built.run(built.folder / name / f"{name}.ini", *plugins)
+    assert "winner" in raced[kind].lower() and "budgets differ" not in raced[kind]
+    results = Results(installed.folder / f"results/{name}.h5")
     chosen = results["parameters/" + ("model.activation" if kind == KINDS[0] else f"{kind}.type")]
     curves = results["trajectories/train_loss"][chosen == name]
     assert (results["metrics/train_loss"][chosen == name] / curves[:, 0]).min() < 0.1
+
+
+@pytest.mark.usefixtures("raced")
+def test_a_trained_network_needs_its_activation_but_not_its_optimizer(installed):
+    installed.write("new.csv", "x\n0\n")
+    own = ["results/my_optimizer.h5", "--where", "optimizer.type=my_optimizer"]
+    peak = installed("predict", *own, "--input", "new.csv").stdout.split()[1]
+    assert float(peak) == pytest.approx(1, abs=0.2)
+    assert installed("report", *own).stderr == ""
+    assert "--plugin-path" in installed("report", "results/my_activation.h5").stderr
 
 
 def test_the_install_uses_nothing_of_the_build_tree(installed):
