@@ -102,12 +102,14 @@ class OutputWriter {
 
 class Assembly {
  public:
-  Assembly(const Inventory& inventory, hid_t file)
+  Assembly(const Inventory& inventory, std::vector<std::size_t> rows, hid_t file,
+           std::function<void(std::size_t)> wait_for)
       : inventory_(&inventory),
         manifest_(&inventory.manifest()),
         file_(file),
         text_(file),
-        rows_(inventory.stored_rows()) {}
+        wait_for_(std::move(wait_for)),
+        rows_(std::move(rows)) {}
 
   std::string write() {
     write_runs();
@@ -201,6 +203,7 @@ class Assembly {
     Digest digest;
     Record record;
     for (std::size_t row = 0; row < rows_.size(); ++row) {
+      wait_for_(rows_[row]);
       inventory_->read(rows_[row], record);
       statuses.push_back(record.status);
       messages.codes.push_back(dictionary.code(record.message, messages));
@@ -238,6 +241,7 @@ class Assembly {
   const Manifest* manifest_;
   hid_t file_;
   netcdf::TextWriter text_;
+  std::function<void(std::size_t)> wait_for_;
   /// Per row of the file, its row in the manifest and its cell.
   std::vector<std::size_t> rows_;
   std::vector<std::uint32_t> cells_;
@@ -246,10 +250,12 @@ class Assembly {
 
 }  // namespace
 
-std::string assemble(const Inventory& inventory, const std::filesystem::path& path) {
+std::string assemble(const Inventory& inventory, std::vector<std::size_t> rows,
+                     const std::filesystem::path& path,
+                     const std::function<void(std::size_t)>& wait_for) {
   try {
     hdf5::Handle file = hdf5::create_file(path);
-    std::string digest = Assembly(inventory, file).write();
+    std::string digest = Assembly(inventory, std::move(rows), file, wait_for).write();
     hdf5::check(H5Fclose(file.release()));
     return digest;
   } catch (const hdf5::Error& error) {

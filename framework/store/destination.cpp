@@ -6,8 +6,8 @@
 
 #include <fmt/format.h>
 
-#include "store/assemble.hpp"
 #include "store/checkpoints.hpp"
+#include "store/draft.hpp"
 #include "store/folder_lock.hpp"
 #include "store/snapshot.hpp"
 #include "store/ticker.hpp"
@@ -92,6 +92,7 @@ struct Destination::State {
       : lock(results),
         path(weakly_canonical(absolute(results))),
         scratch(lock.folder() / "assembling"),
+        spare(lock.folder() / "keeping"),
         holdings(results, manifest, lenders, O_RDWR),
         checkpoints(lock.folder()) {}
 
@@ -113,24 +114,16 @@ struct Destination::State {
     }
   }
 
-  std::string write_scratch(const Inventory& inventory) const {
-    const File file(scratch, O_WRONLY | O_CREAT);
-    // The disk works while the file is being made, which leaves little to wait for at the end.
-    const auto flusher = start_ticker(std::chrono::milliseconds(10), [&] { file.start_sync(); });
-    std::string digest = assemble(inventory, scratch);
-    file.sync();
-    return digest;
-  }
-
   fs::path keep_part(const Part& losing) const {
     const Manifest manifest = losing.manifest();
     Inventory inventory(manifest);
     for (const auto& source : holdings.snapshot.sources()) {
       inventory.add(source);
     }
-    write_scratch(inventory);
-    fs::path name = name_to_keep(path, scratch);
-    rename(scratch, name);
+    Draft kept(inventory, spare, Draft::Rows::stored);
+    kept.finish();
+    fs::path name = name_to_keep(path, spare);
+    rename(spare, name);
     return name;
   }
 
@@ -150,13 +143,16 @@ struct Destination::State {
 
   FolderLock lock;
   fs::path path;
+  /// The drafts of the results, and of a part's runs that they leave out.
   fs::path scratch;
+  fs::path spare;
   Holdings holdings;
   Checkpoints checkpoints;
   std::shared_ptr<Part> part;
   std::mutex mutex;
   std::atomic<bool> has_unsynced = false;
   std::exception_ptr sync_failure;
+  std::optional<Draft> draft;
   std::jthread syncer;
 };
 
@@ -164,12 +160,10 @@ Destination::Destination(const fs::path& results, const Manifest& manifest,
                          std::span<const fs::path> lenders)
     : state_(std::make_unique<State>(results, manifest, lenders)) {
   remove(state_->scratch);
+  remove(state_->spare);
 }
 
-Destination::~Destination() {
-  std::error_code ignored;
-  remove(state_->scratch, ignored);
-}
+Destination::~Destination() = default;
 
 const Survey& Destination::survey() const { return state_->holdings.survey; }
 
@@ -184,6 +178,7 @@ void Destination::begin() {
     state.part = Part::create(state.lock.folder(), manifest);
     state.holdings.inventory.add(state.part);
   }
+  state.draft.emplace(state.holdings.inventory, state.scratch, Draft::Rows::all);
   state.syncer = start_ticker(sync_interval, [&] { state.sync_news(); });
 }
 
@@ -205,6 +200,7 @@ void Destination::add(std::span<const Record> records) {
   for (const auto& entry : entries) {
     inventory.add(*state.part, entry);
   }
+  state.draft->arrive(records);
 }
 
 void Destination::save(std::span<const Checkpoint> checkpoints) {
@@ -223,14 +219,16 @@ Destination::Outcome Destination::finish() {
   state.syncer = {};
   state.check_syncs();
 
-  Outcome outcome;
+  const bool is_up_to_date = holdings.survey.is_up_to_date;
+  if (!is_up_to_date && !state.draft) {
+    state.draft.emplace(holdings.inventory, state.scratch, Draft::Rows::stored);
+  }
+  Outcome outcome{is_up_to_date ? holdings.snapshot.file->attributes().at("digest")
+                                : state.draft->finish()};
   for (const auto& part : holdings.parts_losing_runs) {
     outcome.kept.push_back(state.keep_part(*part));
   }
-  if (holdings.survey.is_up_to_date) {
-    outcome.digest = holdings.snapshot.file->attributes().at("digest");
-  } else {
-    outcome.digest = state.write_scratch(holdings.inventory);
+  if (!is_up_to_date) {
     if (holdings.file_loses_runs) {
       outcome.kept.push_back(state.keep_file());
     }

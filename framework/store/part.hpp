@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 #include <memory>
 #include <mutex>
@@ -47,7 +48,8 @@ class Part final : public RecordSource {
   Layouts layouts_;
   std::uint64_t first_block_;
   std::mutex appending_;
-  std::uint64_t end_;
+  /// Records are read while others are appended.
+  std::atomic<std::uint64_t> end_;
   /// The bytes from `window_start_` on, since records are mostly read in the order written.
   std::string window_;
   std::uint64_t window_start_ = 0;

@@ -53,7 +53,7 @@ std::shared_ptr<ResultsFile> open_results(const fs::path& results) {
   }
   ::close(descriptor);
   const std::unique_ptr<const char, int (*)(const char*)> removal(scratch.c_str(), ::unlink);
-  assemble(inventory, scratch);
+  assemble(inventory, inventory.stored_rows(), scratch);
   return std::make_shared<ResultsFile>(scratch);
 }
 
