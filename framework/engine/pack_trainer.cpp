@@ -36,16 +36,12 @@ PackTrainer<T>::PackTrainer(std::vector<Run<T>*> runs, std::size_t width, const 
       state_(method, width),
       active_(first_lanes(runs_.size())),
       epoch_(runs_[0]->progress.epoch),
+      recorder_(runs_, width, epoch_, !runs_[0]->progress.state.empty()),
       loss_(width) {
   pack_.settings = lanes_[0].settings;
   const std::vector<Metric>& metrics = runs_[0]->layout().metrics;
   metrics_.resize(metrics.size() * width);
   train_loss_row_ = std::ranges::find(metrics, "train_loss", &Metric::name) - metrics.begin();
-  for (std::size_t row = 0; row < metrics.size(); ++row) {
-    if (metrics[row].has_trajectory) {
-      trajectory_rows_.push_back(row);
-    }
-  }
 }
 
 template <class T>
@@ -91,6 +87,7 @@ void PackTrainer<T>::advance(std::int64_t until, Clock::time_point deadline) {
       observe(outcome);
     }
   } while (!has_reached(until) && Clock::now() < deadline);
+  recorder_.flush();
   charge_time();
 }
 
@@ -103,7 +100,7 @@ void PackTrainer<T>::observe(Outcome outcome) {
   const LaneMask impatient =
       method_.has_patience ? apply_patience(outcome, active_ & ~outcome.diverged) : 0;
   LaneMask ending = active_ & (outcome.converged | outcome.stopped | outcome.diverged | impatient);
-  if (ending == 0 && epoch_ < next_record_) {
+  if (ending == 0 && epoch_ < recorder_.next_epoch()) {
     return;
   }
   measure();
@@ -111,6 +108,7 @@ void PackTrainer<T>::observe(Outcome outcome) {
   if (ending == 0) {
     return;
   }
+  recorder_.flush();
   if (impatient != 0) {
     state_.restore_best_weights(impatient);
     measure();
@@ -205,33 +203,13 @@ void PackTrainer<T>::measure_norms(const T* values, double* norms) const {
 /// Records for the runs that want this epoch, and returns those whose last epoch it is.
 template <class T>
 LaneMask PackTrainer<T>::record() {
-  LaneMask complete = 0;
-  next_record_ = std::numeric_limits<std::int64_t>::max();
-  for_each_lane(active_, [&](std::size_t lane) {
-    Record& record = runs_[lane]->progress.record;
-    const std::vector<std::int64_t>& epochs = record.layout->epochs;
-    auto& next = next_epochs_[lane];
-    if (next == nullptr) {
-      next = &*std::ranges::lower_bound(epochs, epoch_);
-      record.trajectories.reserve(epochs.size() * trajectory_rows_.size());
-    }
-    if (*next == epoch_) {
-      for (const std::size_t row : trajectory_rows_) {
-        record.trajectories.push_back(static_cast<T>(metrics_[row * width() + lane]));
-      }
-      if (record.layout->has_weight_history) {
-        record.outputs.resize(1, {"weight_history"});
-        state_.append_weights(lane, record.outputs[0].values);
-      }
-      if (epoch_ == epochs.back()) {
-        complete |= lane_bit(lane);
-        return;
-      }
-      ++next;
-    }
-    next_record_ = std::min(next_record_, *next);
+  const auto noted = recorder_.note(epoch_, active_, metrics_.data());
+  for_each_lane(method_.records_weights ? noted.recorded : 0, [&](std::size_t lane) {
+    std::vector<Output>& outputs = runs_[lane]->progress.record.outputs;
+    outputs.resize(1, {"weight_history"});
+    state_.append_weights(lane, outputs[0].values);
   });
-  return complete;
+  return noted.complete;
 }
 
 template <class T>

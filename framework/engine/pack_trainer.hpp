@@ -9,6 +9,7 @@
 
 #include "engine/method.hpp"
 #include "engine/pack_state.hpp"
+#include "engine/recorder.hpp"
 #include "engine/run.hpp"
 
 namespace trellis {
@@ -60,15 +61,10 @@ class PackTrainer {
   LaneMask active_;
   LaneMask on_target_ = 0;
   std::int64_t epoch_;
-  /// Per lane, its place in its layout's epochs.
-  std::array<const std::int64_t*, most_lanes> next_epochs_{};
-  /// The next epoch at which some run records.
-  std::int64_t next_record_ = 0;
+  Recorder<T> recorder_;
   Clock::time_point charged_until_;
   std::vector<Run<T>*> ended_;
 
-  /// The rows of `metrics_` that have a trajectory.
-  std::vector<std::size_t> trajectory_rows_;
   std::size_t train_loss_row_;
   /// [metric][lane]
   std::vector<double> metrics_;

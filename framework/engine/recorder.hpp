@@ -1,0 +1,108 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <limits>
+#include <numeric>
+#include <span>
+#include <vector>
+
+#include "engine/run.hpp"
+
+namespace trellis {
+
+/// Keeps the trajectories of a pack's runs, each at the epochs that its layout lists.
+///
+/// Values wait here, side by side, until `flush`: going to every run's record at every epoch
+/// would miss the cache.
+template <class T>
+class Recorder {
+ public:
+  /// The lanes that recorded an epoch, and those whose last epoch it was.
+  struct Noted {
+    LaneMask recorded = 0;
+    LaneMask complete = 0;
+  };
+
+  /// The runs, which must outlive it, are at `epoch`; if they `go_on`, they have seen to that one.
+  Recorder(std::span<Run<T>* const> runs, std::size_t width, std::int64_t epoch, bool go_on)
+      : runs_(runs), width_(width) {
+    const std::vector<Metric>& metrics = runs[0]->layout().metrics;
+    for (std::size_t row = 0; row < metrics.size(); ++row) {
+      if (metrics[row].has_trajectory) {
+        rows_.push_back(row);
+      }
+    }
+    for (const Run<T>* run : runs) {
+      const std::vector<std::int64_t>& epochs = run->layout().epochs;
+      to_come_.emplace_back(std::ranges::lower_bound(epochs, epoch + (go_on ? 1 : 0)),
+                            epochs.end());
+      next_epoch_ = std::min(next_epoch_, to_come_.back().front());
+    }
+  }
+
+  /// The next epoch that some run records.
+  [[nodiscard]] std::int64_t next_epoch() const { return next_epoch_; }
+
+  /// Takes `metrics`, which are [metric][lane], for those of `lanes` that want this epoch.
+  Noted note(std::int64_t epoch, LaneMask lanes, const double* metrics) {
+    Noted noted;
+    next_epoch_ = never;
+    for_each_lane(lanes, [&](std::size_t lane) {
+      std::span<const std::int64_t>& epochs = to_come_[lane];
+      if (epochs.front() == epoch) {
+        noted.recorded |= lane_bit(lane);
+        epochs = epochs.subspan(1);
+      }
+      noted.complete |= epochs.empty() ? lane_bit(lane) : 0;
+      next_epoch_ = std::min(next_epoch_, epochs.empty() ? never : epochs.front());
+    });
+    if (waiting_ == lanes_.size()) {
+      flush();
+    }
+    T* to = values_.reserve(lanes_.size() * point_size()) + waiting_ * point_size();
+    for (const std::size_t row : rows_) {
+      to = std::copy_n(metrics + row * width_, width_, to);
+    }
+    lanes_[waiting_++] = noted.recorded;
+    return noted;
+  }
+
+  /// Brings the runs' records up to date.
+  void flush() {
+    const std::span waiting(lanes_.data(), std::exchange(waiting_, 0));
+    const LaneMask lanes = std::reduce(waiting.begin(), waiting.end(), LaneMask{0}, std::bit_or());
+    for_each_lane(lanes, [&](std::size_t lane) {
+      Record& record = runs_[lane]->progress.record;
+      std::vector<double>& kept = record.trajectories;
+      kept.reserve(record.layout->epochs.size() * rows_.size());
+      const auto has_lane = [&](LaneMask recorded) { return (recorded & lane_bit(lane)) != 0; };
+      auto to = kept.insert(kept.end(), std::ranges::count_if(waiting, has_lane) * rows_.size(), 0);
+      for (std::size_t point = 0; point < waiting.size(); ++point) {
+        for (std::size_t row = 0; has_lane(waiting[point]) && row < rows_.size(); ++row) {
+          *to++ = values_[point * point_size() + row * width_ + lane];
+        }
+      }
+    });
+  }
+
+ private:
+  static constexpr std::int64_t never = std::numeric_limits<std::int64_t>::max();
+
+  [[nodiscard]] std::size_t point_size() const { return rows_.size() * width_; }
+
+  std::span<Run<T>* const> runs_;
+  std::size_t width_;
+  /// The metrics that have a trajectory.
+  std::vector<std::size_t> rows_;
+  /// Per run, the epochs that it has yet to record.
+  std::vector<std::span<const std::int64_t>> to_come_;
+  std::int64_t next_epoch_ = never;
+  /// For each of the `waiting_` epochs, who recorded it, and the values as [trajectory][lane].
+  std::array<LaneMask, 32> lanes_{};
+  Buffer<T> values_;
+  std::size_t waiting_ = 0;
+};
+
+}  // namespace trellis
