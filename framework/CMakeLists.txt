@@ -15,7 +15,7 @@ target_include_directories(trellis_sdk
 target_include_directories(trellis_sdk SYSTEM
   PUBLIC $<BUILD_INTERFACE:${XSIMD_INCLUDE_DIR}> PRIVATE ${RANDOM123_INCLUDE_DIR})
 target_compile_features(trellis_sdk PUBLIC cxx_std_20)
-target_compile_options(trellis_sdk PUBLIC ${TRELLIS_MATHS_OPTIONS})
+target_compile_options(trellis_sdk PUBLIC ${TRELLIS_MATHS_OPTIONS} PRIVATE -fno-semantic-interposition)
 target_precompile_headers(trellis_sdk REUSE_FROM trellis_precompiled)
 target_link_libraries(trellis_sdk PUBLIC fmt::fmt
   PRIVATE PkgConfig::utf8proc ZLIB::ZLIB ${CSV_LIBRARY}

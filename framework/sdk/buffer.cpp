@@ -18,6 +18,10 @@ void* allocate_zeroed(std::size_t bytes) {
   if (alignment == huge_page) {
     // Shuffled rows of a large dataset would otherwise miss the TLB one by one.
     madvise(memory, size, MADV_HUGEPAGE);
+    // The pages then read as zeros, and cost nothing until some thread writes to them.
+    if (madvise(memory, size, MADV_DONTNEED) == 0) {
+      return memory;
+    }
   }
   std::memset(memory, 0, bytes + buffer_alignment);
   return memory;

@@ -7,5 +7,6 @@ struct Sigmoid {
 
   auto operator()(auto x, auto beta) const { return sigmoid(beta * x); }
   auto operator()(auto x) const { return sigmoid(x); }
+  auto derivative(auto y) const { return fma(-y, y, y); }
 };
 TRELLIS_ACTIVATION(Sigmoid, "sigmoid")

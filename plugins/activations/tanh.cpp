@@ -7,5 +7,6 @@ struct Tanh {
 
   auto operator()(auto x, auto beta) const { return tanh(beta * x); }
   auto operator()(auto x) const { return tanh(x); }
+  auto derivative(auto y) const { return fma(-y, y, 1); }
 };
 TRELLIS_ACTIVATION(Tanh, "tanh")

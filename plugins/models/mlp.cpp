@@ -5,8 +5,8 @@
 #include <trellis/initialiser.hpp>
 #include <trellis/interface/activation.hpp>
 #include <trellis/model.hpp>
-#include <trellis/simd/funnel.hpp>
 
+#include "mlp_funnel.hpp"
 #include "mlp_shape.hpp"
 
 using namespace trellis;
@@ -32,7 +32,7 @@ class Mlp final : public SupervisedModel<T>, public Jacobians<T>, public LinearO
     plan.weights = plan.layers.back().end();
     plan.scratch =
         mlp::block_samples(plan.layers, 1, problem.real_bytes) * mlp::sample_numbers(plan.layers) +
-        plan.weights;
+        3 * plan.weights;
     if (problem.stored_weights > 0) {
       return plan;
     }
@@ -88,8 +88,8 @@ class Mlp final : public SupervisedModel<T>, public Jacobians<T>, public LinearO
                         const Dense<T>& dense = stages_[index].dense;
                         for (std::size_t sample = 0; sample < count; ++sample) {
                           dense.gradient(
-                              inputs + sample * dense.layer().inputs * width,
-                              deltas + sample * dense.layer().outputs * width, 1, false,
+                              inputs + sample * dense.pitch().inputs * width,
+                              deltas + sample * dense.pitch().outputs * width, 1, false,
                               jacobian + ((first + sample) * outputs + output) * row_size);
                         }
                       });
@@ -101,12 +101,13 @@ class Mlp final : public SupervisedModel<T>, public Jacobians<T>, public LinearO
     const Layer& last = layers_.back();
     const std::size_t bias = last.has_bias ? 1 : 0;
     LinearSystem system{.offset = last.offset, .columns = last.inputs + bias, .free_columns = bias};
+    const std::size_t pitch = stages_.back().dense.pitch().inputs;
     const Batch rows{.count = this->pack_.train_rows()};
     this->for_each_block(
         Split::train, rows, [&](const Block<T>& block, std::size_t, std::size_t count) {
-          forward(weights, block.inputs, count, false);
+          pass(weights, block.inputs, count, false, false);
           const T* features = inputs_of(stages_.size() - 1, block.inputs);
-          for (std::size_t sample = 0; sample < count; ++sample, features += last.inputs) {
+          for (std::size_t sample = 0; sample < count; ++sample, features += pitch) {
             system.design.insert(system.design.end(), features, features + last.inputs);
             system.design.insert(system.design.end(), bias, 1.0);
           }
@@ -129,16 +130,24 @@ class Mlp final : public SupervisedModel<T>, public Jacobians<T>, public LinearO
         layers_(std::move(layers)) {
     const std::size_t most_rows = std::ranges::max(pack.sizes.rows);
     this->block_ = std::min(this->block_, most_rows > 0 ? most_rows : this->block_);
+    this->ahead_ = {layers_.back().end(), pack.width()};
+    Pitch pitch{.outputs = layers_[0].inputs};
     for (const Layer& layer : layers_) {
-      const char* key = &layer == &layers_.back() ? "output_activation" : "activation";
+      const bool is_hidden = &layer != &layers_.back();
+      // Rows of whole vectors spare a lone run its partial stores.
+      const std::size_t step = is_hidden && pack.width() == 1 ? V::size : 1;
+      pitch = {pitch.outputs, round_up(layer.outputs, step)};
+      const char* key = is_hidden ? "activation" : "output_activation";
       const auto& plugin = pack.template chosen<ActivationPlugin>(key);
-      const std::size_t size = this->block_ * layer.outputs * pack.width();
-      stages_.push_back({Dense<T>(layer, pack),
+      const std::size_t size = this->block_ * pitch.outputs * pack.width();
+      stages_.push_back({Dense<T>(layer, pack, pitch),
                          plugin.is_identity ? nullptr : plugin.create(pack.under(key)),
                          Buffer<T>(size), Buffer<T>(size)});
     }
-    if (pack.width() > 1 && this->outputs_ == 1 && stages_.size() > 1 && stages_[0].activation) {
-      zeros_ = Buffer<T>(layers_.back().inputs * pack.width());
+    if (this->outputs_ == 1 && stages_.size() > 1 && stages_[0].activation) {
+      Stage& hidden = stages_[stages_.size() - 2];
+      funnel_.emplace(hidden.dense, layers_.back(), *hidden.activation, hidden.values.data(),
+                      hidden.slopes.data(), pack.width());
     }
   }
 
@@ -146,80 +155,48 @@ class Mlp final : public SupervisedModel<T>, public Jacobians<T>, public LinearO
     return stage == 0 ? first_inputs : stages_[stage - 1].values.data();
   }
 
-  /// Whether the last two layers are taken together.
-  [[nodiscard]] bool has_funnel() const { return !zeros_.empty(); }
-
-  Funnel<T> funnel(const T* weights, const T* inputs, std::size_t samples, bool for_backward) {
-    const std::size_t index = stages_.size() - 2;
-    const Layer& hidden = layers_[index];
-    const auto bias_of = [&](const Layer& layer) {
-      return layer.has_bias ? weights + layer.bias_offset() * this->width_ : zeros_.data();
-    };
-    return {.samples = samples,
-            .input_count = hidden.inputs,
-            .units = hidden.outputs,
-            .inputs = inputs_of(index, inputs),
-            .matrix = weights + hidden.offset * this->width_,
-            .bias = bias_of(hidden),
-            .output_weights = weights + layers_.back().offset * this->width_,
-            .output_bias = bias_of(layers_.back()),
-            .values = for_backward ? stages_[index].values.data() : nullptr,
-            .slopes = for_backward ? stages_[index].slopes.data() : nullptr};
-  }
-
   T* forward(const T* weights, const T* inputs, std::size_t samples, bool for_backward) override {
-    return pass(weights, inputs, samples, for_backward, has_funnel());
+    return pass(weights, inputs, samples, for_backward, funnel_.has_value());
   }
 
   T* pass(const T* weights, const T* inputs, std::size_t samples, bool for_backward,
           bool may_fuse) {
-    T* outputs = stages_.back().values.data();
-    for (std::size_t index = 0; index < stages_.size(); ++index) {
-      // The activation holds the funnel's loop, since its formula is the heart of it.
-      if (index + 2 == stages_.size() && may_fuse && samples >= Funnel<T>::tile &&
-          layers_[index].inputs <= most_fused_inputs &&
-          stages_[index].activation->pass_through(funnel(weights, inputs, samples, for_backward),
-                                                  outputs)) {
-        ++index;
+    Stage* const last = &stages_.back();
+    for (Stage* stage = stages_.data(); stage <= last; ++stage) {
+      if (may_fuse && stage + 1 == last &&
+          funnel_->forward(weights, inputs, samples, for_backward, last->values.data())) {
+        ++stage;
       } else {
-        stages_[index].dense.forward(weights, inputs_of(index, inputs), samples,
-                                     stages_[index].values.data());
+        stage->dense.forward(weights, inputs, samples, stage->values.data());
       }
-      if (Stage& stage = stages_[index]; stage.activation) {
-        stage.activation->apply(stage.values.data(), for_backward ? stage.slopes.data() : nullptr,
-                                samples * layers_[index].outputs);
+      if (stage->activation) {
+        stage->activation->apply(stage->values.data(),
+                                 for_backward ? stage->slopes.data() : nullptr,
+                                 samples * stage->dense.pitch().outputs);
       }
+      inputs = stage->values.data();
     }
-    return outputs;
+    return last->values.data();
   }
 
   void backward(const T* weights, const T* inputs, T* deltas, std::size_t samples, bool adds,
                 T* gradient) override {
     undo_output_activation(deltas, samples);
-    std::size_t top = stages_.size() - 1;
-    if (has_funnel()) {
-      const Layer& hidden = layers_[--top];
-      const bool is_whole = top == 0 && hidden.inputs <= most_funnel_inputs;
-      const auto part = [&](std::size_t offset) { return gradient + offset * this->width_; };
-      const auto bias_of = [&](const Layer& layer) {
-        return layer.has_bias ? part(layer.bias_offset()) : nullptr;
-      };
-      const FunnelGradient<T> parts{is_whole ? part(hidden.offset) : nullptr, bias_of(hidden),
-                                    part(layers_.back().offset), bias_of(layers_.back()), adds};
-      const Funnel<T> layers = funnel(weights, inputs, samples, true);
-      Activation<T>& activation = *stages_[top].activation;
-      activation.passes_back() ? activation.pass_back(layers, deltas, parts)
-                               : funnel_backward(layers, deltas, parts, this->width_);
-      if (is_whole) {
-        return;
-      }
-      deltas = stages_[top].slopes.data();
+    if (funnel_) {
+      funnel_->backward(deltas, adds, gradient);
     }
-    const bool has_top_bias = top + 1 < stages_.size();
-    propagate(weights, inputs, top, deltas, samples, false,
+    if (!funnel_ || !funnel_->is_whole()) {
+      backward_by_layers(weights, inputs, deltas, samples, adds, gradient);
+    }
+  }
+
+  [[gnu::noinline]] void backward_by_layers(const T* weights, const T* inputs, T* deltas,
+                                            std::size_t samples, bool adds, T* gradient) {
+    const std::size_t top = stages_.size() - (funnel_ ? 2 : 1);
+    propagate(weights, inputs, top, funnel_ ? stages_[top].slopes.data() : deltas, samples, false,
               [&](std::size_t index, const T* below, const T* above) {
                 stages_[index].dense.matrix_gradient(below, above, samples, adds, gradient);
-                if (index != top || !has_top_bias) {
+                if (index != top || !funnel_) {
                   stages_[index].dense.bias_gradient(above, samples, adds, gradient);
                 }
               });
@@ -251,13 +228,9 @@ class Mlp final : public SupervisedModel<T>, public Jacobians<T>, public LinearO
     }
   }
 
-  /// With more inputs, the tiles of a plain product gain more than the funnel does.
-  static constexpr std::size_t most_fused_inputs = 8;
-
   std::vector<Layer> layers_;
   std::vector<Stage> stages_;
-  /// The bias of a layer without one; empty if the network has no funnel.
-  Buffer<T> zeros_;
+  std::optional<mlp::FunnelPass<T>> funnel_;
   Buffer<T> seeds_;
 };
 TRELLIS_MODEL(Mlp, "mlp")

@@ -12,7 +12,7 @@ namespace trellis {
 /// Applies `Author`'s `operator()(x, parameters...)`. The derivative comes from dual numbers, or
 /// from `derivative(x, y, parameters...)` if the author has a cheaper one; `derivative(y)` also
 /// spares storing it. A second `operator()(x)`, with the same bits, serves packs whose parameters
-/// all have their defaults.
+/// all have their defaults; `derivative(y)` then belongs to that one.
 template <class Author, class T>
 class FormulaActivation final : public Activation<T> {
  public:
@@ -26,18 +26,26 @@ class FormulaActivation final : public Activation<T> {
   }
 
   bool pass_through(const Funnel<T>& funnel, T* outputs) override {
+    using Vectors = Vec<T, funnel_vectors>;
+    const bool is_wide = width_ >= Vectors::size;
+    if (!is_wide && funnel.samples < funnel_samples) {
+      return false;
+    }
     dispatch(funnel.slopes != nullptr, [&](auto with_slopes, auto with_parameters) {
-      apply_in_funnel<with_slopes, with_parameters>(funnel, outputs);
+      is_wide ? apply_in_funnel<Vectors, 1, with_slopes, with_parameters>(funnel, outputs)
+              : apply_in_funnel<V, funnel_samples, with_slopes, with_parameters>(funnel, outputs);
     });
     return true;
   }
 
-  [[nodiscard]] bool passes_back() const override { return has_slope_of_value; }
+  [[nodiscard]] bool passes_back() const override {
+    return has_defaults_ ? uses_slope_of_value<false> : uses_slope_of_value<true>;
+  }
 
   void pass_back(const Funnel<T>& funnel, const T* deltas,
                  const FunnelGradient<T>& gradient) override {
     if constexpr (has_slope_of_value) {
-      funnel_backward<SlopeOfValue>(funnel, deltas, gradient, width_);
+      funnel_backward<Across::lanes, SlopeOfValue>(funnel, deltas, gradient, width_);
     }
   }
 
@@ -50,6 +58,10 @@ class FormulaActivation final : public Activation<T> {
 
   static constexpr bool has_slope_of_value =
       requires(const Author author, V y) { author.derivative(y); };
+
+  template <bool WithParameters>
+  static constexpr bool uses_slope_of_value =
+      has_slope_of_value && !(has_shortcut && WithParameters);
 
   struct SlopeOfValue {
     auto operator()(const auto& y) const { return Author{}.derivative(y); }
@@ -92,7 +104,7 @@ class FormulaActivation final : public Activation<T> {
     const Author author;
     if constexpr (!WithSlopes) {
       return author(x, parameters...);
-    } else if constexpr (has_slope_of_value) {
+    } else if constexpr (uses_slope_of_value<(sizeof...(parameters) > 0)>) {
       const X y = author(x, parameters...);
       keep(y, X(author.derivative(y)));
       return y;
@@ -126,22 +138,26 @@ class FormulaActivation final : public Activation<T> {
     }
   }
 
-  template <bool WithSlopes, bool WithParameters>
-  [[gnu::noinline]] TRELLIS_KERNEL void apply_in_funnel(const Funnel<T>& funnel, T* outputs) const {
-    const auto widened = []<class Given>(const Given& given) -> decltype(auto) {
-      if constexpr (std::is_same_v<Given, V>) {
-        return Vec<T, Funnel<T>::tile>(given);
-      } else {
-        return given;
-      }
-    };
-    for (std::size_t lane = 0; lane < width_; lane += V::size) {
-      with_arguments<V, WithParameters>(lane, [&](const auto&... parameters) {
-        funnel_forward<!has_slope_of_value>(
-            funnel, width_, lane, outputs, [&](const auto& x, auto keep) {
-              return evaluate<WithSlopes>(x, keep, widened(parameters)...);
+  template <class Lanes, std::size_t Samples, bool WithSlopes, bool WithParameters>
+  [[gnu::noinline]] TRELLIS_KERNEL void apply_in_funnel(const Funnel<T>& given, T* outputs) const {
+    const Funnel<T> funnel = given;  // a copy, which no store can change
+    const std::size_t width = width_;
+    for (std::size_t lane = 0; lane < width; lane += Lanes::size) {
+      with_arguments<Lanes, WithParameters>(lane, [&](const auto&... parameters) {
+        funnel_forward<Lanes, Samples, !uses_slope_of_value<WithParameters>>(
+            funnel, width, lane, outputs, [&]<class X>(const X& x, auto keep) {
+              return evaluate<WithSlopes>(x, keep, widened<X>(parameters)...);
             });
       });
+    }
+  }
+
+  template <class X, class Given>
+  static decltype(auto) widened(const Given& given) {
+    if constexpr (std::is_same_v<Given, V>) {
+      return X(given);
+    } else {
+      return given;
     }
   }
 

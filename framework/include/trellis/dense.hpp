@@ -7,23 +7,37 @@
 
 namespace trellis {
 
+/// The elements from one sample to the next, among a layer's inputs and among its outputs. In a
+/// pack of one lane they may be rounded up to whole vectors, whose spare elements mean nothing.
+struct Pitch {
+  std::size_t inputs;
+  std::size_t outputs;
+};
+
 /// A fully connected layer's three products. Its inputs and outputs are [sample][unit][lane].
 template <class T>
 class Dense {
  public:
   Dense(const Layer& layer, const Pack<T>& pack)
-      : layer_(layer), width_(pack.width()), host_(pack.host), ones_(padded(width_)) {
+      : Dense(layer, pack, {layer.inputs, layer.outputs}) {}
+  Dense(const Layer& layer, const Pack<T>& pack, Pitch pitch)
+      : layer_(layer),
+        pitch_(pitch),
+        width_(pack.width()),
+        host_(pack.host),
+        ones_(padded(width_)) {
     std::fill(ones_.begin(), ones_.end(), 1);
   }
 
   [[nodiscard]] const Layer& layer() const { return layer_; }
+  [[nodiscard]] const Pitch& pitch() const { return pitch_; }
 
   /// outputs = bias + inputs × matrix. `weights` are the whole model's.
   void forward(const T* weights, const T* inputs, std::size_t samples, T* outputs) const {
     run({.rows = samples,
-         .columns = layer_.outputs,
+         .columns = pitch_.outputs,
          .depth = layer_.inputs,
-         .left = {inputs, layer_.inputs},
+         .left = {inputs, pitch_.inputs},
          .right = {weights + layer_.offset * width_, layer_.outputs},
          .result = outputs,
          .start = layer_.has_bias ? weights + layer_.bias_offset() * width_ : nullptr});
@@ -39,16 +53,17 @@ class Dense {
                        T* gradient) const {
     T* result = gradient + layer_.offset * width_;
     if (layer_.outputs == 1) {  // one column is also one row, which fills the vectors
-      sum_into(result, adds, 1, layer_.inputs, samples, {deltas, 0, 1}, inputs);
+      sum_into(result, adds, 1, layer_.inputs, samples, {deltas, 0, pitch_.outputs},
+               {inputs, pitch_.inputs});
     } else {
-      sum_into(result, adds, layer_.inputs, layer_.outputs, samples, {inputs, 1, layer_.inputs},
-               deltas);
+      sum_into(result, adds, layer_.inputs, layer_.outputs, samples, {inputs, 1, pitch_.inputs},
+               {deltas, pitch_.outputs});
     }
   }
   void bias_gradient(const T* deltas, std::size_t samples, bool adds, T* gradient) const {
     if (layer_.has_bias) {
       sum_into(gradient + layer_.bias_offset() * width_, adds, 1, layer_.outputs, samples,
-               {ones_.data(), 0, 0}, deltas);
+               {ones_.data(), 0, 0}, {deltas, pitch_.outputs});
     }
   }
 
@@ -62,9 +77,9 @@ class Dense {
       transpose(layer_.inputs, layer_.outputs, matrix, turned_.data());
     }
     run({.rows = samples,
-         .columns = layer_.inputs,
+         .columns = pitch_.inputs,
          .depth = layer_.outputs,
-         .left = {deltas, layer_.outputs},
+         .left = {deltas, pitch_.outputs},
          .right = turned,
          .result = input_deltas,
          .factors = slopes});
@@ -77,8 +92,8 @@ class Dense {
   static constexpr std::size_t row_step = 12;
 
   void sum_into(T* result, bool adds, std::size_t rows, std::size_t columns, std::size_t samples,
-                MatrixView<T> left, const T* right) const {
-    run({rows, columns, samples, left, {right, columns}, result, adds ? result : nullptr, columns});
+                MatrixView<T> left, MatrixView<T> right) const {
+    run({rows, columns, samples, left, right, result, adds ? result : nullptr, columns});
   }
 
   void run(const Product<T>& product) const {
@@ -96,6 +111,7 @@ class Dense {
   }
 
   Layer layer_;
+  Pitch pitch_;
   std::size_t width_;
   const Host* host_;
   Buffer<T> ones_;

@@ -21,19 +21,17 @@ struct Block {
 template <class T>
 class Feed {
  public:
-  explicit Feed(const Pack<T>& pack) : pack_(pack) {}
+  explicit Feed(const Pack<T>& pack)
+      : pack_(pack),
+        input_row_(pack.schema->inputs * pack.width()),
+        target_row_(pack.schema->outputs * pack.width()) {}
 
   Block<T> block(Split split, Batch rows) {
-    const std::size_t width = pack_.width();
-    const std::size_t inputs = pack_.schema->inputs * width;
-    const std::size_t outputs = pack_.schema->outputs * width;
-    const Samples<T>* whole = rows.order == nullptr ? in_order(split) : nullptr;
-    if (whole != nullptr) {
-      return {whole->inputs.data() + rows.first * inputs,
-              whole->targets.data() + rows.first * outputs};
+    const Block<T>& whole = in_order_[static_cast<std::size_t>(split)];
+    if (rows.order != nullptr || (whole.inputs == nullptr && !put_in_order(split))) {
+      return gather(split, rows, gathered_);
     }
-    gather(split, rows, gathered_);
-    return {gathered_.inputs.data(), gathered_.targets.data()};
+    return {whole.inputs + rows.first * input_row_, whole.targets + rows.first * target_row_};
   }
 
  private:
@@ -49,25 +47,33 @@ class Feed {
     }
   }
 
-  const Samples<T>* in_order(Split split) {
-    if (pack_.width() == 1) {
-      return &(*pack_.lanes[0].data)[split];
-    }
-    Samples<T>& kept = kept_[static_cast<std::size_t>(split)];
-    if (kept.rows == 0) {
-      const std::size_t columns = pack_.schema->inputs + pack_.schema->outputs;
-      if (pack_.sizes[split] * columns * pack_.width() * sizeof(T) > most_bytes_kept) {
-        return nullptr;
+  static void pick(const T* table, std::size_t columns, std::span<const std::uint32_t> rows, T* to,
+                   std::size_t width) {
+    for (std::size_t column = 0; column < columns; ++column) {
+      T* next = to + column * width;
+      _Pragma("GCC unroll 4") for (const std::uint32_t row : rows) {
+        *next = table[row * columns + column];
+        next += columns * width;
       }
-      gather(split, {.count = pack_.sizes[split]}, kept);
     }
-    return &kept;
   }
 
-  void gather(Split split, Batch rows, Samples<T>& into) const {
-    into.rows = rows.count;
+  [[gnu::noinline]] bool put_in_order(Split split) {
+    const auto index = static_cast<std::size_t>(split);
+    const std::size_t rows = pack_.sizes[split];
+    if (pack_.width() == 1) {
+      const Samples<T>& own = (*pack_.lanes[0].data)[split];
+      in_order_[index] = {own.inputs.data(), own.targets.data()};
+    } else if (rows * (input_row_ + target_row_) * sizeof(T) <= most_bytes_kept) {
+      in_order_[index] = gather(split, {.count = rows}, kept_[index]);
+    }
+    return in_order_[index].inputs != nullptr;
+  }
+
+  [[gnu::noinline]] Block<T> gather(Split split, Batch rows, Samples<T>& into) const {
     gather(split, rows, &Samples<T>::inputs, pack_.schema->inputs, into.inputs);
     gather(split, rows, &Samples<T>::targets, pack_.schema->outputs, into.targets);
+    return {into.inputs.data(), into.targets.data()};
   }
 
   void gather(Split split, Batch rows, Buffer<T> Samples<T>::*part, std::size_t columns,
@@ -79,6 +85,13 @@ class Feed {
       tables[lane] = ((*pack_.lanes[lane].data)[split].*part).data();
     }
     T* to = into.reserve(rows.count * columns * width);
+    if (rows.order != nullptr && columns < vector_width<T>) {  // too narrow for vectors to pay
+      for (std::size_t lane = 0; lane < width; ++lane) {
+        pick(tables[lane], columns, {rows.order + lane * all_rows + rows.first, rows.count},
+             to + lane, width);
+      }
+      return;
+    }
     for (std::size_t row = rows.first; row < rows.first + rows.count;
          ++row, to += columns * width) {
       const auto row_of = [&](std::size_t lane) {
@@ -97,6 +110,9 @@ class Feed {
   }
 
   Pack<T> pack_;
+  std::size_t input_row_;
+  std::size_t target_row_;
+  std::array<Block<T>, splits.size()> in_order_;
   std::array<Samples<T>, splits.size()> kept_;
   Samples<T> gathered_;
 };

@@ -75,22 +75,7 @@ class LaneGroup {
     if (count == 1) {
       return term_at(first_lane_) + 0;
     }
-    // Chain by chain, so that the running sums stay in registers.
-    std::array<V, chains / 4> sums;
-    const std::size_t end = count * width_;
-    for (std::size_t chain = 0; chain < chains; chain += 4) {
-      std::array<V, 4> four{0, 0, 0, 0};
-      for (std::size_t at = chain * width_ + first_lane_; at < end; at += chains * width_) {
-        TRELLIS_UNROLL
-        for (std::size_t next = 0; next < four.size(); ++next) {
-          if (at + next * width_ < end) {
-            four[next] += term_at(at + next * width_);
-          }
-        }
-      }
-      sums[chain / 4] = (four[0] + four[1]) + (four[2] + four[3]);
-    }
-    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    return sum_of_eight(0, count, term_at) + sum_of_eight(chains / 2, count, term_at);
   }
 
   [[nodiscard]] V sum(std::size_t count, const T* values) const {
@@ -131,6 +116,30 @@ class LaneGroup {
   TRELLIS_INLINE static V apply(Change& change, std::size_t count, Elements... elements) {
     change(elements.value...);
     return (elements.write(count) | ...);
+  }
+
+  /// Half of the chains at a time, so that the running sums stay in registers.
+  template <class TermAt>
+  TRELLIS_INLINE V sum_of_eight(std::size_t index, std::size_t count, TermAt term_at) const {
+    std::array<V, chains / 2> sums{0, 0, 0, 0, 0, 0, 0, 0};
+    const auto add_first = [&](std::size_t terms) {
+      std::size_t at = index * width_ + first_lane_;
+      TRELLIS_UNROLL
+      for (std::size_t next = 0; next < sums.size(); ++next, at += width_) {
+        if (next == terms) {
+          break;
+        }
+        sums[next] += term_at(at);
+      }
+    };
+    for (; index + sums.size() <= count; index += chains) {
+      add_first(sums.size());
+    }
+    if (index < count) {
+      add_first(count - index);
+    }
+    return ((sums[0] + sums[1]) + (sums[2] + sums[3])) +
+           ((sums[4] + sums[5]) + (sums[6] + sums[7]));
   }
 
   template <class TermAt>
@@ -190,6 +199,15 @@ TRELLIS_INLINE void for_each_group(std::size_t width, Work work) {
   for (std::size_t lane = 0; lane < width; lane += vector_width<T>) {
     work(LaneGroup<T>(width, lane));
   }
+}
+
+/// `scale` times each lane's sum of `count` elements, as [lane].
+template <class T>
+[[gnu::noinline]] TRELLIS_KERNEL void sum_by_lane(const T* values, std::size_t count,
+                                                  std::size_t width, T scale, T* sums) {
+  for_each_group<T>(width, [&](const LaneGroup<T>& group) {
+    group.store(scale * group.sum(count, values), sums);
+  });
 }
 
 /// The lanes in which one of `count` elements is not finite.

@@ -1,14 +1,14 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 
 #include <trellis/feed.hpp>
+#include <trellis/gradient_ahead.hpp>
 #include <trellis/interface/loss.hpp>
 #include <trellis/interface/model.hpp>
 #include <trellis/interface/offers.hpp>
 #include <trellis/lanes.hpp>
-#include <trellis/sample.hpp>
+#include <trellis/scorer.hpp>
 #include <trellis/supervision.hpp>
 
 namespace trellis {
@@ -23,47 +23,32 @@ class SupervisedModel : public Model<T>, public Losses<T>, public Gradients<T> {
   static Parameters shared_parameters() { return supervised_parameters(); }
 
   void gradient(const T* weights, Batch rows, T* loss, T* gradient) override {
-    const auto scale = static_cast<T>(loss_plugin_->scale(rows.count, outputs_));
-    T* losses = losses_.reserve(rows.count * width_);
-    for_each_block(Split::train, rows,
-                   [&](const Block<T>& block, std::size_t first, std::size_t count) {
-                     const T* outputs = forward(weights, block.inputs, count, true);
-                     loss_->evaluate(outputs, block.targets, count, scale, losses + first * width_,
-                                     deltas_.data());
-                     backward(weights, block.inputs, deltas_.data(), count, first > 0, gradient);
-                   });
-    total(losses, rows.count, scale, loss);
+    const bool is_full_batch = rows.count == pack_.train_rows() && rows.order == nullptr;
+    if (!ahead_.take(weights, is_full_batch, loss, gradient)) {
+      evaluate(weights, Split::train, rows, loss, gradient, [](auto...) {});
+    }
   }
 
   void loss(const T* weights, Split split, T* loss) override {
-    evaluate(weights, split, loss, [](T*, const T*, std::size_t, std::size_t) {});
+    evaluate(weights, split, {.count = pack_.sizes[split]}, loss, nullptr, [](auto...) {});
   }
 
   void measure(const State<T>& state, double* metrics) override {
-    std::array<T, most_lanes> values{};
-    const auto report = [&](auto finish) {
-      metrics = std::transform(values.begin(), values.begin() + width_, metrics, finish);
-    };
     for (const Split split : splits) {
       const std::size_t rows = pack_.sizes[split];
       if (rows == 0) {
         continue;
       }
-      T* hits = hits_.reserve(rows * width_);
-      T* squares = squares_.reserve(rows * width_);
-      evaluate(state.weights, split, values.data(),
+      std::array<T, most_lanes> loss;
+      T* const gradient = split == Split::train ? ahead_.wanted() : nullptr;
+      evaluate(state.weights, split, {.count = rows}, loss.data(), gradient,
                [&](T* outputs, const T* targets, std::size_t first, std::size_t count) {
-                 score(outputs, targets, count, hits + first * width_, squares + first * width_);
+                 scorer_.score(*loss_, outputs, targets, first, count);
                });
-      report([](double loss) { return loss; });
-      if (scores_.has_accuracy) {
-        total(hits, rows, 1, values.data());
-        report([&](double count) { return count / rows; });
+      if (gradient != nullptr) {
+        ahead_.keep(state.weights, loss.data());
       }
-      if (scores_.has_rmse) {
-        total(squares, rows, 1, values.data());
-        report([&](double sum) { return std::sqrt(sum / (rows * outputs_)); });
-      }
+      metrics = scorer_.report(rows, std::copy_n(loss.begin(), width_, metrics));
     }
   }
 
@@ -100,20 +85,8 @@ class SupervisedModel : public Model<T>, public Losses<T>, public Gradients<T> {
         feed_(pack),
         loss_plugin_(&pack.template chosen<LossPlugin>("train.loss")),
         loss_(loss_plugin_->create(pack.under("train.loss"))),
-        scores_(*pack.schema),
-        walk_(width_, outputs_),
-        deltas_(block * outputs_ * width_),
-        units_(outputs_ * width_),
-        threshold_(width_) {
-    const auto& two = pack.schema->two_values;
-    for (std::size_t lane = 0; lane < width_ && pack.lanes[lane].data; ++lane) {
-      const Scaling& scaling = pack.lanes[lane].data->target_scaling;
-      for (std::size_t output = 0; output < outputs_; ++output) {
-        units_[output * width_ + lane] = scaling.scale.empty() ? 1 : scaling.scale[output];
-      }
-      threshold_[lane] = two.empty() ? 0 : scaling.apply(0, (two[0] + two[1]) / 2);
-    }
-  }
+        scorer_(pack),
+        deltas_(block * outputs_ * width_) {}
 
   /// The outputs, [sample][output][lane], in a `Buffer` that the caller may overwrite. With
   /// `for_backward` it keeps what `backward` needs.
@@ -152,75 +125,33 @@ class SupervisedModel : public Model<T>, public Losses<T>, public Gradients<T> {
   std::size_t width_;
   std::size_t outputs_;
   std::size_t block_;
+  /// A model whose passes depend on nothing but the weights and the inputs may set it.
+  GradientAhead<T> ahead_;
 
  private:
+  /// The loss of `rows`, and its `gradient` unless that is null. `visit` sees each block's outputs.
   template <class Visit>
-  void evaluate(const T* weights, Split split, T* loss, Visit visit) {
-    const std::size_t rows = pack_.sizes[split];
-    T* losses = losses_.reserve(rows * width_);
-    for_each_block(
-        split, {.count = rows}, [&](const Block<T>& block, std::size_t first, std::size_t count) {
-          T* outputs = forward(weights, block.inputs, count, false);
-          loss_->evaluate(outputs, block.targets, count, 1, losses + first * width_, nullptr);
-          visit(outputs, block.targets, first, count);
-        });
-    total(losses, rows, static_cast<T>(loss_plugin_->scale(rows, outputs_)), loss);
-  }
-
-  TRELLIS_KERNEL void total(const T* values, std::size_t rows, T scale, T* totals) const {
-    for_each_group<T>(width_, [&](const LaneGroup<T>& group) {
-      group.store(scale * group.sum(rows, values), totals);
+  void evaluate(const T* weights, Split split, Batch rows, T* loss, T* gradient, Visit visit) {
+    const auto scale = static_cast<T>(loss_plugin_->scale(rows.count, outputs_));
+    T* losses = losses_.reserve(rows.count * width_);
+    T* deltas = gradient == nullptr ? nullptr : deltas_.data();
+    for_each_block(split, rows, [&](const Block<T>& block, std::size_t first, std::size_t count) {
+      T* outputs = forward(weights, block.inputs, count, gradient != nullptr);
+      loss_->evaluate(outputs, block.targets, count, scale, losses + first * width_, deltas);
+      visit(outputs, block.targets, first, count);
+      if (gradient != nullptr) {
+        backward(weights, block.inputs, deltas, count, first > 0, gradient);
+      }
     });
-  }
-
-  /// Per sample: whether it is classified rightly, and its squared error in the target's units.
-  TRELLIS_KERNEL void score(T* outputs, const T* targets, std::size_t samples, T* hits,
-                            T* squares) {
-    if (scores_.has_rmse) {
-      loss_->predict(outputs, samples);
-    }
-    walk_(outputs, targets, nullptr, samples,
-          [&](const Sample<T>& sample, std::size_t lane, std::size_t place) {
-            const LaneGroup<T> group(width_, lane);
-            if (scores_.has_accuracy) {
-              hit(sample, group.load(threshold_.data())).store(hits + place);
-            }
-            if (scores_.has_rmse) {
-              V sum = 0;
-              for (std::size_t index = 0; index < sample.size; ++index) {
-                const V unit = group.load(&units_[index * width_]);
-                sum += square(unit * (sample.output(index) - sample.target(index)));
-              }
-              sum.store(squares + place);
-            }
-          });
-  }
-
-  static V hit(const Sample<T>& sample, const V& threshold) {
-    V best = sample.output(0);
-    V target = sample.target(0);
-    if (sample.size == 1) {
-      return select(target >= threshold, select(best >= threshold, 1, 0),
-                    select(best < threshold, 1, 0));
-    }
-    for (std::size_t index = 1; index < sample.size; ++index) {
-      target = select(sample.output(index) > best, sample.target(index), target);
-      best = max(sample.output(index), best);
-    }
-    return select(target > 0.5 && !is_nan(best), 1, 0);
+    sum_by_lane(losses, rows.count, width_, scale, loss);
   }
 
   Feed<T> feed_;
   const LossPlugin* loss_plugin_;
   std::unique_ptr<Loss<T>> loss_;
-  Scores scores_;
-  SampleWalk<T> walk_;
+  Scorer<T> scorer_;
   Buffer<T> deltas_;
-  Buffer<T> units_;
-  Buffer<T> threshold_;
   Buffer<T> losses_;
-  Buffer<T> hits_;
-  Buffer<T> squares_;
 };
 
 }  // namespace trellis

@@ -48,8 +48,8 @@ constexpr RuleTraits rule_traits() {
 /// - `trajectories`: a `std::array` of names, under which the first numbers a run are recorded;
 /// - `gradient_at`: the index of the weight state at which gradients are taken, in place of the
 ///   weights, which are still what is measured and stored;
-/// - `start(step, parameters...)`, for a state that does not start at zero; there is no gradient
-/// yet;
+/// - `start(step, parameters...)`, for a state that does not start at zero; there is no
+///   gradient yet;
 /// - `after_epoch(epoch, parameters...)`, which is also called after `start`; see `Epoch`;
 /// - a static `scratch(layers)`: the elements that it needs in `step.scratch`;
 /// - a static `check(settings)` that throws an InputError.

@@ -149,21 +149,15 @@ struct Step {
   }
 
   template <class Change, class... Numbers>
-  [[gnu::noinline]] TRELLIS_KERNEL static V update_all(LaneGroup<T> lanes_of, std::size_t count,
-                                                       Change change, Numbers*... arrays) {
-    return lanes_of.for_each(count, change, arrays...);
-  }
-
-  template <class Change, class... Numbers>
   [[gnu::noinline]] static V update_shared(const Host& crew, LaneGroup<T> lanes_of,
                                            std::size_t count, Change change, Numbers*... arrays) {
     const std::size_t each = padded(divide_up(count, crew.threads()));
     std::mutex mutex;
     V all_faults = 0;
-    crew.share(divide_up(count, each), [&](std::size_t part) {
+    crew.share(divide_up(count, each), [&](std::size_t part) TRELLIS_KERNEL {
       const std::size_t first = part * each;
-      const V found = update_all(lanes_of, std::min(each, count - first), change,
-                                 arrays + first * lanes_of.width()...);
+      const V found = lanes_of.for_each(std::min(each, count - first), change,
+                                        arrays + first * lanes_of.width()...);
       const std::scoped_lock lock(mutex);
       all_faults = all_faults | found;
     });

@@ -4,17 +4,17 @@
 
 namespace trellis {
 
-/// A hidden layer and the single output above it, in a pack of lanes. Most small networks end so,
+/// A hidden layer and the single output above it. Most small networks end so,
 /// and their time goes in moving numbers: taken together, the two layers keep them in registers.
 /// The bits are those of the layers taken one by one.
 template <class T>
 struct Funnel {
-  /// The samples that a forward pass works on at once; it needs at least as many.
-  static constexpr std::size_t tile = 3;
-
   std::size_t samples;
   std::size_t input_count;
   std::size_t units;
+  /// The elements from one sample to the next in `values` and `slopes`: `units`, which a pack of
+  /// one lane rounds up to whole vectors.
+  std::size_t pitch;
   /// [sample][input][lane]
   const T* inputs;
   /// [input][unit][lane]
@@ -29,7 +29,7 @@ struct Funnel {
   T* slopes;
 };
 
-/// Where a funnel's gradient goes; a null part is left out.
+/// Where a funnel's gradient goes. Only `matrix` may be null.
 template <class T>
 struct FunnelGradient {
   T* matrix;

@@ -5,15 +5,12 @@
 #include <utility>
 
 #include <trellis/buffer.hpp>
+#include <trellis/simd/across.hpp>
 #include <trellis/simd/product_view.hpp>
-#include <trellis/simd/vec.hpp>
 
 namespace trellis {
 
 namespace detail {
-
-/// What a register holds: a row's neighbouring columns of one run, or one element of several runs.
-enum class Across { columns, lanes };
 
 /// Tiles of the result; columns count registers.
 struct Tiles {
@@ -45,8 +42,7 @@ TRELLIS_INLINE void stream_rows(const Product<T>& product, std::size_t first, st
       const T* left = product.left.data + ((row + at % Rows) * product.left.row_stride +
                                            at / Rows * product.left.column_stride) *
                                               width;
-      lefts[at / Rows].registers[at % Rows] =
-          (Way == Across::lanes ? V::load(left) : V(*left)).registers[0];
+      lefts[at / Rows].registers[at % Rows] = load_across<Way>(left).registers[0];
     }
     const T* start = has_start ? product.start + row * start_row : zeros.data();
     const T* right = product.right.data;
@@ -120,9 +116,7 @@ template <class T, Across Way, std::size_t Rows, std::size_t Columns>
       std::size_t steps = product.depth;
       do {
         each([&](V& sum, std::size_t i, std::size_t j) {
-          const V factor =
-              Way == Across::lanes ? V::load(left + i * left_row) : V(left[i * left_row]);
-          sum = fma(factor, V::load(right + j * right_column), sum);
+          sum = fma(load_across<Way>(left + i * left_row), V::load(right + j * right_column), sum);
         });
         left += left_step;
         right += right_step;
@@ -269,9 +263,9 @@ template <class T>
 void multiply(const Product<T>& product, std::size_t width) {
   switch (width / vector_width<T>) {
     case 0:
-      return detail::multiply_tiled<T, detail::Across::columns>(product);
+      return detail::multiply_tiled<T, Across::columns>(product);
     case 1:
-      return detail::multiply_tiled<T, detail::Across::lanes>(product);
+      return detail::multiply_tiled<T, Across::lanes>(product);
     case 2:
       return detail::multiply_wide<T, 2>(product, width);
     case 4:

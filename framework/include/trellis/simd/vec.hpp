@@ -17,7 +17,7 @@
 #define TRELLIS_INLINE inline
 #endif
 /// For a kernel's outermost function, so that an author's formula is inlined into its loop.
-#define TRELLIS_KERNEL [[gnu::flatten]]
+#define TRELLIS_KERNEL __attribute__((flatten))
 #define TRELLIS_UNROLL _Pragma("GCC unroll 16")
 
 namespace trellis {
