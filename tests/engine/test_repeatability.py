@@ -67,6 +67,56 @@ def test_a_run_alone_has_the_bits_that_it_has_in_a_pack_beside_diverging_runs(tr
     assert_same_runs(trellis.run(grid, "--set=experiment.seeds=3"), packed)
 
 
+@pytest.mark.parametrize("inputs", [1, 3, 5, 9])
+def test_one_output_has_the_same_bits_in_packs_of_every_width(trellis, inputs):
+    """The last two layers of such networks are taken together, in another way for each width."""
+    table = np.random.default_rng(inputs).normal(size=(500, inputs + 1))
+    np.savetxt(trellis.folder / "t.csv", table, "%g", ",")
+    shapes = """
+        [experiment]
+        precision = float32, float64
+        [dataset]
+        type = csv
+        path = t.csv
+        train_size = 2, 31, 350
+        seed = 1
+        [model]
+        type = mlp
+        hidden = 1, 19, 5x11
+        activation = relu, tanh, silu
+        bias = true, false
+        [optimizer]
+        type = adam
+        [train]
+        batch = 1, full
+        epochs = 3
+    """
+    wide = trellis.run(shapes, "--threads=1", "--set=experiment.seeds=1..72")
+    for seeds in ("1", "1..8", "72"):
+        assert_same_runs(trellis.run(shapes, f"--set=experiment.seeds={seeds}"), wide)
+
+
+def test_a_default_parameter_has_the_same_bits_beside_other_values(trellis):
+    steepness = """
+        [experiment]
+        seeds = 1..4
+        precision = float64
+        [dataset]
+        type = runge
+        [model]
+        type = mlp
+        activation = tanh, sigmoid
+        [optimizer]
+        type = sgd
+        [train]
+        epochs = 5
+    """
+    mixed = trellis.run(
+        steepness, "--set=model.activation.beta=0.5,1", "--set=experiment.seeds=1..5"
+    )
+    assert_same_runs(trellis.run(steepness), mixed)
+
+
 def test_recording_changes_nothing(trellis, grid):
     rich = trellis.run(grid, "--set=train.record=gradient_norm weights")
     assert_same_runs(trellis.run(grid, "--set=train.record_every=100"), rich)

@@ -35,15 +35,19 @@ class Feed {
   }
 
  private:
+  using Line = Vec<T, buffer_alignment / sizeof(Vec<T>)>;
+
   /// Larger splits are interleaved block by block, not held a second time.
   static constexpr std::size_t most_bytes_kept = std::size_t{32} << 20U;
 
   /// Shuffled rows of a large table come from main memory, so they are asked for this early.
   static constexpr std::size_t ahead = 2;
 
-  static void prefetch(const T* row, std::size_t columns) {
-    for (std::size_t column = 0; column < columns; column += buffer_alignment / sizeof(T)) {
-      __builtin_prefetch(row + column);
+  /// Whole cache lines, so it runs past the ends of both rows.
+  static void copy_row(const T* row, const T* coming, std::size_t columns, T* to) {
+    for (std::size_t column = 0; column < columns; column += Line::size) {
+      __builtin_prefetch(coming + column);
+      Line::load(row + column).store(to + column);
     }
   }
 
@@ -92,19 +96,17 @@ class Feed {
       }
       return;
     }
+    const auto row_of = [&](std::size_t lane, std::size_t row) {
+      return tables[lane] +
+             columns * (rows.order == nullptr ? row : rows.order[lane * all_rows + row]);
+    };
     for (std::size_t row = rows.first; row < rows.first + rows.count;
          ++row, to += columns * width) {
-      const auto row_of = [&](std::size_t lane) {
-        return tables[lane] +
-               columns * (rows.order == nullptr ? row : rows.order[lane * all_rows + row]);
-      };
       if (width == 1) {
-        if (rows.order != nullptr && row + ahead < all_rows) {
-          prefetch(tables[0] + columns * rows.order[row + ahead], columns);
-        }
-        std::copy_n(row_of(0), columns, to);
+        copy_row(row_of(0, row), row_of(0, std::min(row + ahead, all_rows - 1)), columns, to);
       } else {
-        transpose(width, columns, row_of, to, width);
+        transpose(
+            width, columns, [&](std::size_t lane) { return row_of(lane, row); }, to, width);
       }
     }
   }

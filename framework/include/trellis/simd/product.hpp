@@ -115,6 +115,9 @@ template <class T, Across Way, std::size_t Rows, std::size_t Columns>
       const T* right = product.right.data + (column - tiles.right_origin) * right_column;
       std::size_t steps = product.depth;
       do {
+        if constexpr (Way == Across::columns && Rows * Columns == 12) {
+          __builtin_prefetch(left + Rows * left_row);  // the next tile's, in a large product
+        }
         each([&](V& sum, std::size_t i, std::size_t j) {
           sum = fma(load_across<Way>(left + i * left_row), V::load(right + j * right_column), sum);
         });
