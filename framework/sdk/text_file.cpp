@@ -1,6 +1,7 @@
 #include <iconv.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdint>
 #include <cstdlib>
@@ -134,9 +135,14 @@ std::string_view TextFile::next() {
 }
 
 std::string_view trim_spaces(std::string_view text) {
+  const auto is_visible = [](unsigned char byte) { return byte > ' ' && byte < 0x80; };
+  if (text.empty() || (is_visible(text.front()) && is_visible(text.back()))) {
+    return text;
+  }
+  constexpr std::array<std::string_view, 6> spaces{" ", "\t", "\r", "\n", "\u00A0", "\u3000"};
   for (std::size_t before = 0; before != text.size();) {
     before = text.size();
-    for (const std::string_view space : {" ", "\t", "\r", "\n", "\u00A0", "\u3000"}) {
+    for (const std::string_view space : spaces) {
       text.remove_prefix(text.starts_with(space) ? space.size() : 0);
       text.remove_suffix(text.ends_with(space) ? space.size() : 0);
     }
