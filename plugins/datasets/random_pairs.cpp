@@ -35,9 +35,7 @@ struct RandomPairs {
     data.schema.two_values = target.size() == 1 ? std::vector{-1.0, 1.0} : std::vector<double>{};
     data.rows.reserve(pairs, input.size(), target.size());
     for (std::size_t pair = 0; pair < pairs; ++pair) {
-      for (double& element : input) {
-        element = random.normal();
-      }
+      random.normal(input);
       // Gram-Schmidt twice over, which makes it orthogonal to rounding.
       for (std::size_t step = 0; is_orthogonal && step < 2 * pair; ++step) {
         remove_component(input, &data.rows.features[step % pair * input.size()]);

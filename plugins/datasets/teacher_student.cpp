@@ -20,7 +20,8 @@ struct TeacherStudent {
 
   static std::vector<double> normals(Random& random, std::size_t count, double variance) {
     std::vector<double> drawn(count);
-    std::ranges::generate(drawn, [&] { return std::sqrt(variance) * random.normal(); });
+    random.normal(drawn);
+    std::ranges::for_each(drawn, [&](double& each) { each *= std::sqrt(variance); });
     return drawn;
   }
 
@@ -34,10 +35,11 @@ struct TeacherStudent {
     const bool is_relu = settings.is("activation", "relu");
     const std::vector<double> hidden = normals(random, units * inputs, 1.0 / inputs);
     const std::vector<double> output = normals(random, units, 1.0 / units);
+    std::vector<double> x(inputs);
     const auto sample = [&](Rows& rows, std::size_t points, double noise) {
       rows.reserve(points, inputs, 1);
       for (; points > 0; --points) {
-        const std::vector<double> x = normals(random, inputs, 1);
+        random.normal(x);
         double y = noise * random.normal();
         for (std::size_t unit = 0; unit < units; ++unit) {
           const double sum = std::inner_product(x.begin(), x.end(), &hidden[unit * inputs], 0.0);
