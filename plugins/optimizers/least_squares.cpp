@@ -1,12 +1,14 @@
 // The output weights that minimise ‖A w - y‖² + ridge ‖w‖², in one step and in float64. Of equally
-// good ones it takes the shortest, w = A⁺ y, by a complete orthogonal decomposition; one step of
-// refinement then recovers the digits that an ill-conditioned A loses.
+// good ones it takes the shortest, w = A⁺ y, by a complete orthogonal decomposition, or by LU where
+// A is square and regular. One step of refinement then recovers the digits that a large condition
+// loses.
 #include <optional>
 
 #include <trellis/interface/offers.hpp>
 #include <trellis/interface/optimizer.hpp>
 
 #include "pivoted_qr.hpp"
+#include "square_lu.hpp"
 
 using namespace trellis;
 
@@ -68,12 +70,14 @@ void add_ridge(LinearSystem& system, std::size_t rows, double ridge) {
   }
 }
 
+std::size_t rows_of(const LinearSystem& system) { return system.design.size() / system.columns; }
+
 ColumnMatrix by_columns(const LinearSystem& system) {
-  ColumnMatrix matrix(system.design.size() / system.columns, system.columns);
-  constexpr std::size_t band = 16;  // rows whose lines of cache stay while the columns are filled
-  for (std::size_t top = 0; top < matrix.rows; top += band) {
+  ColumnMatrix matrix(rows_of(system), system.columns);
+  constexpr std::size_t height = 16;  // rows whose lines of cache stay while the columns are filled
+  for (std::size_t top = 0; top < matrix.rows; top += height) {
     for (std::size_t column = 0; column < matrix.columns; ++column) {
-      for (std::size_t row = top; row < std::min(top + band, matrix.rows); ++row) {
+      for (std::size_t row = top; row < std::min(top + height, matrix.rows); ++row) {
         matrix[column][row] = system.design[row * matrix.columns + column];
       }
     }
@@ -131,16 +135,40 @@ class LeastSquares final : public Optimizer<T> {
   }
 
   Outcome epoch(const State<T>& state, std::int64_t /*done*/, LaneMask active) override {
-    const Samples<T>& samples = (*trainee_.lanes[0].data)[Split::train];
-    const std::size_t outputs = trainee_.schema->outputs;
     LinearSystem system = trainee_.template get<LinearOutput>().linear_system(state.weights);
     if (const double ridge = trainee_.settings.real("ridge"); ridge > 0) {
-      add_ridge(system, samples.rows, ridge);
+      add_ridge(system, trainee_.train_rows(), ridge);
     }
-    ColumnMatrix matrix = by_columns(system);
-    const double tolerance = rank_tolerance<T>(matrix);
-    Buffer<double> residuals(matrix.rows);
-    const PseudoInverse inverse(std::move(matrix), tolerance, *trainee_.host);
+    const double tolerance = rank_tolerance<T>(rows_of(system), system.columns);
+    if (!solve_if_regular(system, tolerance, state)) {
+      solve(system, PseudoInverse(by_columns(system), tolerance, *trainee_.host), state);
+    }
+    return {.converged = active, .why_converged = "the least-squares weights are found"};
+  }
+
+  void measure(const State<T>& state, std::int64_t /*done*/, double* metrics) override {
+    std::copy_n(state.scalars, 2, metrics);
+  }
+
+ private:
+  /// No pivot of QR is further below the first than the condition says, so QR would find full rank.
+  bool solve_if_regular(const LinearSystem& system, double tolerance, const State<T>& state) const {
+    if (rows_of(system) != system.columns) {
+      return false;
+    }
+    const double most_condition = 0.5 / tolerance;  // the estimate may fall a little short
+    const SquareLu inverse(by_columns(system), most_condition, *trainee_.host);
+    const bool is_regular = inverse.condition() < most_condition;
+    if (is_regular) {
+      solve(system, inverse, state);
+    }
+    return is_regular;
+  }
+
+  void solve(const LinearSystem& system, const auto& inverse, const State<T>& state) const {
+    const Samples<T>& samples = (*trainee_.lanes[0].data)[Split::train];
+    const std::size_t outputs = trainee_.schema->outputs;
+    Buffer<double> residuals(rows_of(system));
     for (std::size_t output = 0; output < outputs; ++output) {
       trainee_.host->poll();
       std::vector<double> solution(system.columns);
@@ -159,14 +187,8 @@ class LeastSquares final : public Optimizer<T> {
     }
     state.scalars[0] = inverse.rank();
     state.scalars[1] = inverse.rank() > 0 ? inverse.condition() : elementary::not_a_number;
-    return {.converged = active, .why_converged = "the least-squares weights are found"};
   }
 
-  void measure(const State<T>& state, std::int64_t /*done*/, double* metrics) override {
-    std::copy_n(state.scalars, 2, metrics);
-  }
-
- private:
   Trainee<T> trainee_;
 };
 TRELLIS_SOLVER(LeastSquares, "least_squares")

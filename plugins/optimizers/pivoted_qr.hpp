@@ -1,5 +1,9 @@
 // A P = Q R by Householder reflections with column pivoting (Businger and Golub 1965).
 //
+// Pivots are sought in a window of the longest columns, for as long as they are not much shorter
+// than the others could be. Those then get all the window's reflections at once, by matrix
+// products.
+//
 // It is ours for the same reason as the matrix product: the sums of LAPACK and of vectorised Eigen
 // depend on the CPU.
 #pragma once
@@ -7,39 +11,14 @@
 #include <cmath>
 #include <numeric>
 
-#include <trellis/lanes.hpp>
+#include "block_reflection.hpp"
 
 namespace trellis {
-
-inline double dot_of(std::size_t count, const double* a, const double* b) {
-  return LaneGroup<double>(1, 0).dot(count, a, b).numbers()[0];
-}
-
-/// to += factor × from.
-inline void add_multiple(std::size_t count, double factor, const double* from, double* to) {
-  using V = Vec<double>;
-  LaneGroup<double>(1, 0).for_each(
-      count, [by = V(factor)](V& sum, const V& term) { sum = fma(by, term, sum); }, to, from);
-}
-
-/// Each column's numbers lie side by side, followed by zeros up to a whole number of vectors.
-struct ColumnMatrix {
-  ColumnMatrix(std::size_t height, std::size_t width)
-      : rows(height), columns(width), stride(padded(height)), numbers(stride * width) {}
-
-  double* operator[](std::size_t column) { return &numbers[column * stride]; }
-  const double* operator[](std::size_t column) const { return &numbers[column * stride]; }
-
-  std::size_t rows;
-  std::size_t columns;
-  std::size_t stride;
-  Buffer<double> numbers;
-};
 
 /// Vectors that it is given must lie in a `Buffer`.
 class PivotedQr {
  public:
-  /// It stops at the first pivot that is at most `tolerance` times the largest.
+  /// It stops once no column has more than `tolerance` times the first pivot's length left.
   PivotedQr(ColumnMatrix matrix, double tolerance, const Host& host)
       : factors_(std::move(matrix)),
         order_(factors_.columns),
@@ -47,28 +26,20 @@ class PivotedQr {
         normal_(factors_.stride),
         last_normal_(factors_.stride) {
     std::iota(order_.begin(), order_.end(), 0);
+    double longest = 0;
     for (std::size_t column = 0; column < factors_.columns; ++column) {
       catch_up(column);
+      longest = std::max(longest, waiting_[column].square);
     }
-    for (std::size_t step = 0; step < std::min(factors_.rows, factors_.columns); ++step) {
-      host.poll();
-      const std::size_t pivot =
-          std::ranges::max_element(waiting_.begin() + step, waiting_.end(), {}, &Waiting::square) -
-          waiting_.begin();
-      if (pivot != step) {
-        std::swap_ranges(factors_[step], factors_[step] + factors_.rows, factors_[pivot]);
-        std::swap(order_[step], order_[pivot]);
-        std::swap(waiting_[step], waiting_[pivot]);
+    for (std::size_t first = 0; first < std::min(factors_.rows, factors_.columns); first = rank()) {
+      const double least = std::max(tolerance * tolerance * longest, open_window());
+      while (rank() < std::min(factors_.rows, window_end_) && eliminate_above(least)) {
+        host.poll();
       }
-      catch_up(step);
-      const double length = std::sqrt(waiting_[step].square);
-      if (length <= (step == 0 ? 0 : tolerance * std::abs(diagonal_[0]))) {
+      if (rank() == first) {
         break;
       }
-      eliminate(step, length);
-    }
-    for (std::size_t column = rank(); column < factors_.columns; ++column) {
-      catch_up(column);
+      close_window(first, host);
     }
   }
 
@@ -103,30 +74,31 @@ class PivotedQr {
     }
   }
 
-  /// The triangle's largest singular value over its least, from below, by power iteration.
+  /// The triangle's largest singular value over its least, from below.
   [[nodiscard]] double condition() const {
-    const double largest = largest_eigenvalue([&](double* vector) {
+    const double largest = largest_singular_value(rank(), [&](double* vector) {
+      Buffer<double> image(rank());
       for (std::size_t place = 0; place < rank(); ++place) {
-        add_multiple(place, vector[place], factors_[place], vector);
-        vector[place] *= diagonal_[place];
+        const double along =
+            dot_of(place, factors_[place], vector) + vector[place] * diagonal_[place];
+        add_multiple(place, along, factors_[place], image.data());
+        image[place] = along * diagonal_[place];
       }
-      for (std::size_t place = rank(); place-- > 0;) {
-        vector[place] = vector[place] * diagonal_[place] + dot_of(place, factors_[place], vector);
-      }
+      std::ranges::copy(image, vector);
     });
-    const double inverse_least = largest_eigenvalue([&](double* vector) {
+    const double inverse_least = largest_singular_value(rank(), [&](double* vector) {
       solve_r_transposed(vector);
       solve_r(vector);
     });
-    return std::sqrt(largest * inverse_least);
+    return largest * inverse_least;
   }
 
  private:
   /// Sixteen chains of a sum, at any vector width.
   using Chains = Vec<double, padded(1) / vector_width<double>>;
 
-  /// A column that is no pivot yet. It gets each reflection one step late, in the same pass through
-  /// the cache that measures it against the next.
+  /// A column that is no pivot yet. In the window it gets each reflection one step late, in the
+  /// same pass through the cache that measures it against the next.
   struct Waiting {
     /// The multiple of the latest normal that it still lacks.
     double owed = 0;
@@ -145,25 +117,93 @@ class PivotedQr {
     waiting_[column] = {0, square, square};
   }
 
-  /// Leaves the reflection's normal in the pivot's column, from the diagonal down.
-  void eliminate(std::size_t step, double length) {
+  /// Brings the longest column before `end` to `place`.
+  void bring_longest(std::size_t place, std::size_t end) {
+    const std::size_t longest =
+        std::ranges::max_element(&waiting_[place], waiting_.data() + end, {}, &Waiting::square) -
+        waiting_.data();
+    if (longest != place) {
+      std::swap_ranges(factors_[place], factors_[place] + factors_.rows, factors_[longest]);
+      std::swap(order_[place], order_[longest]);
+      std::swap(waiting_[place], waiting_[longest]);
+    }
+  }
+
+  /// Returns the squared length that its pivots must exceed: that of a quarter of the next column.
+  double open_window() {
+    window_end_ = rank() + band;
+    if (window_end_ + band >= factors_.columns) {
+      window_end_ = factors_.columns;  // too few would be left to pay for a block
+      return 0;
+    }
+    for (std::size_t place = rank(); place <= window_end_; ++place) {
+      bring_longest(place, factors_.columns);
+    }
+    return waiting_[window_end_].square / 16;
+  }
+
+  /// Gives every column the reflections from `first` on that it lacks.
+  void close_window(std::size_t first, const Host& host) {
+    for (std::size_t column = rank(); column < window_end_; ++column) {
+      catch_up(column);
+    }
+    if (window_end_ == factors_.columns) {
+      return;
+    }
+    const std::size_t top = first / Chains::size * Chains::size;
+    ColumnMatrix normals(factors_.rows - top, rank() - first);
+    std::vector<double> scales;
+    for (std::size_t step = first; step < rank(); ++step) {
+      std::copy_n(factors_[step] + step, factors_.rows - step, normals[step - first] + step - top);
+      scales.push_back(scale(step));
+    }
+    const BlockReflection block(std::move(normals), scales);
+    for_each_band(factors_, window_end_, host, [&](std::size_t begin, std::size_t end) {
+      block.apply(factors_[begin] + top, factors_.stride, end - begin);
+      for (std::size_t column = begin; column < end; ++column) {
+        const double* done = factors_[column] + first;
+        shorten(column, dot_of(rank() - first, done, done));
+      }
+    });
+  }
+
+  /// Takes the window's longest column as the next pivot, if its squared length is above `least`.
+  /// The reflection's normal is left in that column, from the diagonal down.
+  bool eliminate_above(double least) {
+    const std::size_t step = rank();
+    bring_longest(step, window_end_);
+    catch_up(step);
+    if (waiting_[step].square <= least && std::isfinite(least)) {
+      return false;
+    }
     double& head = factors_[step][step];
-    diagonal_.push_back(head < 0 ? length : -length);
+    diagonal_.push_back(std::sqrt(waiting_[step].square) * (head < 0 ? 1 : -1));
     head -= diagonal_[step];
     std::swap(normal_, last_normal_);
     std::fill_n(normal_.data(), step, 0);
     std::copy_n(&head, factors_.rows - step, &normal_[step]);
     const std::size_t top = step == 0 ? 0 : (step - 1) / Chains::size * Chains::size;
-    const double scale = 1 / (diagonal_[step] * head);
-    for (std::size_t column = step + 1; column < factors_.columns; ++column) {
-      Waiting& waiting = waiting_[column];
-      waiting.owed = scale * settle_and_measure(factors_[column], waiting.owed, top);
-      const double done = factors_[column][step] + waiting.owed * head;
-      waiting.square -= done * done;
-      if (waiting.square < 1e-8 * waiting.summed) {  // mostly rounding by now
-        catch_up(column);
-      }
+    const double factor = scale(step);
+    for (std::size_t column = step + 1; column < window_end_; ++column) {
+      double& owed = waiting_[column].owed;
+      owed = factor * settle_and_measure(factors_[column], owed, top);
+      const double done = factors_[column][step] + owed * head;
+      shorten(column, done * done);
     }
+    return true;
+  }
+
+  void shorten(std::size_t column, double square) {
+    Waiting& waiting = waiting_[column];
+    waiting.square -= square;
+    if (waiting.square < 1e-8 * waiting.summed) {  // mostly rounding by now
+      catch_up(column);
+    }
+  }
+
+  /// The reflection of `step` is I + scale v vᵀ.
+  [[nodiscard]] double scale(std::size_t step) const {
+    return 1 / (diagonal_[step] * factors_[step][step]);
   }
 
   /// Adds what the column owes of the last normal, and returns its product with the new one.
@@ -185,40 +225,17 @@ class PivotedQr {
     const double* normal = factors_[step] + step;
     const std::size_t count = factors_.rows - step;
     const double along = dot_of(count, normal, vector + step);
-    add_multiple(count, along / (diagonal_[step] * normal[0]), normal, vector + step);
-  }
-
-  template <class Apply>
-  [[nodiscard]] double largest_eigenvalue(Apply apply) const {
-    Buffer<double> vector(rank());
-    // Unequal parts, so that no symmetry of the matrix hides its leading direction.
-    std::iota(vector.begin(), vector.end(), static_cast<double>(rank()));
-    double length = 0;
-    for (int left = 10;; --left) {
-      length = std::sqrt(dot_of(rank(), vector.data(), vector.data()));
-      if (left == 0) {
-        return length;
-      }
-      std::ranges::for_each(vector, [=](double& part) { part /= length; });
-      apply(vector.data());
-    }
+    add_multiple(count, along * scale(step), normal, vector + step);
   }
 
   ColumnMatrix factors_;
   std::vector<std::size_t> order_;
   std::vector<double> diagonal_;
   std::vector<Waiting> waiting_;
+  std::size_t window_end_ = 0;
   /// Whole columns, zero above their step.
   Buffer<double> normal_;
   Buffer<double> last_normal_;
 };
-
-/// Pivots this much below the largest are rounding, of the factorisation or of the data's type.
-template <class T>
-double rank_tolerance(const ColumnMatrix& matrix) {
-  return std::max<double>(
-      std::numeric_limits<T>::epsilon(),
-      std::numeric_limits<double>::epsilon() * std::max(matrix.rows, matrix.columns));
-}
 
 }  // namespace trellis

@@ -22,7 +22,7 @@ class Projection final : public Storage<T> {
     for (std::size_t index = 0; index < patterns.columns; ++index) {
       std::copy_n(&this->patterns_.inputs[index * units], units, patterns[index]);
     }
-    const double tolerance = rank_tolerance<T>(patterns);
+    const double tolerance = rank_tolerance<T>(units, patterns.columns);
     const PivotedQr qr(std::move(patterns), tolerance, *this->trainee_.host);
     Buffer<T> basis(qr.rank() * units);
     for (std::size_t index = 0; index < qr.rank(); ++index) {

@@ -58,9 +58,9 @@ class Storage : public Optimizer<T> {
                              .left = {inputs, 1, units_},
                              .right = {targets, outputs},
                              .result = weights};
-    constexpr std::size_t band = 48;
-    for (std::size_t first = 0; first < units_; first += band) {
-      multiply(product.part(first, std::min(band, units_ - first), 1), 1);
+    constexpr std::size_t height = 48;
+    for (std::size_t first = 0; first < units_; first += height) {
+      multiply(product.part(first, std::min(height, units_ - first), 1), 1);
       trainee_.host->poll();
     }
   }

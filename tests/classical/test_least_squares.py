@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 from grids import ini, pairs, predict
+from scipy.linalg import qr
 
 LINEAR = {"type": "mlp", "hidden": "none"}
 ASSOCIATOR = {"type": "linear_associator"}
@@ -16,7 +17,10 @@ def solve(trellis, inputs, targets, model=LINEAR, **options):
 
 
 @pytest.mark.parametrize(
-    ("rows", "columns", "rank"), [(40, 7, 7), (5, 23, 5), (37, 21, 9), (9, 9, 9)]
+    ("rows", "columns", "rank"),
+    [(40, 7, 7), (5, 23, 5), (37, 21, 9), (9, 9, 9)]
+    # Several bands of columns: tall, wide, low in rank, regular, and all but regular.
+    + [(301, 170, 170), (110, 203, 110), (230, 211, 130), (203, 203, 203), (150, 150, 149)],
 )
 def test_matches_the_pseudo_inverse(trellis, rows, columns, rank):
     random = np.random.default_rng(rows)
@@ -30,6 +34,29 @@ def test_matches_the_pseudo_inverse(trellis, rows, columns, rank):
     assert results["metrics/condition"][0] == pytest.approx(
         singular[0] / singular[rank - 1], rel=0.1
     )
+
+
+@pytest.mark.parametrize("rows", [260, 330])
+def test_fading_singular_values_give_lapacks_rank_and_fit_on_any_threads(trellis, rows):
+    random = np.random.default_rng(rows)
+    left, right = (np.linalg.qr(random.normal(size=(size, 260)))[0] for size in (rows, 260))
+    inputs = left * np.logspace(0, -18, 260) @ right
+    targets = inputs @ random.normal(size=260)
+    grid = ini(
+        dataset=pairs(inputs, targets), model=ASSOCIATOR, optimizer={"type": "least_squares"}
+    )
+    results = trellis.run(grid, "--threads", 1)
+    pivots = np.abs(np.diag(qr(inputs, mode="r", pivoting=True)[0]))
+    rank = (pivots > rows * 2.0**-52 * pivots[0]).sum()
+    assert results["metrics/rank"][0] == pytest.approx(rank, abs=2)
+    assert inputs @ results.weights() == pytest.approx(targets, abs=1e-12)
+    assert trellis.run(grid, "--threads", 2).attribute("digest") == results.attribute("digest")
+
+
+@pytest.mark.parametrize("rows", [2, 3])
+def test_inputs_whose_squares_overflow_are_no_solution(trellis, rows):
+    results = solve(trellis, 1e200 * np.eye(rows, 2), np.ones(rows), ASSOCIATOR)
+    assert results["status"][0] == "diverged"
 
 
 def test_inputs_of_zero_have_rank_zero(trellis):
