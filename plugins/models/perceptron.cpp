@@ -3,8 +3,8 @@
 #include <stdexcept>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
-#include <trellis/initialiser.hpp>
 #include <trellis/interface/classical.hpp>
 #include <trellis/model.hpp>
 
@@ -25,11 +25,19 @@ std::vector<double> perceptron_levels(const Problem& problem) {
     return known;
   }
   std::vector<double> levels{problem.settings.is("activation", "step") ? 0.0 : -1.0, 1.0};
-  if (!known.empty() && known != levels) {
+  const std::vector<double>& seen = known.empty() ? schema.target_values : known;
+  if (seen.size() > 2) {
+    throw InputError("model.type",
+                     fmt::format("a perceptron needs classes or targets of two values, but these "
+                                 "include {}",
+                                 fmt::join(seen, ", ")));
+  }
+  if (!std::ranges::includes(levels, seen)) {
     throw problem.settings.error(
-        "activation",
-        fmt::format("it gives {} and 1, but the targets are {} and {}; `auto` fits any", levels[0],
-                    known[0], known[1]));
+        "activation", fmt::format("the units give {} and 1, but the targets are {}; {}", levels[0],
+                                  fmt::join(seen, " and "),
+                                  known.empty() ? "`sign` is for -1 and 1, and `step` for 0 and 1"
+                                                : "`auto` fits any two"));
   }
   return levels;
 }
@@ -54,9 +62,7 @@ class Perceptron final : public SupervisedModel<T>, public ThresholdUnits<T> {
     perceptron_levels(problem);
     // No layer is declared: the matrix stays [output][input], so that a vector spans inputs.
     plan.weights = perceptron_layer(problem).end();
-    if (problem.stored_weights == 0) {
-      problem.chosen<InitialiserPlugin>("init").check(problem.settings.under("init"), plan.weights);
-    }
+    check_initialiser(problem, plan.weights);
     if (Scores(*problem.schema).has_accuracy) {
       plan.ranking =
           problem.sizes[Split::validation] > 0 ? "validation_accuracy" : "train_accuracy";
@@ -65,8 +71,9 @@ class Perceptron final : public SupervisedModel<T>, public ThresholdUnits<T> {
     plan.offers.push_back({std::string(Gradients<T>::offer_name),
                            "a threshold has no gradient; use perceptron_rule"});
     plan.pass_cost = problem.train_rows() * (5 + plan.weights / 4.0);
-    constexpr std::size_t most_inputs_in_lanes = 64;
-    plan.lanes = problem.schema->inputs <= most_inputs_in_lanes ? 8 : 1;
+    // Longer rows cost more to interleave than lanes save, and larger tables leave the cache.
+    const std::size_t row_bytes = problem.schema->inputs * problem.real_bytes;
+    plan.lanes = row_bytes <= 256 && problem.train_rows() * row_bytes <= 1 << 20 ? 8 : 1;
     plan.least_fill = 0.5;
     return plan;
   }
@@ -74,22 +81,20 @@ class Perceptron final : public SupervisedModel<T>, public ThresholdUnits<T> {
   explicit Perceptron(const Pack<T>& pack)
       : SupervisedModel<T>(pack, block),
         layer_(perceptron_layer(pack)),
-        levels_(perceptron_levels(pack)),
-        low_(pack.width()),
-        high_(pack.width()),
-        responses_(block * layer_.outputs * pack.width()) {
-    for (std::size_t lane = 0; lane < pack.width(); ++lane) {
-      const Scaling& scaling = pack.lanes[lane].data->target_scaling;
-      low_[lane] = static_cast<T>(scaling.apply(0, levels_[0]));
-      high_[lane] = static_cast<T>(scaling.apply(0, levels_[1]));
+        has_winner_(pack.schema->task == Task::classification),
+        low_(layer_.outputs * pack.width()),
+        high_(low_.size()),
+        responses_(block * low_.size()) {
+    const std::vector<double> levels = perceptron_levels(pack);
+    for (std::size_t at = 0; at < low_.size(); ++at) {
+      const Scaling& scaling = pack.lanes[at % pack.width()].data->target_scaling;
+      low_[at] = static_cast<T>(scaling.apply(at / pack.width(), levels[0]));
+      high_[at] = static_cast<T>(scaling.apply(at / pack.width(), levels[1]));
     }
   }
 
   void start(const State<T>& state) override {
     const std::size_t width = this->width_;
-    for (std::size_t lane = 0; lane < width; ++lane) {
-      check_targets(lane);
-    }
     Buffer<T> packed(layer_.end() * width);
     this->initialise({&layer_, 1}, layer_.end(), packed.data());
     for_each_stored_weight({&layer_, 1}, layer_.end(), [&](std::size_t to, std::size_t from) {
@@ -97,34 +102,9 @@ class Perceptron final : public SupervisedModel<T>, public ThresholdUnits<T> {
     });
   }
 
-  TRELLIS_KERNEL void respond(const T* weights, const T* inputs, std::size_t samples,
-                              T* outputs) override {
-    const std::size_t width = this->width_;
-    const bool has_winner = this->pack_.schema->task == Task::classification;
-    for (; samples > 0; --samples) {
-      for_each_group<T>(width, [&](const LaneGroup<T>& group) {
-        V best = -elementary::infinity;
-        V winner = 0;
-        for (std::size_t unit = 0; unit < layer_.outputs; ++unit) {
-          V sum = group.dot(layer_.inputs, weights + unit * layer_.inputs * width, inputs);
-          if (layer_.has_bias) {
-            sum += group.load(weights + (layer_.bias_offset() + unit) * width);
-          }
-          if (has_winner) {
-            winner = select(sum > best, static_cast<T>(unit), winner);
-            best = at_least(sum, best);
-          } else {
-            group.store(select(sum >= 0, group.load(high_.data()), group.load(low_.data())),
-                        outputs + unit * width);
-          }
-        }
-        for (std::size_t unit = 0; has_winner && unit < layer_.outputs; ++unit) {
-          group.store(select(winner == static_cast<T>(unit), 1, 0), outputs + unit * width);
-        }
-      });
-      inputs += layer_.inputs * width;
-      outputs += layer_.outputs * width;
-    }
+  void respond(const T* weights, const T* inputs, std::size_t samples, T* outputs) override {
+    this->width_ == 1 ? respond<true>(weights, inputs, samples, outputs)
+                      : respond<false>(weights, inputs, samples, outputs);
   }
 
   /// The decisions themselves: whatever the loss, they are no logits.
@@ -144,16 +124,35 @@ class Perceptron final : public SupervisedModel<T>, public ThresholdUnits<T> {
  private:
   static constexpr std::size_t block = 32;
 
-  /// Only the rows show whether several targets, or a constant one, hold the two outputs.
-  void check_targets(std::size_t lane) const {
-    for (const T target : (*this->pack_.lanes[lane].data)[Split::train].targets) {
-      if (target != low_[lane] && target != high_[lane]) {
-        throw InputError(
-            fmt::format("this perceptron gives only {} and {}, but a target is {}: it needs "
-                        "classes, or unscaled "
-                        "targets of two values that model.activation names",
-                        levels_[0], levels_[1], target));
-      }
+  /// The rule asks for one sample at a time, so it pays that a lone run's width is a constant.
+  template <bool IsLone>
+  [[gnu::noinline]] TRELLIS_KERNEL void respond(const T* weights, const T* inputs,
+                                                std::size_t samples, T* outputs) const {
+    const std::size_t width = IsLone ? 1 : this->width_;
+    for (; samples > 0; --samples) {
+      for_each_group<T>(width, [&](const LaneGroup<T>& group) {
+        V best = -elementary::infinity;
+        V winner = 0;
+        for (std::size_t unit = 0; unit < layer_.outputs; ++unit) {
+          const std::size_t at = unit * width;
+          V sum = group.dot(layer_.inputs, weights + at * layer_.inputs, inputs);
+          if (layer_.has_bias) {
+            sum += group.load(weights + layer_.bias_offset() * width + at);
+          }
+          if (has_winner_) {
+            winner = select(sum > best, static_cast<T>(unit), winner);
+            best = at_least(sum, best);
+          } else {
+            group.store(select(sum >= 0, group.load(&high_[at]), group.load(&low_[at])),
+                        outputs + at);
+          }
+        }
+        for (std::size_t unit = 0; has_winner_ && unit < layer_.outputs; ++unit) {
+          group.store(select(winner == static_cast<T>(unit), 1, 0), outputs + unit * width);
+        }
+      });
+      inputs += layer_.inputs * width;
+      outputs += layer_.outputs * width;
     }
   }
 
@@ -167,7 +166,8 @@ class Perceptron final : public SupervisedModel<T>, public ThresholdUnits<T> {
   }
 
   Layer layer_;
-  std::vector<double> levels_;
+  bool has_winner_;
+  /// The two outputs as scaled targets, [unit][lane].
   Buffer<T> low_;
   Buffer<T> high_;
   Buffer<T> responses_;

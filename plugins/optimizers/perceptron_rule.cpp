@@ -48,7 +48,7 @@ class PerceptronRule final : public Optimizer<T> {
         mistakes_(width_),
         responses_(block * outputs_ * width_) {
     for (const Lane<T>& lane : trainee.lanes) {
-      tables_.push_back((*lane.data)[Split::train].inputs.data());
+      tables_.push_back(&(*lane.data)[Split::train]);
     }
   }
 
@@ -60,28 +60,15 @@ class PerceptronRule final : public Optimizer<T> {
     }
   }
 
-  TRELLIS_KERNEL Outcome epoch(const State<T>& state, std::int64_t done, LaneMask active) override {
+  Outcome epoch(const State<T>& state, std::int64_t done, LaneMask active) override {
     T* weights = has_pocket_ ? state.optimizer : state.weights;
     const std::uint32_t* order = order_.of_epoch(done);
     std::ranges::fill(mistakes_, 0);
-    for (std::size_t first = 0; first < rows_; first += fetched) {
-      const std::size_t count = std::min(fetched, rows_ - first);
-      // A lone run reads its rows where they lie.
-      const bool is_lone = width_ == 1 && order != nullptr;
-      const Block<T> rows =
-          feed_.block(Split::train, is_lone ? Batch{} : Batch{first, count, order});
-      for (std::size_t next = 0; next < count; ++next) {
-        const std::size_t row = is_lone ? order[first + next] : next;
-        if (order != nullptr && first + next + fetched < rows_) {
-          prefetch(order + first + next + fetched);
-        }
-        const LaneMask changed = active & learn(weights, rows.inputs + row * inputs_ * width_,
-                                                rows.targets + row * outputs_ * width_);
-        if (changed != 0) {
-          fill_pocket(state, changed);
-        }
-      }
-      if (first > 0 && first % rows_per_poll == 0) {
+    for (std::size_t first = 0; first < rows_; first += rows_per_poll) {
+      const Batch rows{first, std::min(rows_per_poll, rows_ - first), order};
+      width_ == 1 ? learn_alone(state, weights, rows)
+                  : learn_in_lanes(state, weights, rows, active);
+      if (first > 0) {
         host_.poll();
       }
     }
@@ -107,44 +94,77 @@ class PerceptronRule final : public Optimizer<T> {
     return state.scalars + width_;
   }
 
-  /// Asks the cache for a row of each lane, which it could not foresee in a shuffled order.
-  void prefetch(const std::uint32_t* order) const {
-    for (const T* table : tables_) {
-      const T* row = table + *order * inputs_;
+  /// Asks the cache for the row at `place`, which it could not foresee in a shuffled order.
+  void prefetch(const Batch& rows, std::size_t lane, std::size_t place) const {
+    if (rows.order != nullptr && place < rows_) {
+      const std::size_t row = rows.order[lane * rows_ + place];
+      const T* inputs = &tables_[lane]->inputs[row * inputs_];
       for (std::size_t input = 0; input < inputs_; input += buffer_alignment / sizeof(T)) {
-        __builtin_prefetch(row + input);
+        __builtin_prefetch(inputs + input);
       }
-      order += rows_;
+      __builtin_prefetch(&tables_[lane]->targets[row * outputs_]);
     }
   }
 
-  /// One sample. Returns the lanes whose new weights must be judged for the pocket.
-  LaneMask learn(T* weights, const T* inputs, const T* targets) {
-    model_.respond(weights, inputs, 1, responses_.data());
+  /// A lone run reads its rows where they lie.
+  [[gnu::noinline]] TRELLIS_KERNEL void learn_alone(const State<T>& state, T* weights, Batch rows) {
+    const T* inputs = tables_[0]->inputs.data();
+    const T* targets = tables_[0]->targets.data();
+    for (std::size_t place = rows.first; place < rows.first + rows.count; ++place) {
+      prefetch(rows, 0, place + fetched);
+      const std::size_t row = rows.order == nullptr ? place : rows.order[place];
+      learn(state, weights, {inputs + row * inputs_, targets + row * outputs_}, 1, 1);
+    }
+  }
+
+  [[gnu::noinline]] TRELLIS_KERNEL void learn_in_lanes(const State<T>& state, T* weights,
+                                                       Batch rows, LaneMask active) {
+    for (std::size_t place = rows.first, end = place + rows.count; place < end;) {
+      const std::size_t count = std::min(fetched, end - place);
+      Block<T> samples = feed_.block(Split::train, {place, count, rows.order});
+      for (const std::size_t last = place + count; place < last; ++place) {
+        for (std::size_t lane = 0; lane < width_; ++lane) {
+          prefetch(rows, lane, place + fetched);
+        }
+        learn(state, weights, samples, width_, active);
+        samples = {samples.inputs + inputs_ * width_, samples.targets + outputs_ * width_};
+      }
+    }
+  }
+
+  void learn(const State<T>& state, T* weights, Block<T> sample, std::size_t width,
+             LaneMask active) {
+    model_.respond(weights, sample.inputs, 1, responses_.data());
     LaneMask changed = 0;
-    for_each_group<T>(width_, [&](const LaneGroup<T>& group) {
+    for_each_group<T>(width, [&](const LaneGroup<T>& group) {
       V is_wrong = 0;
       for (std::size_t unit = 0; unit < outputs_; ++unit) {
         const V error =
-            group.load(targets + unit * width_) - group.load(&responses_[unit * width_]);
+            group.load(sample.targets + unit * width) - group.load(&responses_[unit * width]);
         const auto errs = error != 0;
         if (!any(errs)) {
           continue;
         }
         is_wrong = select(errs, 1, is_wrong);
         const V step = group.load(rates_.data()) * error;
-        group.for_each(
-            inputs_, [&](V& w, const V& x) { w = select(errs, w + step * x, w); },
-            weights + unit * inputs_ * width_, inputs);
+        // Adding a step of 0 could change the sign of a zero.
+        const auto correct = [&](V& w, const V& x) {
+          w = width == 1 ? w + step * x : select(errs, w + step * x, w);
+        };
+        group.for_each(inputs_, correct, weights + unit * inputs_ * width, sample.inputs);
         if (weights_ > inputs_ * outputs_) {
-          T* bias = weights + (inputs_ * outputs_ + unit) * width_;
-          group.store(select(errs, group.load(bias) + step, group.load(bias)), bias);
+          T* place = weights + (inputs_ * outputs_ + unit) * width;
+          V bias = group.load(place);
+          correct(bias, 1);
+          group.store(bias, place);
         }
       }
       group.store(group.load(mistakes_.data()) + is_wrong, mistakes_.data());
-      changed |= has_pocket_ ? group.lanes_where(is_wrong > 0) : 0;
+      changed |= has_pocket_ ? group.lanes_where(is_wrong > 0) & active : 0;
     });
-    return changed;
+    if (changed != 0) {
+      fill_pocket(state, changed);
+    }
   }
 
   /// Counts the errors of `lanes` only for as long as they may still beat their pocket.
@@ -189,6 +209,6 @@ class PerceptronRule final : public Optimizer<T> {
   Buffer<T> rates_;
   Buffer<T> mistakes_;
   Buffer<T> responses_;
-  std::vector<const T*> tables_;
+  std::vector<const Samples<T>*> tables_;
 };
 TRELLIS_SOLVER(PerceptronRule, "perceptron_rule")

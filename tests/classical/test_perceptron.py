@@ -137,5 +137,15 @@ def test_misfits_name_their_cause(trellis):
     assert "no gradient" in trellis.refusal(perceptron(xor, None, {"type": "sgd"}, epochs=1))
     assert "threshold units" in trellis.refusal(perceptron(xor, {"type": "mlp"}))
     assert "targets are 0 and 1" in trellis.refusal(perceptron(xor, {"activation": "sign"}))
-    failed = trellis.run(perceptron({"type": "runge"}), status=1)
-    assert "gives only -1 and 1" in failed["message"][0]
+    assert "targets of two values" in trellis.refusal(perceptron({"type": "runge"}))
+    assert "targets are 5;" in trellis.refusal(perceptron(pairs([1, 2], [5, 5])))
+    assert "`step` for 0 and 1" in trellis.refusal(perceptron(pairs(CORNERS, CORNERS)))
+
+
+@pytest.mark.parametrize("scale", ["none", "standard"])
+def test_each_of_several_targets_has_its_own_unit(trellis, scale):
+    gates = np.c_[CORNERS.all(axis=1), CORNERS.any(axis=1)]
+    data = pairs(CORNERS, gates) | {"scale": scale}
+    results = trellis.run(perceptron(data, {"activation": "step"}))
+    assert results["status"][0] == "converged"
+    assert predict(trellis, results, CORNERS) == pytest.approx(gates.astype(float), abs=1e-15)
