@@ -30,6 +30,9 @@ class Hopfield final : public Model<T>, public Recall<T> {
     }
     problem.chosen<ActivationPlugin>("activation").check(problem.settings.under("activation"));
     const std::size_t units = problem.schema->inputs;
+    if (units > most_units) {
+      throw too_large(*problem.schema);
+    }
     const std::size_t numbers = problem.sizes[Split::test] * units;
     return {.weights = units * units,
             .state = Probes::arrays * numbers + 1,
@@ -128,6 +131,20 @@ class Hopfield final : public Model<T>, public Recall<T> {
 
  private:
   using Probes = hopfield::Probes<T>;
+
+  static constexpr std::size_t most_units = 10'000;
+
+  static InputError too_large(const Schema& schema) {
+    const std::size_t width = schema.picture_width;
+    const double weights = static_cast<double>(schema.inputs) * schema.inputs;
+    return {
+        "model.type",
+        fmt::format("hopfield has a weight for every pair of units, so {} would take {:.3g} GB a "
+                    "run; the limit is {} units, as in a picture of 100 x 100",
+                    width == 0 ? fmt::format("{} units", schema.inputs)
+                               : fmt::format("pictures of {} x {}", width, schema.inputs / width),
+                    weights * sizeof(double) / 1e9, most_units)};
+  }
 
   [[nodiscard]] const Samples<T>& test_rows() const { return (*pack_.lanes[0].data)[Split::test]; }
   [[nodiscard]] Probes probes_in(const State<T>& state) const {

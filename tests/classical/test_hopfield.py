@@ -142,6 +142,14 @@ def test_recalls_a_users_picture(trellis):
     assert "pictures must have one size" in trellis.refusal(memory(data))
 
 
+def test_a_large_picture_is_refused_with_the_size_that_would_do(trellis):
+    image = pytest.importorskip("PIL.Image")
+    image.new("1", (640, 480)).save(trellis.folder / "photo.png")
+    message = trellis.refusal(memory({"type": "bitmaps", "images": "photo.png"}))
+    assert "pictures of 640 x 480 would take 755 GB" in message
+    assert "100 x 100" in message
+
+
 def test_misfits_name_their_cause(trellis):
     assert "stores patterns" in trellis.refusal(memory({"type": "xor"}))
     assert "associative memory" in trellis.refusal(memory({"type": "xor"}, {"type": "mlp"}))
