@@ -5,7 +5,6 @@
 //
 // A bar switches off when its weight goes to 0, its centre leaves the data or its width shrinks to
 // 0. All three leave its response near 0 on the training rows, which is what pruning tests.
-#include <trellis/initialiser.hpp>
 #include <trellis/unit_walk.hpp>
 
 #include "row_jacobians.hpp"
@@ -35,9 +34,7 @@ class GaussianBar final : public RowJacobians<T> {
     plan.weights = 3 * bars;
     plan.state = bars;
     plan.scratch = (block + 4) * bars;
-    if (problem.stored_weights == 0) {
-      problem.chosen<InitialiserPlugin>("init").check(problem.settings.under("init"), bars);
-    }
+    check_initialiser(problem, bars);
     plan.metrics.push_back({"live_bars"});
     RowJacobians<T>::add_offers(problem, plan);
     plan.pass_cost = problem.train_rows() * (10 + 2.5 * bars);

@@ -3,11 +3,9 @@
 // Its weights are [output][unit, then input if the tail is linear] and the constants. With
 // `learn = all` the centres, [unit][input], and the widths follow.
 #include <trellis/dense.hpp>
-#include <trellis/initialiser.hpp>
-#include <trellis/unit_walk.hpp>
 
-#include "rbf_bases.hpp"
 #include "rbf_centres.hpp"
+#include "rbf_units.hpp"
 #include "row_jacobians.hpp"
 
 using namespace trellis;
@@ -38,8 +36,6 @@ struct RbfShape {
 template <class T>
 class Rbf final : public RowJacobians<T>, public LinearOutput<T> {
  public:
-  using V = Vec<T>;
-
   static constexpr auto help = "A radial basis function network";
   static inline const Parameters parameters = combine(
       {Choice{"basis", rbf::Basis::names, "A unit's response to the distance from its centre"},
@@ -58,10 +54,7 @@ class Rbf final : public RowJacobians<T>, public LinearOutput<T> {
       plan.layers.push_back(shape.hidden(shape.output.end()));
     }
     plan.scratch = 4 * shape.block(1) * shape.output.inputs + 3 * shape.hidden().end();
-    if (problem.stored_weights == 0) {
-      problem.chosen<InitialiserPlugin>("init").check(problem.settings.under("init"),
-                                                      shape.output.end());
-    }
+    check_initialiser(problem, shape.output.end());
     RowJacobians<T>::add_offers(problem, plan);
     plan.offers.push_back(
         {std::string(LinearOutput<T>::offer_name), obstacle_to_least_squares(problem)});
@@ -100,8 +93,8 @@ class Rbf final : public RowJacobians<T>, public LinearOutput<T> {
     const Batch rows{.count = this->pack_.train_rows()};
     design.reserve((rows.count + system.free_columns) * system.columns);
     this->for_each_block(Split::train, rows, [&](Block<T> block, std::size_t, std::size_t count) {
-      find_features(weights, block.inputs, count);
-      for (const T* row = features_.data(); count > 0; --count, row += layer.inputs) {
+      const T* row = units_.forward(centres_in(weights), block.inputs, count);
+      for (; count > 0; --count, row += layer.inputs) {
         design.insert(design.end(), row, row + layer.inputs);
         design.insert(design.end(), constants, 1.0);
       }
@@ -125,16 +118,9 @@ class Rbf final : public RowJacobians<T>, public LinearOutput<T> {
   Rbf(const Pack<T>& pack, const RbfShape& shape)
       : RowJacobians<T>(pack, shape.block(pack.width()), shape.weights()),
         shape_(shape),
-        basis_(pack.settings.text("basis")),
-        normalizes_(pack.settings.flag("normalize")),
-        walk_(shape.units, pack.width()),
+        units_(pack, shape.units, shape.output.inputs, this->block_),
         dense_(shape.output, pack),
         fixed_(shape.learns_all ? 0 : shape.hidden().end() * pack.width()),
-        spreads_(walk_.size()),
-        peaks_(pack.width()),
-        sums_(this->block_ * pack.width()),
-        squares_(this->block_ * walk_.size()),
-        features_(this->block_ * shape.output.inputs * pack.width()),
         values_(this->block_ * shape.output.outputs * pack.width()) {
     if (!shape.learns_all) {
       place_units(fixed_.data());
@@ -171,144 +157,27 @@ class Rbf final : public RowJacobians<T>, public LinearOutput<T> {
       std::ranges::fill(values_, 0);
       return values_.data();
     }
-    find_features(weights, inputs, samples);
-    dense_.forward(weights, features_.data(), samples, values_.data());
+    dense_.forward(weights, units_.forward(centres_in(weights), inputs, samples), samples,
+                   values_.data());
     return values_.data();
-  }
-
-  TRELLIS_KERNEL void find_features(const T* weights, const T* inputs, std::size_t samples) {
-    const UnitWalk<T> walk = walk_;
-    const std::size_t width = this->width_;
-    const std::size_t columns = shape_.inputs;
-    const std::size_t stride = shape_.output.inputs * width;
-    const T* centres = centres_in(weights);
-    for (std::size_t sample = 0; sample < samples; ++sample) {
-      const T* point = inputs + sample * columns * width;
-      T* squares = &squares_[sample * walk.size()];
-      walk([&](std::size_t at) {
-        V sum = 0;
-        for (std::size_t input = 0; input < columns; ++input) {
-          const V away =
-              V::load(centres + input * walk.size() + at) - walk.shared(point, input, at);
-          sum = fma(away, away, sum);
-        }
-        sum.store(squares + at);
-      });
-    }
-    basis_([&]<class Basis>(Basis) {
-      T* spreads = spreads_.data();
-      walk([&](std::size_t at) {
-        Basis::spread(V::load(centres + columns * walk.size() + at)).store(spreads + at);
-      });
-      for (std::size_t sample = 0; sample < samples; ++sample) {
-        const T* squares = &squares_[sample * walk.size()];
-        T* features = &features_[sample * stride];
-        if (std::is_same_v<Basis, rbf::Gaussian> && normalizes_) {
-          find_peaks(squares);
-        }
-        walk([&, peaks = peaks_.data()](std::size_t at) {
-          Basis::value(V::load(squares + at), V::load(spreads + at), walk.shared(peaks, 0, at))
-              .store(features + at);
-        });
-      }
-    });
-    for (std::size_t sample = 0; sample < samples; ++sample) {
-      T* features = &features_[sample * stride];
-      if (normalizes_) {
-        normalize(features, &sums_[sample * width]);
-      }
-      std::copy_n(inputs + sample * columns * width, stride - walk.size(), features + walk.size());
-    }
-  }
-
-  /// The largest exponents: without them, Gaussians far from every centre would give 0 / 0.
-  void find_peaks(const T* squares) {
-    std::ranges::fill(peaks_, -elementary::infinity);
-    for (std::size_t at = 0; at < walk_.size(); ++at) {
-      T& peak = peaks_[at & (this->width_ - 1)];
-      peak = std::max(peak, squares[at] * spreads_[at]);
-    }
-  }
-
-  void normalize(T* features, T* sums) const {
-    for_each_group<T>(this->width_, [&](const LaneGroup<T>& group) {
-      const V sum = group.sum(shape_.units, static_cast<const T*>(features));
-      group.store(sum, sums);
-      group.for_each(
-          shape_.units, [share = 1 / sum](V& feature) { feature *= share; }, features);
-    });
   }
 
   void backward(const T* weights, const T* inputs, T* deltas, std::size_t samples, bool adds,
                 T* gradient) override {
-    dense_.gradient(features_.data(), deltas, samples, adds, gradient);
+    dense_.gradient(units_.features(), deltas, samples, adds, gradient);
     if (shape_.learns_all) {
-      dense_.backward(weights, deltas, nullptr, samples, pulls_.reserve(features_.size()));
-      basis_([&](auto basis) {
-        this->find_pulls(basis, samples);
-        this->sum_pulls(basis, centres_in(weights), inputs, samples, adds,
-                        gradient + shape_.output.end() * this->width_);
-      });
-    }
-  }
-
-  /// Turns the loss's derivatives by the features into those by the squared distances.
-  template <class Basis>
-  TRELLIS_KERNEL void find_pulls(Basis /*basis*/, std::size_t samples) {
-    const std::size_t width = this->width_;
-    for (std::size_t sample = 0; sample < samples; ++sample) {
-      const T* features = &features_[sample * shape_.output.inputs * width];
-      T* pulls = &pulls_[sample * shape_.output.inputs * width];
-      for_each_group<T>(width, [&](const LaneGroup<T>& group) {
-        const V sum = normalizes_ ? group.load(&sums_[sample * width]) : V(1);
-        const V share = normalizes_ ? 1 / sum : sum;
-        const V mean = normalizes_ ? group.dot(shape_.units, pulls, features) : V(0);
-        const auto chain = [&](V& pull, const V& feature, const V& s, const V& spread) {
-          pull = (pull - mean) * share * Basis::slope(s, spread, feature * sum);
-        };
-        group.for_each(shape_.units, chain, pulls, features,
-                       &std::as_const(squares_)[sample * walk_.size()],
-                       std::as_const(spreads_).data());
-      });
-    }
-  }
-
-  template <class Basis>
-  TRELLIS_KERNEL void sum_pulls(Basis /*basis*/, const T* centres, const T* inputs,
-                                std::size_t samples, bool adds, T* gradient) const {
-    const UnitWalk<T> walk = walk_;
-    const std::size_t columns = shape_.inputs;
-    const std::size_t stride = shape_.output.inputs * this->width_;
-    // Row `columns` holds the widths.
-    for (std::size_t row = 0; row <= columns; ++row, centres += walk.size()) {
-      T* sums = gradient + row * walk.size();
-      walk([&](std::size_t at) {
-        const V own = V::load(centres + at);
-        V sum = adds ? V::load(sums + at) : V(0);
-        for (std::size_t sample = 0; sample < samples; ++sample) {
-          const V factor =
-              row < columns
-                  ? 2 * (own - walk.shared(inputs, sample * columns + row, at))
-                  : Basis::width_ratio(V::load(&squares_[sample * walk.size() + at]), own);
-          sum = fma(V::load(&pulls_[sample * stride + at]), factor, sum);
-        }
-        walk.store(sum, sums, at);
-      });
+      T* pulls = pulls_.reserve(this->block_ * shape_.output.inputs * this->width_);
+      dense_.backward(weights, deltas, nullptr, samples, pulls);
+      units_.backward(centres_in(weights), inputs, pulls, samples, adds,
+                      gradient + shape_.output.end() * this->width_);
     }
   }
 
   RbfShape shape_;
-  rbf::Basis basis_;
-  bool normalizes_;
-  UnitWalk<T> walk_;
+  rbf::Units<T> units_;
   Dense<T> dense_;
   /// The centres and widths, unless they are learned: so no optimizer can decay them.
   Buffer<T> fixed_;
-  Buffer<T> spreads_;
-  Buffer<T> peaks_;
-  Buffer<T> sums_;
-  Buffer<T> squares_;
-  Buffer<T> features_;
   Buffer<T> pulls_;
   Buffer<T> values_;
 };
