@@ -1,12 +1,11 @@
 #include <algorithm>
-#include <fstream>
-#include <iterator>
 #include <map>
 #include <mutex>
 
 #include <fmt/format.h>
 
 #include <trellis/initialiser.hpp>
+#include <trellis/text_file.hpp>
 
 using namespace trellis;
 
@@ -50,17 +49,13 @@ class Given final : public InitialiserPlugin {
   }
 
   static std::vector<double> read(const Settings& settings) {
-    std::ifstream file(settings.text("path"));
-    if (!file) {
-      throw settings.error("path", "the file cannot be opened");
-    }
-    std::string text(std::istreambuf_iterator<char>(file), {});
-    if (constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-        text.starts_with(byte_order_mark)) {
-      text.erase(0, byte_order_mark.size());
+    const std::string key = settings.key("path");
+    TextFile file({settings.text("path"), key}, "UTF-8");
+    std::string text;
+    for (std::string_view piece; !(piece = file.next()).empty();) {
+      text += piece;
     }
     std::ranges::replace(text, ',', ' ');
-    const std::string key = settings.key("path");
     return Settings(Settings::Values{{key, text}}).numbers(key);
   }
 

@@ -1,9 +1,8 @@
 // Nonlinear conjugate gradients (Nocedal and Wright 2006, section 5.2). After a line search along
 // d has changed the gradient from p to g:
-//   d ← -g + β d,   β = max(0, g·(g - p) / p·p) (Polak and Ribière) or g·g / p·p (Fletcher and
-//   Reeves)
-// β is 0 if d would lead uphill, and for Fletcher and Reeves after as many epochs as there are
-// weights.
+//   d ← -g + β d
+//   β = max(0, g·(g - p) / p·p) by Polak and Ribière,  or g·g / p·p by Fletcher and Reeves
+// β is 0 if d would lead uphill, and for the latter after as many epochs as there are weights.
 #include "line_search.hpp"
 
 using namespace solvers;

@@ -199,7 +199,6 @@ class LevenbergMarquardt final : public Solver<T> {
   DampedSystem<T> system_;
   Buffer<T> errors_;
   Buffer<T> jacobian_;
-
   Buffer<T> gradient_;
   Buffer<T> solution_;
   Buffer<double> first_mu_;

@@ -1,9 +1,7 @@
 // Quickprop (Fahlman 1988). Each weight jumps to the lowest point of the parabola through its last
 // two slopes, p and g:
-//   Δw ← Δw g / (p - g),  but max_growth Δw where that is longer or the parabola has no lowest
-//   point
-// Unless the slope has changed its sign, the step -lr g is added, which also starts a resting
-// weight.
+//   Δw ← Δw g / (p - g),  but max_growth Δw where that is longer or there is no lowest point
+// Unless the slope has changed its sign, the step -lr g is added, which also moves one at rest.
 #include <trellis/rule.hpp>
 
 using namespace trellis;

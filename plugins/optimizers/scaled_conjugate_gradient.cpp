@@ -79,8 +79,7 @@ class ScaledConjugateGradient final : public GradientSolver<T> {
         turning |= lane_bit(lane);
       } else if (promise > std::numeric_limits<T>::epsilon() * std::abs(loss)) {
         has_curvature = 1;
-      } else {  // nothing is to be had along this direction, so start afresh if that is anything
-                // new
+      } else {  // nothing is to be had this way, so start afresh, unless this was a fresh start
         (std::exchange(has_history, 0) == 0 ? stuck : turning) |= lane_bit(lane);
         lambdas[lane] = first_lambda_[lane];
       }

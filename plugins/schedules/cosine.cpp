@@ -1,5 +1,5 @@
-// As torch.optim.lr_scheduler.CosineAnnealingLR: eta_min + (lr - eta_min) (1 + cos(π e / t_max))
-// / 2.
+// As torch.optim.lr_scheduler.CosineAnnealingLR:
+//   eta_min + (lr - eta_min) (1 + cos(π e / t_max)) / 2
 #include <trellis/schedule.hpp>
 
 using namespace trellis;

@@ -1,6 +1,7 @@
 """The small problems that Trellis and its references both train, as settings."""
 
 import numpy as np
+from grids import ini, spaced
 
 ROWS = 14
 INPUTS = np.round(1.5 * np.sin(np.arange(3 * ROWS) ** 2).reshape(ROWS, 3), 3)
@@ -160,9 +161,8 @@ def experiment(settings):
     sections = {}
     for key, value in settings.items():
         section, name = key.split(".", 1)
-        text = str(value).lower() if isinstance(value, bool) else value
-        sections.setdefault(section, []).append(f"{name} = {text}\n")
-    return "".join(f"[{section}]\n{''.join(lines)}" for section, lines in sections.items())
+        sections.setdefault(section, {})[name] = value
+    return ini(**sections)
 
 
 def train(trellis, case):
@@ -173,7 +173,7 @@ def train(trellis, case):
     trellis.write("table.csv", "\n".join(["x1,x2,x3,y1,y2,class", *rows]))
     table = {"type": "csv", "path": "table.csv", "features": "x1 x2 x3"}
     whole = {"validation": 0, "test": 0, "scale": "none"}
-    given = {"type": "mlp", "init": "given", "init.values": " ".join(map(str, first_weights(case)))}
+    given = {"type": "mlp", "init": "given", "init.values": spaced(first_weights(case))}
     return trellis.run(
         experiment(
             {f"dataset.{key}": value for key, value in (table | whole).items()}

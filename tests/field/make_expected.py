@@ -1,12 +1,14 @@
-"""Writes expected.json: every case trained by PyTorch, optax or papers.py, without Trellis."""
+"""Writes expected.json: every case trained by PyTorch, optax or papers.py, without Trellis.
+
+cd tests && python -m field.make_expected
+"""
 
 import json
 from pathlib import Path
 
-import cases
 import jax
-import papers
 import torch
+from field import cases, papers
 from torch import nn, optim
 from torch.nn import functional
 from torch.optim import lr_scheduler

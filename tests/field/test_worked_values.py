@@ -47,6 +47,15 @@ def test_bold_drivers_look_at_the_loss_is_counted_beside_batches(trellis):
     assert list(results["trajectories/evaluations"][0]) == [1, 3, 5, 7]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_first_weights_come_from_a_file_as_it_is_saved(trellis, encoding):
+    (trellis.folder / "start.txt").write_text("0.5, -2\r\n3e-1\r\n", encoding)
+    grid = cases.line("1 2 3", "0", "") | {"model.init.path": "start.txt", "train.epochs": 0}
+    del grid["model.init.values"]
+    results = trellis.run(cases.experiment(grid | cases.optimizer("sgd")))
+    assert list(results.weights()) == [0.5, -2, 0.3]
+
+
 def unit(trellis, name, x, precision="float64", **keys):
     """|f(x)| and |f'(x)|: the loss and the gradient of one unit whose target is 0 under `mae`."""
     grid = cases.line("1", "0", x) | cases.chosen("model.output_activation", name, keys)
