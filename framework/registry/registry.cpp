@@ -155,8 +155,9 @@ const LoadedPlugin& Registry::load(Kind kind, std::string_view name) const {
   const auto found = plugins_.find({kind, std::string(name)});
   if (found == plugins_.end()) {
     const auto known = names(kind);
-    throw InputError(fmt::format("there is no {} '{}' (known: {}){}", kind_name(kind), name,
-                                 fmt::join(known, ", "), did_you_mean(name, known)));
+    throw InputError(fmt::format("there is no {} '{}' (--plugin-path loads your own; known: {}){}",
+                                 kind_name(kind), name, fmt::join(known, ", "),
+                                 did_you_mean(name, known)));
   }
   const std::scoped_lock lock(mutex_);
   if (LoadedPlugin& entry = found->second; entry.plugin == nullptr) {

@@ -7,6 +7,7 @@
 #include <bit>
 #include <cerrno>
 #include <cmath>
+#include <filesystem>
 #include <fstream>
 #include <memory>
 #include <span>
@@ -72,8 +73,12 @@ class PictureCodec {
     return picture;
   }
 
-  /// As PNG if the file's name says so, else as BMP. Values between -1 and 1 are grey.
+  /// As PNG or BMP, as the file's name says. Values between -1 and 1 are grey.
   void write(const Picture& picture) {
+    const std::string ending = folded(std::filesystem::path(file_.path).extension().string());
+    if (!ending.empty() && ending != ".png" && ending != ".bmp") {
+      throw file_.error("pictures are written as .png or .bmp");
+    }
     std::vector<unsigned char> grey;
     grey.reserve(picture.ink.size());
     for (const double ink : picture.ink) {
@@ -83,8 +88,7 @@ class PictureCodec {
         ConstituteImage(picture.width, picture.height(), "I", CharPixel, grey.data(), &problem_),
         DestroyImageList);
     check(image != nullptr);
-    fmt::format_to(image->magick, "{}{}", folded(file_.path).ends_with(".png") ? "PNG" : "BMP3",
-                   '\0');
+    fmt::format_to(image->magick, "{}{}", ending == ".png" ? "PNG" : "BMP3", '\0');
     std::size_t size = 0;
     const std::unique_ptr<void, void (*)(void*)> bytes(
         ImageToBlob(options_.get(), image.get(), &size, &problem_), MagickFree);

@@ -102,6 +102,7 @@ def test_a_smudged_picture_is_recalled_as_a_picture(trellis):
     write_bmp(trellis.folder / "smudged.bmp", smudged)
     predict = ("predict", results.path, "--input", "smudged.bmp")
     assert "-o out.bmp" in trellis(*predict, status=2).stderr
+    assert ".png or .bmp" in trellis(*predict, "-o", "recalled.jpg", status=2).stderr
     trellis(*predict, "-o", "recalled.bmp")
     (row,) = ask(trellis, "predict", results, "--input", "smudged.bmp")
     assert list(row.values()) == list(np.where(pictures[1], 1, -1).ravel())
