@@ -37,7 +37,9 @@ void deflate_chunk(std::span<const std::byte> bytes, Packing packing,
 Dimension make_dimension(hid_t group, const std::string& name, std::size_t size) {
   // netCDF recognises such a dimension by this exact text.
   const auto mark = fmt::format("This is a netCDF dimension but not a netCDF variable.{:10}", size);
-  return Variable(group, name, H5T_IEEE_F32BE, {size}, {1}, Packing::plain)
+  // No chunk is ever written, but a program that reads the whole file pays for each.
+  return Variable(group, name, H5T_IEEE_F32BE, {size}, {chunk_length(size, 1 << 16)},
+                  Packing::plain)
       .into_dimension(mark, size);
 }
 

@@ -40,6 +40,8 @@ def test_each_row_holds_the_weights_that_give_its_loss(trellis):
     widths = results["parameters/model.hidden"].astype(int)
     np.testing.assert_array_equal(results["weights/count"], 3 * widths + 1)
     assert len(values) == (3 * widths + 1).sum()
+    with h5py.File(results.path) as file:  # a reader pays for each chunk, even of a bare dimension
+        assert file["weights/total"].chunks[0] > 10_000
     losses = []
     for offset, width in zip(offsets, widths, strict=True):
         w, b, c = values[offset : offset + 3 * width].reshape(3, width)
