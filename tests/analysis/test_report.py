@@ -100,6 +100,12 @@ def test_the_short_ranking_has_each_variant_and_the_heat_map_only_what_applies(t
     assert {row[1] for row in browser.value(RANKING)} == {"adam", "sgd", "least_squares"}
     heat_map = "Chart.getChart(document.querySelector('[aria-label^=Heat]'))"
     assert browser.value(f"{heat_map}.data.datasets[0].data.length") == 16
+    # Each label stands under its column, though not every column has room for one.
+    browser.open(results.path.with_suffix(".html"), width=400)
+    left, width, first, labels = browser.value(
+        f"(x => [x.left, x.width, x.getPixelForValue(0), x.ticks.length])({heat_map}.scales.x)"
+    )
+    assert labels < 8 and first == pytest.approx(left + width / 16, abs=1)
 
 
 def test_confusions_count_every_row_of_a_table_whose_classes_take_turns(trellis, browser):

@@ -118,9 +118,8 @@ function numberScale(title, isLog = false) {
 function nameScale(title, names, maySkip = false) {
   return {
     ...numberScale(title),
-    min: 0,
-    max: names.length - 1,
-    offset: true,
+    min: -0.5,
+    max: names.length - 0.5,
     grid: { display: false },
     ticks: { autoSkip: maySkip, maxRotation: maySkip ? 0 : 50, callback: (value) => names[value] },
     afterBuildTicks: (scale) => {
