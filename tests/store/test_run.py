@@ -59,6 +59,10 @@ def test_a_bad_option_is_refused(trellis, option):
     assert names_in(trellis.folder) == ["g.ini"]
 
 
+def test_results_are_not_taken_for_an_experiment(trellis):
+    assert "give the experiment's INI" in trellis("run", trellis.run(GRID).path, status=2).stderr
+
+
 def test_it_overwrites_no_file_that_it_cannot_read(trellis):
     trellis.write("notes.txt", "precious")
     with h5py.File(trellis.folder / "other.h5", "w") as file:

@@ -145,6 +145,10 @@ void declare_experiment_options(options::options_description& description) {
 }
 
 Experiment given_experiment(const Arguments& arguments) {
+  if (arguments.operands[0].ends_with(".h5")) {
+    throw InputError(fmt::format("{} names a results file; give the experiment's INI file",
+                                 arguments.operands[0]));
+  }
   return read_experiment(arguments.operands[0], arguments.get<std::vector<std::string>>("set"));
 }
 
