@@ -54,6 +54,16 @@ def test_interval_is_scipys_percentile_bootstrap(trellis, seeds):
     assert ask(trellis, "summary", results) == [row]
 
 
+@pytest.mark.parametrize("seeds", range(1, 10))
+def test_quartiles_of_few_runs_are_numpys(trellis, seeds):
+    results = trellis.run(xor_grid(seeds, "type = sgd\nlr = linspace(0.1, 1, 10)"))
+    losses = np.random.default_rng(seeds).random((10, seeds))
+    overwrite(results, "metrics/train_loss", losses.ravel())
+    rows = sorted(ask(trellis, "summary", results), key=lambda row: row["optimizer.lr"])
+    found = [[row[name] for row in rows] for name in ("q1", "median", "q3")]
+    np.testing.assert_allclose(found, np.quantile(losses, [0.25, 0.5, 0.75], axis=1))
+
+
 def test_nan_is_a_failure_and_never_wins(trellis):
     results = trellis.run(xor_grid(1, "type = sgd\nlr = 0.1, 0.2, 0.3"))
     overwrite(results, "metrics/train_accuracy", [np.nan, 0.90, 0.93])
