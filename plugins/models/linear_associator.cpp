@@ -31,6 +31,9 @@ class LinearAssociator final : public RowJacobians<T>, public LinearOutput<T> {
     plan.offers.push_back({std::string(LinearOutput<T>::offer_name)});
     plan.offers.push_back({std::string(associative_memory)});
     plan.pass_cost = problem.train_rows() * (20 + plan.weights / 8.0);
+    constexpr std::size_t most_weights_in_lanes = 400;
+    plan.lanes = plan.weights <= most_weights_in_lanes ? 8 : 1;
+    plan.least_fill = 0.5;
     return plan;
   }
 
@@ -39,13 +42,13 @@ class LinearAssociator final : public RowJacobians<T>, public LinearOutput<T> {
         dense_(layer_of(pack), pack),
         activation_(
             pack.template chosen<ActivationPlugin>("activation").create(pack.under("activation"))),
-        values_(block * this->outputs_),
+        values_(block * this->outputs_ * pack.width()),
         slopes_(values_.size()) {}
 
   void start(const State<T>& /*state*/) override {}
 
   void measure(const State<T>& state, double* metrics) override {
-    *this->measure_splits(state, metrics) = crosstalk(state.weights);
+    measure_crosstalk(state.weights, this->measure_splits(state, metrics));
   }
 
   LinearSystem linear_system(const T* /*weights*/) override {
@@ -84,18 +87,26 @@ class LinearAssociator final : public RowJacobians<T>, public LinearOutput<T> {
     return (*this->pack_.lanes[0].data)[Split::train];
   }
 
-  double crosstalk(const T* weights) {
+  void measure_crosstalk(const T* weights, double* crosstalk) {
     const std::size_t count = pairs().targets.size();
-    const T* targets = pairs().targets.data();
-    T* recalled = recalled_.reserve(count);
-    dense_.forward(weights, pairs().inputs.data(), pairs().rows, recalled);
-    const LaneGroup<T> run(1, 0);
-    const V signal = run.dot(count, targets, targets);
-    const V gain = run.dot(count, recalled, targets) / signal;
-    const V rest = run.sum(
-        count, [&](const V& got, const V& wanted) { return square(got - gain * wanted); }, recalled,
-        targets);
-    return (sqrt(rest / signal) / abs(gain)).numbers()[0];
+    const std::size_t row = this->outputs_ * this->width_;
+    T* recalled = recalled_.reserve(count * this->width_);
+    T* targets = targets_.reserve(count * this->width_);
+    this->for_each_block(Split::train, {.count = pairs().rows},
+                         [&](const Block<T>& some, std::size_t first, std::size_t rows) {
+                           dense_.forward(weights, some.inputs, rows, recalled + first * row);
+                           std::copy_n(some.targets, rows * row, targets + first * row);
+                         });
+    std::array<T, most_lanes> ratios{};
+    for_each_group<T>(this->width_, [&](const LaneGroup<T>& group) {
+      const V signal = group.dot(count, targets, targets);
+      const V gain = group.dot(count, recalled, targets) / signal;
+      const V rest = group.sum(
+          count, [&](const V& got, const V& wanted) { return square(got - gain * wanted); },
+          recalled, targets);
+      group.store(sqrt(rest / signal) / abs(gain), ratios.data());
+    });
+    std::copy_n(ratios.begin(), this->width_, crosstalk);
   }
 
   T* forward(const T* weights, const T* inputs, std::size_t samples, bool for_backward) override {
@@ -107,8 +118,9 @@ class LinearAssociator final : public RowJacobians<T>, public LinearOutput<T> {
 
   void backward(const T* /*weights*/, const T* inputs, T* deltas, std::size_t samples, bool adds,
                 T* gradient) override {
-    std::transform(deltas, deltas + samples * this->outputs_, slopes_.data(), deltas,
-                   std::multiplies<>());
+    LaneGroup<T>(1, 0).for_each(
+        samples * this->outputs_ * this->width_, [](V& delta, const V& slope) { delta *= slope; },
+        deltas, std::as_const(slopes_).data());
     dense_.gradient(inputs, deltas, samples, adds, gradient);
   }
 
@@ -117,5 +129,6 @@ class LinearAssociator final : public RowJacobians<T>, public LinearOutput<T> {
   Buffer<T> values_;
   Buffer<T> slopes_;
   Buffer<T> recalled_;
+  Buffer<T> targets_;
 };
 TRELLIS_MODEL(LinearAssociator, "linear_associator")

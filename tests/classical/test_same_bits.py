@@ -58,6 +58,15 @@ GRIDS = {
         batch = 20
         target_loss = 0.1
     """,
+    "linear_associator": FUNCTION
+    + """
+        [model]
+        type = linear_associator
+        activation = tanh
+        [train]
+        epochs = 50
+        batch = full, 9
+    """,
     "hopfield": """
         [dataset]
         type = random_patterns
@@ -81,6 +90,7 @@ GRIDS = {
         train.epochs = 20
     """,
 }
+OWN_METRICS = {"linear_associator": ["crosstalk"], "gaussian_bar": ["live_bars"]}
 
 
 @pytest.mark.parametrize("family", GRIDS)
@@ -100,4 +110,6 @@ def test_threads_and_neighbours_change_nothing(trellis, family):
     alone = run(packed["parameters/seed"][epochs.argmax()], 1)
     for place, run_id in enumerate(alone["id"]):
         assert alone.weights(place).tobytes() == packed.weights(ids.index(run_id)).tobytes()
-        assert alone["metrics/epochs"][place] == epochs[ids.index(run_id)]
+        for metric in ("epochs", *OWN_METRICS.get(family, ())):
+            column = f"metrics/{metric}"
+            assert alone[column][place] == packed[column][ids.index(run_id)]
