@@ -1,33 +1,32 @@
-"""Times the classical networks against their peers, on one core and on generated data.
+#!/usr/bin/env python3
+"""Times the classical networks against their peers, in CPU time on one core.
 
 Trellis is timed as a whole process that stores its results. A peer pays only for its arithmetic:
 not for starting, compiling or storing. Each side draws its own data from the same distribution, so
 qualities agree only as statistics over the seeds.
 """
 
-import argparse
+# ruff: noqa: E402
 import os
-import subprocess
+
+os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # before any library starts its threads
+
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-# Before the libraries count the cores.
-os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+import jax
+import jax.numpy as jnp
+import numpy as np
+from harness import Timed, argument_parser, print_header, print_row, run_trellis, timed
+from scipy.interpolate import RBFInterpolator
+from scipy.linalg import lstsq
+from scipy.spatial.distance import cdist, pdist
+from sklearn.cluster import KMeans
+from sklearn.linear_model import Perceptron
 
-import h5py  # noqa: E402
-import jax  # noqa: E402
-import jax.numpy as jnp  # noqa: E402
-import numpy as np  # noqa: E402
-from scipy.interpolate import RBFInterpolator  # noqa: E402
-from scipy.linalg import lstsq  # noqa: E402
-from scipy.spatial.distance import cdist, pdist  # noqa: E402
-from sklearn.cluster import KMeans  # noqa: E402
-from sklearn.linear_model import Perceptron  # noqa: E402
-
-ROOT = Path(__file__).resolve().parent.parent
 CITIES = np.random.default_rng(0).uniform(size=(31, 2))
 TEST_POINTS = np.stack(np.meshgrid(*[np.linspace(-1, 1, 33)] * 2), axis=-1).reshape(-1, 2)
 SURFACE = "type = function\nformula = sin(3 * x) * cos(2 * y)\nnodes = random"
@@ -60,8 +59,8 @@ def sklearn_rbf(seed: int) -> float:
     return surface_rmse(design(TEST_POINTS) @ weights)
 
 
-def scipy_interpolant(seed: int) -> float:
-    points = np.random.default_rng(seed).uniform(-1, 1, (300, 2))
+def scipy_interpolant(count: int, seed: int) -> float:
+    points = np.random.default_rng(seed).uniform(-1, 1, (count, 2))
     return surface_rmse(RBFInterpolator(points, surface(points))(TEST_POINTS))
 
 
@@ -145,7 +144,7 @@ def jax_anneal(seed: jax.Array) -> jax.Array:
 
 def jax_tours(seeds: range) -> list[float]:
     lengths = []
-    for batch in np.reshape(seeds, (-1, 16)):
+    for batch in np.resize(seeds, (-(-len(seeds) // 16), 16)):
         for chosen in np.asarray(jax_anneal(batch)) > 0.5:
             stops = CITIES[chosen.argmax(axis=0)]
             is_valid = (chosen.sum(axis=0) == 1).all() and (chosen.sum(axis=1) == 1).all()
@@ -186,6 +185,19 @@ def perceptron_family(points: int, inputs: int, seeds: int) -> Family:
     )
 
 
+def interpolant_family(points: int, seeds: int) -> Family:
+    return Family(
+        f"rbf, {points} points interpolated",
+        seeds,
+        "float64",
+        f"{SURFACE}\npoints = {points}",
+        "type = rbf\nbasis = thin_plate\ntail = linear",
+        "type = least_squares",
+        "test_rmse",
+        {"SciPy": each_seed(partial(scipy_interpolant, points))},
+    )
+
+
 FAMILIES = [
     perceptron_family(200, 20, 1024),
     perceptron_family(1000, 100, 64),
@@ -199,16 +211,8 @@ FAMILIES = [
         "test_rmse",
         {"scikit-learn, SciPy": each_seed(sklearn_rbf)},
     ),
-    Family(
-        "rbf, 300 points interpolated",
-        256,
-        "float64",
-        f"{SURFACE}\npoints = 300",
-        "type = rbf\nbasis = thin_plate\ntail = linear",
-        "type = least_squares",
-        "test_rmse",
-        {"SciPy": each_seed(scipy_interpolant)},
-    ),
+    interpolant_family(300, 256),
+    interpolant_family(2000, 4),
     Family(
         "hopfield, 400 units",
         128,
@@ -223,7 +227,7 @@ FAMILIES = [
         "softassign, 31 cities",
         128,
         "float32",
-        "type = cities\npath = cities.csv",
+        "type = cities\npath = {cities}",
         "type = hopfield_tsp",
         "type = softassign",
         "tour_length",
@@ -232,56 +236,36 @@ FAMILIES = [
 ]
 
 
-def timed(work: Callable[[], object], by_wall: bool) -> tuple[float, object]:
-    def now() -> float:
-        times = os.times()
-        return times.elapsed if by_wall else sum(times[:4])
-
-    start = now()
-    result = work()
-    return now() - start, result
-
-
-def run_trellis(program: Path, family: Family, by_wall: bool) -> tuple[float, np.ndarray]:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        np.savetxt(folder / "cities.csv", CITIES, delimiter=",", header="x,y", comments="")
-        (folder / "grid.ini").write_text(
+def with_trellis(program: Path, family: Family) -> Timed:
+    with tempfile.NamedTemporaryFile(suffix=".csv") as cities:
+        np.savetxt(cities.name, CITIES, delimiter=",", header="x,y", comments="")
+        return run_trellis(
+            program,
             f"[experiment]\nseeds = 1..{family.seeds}\nprecision = {family.precision}\n"
-            f"[dataset]\n{family.dataset}\n[model]\n{family.model}\n"
-            f"[optimizer]\n{family.optimizer}\n"
+            f"[dataset]\n{family.dataset.format(cities=cities.name)}\n[model]\n{family.model}\n"
+            f"[optimizer]\n{family.optimizer}\n",
         )
-        command = [str(program.resolve()), "run", "grid.ini", "-o", "grid.h5", "--threads", "1"]
-        train = partial(subprocess.run, command, cwd=folder, check=True, capture_output=True)
-        seconds, _ = timed(train, by_wall)
-        with h5py.File(folder / "grid.h5") as results:
-            return seconds, np.nan_to_num(results[f"metrics/{family.metric}"][()], nan=np.inf)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argument_parser(__doc__)
     parser.add_argument("names", nargs="*", help="run only the families that start so")
-    parser.add_argument("--trellis", type=Path, default=ROOT / "build/bin/trellis")
-    parser.add_argument("--wall", action="store_true", help="count wall time, not CPU time")
-    options = parser.parse_args()
-    print("| Family | Runs | Peer | Trellis, s | Peer, s | Ratio | Median of | Trellis | Peer |")
-    print("|---" * 9 + "|")
+    arguments = parser.parse_args()
+    times = ("Trellis, s", "Peer, s", "Ratio")
+    print_header("Family", "Runs", "Peer", *times, "Median of", "Trellis", "Peer")
     for family in FAMILIES:
-        if options.names and not family.name.startswith(tuple(options.names)):
+        if arguments.names and not family.name.startswith(tuple(arguments.names)):
             continue
-        seconds, ours = run_trellis(options.trellis, family, options.wall)
+        ours = with_trellis(arguments.trellis, family)
         trials = {}
         for name, peer in family.peers.items():
-            peer(range(16))  # compiles, and warms the caches
-            trials[name] = timed(partial(peer, range(family.seeds)), options.wall)
-        best = min(trials, key=lambda name: trials[name][0])
-        peer_seconds, theirs = trials[best]
-        print(
-            f"| {family.name} | {family.seeds} | {best} | {seconds:.2f} | {peer_seconds:.2f} "
-            f"| {peer_seconds / seconds:.1f} | {family.metric} | {np.median(ours):.4g} "
-            f"| {np.median(np.asarray(theirs)):.4g} |",
-            flush=True,
-        )
+            peer(range(1))  # compiles, and warms the caches
+            trials[name] = timed(partial(peer, range(family.seeds)))
+        best, theirs = min(trials.items(), key=lambda trial: trial[1].cpu)
+        scores = np.nan_to_num(ours.result[f"metrics/{family.metric}"], nan=np.inf), theirs.result
+        figures = f"{ours.cpu:.2f}", f"{theirs.cpu:.2f}", f"{theirs.cpu / ours.cpu:.1f}"
+        medians = (f"{np.median(each):.4g}" for each in scores)
+        print_row(family.name, family.seeds, best, *figures, family.metric, *medians)
 
 
 if __name__ == "__main__":

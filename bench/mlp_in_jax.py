@@ -5,7 +5,6 @@ Run as a script, it trains the mixed grid of mlp_peers.py, to be timed as a whol
 
 import functools
 import itertools
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -13,11 +12,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+from harness import timed
 from mlp_workloads import RATES, Shape
 
-ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
-    name: getattr(jax.nn, name) for name in ("tanh", "relu", "sigmoid", "silu", "softplus", "elu")
-} | {"gelu": functools.partial(jax.nn.gelu, approximate=False)}
+IN_JAX = ("tanh", "relu", "sigmoid", "silu", "softplus", "elu", "selu", "mish")
+ACTIVATIONS: dict[str, Callable[[Any], Any]] = {name: getattr(jax.nn, name) for name in IN_JAX} | {
+    "gelu": functools.partial(jax.nn.gelu, approximate=False),
+    "identity": jax.nn.identity,
+    "leaky_relu": jax.nn.leaky_relu,
+    "softsign": jax.nn.soft_sign,
+    "sin": jnp.sin,
+    "gaussian": lambda x: jnp.exp(-x * x),
+}
 
 RULES: dict[str, Callable[[Any], Any]] = {
     "adam": optax.adam,
@@ -101,11 +107,10 @@ def best_time(shape: Shape, runs: int, epochs: int) -> tuple[float, float]:
         compiled = jax.jit(layout).lower(jax.random.key(0)).compile()
         for attempt in range(2):
             key = jax.random.key(len(found))
-            start = time.perf_counter()
-            losses = np.ravel(compiled(key))
-            seconds = (time.perf_counter() - start) / len(losses)
+            run = timed(lambda: np.ravel(compiled(key)))  # noqa: B023
+            seconds = run.wall / len(run.result)
             best = min(best, seconds)
-            found += list(losses)
+            found += list(run.result)
             if attempt == 0 and seconds > 1.5 * best:
                 break
     return best, float(np.nanmedian(found))

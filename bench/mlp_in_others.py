@@ -2,27 +2,17 @@
 
 import ctypes
 import tempfile
-import time
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
+from harness import least_seconds
 from mlp_workloads import RATES, Shape
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 torch.set_num_threads(1)
-
-
-def least_seconds(work: Callable[[], Any]) -> float:
-    times: list[float] = []
-    while len(times) < 3 or sum(times) < 0.3:
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def torch_epoch(shape: Shape, runs: int) -> float:

@@ -8,16 +8,16 @@ grids    a mixed grid against JAX, whole process against whole process, and the 
 In the first two Trellis is timed as a whole process, and the peers' training alone.
 """
 
-import argparse
 import os
 import random
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-from mlp_workloads import TABLE, Shape, experiment_text, random_shape, run_trellis
+import numpy as np
+from harness import argument_parser, run_trellis, timed
+from mlp_workloads import TABLE, Shape, experiment_text, random_shape
 
 RUNGE = """
 [experiment]
@@ -35,6 +35,13 @@ type = mlp
 """
 
 
+def best_of_three(program: Path, text: str, threads: int) -> tuple[float, float, float]:
+    """The whole process's wall seconds, the median loss, and the sum of epochs."""
+    best = min((run_trellis(program, text, threads) for _ in range(3)), key=lambda run: run.wall)
+    metrics = best.result["metrics"]
+    return best.wall, float(np.nanmedian(metrics["train_loss"])), float(np.sum(metrics["epochs"]))
+
+
 def compare(program: Path, shapes: list[Shape], with_others: bool) -> None:
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # before a library starts its threads
     from mlp_in_jax import best_time
@@ -43,7 +50,7 @@ def compare(program: Path, shapes: list[Shape], with_others: bool) -> None:
         runs, epochs = shape.budget()
         with tempfile.TemporaryDirectory() as folder:
             text = experiment_text(shape, Path(folder), runs, epochs)
-            seconds, loss, all_epochs = run_trellis(program, text, threads=1)
+            seconds, loss, all_epochs = best_of_three(program, text, threads=1)
         epoch = seconds / all_epochs
         jax_seconds, jax_loss = best_time(shape, runs, epochs)
         row = f"{shape!s:48} {epoch / shape.batches * 1e9:10.1f} ns a step"
@@ -64,13 +71,12 @@ def whole_grids(program: Path) -> None:
         "[optimizer.sgd]\nmomentum = 0.9",
         train="epochs = 2000",
     )
-    seconds, loss, _ = run_trellis(program, mixed, cores)
-    start = time.perf_counter()
-    jax_loss = subprocess.check_output([sys.executable, Path(__file__).with_name("mlp_in_jax.py")])
-    jax_seconds = time.perf_counter() - start
+    seconds, loss, _ = best_of_three(program, mixed, cores)
+    script = Path(__file__).with_name("mlp_in_jax.py")
+    jax = timed(lambda: subprocess.check_output([sys.executable, script]))
     print(
-        f"mixed grid: {seconds:.2f} s, JAX {jax_seconds:.1f} s, {jax_seconds / seconds:.0f}x "
-        f"(losses {loss:.2g}, {float(jax_loss):.2g})"
+        f"mixed grid: {seconds:.2f} s, JAX {jax.wall:.1f} s, {jax.wall / seconds:.0f}x "
+        f"(losses {loss:.2g}, {float(jax.result):.2g})"
     )
 
     def step_cost(threads: int, seeds: int, hidden: str, rates: str, train: str) -> float:
@@ -80,7 +86,7 @@ def whole_grids(program: Path) -> None:
             optimizer=f"type = adam\nlr = {rates}",
             train=f"{train}\nrecord_every = 1000",
         )
-        seconds, _, epochs = run_trellis(program, text, threads)
+        seconds, _, epochs = best_of_three(program, text, threads)
         return seconds / epochs
 
     uniform = (1024, "16", "0.01", "epochs = 10000")
@@ -106,18 +112,15 @@ def whole_grids(program: Path) -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         large = experiment_text(Shape((784, 512, 10), 1280, 256, "relu"), Path(folder), 1, 80)
-        alone, shared = (run_trellis(program, large, threads)[0] for threads in (1, cores))
+        alone, shared = (best_of_three(program, large, threads)[0] for threads in (1, cores))
     print(f"one large run, {cores} threads against 1: {alone / shared:.2f}x")
     tiny = RUNGE.format(seeds=1, model="", optimizer="type = adam", train="epochs = 100")
-    print(f"one small run, whole process: {run_trellis(program, tiny, cores)[0] * 1000:.0f} ms")
+    print(f"one small run, whole process: {best_of_three(program, tiny, cores)[0] * 1000:.0f} ms")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argument_parser(__doc__)
     parser.add_argument("part", choices=["table", "random", "grids"])
-    parser.add_argument("--trellis", type=Path, default=Path("build/bin/trellis"))
     parser.add_argument("--seed", type=int, default=1, help="of the random networks")
     parser.add_argument("--count", type=int, default=16, help="of the random networks")
     arguments = parser.parse_args()

@@ -2,13 +2,10 @@
 
 import dataclasses
 import random
-import subprocess
-import tempfile
-import time
 from pathlib import Path
 
-import h5py
 import numpy as np
+from harness import Keys, ini, under
 
 RATES = {"adam": 0.003, "sgd": 0.01, "rmsprop": 0.001}
 
@@ -30,6 +27,10 @@ class Shape:
     @property
     def layers(self) -> list[tuple[int, int]]:
         return list(zip(self.sizes, self.sizes[1:], strict=False))
+
+    @property
+    def hidden(self) -> str:
+        return "x".join(map(str, self.sizes[1:-1])) or "none"
 
     @property
     def weights(self) -> int:
@@ -54,6 +55,16 @@ class Shape:
         labels = scores.argmax(1)
         labels[: self.sizes[-1]] = np.arange(self.sizes[-1])  # every class has its output
         return inputs.astype(np.float32), labels
+
+    def write_data(self, path: Path) -> None:
+        np.savetxt(path, np.column_stack(self.data()), "%.7g", ",")
+
+    def dataset_keys(self, path: Path) -> Keys:
+        """With which Trellis trains on all of that file, as it is."""
+        task = "classification" if self.has_classes else "regression"
+        return under(
+            "dataset", type="csv", path=path, task=task, validation=0, test=0, scale="none"
+        )
 
     def budget(self) -> tuple[int, int]:
         """Runs and epochs that take Trellis about a second on one core."""
@@ -93,45 +104,12 @@ def random_shape(generator: random.Random) -> Shape:
 
 def experiment_text(shape: Shape, folder: Path, runs: int, epochs: int) -> str:
     """Writes the data to `folder`, and returns the experiment that trains on it."""
-    np.savetxt(folder / "data.csv", np.column_stack(shape.data()), "%.7g", ",")
-    return f"""
-[experiment]
-seeds = 1..{runs}
-precision = float32
-[dataset]
-type = csv
-path = {folder}/data.csv
-task = {"classification" if shape.has_classes else "regression"}
-validation = 0
-test = 0
-scale = none
-[model]
-type = mlp
-hidden = {"x".join(map(str, shape.sizes[1:-1]))}
-activation = {shape.activation}
-[optimizer]
-type = {shape.rule}
-lr = {RATES[shape.rule]}
-{"momentum = 0.9" if shape.rule == "sgd" else ""}
-[train]
-epochs = {epochs}
-batch = {shape.batch}
-record_every = {epochs}
-"""
-
-
-def run_trellis(program: Path, text: str, threads: int) -> tuple[float, float, float]:
-    """The whole process's seconds (the best of three), the median loss, and the sum of epochs."""
-    times = []
-    with tempfile.TemporaryDirectory() as folder:
-        grid = Path(folder, "grid.ini")
-        grid.write_text(text)
-        for attempt in range(3):
-            results = Path(folder, f"{attempt}.h5")
-            command = [str(program), "run", str(grid), "-o", str(results), f"--threads={threads}"]
-            start = time.perf_counter()
-            subprocess.run(command, check=True, capture_output=True)
-            times.append(time.perf_counter() - start)
-        with h5py.File(results) as file:
-            losses, epochs = file["metrics/train_loss"][:], file["metrics/epochs"][:]
-    return min(times), float(np.nanmedian(losses)), float(epochs.sum())
+    shape.write_data(folder / "data.csv")
+    return ini(
+        under("experiment", seeds=f"1..{runs}", precision="float32")
+        | shape.dataset_keys(folder / "data.csv")
+        | under("model", type="mlp", hidden=shape.hidden, activation=shape.activation)
+        | under("optimizer", type=shape.rule, lr=RATES[shape.rule])
+        | (under("optimizer", momentum=0.9) if shape.rule == "sgd" else {})
+        | under("train", epochs=epochs, batch=shape.batch, record_every=epochs)
+    )

@@ -5,31 +5,24 @@ All fit a 1-16-1 tanh network to Runge's function in float64, from the same firs
 core. Each gets just the iterations that it needs to bring the median `sse` over the seeds down to
 the goal. Times are CPU seconds: for Trellis the whole process, for the peers the training alone,
 with JAX's fastest batch size and nothing for compiling.
-
-    python bench/solver_peers.py --trellis build/bin/trellis
 """
 
 # ruff: noqa: E402
 import os
 
-os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # before any library starts its threads
+os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # before any library starts its threads
 
-import argparse
 import dataclasses
 import functools
-import resource
-import subprocess
-import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import h5py
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+from harness import Timed, argument_parser, print_header, print_row, run_trellis, timed
 from scipy import optimize
 
 UNITS = 16
@@ -49,24 +42,12 @@ class Race:
 RACES = (Race("lbfgs", 1e-4, 500), Race("levenberg_marquardt", 1e-6, 160))
 
 
-@dataclasses.dataclass(frozen=True)
-class Outcome:
-    losses: np.ndarray  # [run, iteration]
-    seconds: float
+# From a number of iterations to the losses, as [run, iteration].
+Contender = Callable[[int], Timed]
 
 
-Contender = Callable[[int], Outcome]
-
-
-def cpu_seconds() -> float:
-    return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-
-def run_trellis(program: Path, solver: str, seeds: int, epochs: int, every: int) -> Any:
-    """The CPU seconds, the losses, and the final weights."""
-    with tempfile.TemporaryDirectory() as folder:
-        grid, results = Path(folder, "grid.ini"), Path(folder, "grid.h5")
-        grid.write_text(f"""[experiment]
+def experiment(solver: str, seeds: int, epochs: int, every: int) -> str:
+    return f"""[experiment]
 seeds = 1..{seeds}
 [dataset.runge]
 points = {POINTS}
@@ -79,20 +60,14 @@ tolerance_grad = 0
 loss = sse
 epochs = {epochs}
 record_every = {every}
-""")
-        start = cpu_seconds()
-        command = [program, "run", grid, "-o", results, "--threads", "1"]
-        subprocess.run(list(map(str, command)), check=True, capture_output=True)
-        seconds = cpu_seconds() - start
-        with h5py.File(results) as file:
-            losses = np.fmin.accumulate(file["trajectories/train_loss"][()], axis=1)
-            return seconds, losses, file["weights/values"][()].reshape(seeds, -1)
+"""
 
 
-def with_trellis(program: Path, race: Race, seeds: int, iterations: int) -> Outcome:
+def with_trellis(program: Path, race: Race, seeds: int, iterations: int) -> Timed:
     every = 1 if iterations == race.most_iterations else iterations
-    seconds, losses, _ = run_trellis(program, race.solver, seeds, iterations, every)
-    return Outcome(losses, seconds)
+    run = run_trellis(program, experiment(race.solver, seeds, iterations, every))
+    losses = np.fmin.accumulate(run.result["trajectories/train_loss"][()], axis=1)
+    return dataclasses.replace(run, result=losses)
 
 
 def hidden_and_errors(maths: Any, w: Any) -> tuple[Any, Any]:
@@ -133,10 +108,8 @@ def scipy_losses(solver: str, start: np.ndarray, evaluations: int) -> np.ndarray
     return np.minimum.accumulate((losses + losses[-1:] * evaluations)[: evaluations + 1])
 
 
-def with_scipy(race: Race, starts: np.ndarray, iterations: int) -> Outcome:
-    start = cpu_seconds()
-    losses = np.array([scipy_losses(race.solver, w, iterations) for w in starts])
-    return Outcome(losses, cpu_seconds() - start)
+def with_scipy(race: Race, starts: np.ndarray, iterations: int) -> Timed:
+    return timed(lambda: np.array([scipy_losses(race.solver, w, iterations) for w in starts]))
 
 
 def jax_loss(w: Any) -> Any:
@@ -180,43 +153,41 @@ def jax_levenberg_marquardt(iterations: int, start: Any) -> Any:
     return jnp.append(losses, last)
 
 
-def with_jax(race: Race, starts: np.ndarray, iterations: int) -> Outcome:
+def with_jax(race: Race, starts: np.ndarray, iterations: int) -> Timed:
     train = functools.partial(
         jax_lbfgs if race.solver == "lbfgs" else jax_levenberg_marquardt, iterations
     )
 
-    def in_batches(size: int) -> Outcome:
+    def in_batches(size: int) -> Timed:
         batches = starts if size == 1 else starts.reshape(-1, size, starts.shape[1])
         compiled = jax.jit(train if size == 1 else jax.vmap(train)).lower(batches[0]).compile()
         compiled(batches[0]).block_until_ready()
-        start = cpu_seconds()
-        losses = np.vstack([np.asarray(compiled(batch)) for batch in batches])
-        return Outcome(losses, cpu_seconds() - start)
+        return timed(lambda: np.vstack([np.asarray(compiled(batch)) for batch in batches]))
 
     sizes = JAX_BATCHES[:1] if iterations == race.most_iterations else JAX_BATCHES
-    return min(map(in_batches, sizes), key=lambda outcome: outcome.seconds)
+    return min(map(in_batches, sizes), key=lambda outcome: outcome.cpu)
 
 
 def to_goal(race: Race, contender: Contender) -> tuple[float, float]:
     """The seconds that the goal takes, and the median loss reached."""
-    has_arrived = np.median(contender(race.most_iterations).losses, axis=0) <= race.goal
+    has_arrived = np.median(contender(race.most_iterations).result, axis=0) <= race.goal
     if not has_arrived.any():
         raise SystemExit(f"{race.solver}: a contender misses the goal, so no time is comparable")
     outcome = contender(int(has_arrived.argmax()))
-    return outcome.seconds, float(np.median(outcome.losses[:, -1]))
+    return outcome.cpu, float(np.median(outcome.result[:, -1]))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--trellis", type=Path, default=Path("build/bin/trellis"))
+    parser = argument_parser(__doc__)
     parser.add_argument("--seeds", type=int, default=128, help=f"a multiple of {JAX_BATCHES[-1]}")
     arguments = parser.parse_args()
     jax.config.update("jax_enable_x64", True)
     program, seeds = arguments.trellis, arguments.seeds
-    starts = run_trellis(program, "lbfgs", seeds, 0, 1)[2]
+    untrained = run_trellis(program, experiment("lbfgs", seeds, 0, 1)).result
+    starts = untrained["weights/values"][()].reshape(seeds, -1)
 
-    print("| Solver | Trellis s | SciPy s | JAX s | Trellis loss | SciPy loss | JAX loss | Ratio |")
-    print("|---" * 8 + "|")
+    titles = (f"{name} {what}" for what in ("s", "loss") for name in ("Trellis", "SciPy", "JAX"))
+    print_header("Solver", *titles, "Ratio")
     for race in RACES:
         contenders: list[Contender] = [
             functools.partial(with_trellis, program, race, seeds),
@@ -225,10 +196,7 @@ def main() -> None:
         ]
         times, losses = zip(*(to_goal(race, each) for each in contenders), strict=True)
         cells = [f"{each:.2f}" for each in times] + [f"{each:.2e}" for each in losses]
-        print(
-            f"| {race.solver} | {' | '.join(cells)} | {min(times[1:]) / times[0]:.1f}x |",
-            flush=True,
-        )
+        print_row(race.solver, *cells, f"{min(times[1:]) / times[0]:.1f}")
 
 
 if __name__ == "__main__":
