@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import functools
 import gc
 import io
 import resource
@@ -33,12 +34,11 @@ class Timed:
     wall: float
 
 
-def timed(work: Callable[[], Any]) -> Timed:
-    """The seconds that `work` takes, with those of the processes that it waits for."""
+def childrens_seconds() -> float:
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
-    def cpu() -> float:
-        return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
+def timed(work: Callable[[], Any], cpu: Callable[[], float] = time.process_time) -> Timed:
     gc.disable()  # with JAX loaded, a collection takes longer than much of what is timed
     try:
         cpu_before, wall_before = cpu(), time.perf_counter()
@@ -78,7 +78,8 @@ def run_trellis(program: Path, experiment: str, threads: int = 1) -> Timed:
         grid, results = Path(folder, "grid.ini"), Path(folder, "grid.h5")
         grid.write_text(experiment)
         command = [str(program), "run", str(grid), "-o", str(results), f"--threads={threads}"]
-        run = timed(lambda: subprocess.run(command, capture_output=True, text=True, check=False))
+        train = functools.partial(subprocess.run, command, capture_output=True, text=True)
+        run = timed(train, childrens_seconds)
         if run.result.returncode != 0:
             raise (Refusal if run.result.returncode == 2 else RuntimeError)(run.result.stderr)
         return dataclasses.replace(run, result=h5py.File(io.BytesIO(results.read_bytes())))
