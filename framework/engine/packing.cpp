@@ -24,8 +24,8 @@ void add_jobs(const Plan& plan, std::span<const std::size_t> runs, double total_
   const Method& method = *first.method;
   const bool shares_data =
       plan.data().is_same_for_all_seeds(plan.grid().settings(plan.grid().cell_of(runs[0])));
-  const double fitting =
-      most_job_bytes / (method.run_bytes + (shares_data ? 0 : method.data_bytes));
+  const double bytes_each = method.run_bytes + (shares_data ? 0 : method.data_bytes);
+  const double fitting = most_job_bytes / bytes_each;
   const double fair =
       threads == 1 ? fitting : total_cost / (jobs_per_thread * threads) / first.cost;
 
@@ -46,6 +46,7 @@ void add_jobs(const Plan& plan, std::span<const std::size_t> runs, double total_
   while (!runs.empty()) {
     const std::size_t width = pack_width(method, runs.size(), widest);
     Job job{runs.first(std::min(runs.size(), packs > 1 ? packs * widest : width)), widest};
+    job.bytes = bytes_each * job.runs.size() + (shares_data ? method.data_bytes : 0);
     for (const std::size_t run : job.runs) {
       job.cost += plan.of_run(run).cost;
     }

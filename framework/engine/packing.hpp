@@ -17,6 +17,8 @@ struct Job {
   std::span<const std::size_t> runs;
   std::size_t widest = 1;
   double cost = 0;
+  /// The memory that it needs, its data included.
+  double bytes = 0;
 };
 
 /// Sorts `runs` by shape and divides them into jobs for `threads` workers, costliest first.

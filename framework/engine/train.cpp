@@ -100,11 +100,7 @@ void train(const Plan& plan, std::span<const std::size_t> runs, const Training& 
   const std::vector<Job> jobs = make_jobs(plan, sorted, threads);
 
   // Runs too large to be in memory together take turns, with every core on each.
-  double most_bytes = 0;
-  for (const Job& job : jobs) {
-    const Method& method = *plan.of_run(job.runs[0]).method;
-    most_bytes = std::max(most_bytes, method.run_bytes * job.runs.size() + method.data_bytes);
-  }
+  const double most_bytes = std::ranges::max(jobs, {}, &Job::bytes).bytes;
   const auto fitting = static_cast<std::size_t>(std::max(1.0, memory_limit() / (most_bytes + 1)));
   const std::size_t workers = std::min({threads, jobs.size(), fitting});
 
