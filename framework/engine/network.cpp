@@ -55,15 +55,18 @@ std::vector<double> predict(const StoredNetwork& network, std::span<const double
                             const Catalog& catalog) {
   const auto data = std::make_shared<const Data<double>>(stored_scaling(network.outputs));
   std::vector<double> scaled(inputs.size());
-  for (std::size_t at = 0; at < inputs.size(); ++at) {
-    const std::size_t column = at % network.schema.inputs;
-    const bool is_filled = std::isnan(inputs[at]) && !data->input_fill.empty();
-    scaled[at] =
-        data->input_scaling.apply(column, is_filled ? data->input_fill[column] : inputs[at]);
+  for (std::size_t at = 0; at < inputs.size();) {
+    for (std::size_t column = 0; column < network.schema.inputs; ++column, ++at) {
+      const bool is_filled = std::isnan(inputs[at]) && !data->input_fill.empty();
+      scaled[at] =
+          data->input_scaling.apply(column, is_filled ? data->input_fill[column] : inputs[at]);
+    }
   }
   std::vector<double> outputs = Revived(network, {}, data, catalog).predict(scaled);
-  for (std::size_t at = 0; at < outputs.size(); ++at) {
-    outputs[at] = data->target_scaling.undo(at % network.schema.outputs, outputs[at]);
+  for (std::size_t at = 0; at < outputs.size();) {
+    for (std::size_t column = 0; column < network.schema.outputs; ++column, ++at) {
+      outputs[at] = data->target_scaling.undo(column, outputs[at]);
+    }
   }
   return outputs;
 }

@@ -6,7 +6,7 @@
 
 #include "store/columns.hpp"
 #include "store/digest.hpp"
-#include "store/tables.hpp"
+#include "store/lookup_tables.hpp"
 #include "store/trajectory_writer.hpp"
 
 namespace trellis::store {

@@ -6,11 +6,11 @@
 
 #include <fmt/format.h>
 
+#include "engine/ticker.hpp"
 #include "store/checkpoints.hpp"
 #include "store/draft.hpp"
 #include "store/folder_lock.hpp"
 #include "store/snapshot.hpp"
-#include "store/ticker.hpp"
 
 namespace trellis::store {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <numeric>
 
+#include "engine/ticker.hpp"
 #include "store/assemble.hpp"
 #include "store/file.hpp"
-#include "store/ticker.hpp"
 
 namespace trellis::store {
 

@@ -35,7 +35,7 @@ class Part final : public RecordSource {
   void list(const Visitor& visit) override;
   void read(std::uint64_t position, std::uint64_t size, Record& record) override;
 
-  /// Cuts off what follows the last intact block that `list` met.
+  /// Cuts off what follows the last intact block. Only `list` finds that, so it must come first.
   void drop_torn_end() const { file_.truncate(end_); }
   /// `layouts` gives each record's place among the manifest's. Any thread may call it.
   std::vector<Entry> append(std::span<const Record> records,

@@ -9,7 +9,7 @@
 #include <fmt/format.h>
 
 #include "store/digest.hpp"
-#include "store/tables.hpp"
+#include "store/lookup_tables.hpp"
 
 namespace trellis::store {
 namespace {

@@ -49,6 +49,7 @@ class Settings {
   /// The view of a section, or of the plugin that the key `name` chose.
   [[nodiscard]] Settings under(std::string_view name) const;
   [[nodiscard]] std::string key(std::string_view name) const;
+  /// Not for a plugin's checks: cells that differ only in values read this way are checked once.
   [[nodiscard]] const Values& values() const { return *values_; }
 
   [[nodiscard]] bool has(std::string_view name) const;

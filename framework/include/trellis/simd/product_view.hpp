@@ -10,8 +10,6 @@ struct MatrixView {
   const T* data = nullptr;
   std::size_t row_stride = 0;
   std::size_t column_stride = 1;
-
-  [[nodiscard]] MatrixView transposed() const { return {data, column_stride, row_stride}; }
 };
 
 /// result = (start + left right) ∘ factors, for every lane.

@@ -1,4 +1,4 @@
-#include "store/tables.hpp"
+#include "store/lookup_tables.hpp"
 
 #include <array>
 #include <functional>
