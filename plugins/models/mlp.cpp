@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include <trellis/dense.hpp>
-#include <trellis/initialiser.hpp>
 #include <trellis/interface/activation.hpp>
 #include <trellis/model.hpp>
 
@@ -36,7 +35,7 @@ class Mlp final : public SupervisedModel<T>, public Jacobians<T>, public LinearO
     if (problem.stored_weights > 0) {
       return plan;
     }
-    problem.chosen<InitialiserPlugin>("init").check(problem.settings.under("init"), plan.weights);
+    check_initialiser(problem, plan.weights);
 
     std::string flat;
     for (const std::string_view key : {"activation", "output_activation"}) {

@@ -34,12 +34,68 @@ TRELLIS_INLINE void transpose_square(Native<T>* rows) {
   }
 }
 
+template <class T>
+using RowStarts = std::array<const T*, vector_width<T>>;
+
+/// Calls `put(column, its numbers)` for the square of the `rows` that starts at column `left`.
+template <class T, class Put>
+TRELLIS_INLINE void turn_square(const RowStarts<T>& rows, std::size_t left, Put put) {
+  using V = Vec<T>;
+  Native<T> square[V::size];  // NOLINT(*-avoid-c-arrays): std::array drops the vector type
+  TRELLIS_UNROLL
+  for (std::size_t row = 0; row < V::size; ++row) {
+    square[row] = native(V::load(rows[row] + left).registers[0]);
+  }
+  transpose_square<V::size / 2, T>(square);
+  TRELLIS_UNROLL
+  for (std::size_t column = 0; column < V::size; ++column) {
+    V turned;
+    turned.registers[0] = from_native<T>(square[column]);
+    put(left + column, turned);
+  }
+}
+
+/// For a vector's worth of rows.
+template <class T>
+[[gnu::noinline]] TRELLIS_KERNEL void transpose_band(const RowStarts<T>& given, std::size_t columns,
+                                                     T* to, std::size_t stride) {
+  const RowStarts<T> rows = given;  // a copy, which no store can change
+  const auto put = [&](std::size_t, const Vec<T>& numbers) {
+    numbers.store(to);
+    to += stride;
+  };
+  std::size_t left = 0;
+  for (; left + rows.size() <= columns; left += rows.size()) {
+    turn_square(rows, left, put);
+  }
+  if (left < columns) {
+    turn_square(rows, left, [&](std::size_t column, const Vec<T>& numbers) {
+      if (column < columns) {
+        put(column, numbers);
+      }
+    });
+  }
+}
+
+/// For fewer rows: the first `height`.
+template <class T>
+[[gnu::noinline]] TRELLIS_KERNEL void transpose_last_band(const RowStarts<T>& rows,
+                                                          std::size_t height, std::size_t columns,
+                                                          T* to, std::size_t stride) {
+  for (std::size_t left = 0; left < columns; left += rows.size()) {
+    turn_square(rows, left, [&](std::size_t column, const Vec<T>& numbers) {
+      if (column < columns) {
+        numbers.store_first(to + column * stride, height);
+      }
+    });
+  }
+}
+
 }  // namespace detail
 
 /// to[column * stride + row] = row_at(row)[column]. It may read a vector past the end of a row.
 template <class T, class RowAt>
 void transpose(std::size_t rows, std::size_t columns, RowAt row_at, T* to, std::size_t stride) {
-  using V = Vec<T>;
   if (columns <= 2) {
     for (std::size_t row = 0; row < rows; ++row) {
       const T* from = row_at(row);
@@ -49,29 +105,20 @@ void transpose(std::size_t rows, std::size_t columns, RowAt row_at, T* to, std::
     }
     return;
   }
-  for (std::size_t top = 0; top < rows; top += V::size) {
-    const std::size_t height = std::min(V::size, rows - top);
-    std::array<const T*, V::size> from;
-    for (std::size_t row = 0; row < V::size; ++row) {
-      from[row] = row_at(top + std::min(row, height - 1));
+  detail::RowStarts<T> band;
+  std::size_t top = 0;
+  for (; top + band.size() <= rows; top += band.size()) {
+    TRELLIS_UNROLL
+    for (std::size_t row = 0; row < band.size(); ++row) {
+      band[row] = row_at(top + row);
     }
-    for (std::size_t left = 0; left < columns; left += V::size) {
-      Native<T> square[V::size];  // NOLINT(*-avoid-c-arrays): std::array drops the vector type
-      TRELLIS_UNROLL
-      for (std::size_t row = 0; row < V::size; ++row) {
-        square[row] = native(V::load(from[row] + left).registers[0]);
-      }
-      detail::transpose_square<V::size / 2, T>(square);
-      TRELLIS_UNROLL
-      for (std::size_t column = 0; column < V::size; ++column) {
-        if (left + column < columns) {
-          V turned;
-          turned.registers[0] = from_native<T>(square[column]);
-          T* place = to + (left + column) * stride + top;
-          height == V::size ? turned.store(place) : turned.store_first(place, height);
-        }
-      }
+    detail::transpose_band(band, columns, to + top, stride);
+  }
+  if (top < rows) {
+    for (std::size_t row = 0; row < band.size(); ++row) {
+      band[row] = row_at(std::min(top + row, rows - 1));
     }
+    detail::transpose_last_band(band, rows - top, columns, to + top, stride);
   }
 }
 
