@@ -19,6 +19,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${TRELLIS_WARNINGS_AS_ERRORS})
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-psabi>) # on Arm, notes about GCC before 10
 # Only the fused multiply-adds that the source asks for: the bits must not depend on the compiler.
 set(TRELLIS_MATHS_OPTIONS -ffp-contract=off -fno-math-errno)
 

@@ -54,6 +54,21 @@ TYPED_TEST(Maths, IsAsAccurateAsDocumented) {
   EXPECT_LE(this->worst_error(erf, erfl, -7, 7), 2.5);
 }
 
+TYPED_TEST(Maths, RoundsItsBasicOperationsExactly) {
+  using V = Vec<TypeParam>;
+  Random random(1, Stream::analysis);
+  for (int trial = 0; trial < 1000; ++trial) {
+    const TypeParam x = random.uniform(-9, 9);
+    const TypeParam y = random.uniform(0, 9);
+    ASSERT_EQ(this->first(V(x) / V(y)), x / y);
+    ASSERT_EQ(this->first(sqrt(V(y))), std::sqrt(y));
+    ASSERT_EQ(this->first(fma(V(x), V(y), V(x))), std::fma(x, y, x));
+    ASSERT_EQ(this->first(floor(V(x))), std::floor(x));
+  }
+  EXPECT_EQ(this->first(sqrt(V(TestFixture::infinity))), TestFixture::infinity);
+  EXPECT_TRUE(std::signbit(this->first(floor(V(-0.0)))));
+}
+
 TYPED_TEST(Maths, KeepsNaN) {
   using V = Vec<TypeParam>;
   const V missing = TestFixture::nan;

@@ -184,11 +184,13 @@ struct Vec {
   TRELLIS_ARITHMETIC(+)
   TRELLIS_ARITHMETIC(-)
   TRELLIS_ARITHMETIC(*)
-  TRELLIS_ARITHMETIC(/)
   TRELLIS_ARITHMETIC(&)
   TRELLIS_ARITHMETIC(|)
   TRELLIS_ARITHMETIC(^)
 #undef TRELLIS_ARITHMETIC
+  friend Vec operator/(const Vec& a, const Vec& b) {
+    return each_register<Vec>([](auto x, auto y) { return exact::divide(x, y); }, a, b);
+  }
 #define TRELLIS_COMPARISON(symbol)                                                               \
   friend Comparison operator symbol(const Vec& a, const Vec& b) {                                \
     return each_register<Comparison>(                                                            \
@@ -215,13 +217,13 @@ struct Vec {
     return each_register<Vec>([](auto x, auto y, auto z) { return xsimd::fma(x, y, z); }, a, b, c);
   }
   friend Vec sqrt(const Vec& a) {
-    return each_register<Vec>([](auto x) { return xsimd::sqrt(x); }, a);
+    return each_register<Vec>([](auto x) { return exact::sqrt(x); }, a);
   }
   friend Vec abs(const Vec& a) {
     return each_register<Vec>([](auto x) { return xsimd::abs(x); }, a);
   }
   friend Vec floor(const Vec& a) {
-    return each_register<Vec>([](auto x) { return xsimd::floor(x); }, a);
+    return each_register<Vec>([](auto x) { return exact::floor(x); }, a);
   }
   /// One instruction each. They keep a NaN in `a`, but not one in `limit`.
   friend Vec at_most(const Vec& a, const Vec& limit) {

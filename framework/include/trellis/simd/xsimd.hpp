@@ -11,3 +11,31 @@
 #if defined(__x86_64__) && !defined(__FMA__)
 #error "Trellis needs fused multiply-add: build plugins with trellis_add_plugin"
 #endif
+
+/// The operations of IEEE 754 that xsimd only approximates on Arm, where it divides floats by an
+/// estimated reciprocal.
+namespace trellis::exact {
+
+template <class Batch>
+Batch divide(const Batch& a, const Batch& b) {
+  return a / b;
+}
+template <class Batch>
+Batch sqrt(const Batch& a) {
+  return xsimd::sqrt(a);
+}
+template <class Batch>
+Batch floor(const Batch& a) {
+  return xsimd::floor(a);
+}
+
+#ifdef __aarch64__
+using Floats = xsimd::batch<float>;
+using Doubles = xsimd::batch<double>;
+inline Floats divide(const Floats& a, const Floats& b) { return vdivq_f32(a, b); }
+inline Floats sqrt(const Floats& a) { return vsqrtq_f32(a); }
+inline Floats floor(const Floats& a) { return vrndmq_f32(a); }
+inline Doubles floor(const Doubles& a) { return vrndmq_f64(a); }
+#endif
+
+}  // namespace trellis::exact
