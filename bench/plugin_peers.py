@@ -222,7 +222,10 @@ def store_and_recall(rule: str, units: int, count: int, precision: str) -> float
 
 
 def perceptron_epoch(rows: int, inputs: int, precision: str) -> float:
-    x, labels = RANDOM.standard_normal((rows, inputs), precision), RANDOM.integers(2, size=rows)
+    x, labels = (
+        RANDOM.standard_normal((rows, inputs)).astype(precision),
+        RANDOM.integers(2, size=rows),
+    )
     epochs = 300_000 // rows
     fit = Perceptron(max_iter=epochs, tol=None).fit
     return least_seconds(lambda: fit(x, labels), BUDGET) / epochs
@@ -239,7 +242,8 @@ def least_squares(rows: int, units: int) -> float:
 
 
 def damped_solve(rows: int, weights: int, precision: str) -> float:
-    jacobian, errors = (RANDOM.standard_normal(size, precision) for size in ((rows, weights), rows))
+    sizes = (rows, weights), (rows,)
+    jacobian, errors = (RANDOM.standard_normal(size).astype(precision) for size in sizes)
 
     def step() -> None:
         gram = jacobian.T @ jacobian + np.eye(weights, dtype=precision)

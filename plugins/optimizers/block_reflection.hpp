@@ -45,7 +45,8 @@ class BlockReflection {
                  .columns = v_.rows,
                  .depth = v_.columns,
                  .left = {shares.data(), v_.columns},
-                 .right = {v_[0], v_.stride}}, columns, stride);
+                 .right = {v_[0], v_.stride}},
+                columns, stride);
   }
 
  private:

@@ -89,7 +89,8 @@ class SquareLu {
                    .columns = size_ - below,
                    .depth = band,
                    .left = {factors_[begin] + first, factors_.stride},
-                   .right = {factors_[first] + below, factors_.stride}}, factors_[begin] + below, factors_.stride);
+                   .right = {factors_[first] + below, factors_.stride}},
+                  factors_[begin] + below, factors_.stride);
     });
   }
 
