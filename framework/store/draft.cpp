@@ -57,8 +57,10 @@ void Draft::close() {
 
 std::string Draft::write(std::vector<std::size_t> rows) {
   const File file(path_, O_WRONLY | O_CREAT);
-  // The disk works while the file is being made, which leaves little to wait for at the end.
-  const auto flusher = start_ticker(std::chrono::milliseconds(10), [&] { file.start_sync(); });
+  // The disk works while the file is being made, which leaves little to wait for at the end. Each
+  // opening is told of a failed write once, so this one does not hide it from `file`.
+  const File early(path_, O_WRONLY);
+  const auto flusher = start_ticker(std::chrono::milliseconds(50), [&] { early.try_sync(); });
   std::string digest =
       assemble(*inventory_, std::move(rows), path_, [&](std::size_t row) { wait_for(row); });
   file.sync();

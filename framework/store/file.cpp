@@ -87,9 +87,7 @@ void File::truncate(std::uint64_t size) const {
   }
 }
 
-void File::start_sync() const noexcept {
-  ::sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE);
-}
+void File::try_sync() const noexcept { ::fsync(descriptor_); }
 
 void File::sync() const {
   // EINVAL: this file system has nothing to wait for, as some have for folders.

@@ -30,10 +30,10 @@ class File {
   void write(std::uint64_t position, std::string_view bytes) const;
   void close() noexcept;
   void truncate(std::uint64_t size) const;
-  /// Sends what was written on its way to the disk, without waiting.
-  void start_sync() const noexcept;
   /// Waits until what was written is on the disk.
   void sync() const;
+  /// The same, but it passes over a failure.
+  void try_sync() const noexcept;
   /// False if another process holds the lock. It lasts until the file is closed.
   [[nodiscard]] bool try_lock() const;
   /// Whether its path still names it.
