@@ -16,6 +16,16 @@ def solve(trellis, inputs, targets, model=LINEAR, **options):
     return trellis.run(ini(dataset=pairs(inputs, targets), model=model, optimizer=optimizer))
 
 
+def least_norm_solution(inputs, targets):
+    """NumPy's, refined in extended precision, since its own error depends on the BLAS."""
+    inverse = np.linalg.pinv(inputs, 1e-12)
+    exact = inputs.astype(np.longdouble)
+    shares = np.zeros_like(targets, np.longdouble)
+    for _ in range(4):
+        shares += inverse.T @ (inverse @ (targets - exact @ (exact.T @ shares)))
+    return (exact.T @ shares).astype(float)
+
+
 @pytest.mark.parametrize(
     ("rows", "columns", "rank"),
     [(40, 7, 7), (5, 23, 5), (37, 21, 9), (9, 9, 9)]
@@ -24,10 +34,11 @@ def solve(trellis, inputs, targets, model=LINEAR, **options):
 )
 def test_matches_the_pseudo_inverse(trellis, rows, columns, rank):
     random = np.random.default_rng(rows)
-    inputs = random.normal(size=(rows, rank)) @ random.normal(size=(rank, columns))
+    left = random.normal(size=(rows, rank)).astype(np.longdouble)  # which no BLAS multiplies
+    inputs = (left @ random.normal(size=(rank, columns))).astype(float)
     targets = random.normal(size=(rows, 3))
     results = solve(trellis, inputs, targets, ASSOCIATOR)
-    expected = targets.T @ np.linalg.pinv(inputs.T, 1e-12)
+    expected = least_norm_solution(inputs, targets).T
     assert results.weights() == pytest.approx(expected.ravel(), rel=1e-9, abs=1e-12)
     singular = np.linalg.svd(inputs, compute_uv=False)
     assert results["metrics/rank"][0] == rank
