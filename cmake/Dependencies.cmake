@@ -23,3 +23,5 @@ find_library(CSV_LIBRARY csv REQUIRED)
 find_path(XSIMD_INCLUDE_DIR xsimd/xsimd.hpp REQUIRED)
 # Part of the C library, but a conda environment has its own, whose header hides that one.
 find_library(ICONV_LIBRARY iconv)
+# Such an environment's libraries also need its newer C++ library, which only the loader will find.
+add_link_options(LINKER:--allow-shlib-undefined)
