@@ -214,7 +214,7 @@ struct Vec {
 
   /// a b + c, rounded once.
   friend Vec fma(const Vec& a, const Vec& b, const Vec& c) {
-    return each_register<Vec>([](auto x, auto y, auto z) { return xsimd::fma(x, y, z); }, a, b, c);
+    return each_register<Vec>([](auto x, auto y, auto z) { return exact::fma(x, y, z); }, a, b, c);
   }
   friend Vec sqrt(const Vec& a) {
     return each_register<Vec>([](auto x) { return exact::sqrt(x); }, a);

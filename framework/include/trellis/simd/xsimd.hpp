@@ -12,10 +12,14 @@
 #error "Trellis needs fused multiply-add: build plugins with trellis_add_plugin"
 #endif
 
-/// The operations of IEEE 754 that xsimd only approximates on Arm, where it divides floats by an
-/// estimated reciprocal.
+/// The operations of IEEE 754 that xsimd only approximates somewhere: on Arm it divides floats by
+/// an estimated reciprocal, and for AVX-512 its release 8.1 rounds a multiply-add twice.
 namespace trellis::exact {
 
+template <class Batch>
+Batch fma(const Batch& a, const Batch& b, const Batch& c) {
+  return xsimd::fma(a, b, c);
+}
 template <class Batch>
 Batch divide(const Batch& a, const Batch& b) {
   return a / b;
@@ -29,9 +33,19 @@ Batch floor(const Batch& a) {
   return xsimd::floor(a);
 }
 
-#ifdef __aarch64__
 using Floats = xsimd::batch<float>;
 using Doubles = xsimd::batch<double>;
+
+#ifdef __AVX512F__
+inline Floats fma(const Floats& a, const Floats& b, const Floats& c) {
+  return _mm512_fmadd_ps(a, b, c);
+}
+inline Doubles fma(const Doubles& a, const Doubles& b, const Doubles& c) {
+  return _mm512_fmadd_pd(a, b, c);
+}
+#endif
+
+#ifdef __aarch64__
 inline Floats divide(const Floats& a, const Floats& b) { return vdivq_f32(a, b); }
 inline Floats sqrt(const Floats& a) { return vsqrtq_f32(a); }
 inline Floats floor(const Floats& a) { return vrndmq_f32(a); }
