@@ -1,6 +1,7 @@
 #include <fstream>
 #include <iostream>
 #include <limits>
+#include <map>
 #include <set>
 
 #include <fmt/format.h>
@@ -20,9 +21,9 @@ using Line = std::vector<std::string>;
 
 // The scripts are fixed text. All that comes from the user reaches them as arguments.
 constexpr std::string_view task_script = R"(#!/bin/sh
-# Trains one shard. Arguments: FOLDER PREFIX SHARDS COMMAND...
-folder=$1 prefix=$2 shards=$3 shard=$SLURM_ARRAY_TASK_ID
-shift 3
+# Trains one shard. Arguments: FOLDER PREFIX SHARDS FIRST_SHARD COMMAND...
+folder=$1 prefix=$2 shards=$3 shard=$(($4 + SLURM_ARRAY_TASK_ID))
+shift 4
 cd "$folder" || exit
 exec "$@" --threads "$SLURM_CPUS_ON_NODE" --shard "$shard/$shards" -o "$prefix$shard-of-$shards.h5"
 )";
@@ -34,25 +35,66 @@ while [ $# -lt "$shards" ]; do set -- "$@" "$prefix$#-of-$shards.h5"; done
 "$program" merge -o "$output" "$@" && rm -f "$@"
 )";
 
+/// Canonical, so that its jobs are found in the queue however the output is spelled.
+fs::path shards_folder(fs::path output) { return weakly_canonical(absolute(output += ".shards")); }
+
 class Submission {
  public:
-  Submission(const Arguments& arguments, const store::Manifest& whole, std::size_t jobs)
+  Submission(const Arguments& arguments, const Slurm& slurm, const store::Manifest& whole,
+             std::size_t jobs)
       : arguments_(&arguments),
+        slurm_(&slurm),
         output_(absolute(given_output(arguments))),
-        folder_(fs::path(output_) += ".shards"),
+        folder_(shards_folder(output_)),
         prefix_(folder_ / (whole.attributes.at("grid_hash").substr(0, 8) + '-')),
         jobs_(jobs) {}
-
-  [[nodiscard]] const fs::path& folder() const { return folder_; }
 
   [[nodiscard]] fs::path shard_file(std::size_t index) const {
     return fmt::format("{}{}-of-{}.h5", prefix_, index, jobs_);
   }
 
-  /// Returns the number of the job.
-  [[nodiscard]] std::string submit_tasks(const std::vector<std::size_t>& shards) const {
-    Line line{fs::current_path(), prefix_, std::to_string(jobs_),
-              program(),          "run",   fs::absolute(arguments_->operands[0])};
+  /// Submits as many arrays as the cluster's limit on their size calls for. Returns their numbers.
+  [[nodiscard]] Line submit_tasks(const std::vector<std::size_t>& shards,
+                                  std::optional<std::size_t> at_once) const {
+    const std::size_t size = slurm_->largest_array();
+    std::map<std::size_t, std::vector<std::size_t>> arrays;
+    for (const std::size_t shard : shards) {
+      arrays[shard - shard % size].push_back(shard % size);
+    }
+    create_directories(folder_);
+    Line jobs;
+    for (const auto& [first, tasks] : arrays) {
+      Line required{fmt::format("--array={}", fmt::join(tasks, ","))};
+      required[0] += at_once ? fmt::format("%{}", *at_once) : "";
+      if (at_once && !jobs.empty()) {  // Slurm's limit holds within one array
+        required.push_back("--dependency=afterany:" + jobs.back());
+      }
+      const auto log = fmt::format("%A-shard-{}%a.log", first > 0 ? fmt::format("{}+", first) : "");
+      jobs.push_back(submit("task", log, required, task_script, task_arguments(first)));
+      std::cout << fmt::format("Job {} trains {} of {}\n", jobs.back(), tasks.size(),
+                               count_text(jobs_, "shard"));
+    }
+    return jobs;
+  }
+
+  /// It runs however the tasks end, so that its log names the shards that are missing.
+  [[nodiscard]] std::string submit_merge(const Line& tasks) const {
+    const std::string dependency = fmt::format("--dependency=afterany:{}", fmt::join(tasks, ":"));
+    return submit("merge", "%j-merge.log", tasks.empty() ? Line{} : Line{dependency}, merge_script,
+                  {program(), output_, prefix_, std::to_string(jobs_)});
+  }
+
+ private:
+  static std::string program() { return installation_root() / "bin/trellis"; }
+
+  [[nodiscard]] Line task_arguments(std::size_t first_shard) const {
+    Line line{fs::current_path(),
+              prefix_,
+              std::to_string(jobs_),
+              std::to_string(first_shard),
+              program(),
+              "run",
+              fs::absolute(arguments_->operands[0])};
     for (const std::string option : {"set", "plugin-path"}) {
       for (const std::string& value : arguments_->get<Line>(option)) {
         line.push_back(fmt::format("--{}={}", option, value));
@@ -61,19 +103,8 @@ class Submission {
     for (const fs::path& lender : lenders()) {
       line.push_back("--reuse=" + lender.string());
     }
-    return submit("task", "%A-shard-%a.log", {fmt::format("--array={}", fmt::join(shards, ","))},
-                  task_script, line);
+    return line;
   }
-
-  /// It runs however the tasks end, so that its log names the shards that are missing.
-  [[nodiscard]] std::string submit_merge(const std::string& tasks) const {
-    return submit("merge", "%j-merge.log",
-                  tasks.empty() ? Line{} : Line{"--dependency=afterany:" + tasks}, merge_script,
-                  {program(), output_, prefix_, std::to_string(jobs_)});
-  }
-
- private:
-  static std::string program() { return installation_root() / "bin/trellis"; }
 
   /// The results so far, and shards that were left by another grid or another number of jobs.
   [[nodiscard]] std::set<fs::path> lenders() const {
@@ -95,22 +126,21 @@ class Submission {
   }
 
   /// The user's options may override the name and the log, but not `required`.
-  [[nodiscard]] std::string submit(const std::string& kind, const std::string& log,
-                                   const Line& required, std::string_view script,
-                                   const Line& script_arguments) const {
+  [[nodiscard]] std::string submit(const std::string& kind, const std::string& log, Line required,
+                                   std::string_view script, const Line& script_arguments) const {
     const fs::path script_file = folder_ / (kind + ".sh");
     if (!(std::ofstream(script_file) << script << std::flush)) {
       throw std::runtime_error("cannot write " + script_file.string());
     }
-    Line line{"--job-name=trellis-" + kind, "--nodes=1", "--ntasks=1", log_option(folder_, log)};
-    line.insert(line.end(), arguments_->operands.begin() + 1, arguments_->operands.end());
-    line.insert(line.end(), required.begin(), required.end());
-    line.push_back(script_file);
-    line.insert(line.end(), script_arguments.begin(), script_arguments.end());
-    return sbatch(std::move(line));
+    required.push_back(script_file);
+    required.insert(required.end(), script_arguments.begin(), script_arguments.end());
+    return slurm_->submit(
+        {"--job-name=trellis-" + kind, "--nodes=1", "--ntasks=1", log_option(folder_, log)},
+        required);
   }
 
   const Arguments* arguments_;
+  const Slurm* slurm_;
   fs::path output_;
   fs::path folder_;
   std::string prefix_;
@@ -119,7 +149,8 @@ class Submission {
 
 void declare_submit(options::options_description& description) {
   description.add_options()("jobs", options::value<std::string>()->value_name("N")->required(),
-                            "split the grid into N tasks of a job array");
+                            "split the grid into N tasks of a job array")(
+      "at-once", options::value<std::string>()->value_name("N"), "run at most N tasks at a time");
   declare_experiment_options(description);
 }
 
@@ -129,7 +160,21 @@ Exit submit_grid(const Arguments& arguments) {
     throw InputError(fmt::format("'{}' is not an option for sbatch; submit takes one experiment",
                                  arguments.operands[1]));
   }
+  const Slurm slurm(std::span(arguments.operands).subspan(1), most_jobs);
+  const auto at_once =
+      arguments.has("at-once") ? arguments.count("at-once") : slurm.tasks_at_once();
+  if (slurm.tasks_at_once() && slurm.tasks_at_once() != at_once) {
+    throw InputError("--at-once and --array give different limits; keep one of them");
+  }
   const auto output = given_output(arguments);
+  const fs::path folder = shards_folder(output);
+  if (const auto queued = exists(folder) ? slurm.jobs_of(folder) : std::set<std::string>();
+      !queued.empty()) {
+    throw InputError(fmt::format(
+        "jobs for {} are under way, so nothing was submitted; wait for them, or end them with "
+        "`scancel {}`",
+        output.string(), fmt::join(queued, " ")));
+  }
   const Job job(given_experiment(arguments), arguments);
   const store::Manifest whole = job.manifest();
   std::cerr << job.describe() << describe_size(whole, job.plan());
@@ -141,7 +186,7 @@ Exit submit_grid(const Arguments& arguments) {
   }
 
   const std::size_t jobs = std::min(most_jobs, survey.runs);
-  const Submission submission(arguments, whole, jobs);
+  const Submission submission(arguments, slurm, whole, jobs);
   auto shards = store::split_into_shards(job.plan(), jobs);
   std::vector<std::size_t> unfinished;
   for (std::size_t index = 0; index < jobs; ++index) {
@@ -153,16 +198,10 @@ Exit submit_grid(const Arguments& arguments) {
     }
   }
 
-  create_directories(submission.folder());
-  std::string tasks;
-  if (!unfinished.empty()) {
-    tasks = submission.submit_tasks(unfinished);
-    std::cout << fmt::format("Job {} trains {} of {}\n", tasks, unfinished.size(),
-                             count_text(jobs, "shard"));
-  }
+  const Line tasks = submission.submit_tasks(unfinished, at_once);
   std::cout << fmt::format("Job {} merges the shards into {}\nLogs are in {}\n",
                            submission.submit_merge(tasks), output.string(),
-                           proximate(submission.folder()).string());
+                           proximate(folder).string());
   return Exit::done;
 }
 

@@ -37,6 +37,7 @@ SelectTypeParameters=CR_CPU
 SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0
 SlurmdParameters=config_overrides
 ReturnToService=2
+MaxArraySize=2
 NodeName={host} NodeAddr=127.0.0.1 CPUs=4
 PartitionName=test Nodes={host} Default=YES State=UP
 """
