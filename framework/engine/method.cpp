@@ -1,8 +1,5 @@
 #include "engine/method.hpp"
 
-#include <sys/resource.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <numeric>
 
@@ -11,17 +8,9 @@
 
 #include <trellis/interface/offers.hpp>
 
-namespace trellis {
+#include "engine/resources.hpp"
 
-double memory_limit() {
-  static const double limit = [] {
-    rlimit address_space{};
-    getrlimit(RLIMIT_AS, &address_space);
-    return std::min(static_cast<double>(address_space.rlim_cur),
-                    static_cast<double>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE));
-  }();
-  return limit;
-}
+namespace trellis {
 
 Problem problem_of(const Settings& settings, std::string_view section, const Schema& schema,
                    const SplitSizes& sizes, const Catalog& catalog) {

@@ -10,9 +10,6 @@ namespace trellis {
 /// The stated limit on a model's size.
 inline constexpr std::size_t most_weights = 100'000'000;
 
-/// The memory that this process may use, in bytes.
-double memory_limit();
-
 /// A model and an optimizer that fit each other and the data, and what the engine adds to them.
 struct Method {
   /// Throws an InputError if they do not fit, or are past a limit.

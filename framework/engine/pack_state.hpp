@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <vector>
 
 #include <trellis/interface/pack.hpp>
@@ -38,6 +39,15 @@ class PackState {
     }
   }
   void restore_best_weights(LaneMask lanes) { copy_lanes(lanes, best_weights_, weights_); }
+
+  [[nodiscard]] bool has_finite_weights(std::size_t lane) const {
+    for (std::size_t weight = 0; weight < method_.model.weights; ++weight) {
+      if (!std::isfinite(weights_[weight * width_ + lane])) {
+        return false;
+      }
+    }
+    return true;
+  }
 
   /// Appends a lane's weights in stored order.
   void append_weights(std::size_t lane, std::vector<double>& to) const {

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "engine/cpu_time.hpp"
 #include "engine/scaling_outputs.hpp"
 
 namespace trellis {
@@ -71,7 +72,7 @@ void PackTrainer<T>::get_ready() {
 
 template <class T>
 void PackTrainer<T>::advance(std::int64_t until, Clock::time_point deadline) {
-  charged_until_ = Clock::now();
+  charged_seconds_ = cpu_seconds();
   if (!is_ready_) {
     get_ready();
   }
@@ -109,20 +110,23 @@ void PackTrainer<T>::observe(Outcome outcome) {
     return;
   }
   recorder_.flush();
-  if (impatient != 0) {
-    state_.restore_best_weights(impatient);
+  // Judged by the last weights, so that restoring the best cannot hide a divergence.
+  outcome.diverged |= not_finite(ending & ~impatient);
+  if (method_.has_patience) {
+    state_.restore_best_weights(ending);
     measure();
   }
   charge_time();
   for_each_lane(ending, [&](std::size_t lane) {
     const auto is_in = [&](LaneMask lanes) { return (lanes & lane_bit(lane)) != 0; };
     if (is_in(outcome.diverged)) {
-      end(lane, Status::diverged, "");
+      end(lane, Status::diverged,
+          fmt::format("the loss or the state stopped being finite by epoch {}", epoch_));
     } else if (is_in(outcome.converged)) {
       end(lane, Status::converged,
           is_in(on_target_) ? "train_loss reached target_loss" : outcome.why_converged);
     } else if (is_in(impatient)) {
-      end(lane, Status::stopped, "validation_loss stopped falling; the best weights are restored");
+      end(lane, Status::stopped, "validation_loss stopped falling");
     } else if (is_in(outcome.stopped)) {
       end(lane, Status::stopped, outcome.why_stopped);
     } else {
@@ -213,7 +217,18 @@ LaneMask PackTrainer<T>::record() {
 }
 
 template <class T>
-void PackTrainer<T>::end(std::size_t lane, Status status, const char* reason) {
+LaneMask PackTrainer<T>::not_finite(LaneMask lanes) const {
+  LaneMask found = 0;
+  for_each_lane(lanes, [&](std::size_t lane) {
+    const std::size_t loss = train_loss_row_ * width() + lane;
+    const bool has_bad_loss = loss < metrics_.size() && !std::isfinite(metrics_[loss]);
+    found |= has_bad_loss || !state_.has_finite_weights(lane) ? lane_bit(lane) : 0;
+  });
+  return found;
+}
+
+template <class T>
+void PackTrainer<T>::end(std::size_t lane, Status status, std::string reason) {
   Run<T>& run = *runs_[lane];
   Record& record = run.progress.record;
   const std::size_t measured = record.layout->metrics.size() - closing_metrics;
@@ -224,15 +239,11 @@ void PackTrainer<T>::end(std::size_t lane, Status status, const char* reason) {
   record.metrics.push_back(epoch_);
   record.metrics.push_back(run.progress.seconds);
   state_.append_weights(lane, record.weights);
-
-  const auto is_finite = [](double value) { return std::isfinite(value); };
-  if (status == Status::diverged || !std::ranges::all_of(record.weights, is_finite) ||
-      (train_loss_row_ < measured && !is_finite(record.metrics[train_loss_row_]))) {
-    record.status = Status::diverged;
-    record.message = fmt::format("the loss or the state stopped being finite by epoch {}", epoch_);
-  } else {
-    record.status = status;
-    record.message = reason;
+  record.status = status;
+  record.message = std::move(reason);
+  if (method_.has_patience && state_.best_epoch(lane) < epoch_) {
+    record.message += record.message.empty() ? "" : "; ";
+    record.message += "the best weights are restored";
   }
   append_scaling(*run.lane.data, record.outputs);
   std::ranges::move(model_->outputs(state_.view(), lane), std::back_inserter(record.outputs));
@@ -241,8 +252,8 @@ void PackTrainer<T>::end(std::size_t lane, Status status, const char* reason) {
 
 template <class T>
 void PackTrainer<T>::charge_time() {
-  const auto since = std::exchange(charged_until_, Clock::now());
-  const double seconds = std::chrono::duration<double>(charged_until_ - since).count();
+  const double since = std::exchange(charged_seconds_, cpu_seconds());
+  const double seconds = charged_seconds_ - since;
   for_each_lane(active_, [&](std::size_t lane) {
     runs_[lane]->progress.seconds += seconds / std::popcount(active_);
     runs_[lane]->progress.epoch = epoch_;

@@ -46,7 +46,8 @@ class PackTrainer {
   void measure();
   void measure_norms(const T* values, double* norms) const;
   LaneMask record();
-  void end(std::size_t lane, Status status, const char* reason);
+  [[nodiscard]] LaneMask not_finite(LaneMask lanes) const;
+  void end(std::size_t lane, Status status, std::string reason);
   void charge_time();
 
   const Method& method_;
@@ -62,7 +63,8 @@ class PackTrainer {
   LaneMask on_target_ = 0;
   std::int64_t epoch_;
   Recorder<T> recorder_;
-  Clock::time_point charged_until_;
+  /// The CPU time that has been charged to runs.
+  double charged_seconds_ = 0;
   std::vector<Run<T>*> ended_;
 
   std::size_t train_loss_row_;

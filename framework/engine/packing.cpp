@@ -4,6 +4,8 @@
 #include <bit>
 #include <tuple>
 
+#include "engine/resources.hpp"
+
 namespace trellis {
 namespace {
 
@@ -25,7 +27,7 @@ void add_jobs(const Plan& plan, std::span<const std::size_t> runs, double total_
   const bool shares_data =
       plan.data().is_same_for_all_seeds(plan.grid().settings(plan.grid().cell_of(runs[0])));
   const double bytes_each = method.run_bytes + (shares_data ? 0 : method.data_bytes);
-  const double fitting = most_job_bytes / bytes_each;
+  const double fitting = std::min(most_job_bytes, memory_limit() / (2 * threads)) / bytes_each;
   const double fair =
       threads == 1 ? fitting : total_cost / (jobs_per_thread * threads) / first.cost;
 

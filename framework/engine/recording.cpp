@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "engine/resources.hpp"
+
 namespace trellis {
 namespace {
 

@@ -1,15 +1,19 @@
 #include "engine/train.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
+#include <thread>
 
 #include <oneapi/tbb/global_control.h>
-#include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
 
+#include "engine/cpu_time.hpp"
 #include "engine/flush_denormals.hpp"
 #include "engine/job_trainer.hpp"
+#include "engine/resources.hpp"
 
 namespace trellis {
 namespace {
@@ -65,14 +69,23 @@ class Crew final : public Workplace {
       work(0);
       return;
     }
-    const auto do_part = [&, runs = served_runs](std::size_t part) {
+    std::atomic<double> delegated = 0;
+    const auto do_part = [&, runs = served_runs,
+                          owner = std::this_thread::get_id()](std::size_t part) {
+      if (std::this_thread::get_id() == owner) {
+        work(part);
+        return;
+      }
       const FlushDenormals flush;
       served_runs = runs;
+      const double start = cpu_seconds();
       work(part);
+      delegated += cpu_seconds() - start;
     };
     // Isolated, so that a waiting worker does not start on the queue of jobs.
     tbb::this_task_arena::isolate(
         [&] { tbb::parallel_for(std::size_t{0}, parts, do_part, tbb::static_partitioner{}); });
+    delegated_seconds += delegated;
   }
 
  private:
@@ -94,14 +107,16 @@ void train(const Plan& plan, std::span<const std::size_t> runs, const Training& 
   if (runs.empty()) {
     return;
   }
-  const std::size_t threads =
-      training.threads > 0 ? training.threads : tbb::info::default_concurrency();
+  const std::size_t threads = training.threads > 0 ? training.threads : usable_cores();
   std::vector<std::size_t> sorted(runs.begin(), runs.end());
   const std::vector<Job> jobs = make_jobs(plan, sorted, threads);
 
   // Runs too large to be in memory together take turns, with every core on each.
   const double most_bytes = std::ranges::max(jobs, {}, &Job::bytes).bytes;
-  const auto fitting = static_cast<std::size_t>(std::max(1.0, memory_limit() / (most_bytes + 1)));
+  rusage used{};
+  getrusage(RUSAGE_SELF, &used);
+  const double spare_bytes = memory_limit() - 1024.0 * used.ru_maxrss;
+  const auto fitting = static_cast<std::size_t>(std::max(1.0, spare_bytes / (most_bytes + 1)));
   const std::size_t workers = std::min({threads, jobs.size(), fitting});
 
   Crew crew(plan, training, jobs, threads, workers);

@@ -14,7 +14,7 @@ namespace trellis {
 
 /// Worker threads call the functions, several at once. If one throws, `train` stops and rethrows.
 struct Training {
-  /// 0 is every core.
+  /// 0 is every core that this process may use.
   std::size_t threads = 0;
   /// Takes runs as they end. It may block, which holds that worker back.
   std::function<void(std::vector<Record>)> finished;

@@ -40,8 +40,8 @@ Parameters supervised_parameters() {
                  "What training lowers; by default `cross_entropy` for classes, else `mse`"},
       Real{"train.target_loss", no_default, "End as `converged` once `train_loss` is this low"},
       Integer{"train.patience", no_default,
-              "End as `stopped`, with the best weights, after this many epochs without a lower "
-              "`validation_loss`",
+              "End as `stopped` after this many epochs without a lower `validation_loss`. However "
+              "the run ends, it keeps the weights with the lowest",
               at_least_one},
   };
 }

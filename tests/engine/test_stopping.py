@@ -1,7 +1,11 @@
 """Stop rules, divergence, recording and limits."""
 
+import signal
+
 import numpy as np
 import pytest
+from conftest import Results
+from store.store_support import sets, start, wait_for
 
 # One weight and one sample, so the loss is w²/2 and a step multiplies w by 1 - lr.
 BOWL = """
@@ -89,10 +93,50 @@ NOISE = """
 """
 
 
-def test_patience_restores_the_best_weights(trellis):
+@pytest.fixture
+def _noise(trellis):
     np.savetxt(
         trellis.folder / "noise.csv", np.random.default_rng(0).normal(size=(60, 9)), delimiter=","
     )
+
+
+@pytest.mark.usefixtures("_noise")
+@pytest.mark.parametrize(
+    ("settings", "status"),
+    [
+        ([], "finished"),
+        (["train.target_loss=0.05"], "converged"),
+        (["optimizer.type=sgd", "optimizer.lr=50"], "diverged"),
+    ],
+)
+def test_patience_restores_the_best_weights_however_a_run_ends(trellis, settings, status):
+    options = [f"--set={each}" for each in ["experiment.seeds=3", *settings]]
+    results = trellis.run(NOISE, "--set=train.patience=1000", *options)
+    curve = results["trajectories/validation_loss"][0]
+    best = np.nanargmin(curve)
+    assert results["status"][0] == status
+    assert best < results["metrics/epochs"][0]
+    assert results["metrics/validation_loss"][0] == curve[best]
+    cut = trellis.run(NOISE.replace("patience = 3, 10", ""), f"--set=train.epochs={best}", *options)
+    assert list(results.weights()) == list(cut.weights())
+
+
+@pytest.mark.usefixtures("_noise")
+def test_a_resumed_run_restores_the_best_weights_from_before_its_checkpoint(trellis):
+    words = ["run", trellis.write("g.ini", NOISE), "-o", "g.h5", "--checkpoint-every=0.001"]
+    words += sets(experiment__seeds=3, train__epochs="1e5", train__patience="1e6")
+    with start(trellis, *words) as process:
+        wait_for(lambda: any((trellis.folder / "g.h5.parts").glob("*.checkpoint")))
+        process.send_signal(signal.SIGINT)
+        process.communicate()
+    assert process.returncode == 130
+    trellis(*words)
+    early = trellis.run(NOISE, *sets(experiment__seeds=3, train__patience=100))
+    assert list(Results(trellis.folder / "g.h5").weights()) == list(early.weights())
+
+
+@pytest.mark.usefixtures("_noise")
+def test_patience_ends_a_run_with_its_best_weights(trellis):
     results = trellis.run(NOISE)
     curves = results["trajectories/validation_loss"]
     assert set(results["status"]) == {"stopped"}
