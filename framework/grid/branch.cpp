@@ -36,6 +36,11 @@ class Branches::Walk {
         fail_to_compute(*slot->second.axis);
       }
     }
+    for (const auto& [key, axis] : taken_as_absent_) {
+      if (branch_.slots.contains(key)) {
+        fail_to_compute(*axis);
+      }
+    }
     return std::move(branch_);
   }
 
@@ -60,9 +65,7 @@ class Branches::Walk {
   }
 
   void fail_to_compute(const KeyAxis& axis) {
-    fail(origins_.error(*axis.entry,
-                        "the formula names a key that is unknown, does not apply here, or has a "
-                        "default that depends on this key"));
+    fail(origins_.error(*axis.entry, "the formula names a key that depends on this one"));
   }
 
   std::size_t fix(Dimension& dimension) {
@@ -136,6 +139,14 @@ class Branches::Walk {
     }
   }
 
+  /// Whether `key` does not apply: all that can be settled is, and nothing left may bring it.
+  [[nodiscard]] bool is_absent(const std::string& key) const {
+    return is_stalled_ && !branch_.slots.contains(key) &&
+           std::ranges::none_of(round_, [&](const Pending& open) {
+             return key == open.key || key.starts_with(plugin_scope(open.key) + '.');
+           });
+  }
+
   /// The key's value throughout this branch; nothing while it rests on a key not yet settled.
   std::optional<Value> value_of(const std::string& key, std::size_t depth = 0) {
     const auto found = branch_.slots.find(key);
@@ -157,10 +168,12 @@ class Branches::Walk {
     Words operands;
     for (const std::string& operand : computed->keys()) {
       auto value = value_of(operand, depth + 1);
-      if (!value) {
+      if (is_absent(operand)) {
+        taken_as_absent_.emplace(operand, axis);
+      } else if (!value) {
         return std::nullopt;
       }
-      operands.push_back(std::move(value->text));
+      operands.push_back(value ? std::move(value->text) : "");
     }
     return computed->value(std::vector<std::string_view>(operands.begin(), operands.end()),
                            axis->values.reader());
@@ -235,14 +248,16 @@ class Branches::Walk {
     return name.has_value();
   }
 
+  /// After a round that settles nothing comes one in which formulas go on without absent keys.
   void settle_pending() {
-    for (bool has_moved = true; has_moved;) {
-      has_moved = false;
-      for (Pending& pending : std::exchange(pending_, {})) {
+    for (int idle_rounds = 0; idle_rounds < 2;) {
+      is_stalled_ = idle_rounds++ > 0;
+      round_ = std::exchange(pending_, {});
+      for (const Pending& pending : round_) {
         if (settle(pending)) {
-          has_moved = true;
+          idle_rounds = 0;
         } else {
-          pending_.push_back(std::move(pending));
+          pending_.push_back(pending);
         }
       }
     }
@@ -306,6 +321,11 @@ class Branches::Walk {
   std::size_t forks_taken_ = 0;
   Branch branch_;
   std::vector<Pending> pending_;
+  /// What was pending when the latest round began.
+  std::vector<Pending> round_;
+  bool is_stalled_ = false;
+  /// A key to the axis whose formula went on without it.
+  std::map<std::string, const KeyAxis*> taken_as_absent_;
   bool has_read_dataset_ = false;
   std::shared_ptr<const DatasetFacts> facts_;
 };

@@ -29,7 +29,7 @@ constexpr std::uint64_t hash_bits = 0x0003'FFFF'FFFF'FFFF;
 std::uint64_t bits_of(double value) { return std::bit_cast<std::uint64_t>(value); }
 bool is_word(double value) { return (bits_of(value) & ~hash_bits) == word_tag; }
 bool is_absent(double value) { return std::isnan(value) && !is_word(value); }
-bool is_true(double value) { return value != 0 && !std::isnan(value); }
+bool is_true(double value) { return value != 0 && !is_absent(value); }
 bool is_same(double a, double b) { return a == b || (is_word(a) && bits_of(a) == bits_of(b)); }
 
 double operand_of(std::string_view text) {
@@ -130,6 +130,7 @@ void define_functions(mu::Parser& parser) {
   define("sqrt", of_number<[](double x) { return std::sqrt(x); }>);
   define("floor", of_number<[](double x) { return std::floor(rounded(x)); }>);
   define("ceil", of_number<[](double x) { return std::ceil(rounded(x)); }>);
+  define("sign", of_number<[](double x) { return x == 0 ? 0 : std::copysign(1.0, x); }>);
   define("round", of_number<[](double x) { return std::round(x); }>);
   define("exp", of_number<portable::exp>);
   define("log", of_number<portable::log>);
@@ -157,6 +158,19 @@ std::vector<std::string> quoted_words(std::string_view formula) {
   return words;
 }
 
+/// muparser's `?` takes NaN for true, so `||` first turns each condition into 0 or 1.
+std::string with_plain_conditions(std::string_view formula) {
+  std::string plain;
+  char quote = 0;
+  for (const char sign : formula) {
+    if (sign == quote || (quote == 0 && (sign == '"' || sign == '\''))) {
+      quote = quote == 0 ? sign : '\0';
+    }
+    plain.append(sign == '?' && quote == 0 ? "|| 0 " : "").push_back(sign);
+  }
+  return plain;
+}
+
 }  // namespace
 
 std::string key_named(std::string_view name) {
@@ -173,7 +187,7 @@ Expression::Expression(std::string_view formula)
     parser_->AddValIdent(read_quoted_word);
     define_operators(*parser_);
     define_functions(*parser_);
-    parser_->SetExpr(lower);
+    parser_->SetExpr(with_plain_conditions(lower));
     const mu::varmap_type names = parser_->GetUsedVar();
     numbers_.resize(names.size());
     for (const auto& [name, unused] : names) {
@@ -185,7 +199,7 @@ Expression::Expression(std::string_view formula)
   } catch (const mu::ParserError& error) {
     throw InputError(fmt::format(
         "cannot read the formula: {} (it may use + - * / % ^ == != < <= > >= && || ! ?: "
-        "and abs, sqrt, exp, log, log2, log10, floor, ceil, round, min, max)",
+        "and abs, sqrt, exp, log, log2, log10, floor, ceil, round, sign, min, max)",
         abridged(error.GetMsg())));
   }
   if (parser_->GetNumResults() != 1) {

@@ -104,7 +104,7 @@ class Formula {
     define("sqrt", [](double x) { return std::sqrt(x); });
     define("abs", [](double x) { return std::abs(x); });
     define("floor", [](double x) { return std::floor(x); });
-    define("sign", [](double x) { return x >= 0 ? 1.0 : x < 0 ? -1.0 : x; });
+    define("sign", [](double x) { return x > 0 ? 1.0 : x < 0 ? -1.0 : x + 0; });
     parser_.DefineFun(
         "min", +[](double a, double b) { return std::isnan(b) ? b : std::min(a, b); });
     parser_.DefineFun(
