@@ -1,11 +1,15 @@
 """What the tests of the store share."""
 
+import gzip
 import subprocess
 import time
+from pathlib import Path
 
 import h5py
 import numpy as np
-from conftest import BUILD
+from conftest import BUILD, Results
+
+FORMAT_1 = Path(__file__).parent / "format-1"
 
 # Cells of several shapes, so that a grid is many packs.
 GRID = """
@@ -43,6 +47,13 @@ epochs = 20
 def write_table(trellis, first=0.5, name="table.csv"):
     rows = [f"{first + i / 7},{['red', 'dark blue'][i % 2]},{'ab'[i % 3 > 0]}" for i in range(40)]
     return trellis.write(name, "x,colour,kind\n" + "\n".join(rows) + "\n")
+
+
+def old_results(trellis, name):
+    """A copy of results that the first release made."""
+    path = trellis.folder / f"{name}.h5"
+    path.write_bytes(gzip.decompress((FORMAT_1 / f"{name}.h5.gz").read_bytes()))
+    return Results(path)
 
 
 def sets(**keys):
