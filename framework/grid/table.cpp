@@ -1,8 +1,11 @@
 #include "grid/table.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <utility>
+
+#include <fmt/format.h>
 
 namespace trellis::grid {
 namespace {
@@ -13,6 +16,13 @@ void read_operands(const std::vector<const KeyColumn*>& columns, std::size_t row
   for (const KeyColumn* column : columns) {
     operands.emplace_back((*column)[row]);
   }
+}
+
+/// The number that a run works with: it flushes denormal ones to zero.
+double in_precision(double value, bool is_float32) {
+  const int category =
+      is_float32 ? std::fpclassify(static_cast<float>(value)) : std::fpclassify(value);
+  return category == FP_SUBNORMAL ? 0 : is_float32 ? static_cast<float>(value) : value;
 }
 
 }  // namespace
@@ -192,6 +202,27 @@ void Table::exclude_and_check(const Branch& branch) {
   }
 }
 
+// An end that a range excludes is one to divide by, as an `eps` of 0 or a `beta2` of 1 is.
+void Table::check_rounding(const Branch& branch, const std::string& key, const Range& range) {
+  const KeyColumn& values = column(key);
+  const KeyColumn& precisions = column("experiment.precision");
+  std::pair<std::uint32_t, std::uint32_t> last;
+  for (std::size_t row = start_; row < start_ + cells_; ++row) {
+    const std::pair codes{values.codes[row], precisions.codes[row]};
+    if (is_dropped_[row] || std::exchange(last, codes) == codes) {
+      continue;
+    }
+    const auto value = parse_number(values[row]);
+    const double used = value ? in_precision(*value, precisions[row] == "float32") : NAN;
+    if ((range.excludes_low && used == range.low) || (range.excludes_high && used == range.high)) {
+      const InputError error(key, fmt::format("this is {} in {}, and must be {}", number_text(used),
+                                              precisions[row], range.text()));
+      throw sweep_->origins().locate(error, branch.variants,
+                                     Settings(Settings::Values{{key, values[row]}}));
+    }
+  }
+}
+
 void Table::add(const Branch& branch) {
   lay_out(branch);
   for (const auto& [key, slot] : branch.slots) {
@@ -211,6 +242,13 @@ void Table::add(const Branch& branch) {
     compute(branch, slot.first, 0);
   }
   exclude_and_check(branch);
+  for (const auto& [key, slot] : branch.slots) {
+    const Range range = slot.parameter == nullptr ? Range{} : slot.parameter->range;
+    // Data is made in float64 whatever the run's precision.
+    if ((range.excludes_low || range.excludes_high) && !key.starts_with("dataset.")) {
+      check_rounding(branch, key, range);
+    }
+  }
 }
 
 std::vector<KeyColumn> Table::finish() && {

@@ -46,6 +46,7 @@ class Table {
   void fill(const KeyAxis& axis);
   void compute(const Branch& branch, const std::string& key, std::size_t depth);
   void exclude_and_check(const Branch& branch);
+  void check_rounding(const Branch& branch, const std::string& key, const Range& range);
 
   const Sweep* sweep_;
   const KeyCheck* keys_;
