@@ -31,7 +31,7 @@ Exit run_compare(const Arguments& arguments) {
     only = static_cast<analysis::ComparisonTable>(
         arguments.word("table", analysis::comparison_table_names));
   }
-  write_tables(arguments, analysis::Format::text,
+  write_tables(arguments, results, analysis::Format::text,
                [&](const auto& sink) { write_comparison(results, question, target, only, sink); });
   return Exit::done;
 }

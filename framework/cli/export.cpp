@@ -27,7 +27,7 @@ Exit run_export(const Arguments& arguments) {
   if (arguments.has("run")) {
     question.rows = {results.find(arguments.get("run"))};
   }
-  write_tables(arguments, analysis::Format::csv,
+  write_tables(arguments, results, analysis::Format::csv,
                [&](const auto& sink) { write_export(results, question, table, sink); });
   return Exit::done;
 }

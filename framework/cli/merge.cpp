@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "cli/support/interruption.hpp"
+#include "cli/support/output_path.hpp"
 #include "cli/support/training.hpp"
 #include "cli/support/wording.hpp"
 #include "store/shards.hpp"
@@ -30,10 +31,10 @@ void allow_many_open_files() {
 Exit merge_shards(const Arguments& arguments) {
   exit_on_interruption();
   allow_many_open_files();
-  const auto output = given_output(arguments);
   const std::vector<std::filesystem::path> shards(arguments.operands.begin(),
                                                   arguments.operands.end());
   const store::Manifest manifest = store::join_shards(shards);
+  const auto output = output_path(arguments, manifest);
   store::Destination destination(output, manifest, shards);
   const std::string digest = finish_results(destination);
   std::cout << fmt::format("Merged {} into {}, digest {}\n",

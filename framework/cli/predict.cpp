@@ -39,11 +39,10 @@ Exit run_predict(const Arguments& arguments) {
   remarks.say(prediction.warnings());
 
   if (!prediction.has_own_format() || asks_for_table(arguments)) {
-    write_tables(arguments, analysis::Format::csv,
+    write_tables(arguments, results, analysis::Format::csv,
                  [&](const analysis::Sink& sink) { sink.write(prediction.table()); });
   } else if (arguments.has("output")) {
-    check_output(arguments, arguments.get("output"));
-    prediction.write_own_format(arguments.get("output"));
+    prediction.write_own_format(output_path(arguments, results, Content::picture));
     std::cout << "Wrote " << arguments.get("output") << '\n';
   } else {
     throw InputError(fmt::format(

@@ -4,6 +4,7 @@
 
 #include "check/difference.hpp"
 #include "cli/support/interruption.hpp"
+#include "cli/support/output_path.hpp"
 #include "cli/support/reading.hpp"
 #include "cli/support/reproduction.hpp"
 #include "cli/support/training.hpp"
@@ -20,28 +21,19 @@ void declare_replay(options::options_description& description) {
   declare_reproduction_options(description);
 }
 
-std::filesystem::path replay_output(const Arguments& arguments, std::string_view id) {
-  std::filesystem::path source = arguments.operands[0];
-  if (!arguments.has("output")) {
-    return source.replace_extension(fmt::format("replay-{}.h5", id.substr(0, 8)));
-  }
-  auto output = given_output(arguments);
-  if (weakly_canonical(absolute(output)) == weakly_canonical(absolute(source))) {
-    throw InputError("-o names the file that is being replayed; choose another");
-  }
-  return output;
-}
-
 Exit replay_row(store::ResultsFile& file, const Arguments& arguments) {
   const std::size_t row = file.find(arguments.operands[1]);
   const std::string id(file.id_text(row));
-  const auto output = replay_output(arguments, id);
   const Training training = given_training(arguments);
   Replay replay = Replay::of(file.attributes()).value_or(Replay{file.runs()[row]});
   replay.every = arguments.count("every").value_or(1);
   const Job job = job_of(file, arguments, replay);
   require_same_data(file, row, job.plan(), 0);
   const store::Manifest manifest = job.manifest();
+  const auto output =
+      output_path(arguments, manifest,
+                  std::filesystem::path(arguments.operands[0])
+                      .replace_extension(fmt::format("replay-{}.h5", id.substr(0, 8))));
   std::cerr << describe_size(manifest, job.plan());
   fill_results(output, manifest, job.plan(), training);
 

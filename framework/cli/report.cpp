@@ -19,10 +19,8 @@ void declare_report(options::options_description& description) {
 Exit run_report(const Arguments& arguments) {
   const std::filesystem::path file = given_results(arguments);
   const Results results(file);
-  const auto path = arguments.has("output")
-                        ? std::filesystem::path(arguments.get("output"))
-                        : std::filesystem::path(file).replace_extension(".html");
-  check_output(arguments, path);
+  const auto path = output_path(arguments, results, Content::page,
+                                std::filesystem::path(file).replace_extension(".html"));
   const Registry registry(plugin_folders(arguments));
   const auto report = make_report(results, question_of(arguments, results, arguments.get("metric")),
                                   registry, file.stem().string());

@@ -5,6 +5,7 @@
 
 #include "analysis/summary.hpp"
 #include "cli/support/interruption.hpp"
+#include "cli/support/output_path.hpp"
 #include "cli/support/training.hpp"
 #include "cli/support/wording.hpp"
 #include "store/part.hpp"
@@ -55,7 +56,7 @@ Exit run_grid(const Arguments& arguments) {
   const auto shard = arguments.has("shard")
                          ? std::optional(store::Shard::parse(arguments.get("shard")))
                          : std::nullopt;
-  const auto output = given_output(
+  auto output = default_results(
       arguments, shard ? fmt::format(".shard-{}-of-{}.h5", shard->index, shard->count) : ".h5");
 
   std::string digest;
@@ -66,6 +67,7 @@ Exit run_grid(const Arguments& arguments) {
         shard ? job.manifest(store::split_into_shards(job.plan(), shard->count)[shard->index],
                              {{"shard", shard->text()}})
               : job.manifest();
+    output = output_path(arguments, manifest, output);
     const std::string description = job.describe() +
                                     (shard ? fmt::format("Shard {}: ", shard->text()) : "") +
                                     describe_size(manifest, job.plan());

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "cli/support/output_path.hpp"
 #include "cli/support/slurm.hpp"
 #include "cli/support/training.hpp"
 #include "cli/support/wording.hpp"
@@ -40,11 +41,11 @@ fs::path shards_folder(fs::path output) { return weakly_canonical(absolute(outpu
 
 class Submission {
  public:
-  Submission(const Arguments& arguments, const Slurm& slurm, const store::Manifest& whole,
-             std::size_t jobs)
+  Submission(const Arguments& arguments, const fs::path& output, const Slurm& slurm,
+             const store::Manifest& whole, std::size_t jobs)
       : arguments_(&arguments),
         slurm_(&slurm),
-        output_(absolute(given_output(arguments))),
+        output_(absolute(output)),
         folder_(shards_folder(output_)),
         prefix_(folder_ / (whole.attributes.at("grid_hash").substr(0, 8) + '-')),
         jobs_(jobs) {}
@@ -166,7 +167,9 @@ Exit submit_grid(const Arguments& arguments) {
   if (slurm.tasks_at_once() && slurm.tasks_at_once() != at_once) {
     throw InputError("--at-once and --array give different limits; keep one of them");
   }
-  const auto output = given_output(arguments);
+  const Job job(given_experiment(arguments), arguments);
+  const store::Manifest whole = job.manifest();
+  const auto output = output_path(arguments, whole, default_results(arguments));
   const fs::path folder = shards_folder(output);
   if (const auto queued = exists(folder) ? slurm.jobs_of(folder) : std::set<std::string>();
       !queued.empty()) {
@@ -175,8 +178,6 @@ Exit submit_grid(const Arguments& arguments) {
         "`scancel {}`",
         output.string(), fmt::join(queued, " ")));
   }
-  const Job job(given_experiment(arguments), arguments);
-  const store::Manifest whole = job.manifest();
   std::cerr << job.describe() << describe_size(whole, job.plan());
   const store::Survey survey = store::survey(output, whole, {});
   std::cerr << describe_survey(survey);
@@ -186,7 +187,7 @@ Exit submit_grid(const Arguments& arguments) {
   }
 
   const std::size_t jobs = std::min(most_jobs, survey.runs);
-  const Submission submission(arguments, slurm, whole, jobs);
+  const Submission submission(arguments, output, slurm, whole, jobs);
   auto shards = store::split_into_shards(job.plan(), jobs);
   std::vector<std::size_t> unfinished;
   for (std::size_t index = 0; index < jobs; ++index) {

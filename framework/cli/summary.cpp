@@ -27,7 +27,7 @@ Exit run_summary(const Arguments& arguments) {
   const analysis::SummaryOptions chosen{
       .beside = {metrics.begin() + (metrics.empty() ? 0 : 1), metrics.end()},
       .top = arguments.count("top")};
-  write_tables(arguments, analysis::Format::text,
+  write_tables(arguments, results, analysis::Format::text,
                [&](const auto& sink) { write_summary(results, question, chosen, sink); });
   return Exit::done;
 }

@@ -152,15 +152,8 @@ Experiment given_experiment(const Arguments& arguments) {
   return read_experiment(arguments.operands[0], arguments.get<std::vector<std::string>>("set"));
 }
 
-std::filesystem::path given_output(const Arguments& arguments, const std::string& ending) {
-  if (!arguments.has("output")) {
-    return "results" / std::filesystem::path(arguments.operands[0]).stem() += ending;
-  }
-  std::filesystem::path output = arguments.get("output");
-  if (!output.has_filename() || is_directory(output)) {
-    throw InputError(fmt::format("-o needs the name of a file, not '{}'", output.string()));
-  }
-  return output;
+std::filesystem::path default_results(const Arguments& arguments, const std::string& ending) {
+  return "results" / std::filesystem::path(arguments.operands[0]).stem() += ending;
 }
 
 }  // namespace trellis::cli

@@ -51,7 +51,8 @@ store::Attributes build_provenance();
 /// `-o`, `--set` and `--plugin-path`, for the commands that take an experiment file.
 void declare_experiment_options(options::options_description& description);
 Experiment given_experiment(const Arguments& arguments);
-/// `-o`, else `results/NAME` with `ending`.
-std::filesystem::path given_output(const Arguments& arguments, const std::string& ending = ".h5");
+/// `results/NAME` with `ending`.
+std::filesystem::path default_results(const Arguments& arguments,
+                                      const std::string& ending = ".h5");
 
 }  // namespace trellis::cli

@@ -21,8 +21,8 @@ std::optional<Format> format_of(const Arguments& arguments) {
     return static_cast<Format>(arguments.word("format", analysis::format_names));
   }
   constexpr std::array extensions{".txt", ".csv", ".json", ".md", ".tex"};
-  const auto* const found = std::find(extensions.begin(), extensions.end(),
-                                      std::filesystem::path(arguments.get("output")).extension());
+  const auto* const found =
+      std::find(extensions.begin(), extensions.end(), extension_of(arguments.get("output")));
   return found == extensions.end() ? std::nullopt
                                    : std::optional(static_cast<Format>(found - extensions.begin()));
 }
@@ -61,17 +61,6 @@ void declare_format(options::options_description& description) {
                             "text, csv, json, markdown or latex; FILE's extension also tells");
 }
 
-void check_output(const Arguments& arguments, const std::filesystem::path& path) {
-  std::error_code missing;
-  if (path.extension() == ".h5" || equivalent(path, arguments.operands[0], missing)) {
-    throw InputError(
-        fmt::format("{} names a results file, which this command only reads", path.string()));
-  }
-  if (equivalent(path, arguments.get("input"), missing)) {
-    throw InputError(fmt::format("{} is the input, and would be overwritten", path.string()));
-  }
-}
-
 void write_file(const std::filesystem::path& path,
                 const std::function<void(std::ostream&)>& write) {
   std::error_code missing;
@@ -93,15 +82,14 @@ void write_file(const std::filesystem::path& path,
 
 bool asks_for_table(const Arguments& arguments) { return format_of(arguments).has_value(); }
 
-void write_tables(const Arguments& arguments, Format fallback,
+void write_tables(const Arguments& arguments, const Results& results, Format fallback,
                   const std::function<void(const analysis::Sink&)>& write) {
   const Format format = format_of(arguments).value_or(fallback);
   if (!arguments.has("output")) {
     write({&std::cout, &std::cerr, format, terminal_width()});
     return;
   }
-  check_output(arguments, arguments.get("output"));
-  write_file(arguments.get("output"), [&](std::ostream& file) {
+  write_file(output_path(arguments, results, Content::table), [&](std::ostream& file) {
     write({&file, &std::cerr, format});
   });
 }

@@ -5,16 +5,13 @@
 #include <iosfwd>
 
 #include "analysis/table.hpp"
-#include "cli/support/command.hpp"
+#include "cli/support/output_path.hpp"
 
 // Where the commands that read a results file write.
 namespace trellis::cli {
 
 void declare_output(options::options_description& description);
 void declare_format(options::options_description& description);
-
-/// Refuses a `path` that would overwrite results, or a file that the command reads.
-void check_output(const Arguments& arguments, const std::filesystem::path& path);
 
 /// The file keeps what it held unless `write` returns.
 void write_file(const std::filesystem::path& path, const std::function<void(std::ostream&)>& write);
@@ -24,7 +21,7 @@ bool asks_for_table(const Arguments& arguments);
 
 /// Lets `write` fill `--output` or standard output. The format is `--format`, or else the one that
 /// the file's extension names, or else `fallback`.
-void write_tables(const Arguments& arguments, analysis::Format fallback,
+void write_tables(const Arguments& arguments, const Results& results, analysis::Format fallback,
                   const std::function<void(const analysis::Sink&)>& write);
 
 }  // namespace trellis::cli

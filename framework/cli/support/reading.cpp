@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "analysis/selection.hpp"
+#include "cli/support/output_path.hpp"
 
 namespace trellis::cli {
 
@@ -14,7 +15,7 @@ std::filesystem::path given_results(const Arguments& arguments) {
                     "results/{}.h5",
                     file.string(), file.stem().string()));
   }
-  return file;
+  return past_dangling_links(file);  // a grid that is still running has not made its file yet
 }
 
 void declare_where(options::options_description& description) {

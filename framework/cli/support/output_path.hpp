@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+
+#include "cli/support/command.hpp"
+#include "store/manifest.hpp"
+#include "store/results.hpp"
+
+// The one place that says which file a command may write: `-o`, or else `fallback`.
+//
+// It refuses a file that the command or its experiment reads, under whatever name; a name whose
+// extension promises other content; and, unless the content is results, a results file.
+namespace trellis::cli {
+
+enum class Content { results, table, page, picture };
+
+/// For the commands that write the runs of `manifest`.
+std::filesystem::path output_path(const Arguments& arguments, const store::Manifest& manifest,
+                                  const std::filesystem::path& fallback = {});
+/// For the commands that read `results`.
+std::filesystem::path output_path(const Arguments& arguments, const Results& results,
+                                  Content content, const std::filesystem::path& fallback = {});
+
+/// In lower case, with its dot.
+std::string extension_of(const std::filesystem::path& path);
+
+/// The file that writing to `path` would create, if that is a link to nothing; else `path`.
+std::filesystem::path past_dangling_links(std::filesystem::path path);
+
+}  // namespace trellis::cli
