@@ -19,7 +19,9 @@ std::string plain_text(std::string_view text) {
 }
 
 std::string csv_text(std::string_view text) {
-  const bool is_formula = text.substr(0, 1).find_first_of("=+-@\t\r") == 0 && !parse_number(text);
+  // Signs alone, as in the classes `+`, `--` and `+/-`, leave a spreadsheet nothing to compute.
+  const bool is_formula = text.substr(0, 1).find_first_of("=+-@\t\r") == 0 && !parse_number(text) &&
+                          text.find_first_not_of("+-/") != std::string_view::npos;
   std::string field = (is_formula ? "'" : "") + std::string(text);
   // Spreadsheets in some languages part fields at semicolons or tabs.
   if (field.find_first_of(",;\"\t\r\n") == std::string::npos) {
