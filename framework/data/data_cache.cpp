@@ -191,7 +191,7 @@ bool DataCache::is_same_for_all_seeds(const Settings& settings) const {
 std::string DataCache::describe(const Settings& settings, std::uint64_t run_seed) const {
   const Recipe& recipe = state_->recipe(settings);
   return settings.text("dataset.type") + ": " +
-         describe_data(recipe.source->sample(), sizes(settings, run_seed), recipe.rule.folds);
+         describe_data(recipe.source->sample(), sizes(settings, run_seed), recipe.rule);
 }
 
 template <class T>

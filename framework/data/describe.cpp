@@ -24,7 +24,7 @@ std::string describe_samples(const Dataset& data) {
 
 }  // namespace
 
-std::string describe_data(const Dataset& data, const SplitSizes& sizes, std::size_t folds) {
+std::string describe_data(const Dataset& data, const SplitSizes& sizes, const SplitRule& rule) {
   std::string text;
   if (data.schema.task == Task::tour) {
     text = fmt::format("{} cities", data.rows.count);
@@ -35,11 +35,15 @@ std::string describe_data(const Dataset& data, const SplitSizes& sizes, std::siz
     text = describe_samples(data) + "; ";
     if (!data.windows.empty()) {
       text += counted(data.windows.size(), "window") + " of ";
-    } else if (folds > 0) {
-      text += fmt::format("{} folds of ", folds);
+    } else if (rule.folds > 0) {
+      text += fmt::format("{} folds of ", rule.folds);
     }
     text += fmt::format("{} train, {} validation, {} test", sizes[Split::train],
                         sizes[Split::validation], sizes[Split::test]);
+    if (rule.lone_classes > 0 && rule.shuffles(data)) {
+      text += fmt::format("; {} never held out, being all that a class has",
+                          counted(rule.lone_classes, "row"));
+    }
   }
   for (const std::string& note : data.notes) {
     text += "; " + note;

@@ -125,6 +125,14 @@ std::vector<double> fit_fill(EncodedRows& encoded, RowNumbers rows) {
   return mean;
 }
 
+/// Whether more than rounding separates them, as it does not 0.3 and 0.1 + 0.2. The bound covers a
+/// spreadsheet's 15 digits. Whole numbers are exact, however large.
+bool are_distinct(double low, double high) {
+  constexpr double rounding = 64 * std::numeric_limits<double>::epsilon();
+  const bool are_whole = low == std::floor(low) && high == std::floor(high);
+  return high - low > (are_whole ? 0 : rounding * std::max(std::abs(low), std::abs(high)));
+}
+
 Scaling fit_scaling(EncodedRows& encoded, RowNumbers rows, const std::vector<double>& fill,
                     Scale scale) {
   const std::size_t width = encoded.width();
@@ -149,10 +157,11 @@ Scaling fit_scaling(EncodedRows& encoded, RowNumbers rows, const std::vector<dou
   for (const Column& column : encoded.columns()) {
     if (column.categories.empty()) {
       scaling.offset[index] = low[index];
-      if (low[index] < high[index] && scale == Scale::standard) {
+      const bool varies = are_distinct(low[index], high[index]);
+      if (varies && scale == Scale::standard) {
         scaling.offset[index] = mean[index];
         scaling.scale[index] = std::sqrt(squares[index] / rows.size());
-      } else if (low[index] < high[index]) {
+      } else if (varies) {
         scaling.scale[index] = high[index] - low[index];
       }
       if (!std::isnormal(scaling.scale[index])) {

@@ -6,6 +6,10 @@
 #define XXH_STATIC_LINKING_ONLY
 #include <xxhash.h>
 
+#include <trellis/text_file.hpp>
+
+#include "data/class_coverage.hpp"
+
 namespace trellis {
 namespace {
 
@@ -51,6 +55,20 @@ class ContentHash {
   XXH3_state_t state_{};
 };
 
+void refuse_untrained_classes(const Dataset& data, const Settings& settings) {
+  if (!data.holds_out || data.schema.task != Task::classification || data.test.count == 0) {
+    return;
+  }
+  const auto sizes = class_sizes(data);
+  for (const double target : data.test.targets) {
+    if (const auto index = static_cast<std::size_t>(target); sizes[index] == 0) {
+      throw settings.error("type",
+                           fmt::format("the test set has class {}, and no training row does",
+                                       shown(class_name(data.schema, index))));
+    }
+  }
+}
+
 }  // namespace
 
 Source::Source(const DatasetPlugin& plugin, Settings settings, std::optional<Task> task_of_loss)
@@ -70,6 +88,7 @@ Source::Source(const DatasetPlugin& plugin, Settings settings, std::optional<Tas
     }
   }
   complete(*data, settings_);
+  refuse_untrained_classes(*data, settings_);
   hash.add(*data);
   content_hash_ = hash.text();
   sample_ = std::move(data);

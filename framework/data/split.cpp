@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-#include "data/stratify.hpp"
+#include "data/class_coverage.hpp"
 
 namespace trellis {
 namespace {
@@ -90,6 +90,14 @@ Stretches cut_rows(std::size_t rows, const SplitRule& rule,
                                  rows, cut.validation, cut.test));
   }
   cut.train = rows - cut.test - cut.validation;
+  // Each class needs a training row. A fold's size is fixed, and groups are exchanged whole.
+  for (; borders.empty() && cut.train < rule.classes; ++cut.train) {
+    std::size_t& giver = rule.folds == 0 && cut.test >= cut.validation ? cut.test : cut.validation;
+    if (giver == 0) {
+      break;
+    }
+    --giver;
+  }
   if (rule.train_size > cut.train) {
     throw InputError("dataset.train_size",
                      fmt::format("the split leaves only {} training rows", cut.train));
@@ -102,6 +110,24 @@ std::vector<std::uint32_t> row_range(std::size_t first, std::size_t count) {
   std::vector<std::uint32_t> rows(count);
   std::iota(rows.begin(), rows.end(), first);
   return rows;
+}
+
+RowSplits shuffle_into_splits(const Dataset& data, const SplitRule& rule, std::uint64_t seed) {
+  const std::size_t rows = data.rows.count;
+  StratifiedOrder order = stratified_order(data, rule.folds, seed);
+  const Stretches cut = cut_rows(rows, rule, order.borders);
+  RowSplits split_of(rows, Split::train);
+  for (std::size_t index = 0; index < cut.test + cut.validation; ++index) {
+    split_of[order.rows[(cut.start + index) % rows]] =
+        index < cut.test ? Split::test : Split::validation;
+  }
+  train_on_every_class(data, order, rule.folds > 0, split_of);
+  if (rule.train_size > 0) {
+    std::ranges::rotate(order.rows, order.rows.begin() + static_cast<std::ptrdiff_t>(cut.start));
+    std::ranges::reverse(order.rows);
+    limit_training_rows(data, std::move(order.rows), rule.train_size, split_of);
+  }
+  return split_of;
 }
 
 }  // namespace
@@ -133,6 +159,11 @@ SplitRule SplitRule::from(const Settings& settings, const Dataset& data) {
   if (rule.label_noise > 0 && count_classes(data.schema) < 2) {
     throw settings.error("label_noise", "only classes and two-valued targets have labels");
   }
+  if (data.windows.empty() && count_classes(data.schema) > 1) {
+    const auto sizes = class_sizes(data);
+    rule.classes = sizes.size() - std::ranges::count(sizes, 0U);
+    rule.lone_classes = std::ranges::count(sizes, 1U);
+  }
   const char* const key = data.windows.empty() ? "fold" : "window";
   const std::size_t replicates = data.windows.empty() ? rule.folds : data.windows.size();
   if (count(key) > replicates) {
@@ -162,23 +193,11 @@ Partition partition(const Dataset& data, const SplitRule& rule, std::uint64_t se
   Partition result{.has_own_test = !rule.replaces_test_set()};
   const std::size_t rows = data.rows.count;
   if (rule.shuffles(data)) {
-    const StratifiedOrder order = stratified_order(data, rule.folds, seed);
-    const Stretches cut = cut_rows(rows, rule, order.borders);
     // Marking rows and collecting them puts each split back in the file's order.
-    std::vector<std::vector<std::uint32_t>*> split_of(rows);
-    const auto mark = [&](Split split, std::size_t first, std::size_t count) {
-      auto& members = result.rows[static_cast<std::size_t>(split)];
-      members.reserve(count);
-      for (std::size_t index = first; index < first + count; ++index) {
-        split_of[order.rows[(cut.start + index) % rows]] = &members;
-      }
-    };
-    mark(Split::test, 0, cut.test);
-    mark(Split::validation, cut.test, cut.validation);
-    mark(Split::train, rows - cut.train, cut.train);
+    const RowSplits split_of = shuffle_into_splits(data, rule, seed);
     for (std::uint32_t row = 0; row < rows; ++row) {
-      if (split_of[row] != nullptr) {
-        split_of[row]->push_back(row);
+      if (const auto split = split_of[row]) {
+        result.rows[static_cast<std::size_t>(*split)].push_back(row);
       }
     }
   } else {
@@ -196,10 +215,12 @@ SplitSizes count_rows(const Dataset& data, const SplitRule& rule, std::uint64_t 
     const Stretches cut = cut_rows(window.train, rule);
     return {{cut.train, cut.validation, window.test}};
   }
-  const bool is_grouped = !data.groups.empty() && rule.shuffles(data);
-  const Stretches cut =
-      is_grouped ? cut_rows(data.rows.count, rule, stratified_order(data, rule.folds, seed).borders)
-                 : cut_rows(data.rows.count, rule);
+  if (!data.groups.empty() || (rule.folds > 0 && rule.lone_classes > 0) ||
+      (rule.train_size > 0 && rule.train_size < rule.classes)) {
+    const auto rows = partition(data, rule, seed).rows;
+    return {{rows[0].size(), rows[1].size(), rows[2].size()}};
+  }
+  const Stretches cut = cut_rows(data.rows.count, rule);
   return {{cut.train, cut.validation, rule.replaces_test_set() ? cut.test : data.test.count}};
 }
 

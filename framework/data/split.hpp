@@ -20,6 +20,9 @@ struct SplitRule {
   std::size_t train_size = 0;
   double label_noise = 0;
   Scale scale = Scale::none;
+  /// The classes that have rows, and how many of them have only one.
+  std::size_t classes = 1;
+  std::size_t lone_classes = 0;
 
   /// `settings` is the view of the `dataset` section. Throws for keys that do not fit `data`.
   static SplitRule from(const Settings& settings, const Dataset& data);
@@ -37,7 +40,7 @@ struct Partition {
 };
 
 Partition partition(const Dataset& data, const SplitRule& rule, std::uint64_t seed);
-/// The sizes of `partition`, without its work unless rows are grouped.
+/// The sizes of `partition`, without its work unless rows are grouped or a class is rare.
 SplitSizes count_rows(const Dataset& data, const SplitRule& rule, std::uint64_t seed);
 
 }  // namespace trellis

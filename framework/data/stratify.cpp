@@ -53,6 +53,11 @@ std::size_t class_of(const Dataset& data, std::size_t row) {
   return !two.empty() && data.rows.targets[row] == two[1] ? 1 : 0;
 }
 
+std::string class_name(const Schema& schema, std::size_t index) {
+  return schema.task == Task::classification ? schema.targets[0].categories[index]
+                                             : number_text(schema.two_values[index]);
+}
+
 StratifiedOrder stratified_order(const Dataset& data, std::size_t folds, std::uint64_t seed) {
   const auto members = group_members(data);
   std::vector<std::uint32_t> shuffled(members.empty() ? data.rows.count : members.size());

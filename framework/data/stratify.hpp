@@ -10,6 +10,7 @@ namespace trellis {
 /// The number of classes, a two-valued output having two; 1 if there are none.
 std::size_t count_classes(const Schema& schema);
 std::size_t class_of(const Dataset& data, std::size_t row);
+std::string class_name(const Schema& schema, std::size_t index);
 
 /// Rows in an order in which every stretch has each class in proportion and groups are unbroken.
 struct StratifiedOrder {

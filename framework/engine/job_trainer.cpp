@@ -126,9 +126,13 @@ class JobTrainer {
   /// For a seed whose split has other sizes than the one that was checked.
   bool replan(Method& method, const Problem& problem, const Runs& runs) {
     try {
-      const std::size_t vector_lanes = method.vector_lanes;
-      method = Method(runs[0]->lane.settings, *problem.schema, problem.sizes, plan_.registry());
-      method.vector_lanes = vector_lanes;
+      const Method planned = std::exchange(
+          method, Method(runs[0]->lane.settings, *problem.schema, problem.sizes, plan_.registry()));
+      method.vector_lanes = planned.vector_lanes;
+      // Another cell that is the same run may have asked to record more than these settings do.
+      method.records_gradient_norm = planned.records_gradient_norm;
+      method.records_weight_norm = planned.records_weight_norm;
+      method.records_weights = planned.records_weights;
       if (method.metrics() != runs[0]->layout().metrics) {
         throw std::runtime_error("with this seed, one of the splits is empty");
       }
