@@ -4,7 +4,8 @@
 #include <benchmark/benchmark.h>
 
 #include <trellis/interface/activation.hpp>
-#include <trellis/simd/product.hpp>
+#include <trellis/product.hpp>
+#include <trellis/simd/vec.hpp>
 
 #include "registry/registry.hpp"
 

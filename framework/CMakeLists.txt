@@ -44,7 +44,7 @@ trellis_layer(data trellis_sdk PkgConfig::xxhash)
 trellis_layer(grid trellis_registry trellis_data PkgConfig::muparser)
 
 trellis_layer(engine trellis_grid TBB::tbb)
-file(GLOB numerical_sources CONFIGURE_DEPENDS engine/*.cpp data/*.cpp sdk/*.cpp)
+file(GLOB numerical_sources CONFIGURE_DEPENDS engine/*.cpp data/*.cpp kernels/*.cpp sdk/*.cpp)
 list(FILTER numerical_sources EXCLUDE REGEX "_figures.cpp$") # drawing makes no run stale
 trellis_target_fingerprint(trellis_engine portable ${numerical_sources})
 

@@ -14,10 +14,27 @@ set(levels ${TRELLIS_CPU_LEVEL} ${TRELLIS_EXTRA_CPU_LEVELS})
 list(REMOVE_DUPLICATES levels)
 
 add_custom_target(trellis_plugins)
+
+# What all plugins share. They do not link it: the program loads the one of its CPU level first.
+function(trellis_add_kernels level)
+  set(target trellis_kernels_${level})
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/framework/kernels/*.cpp)
+  add_library(${target} SHARED ${sources})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/framework)
+  target_link_libraries(${target} PRIVATE trellis_sdk)
+  target_link_options(${target} PRIVATE LINKER:-Bsymbolic-functions)
+  trellis_target_cpu_level(${target} ${level})
+  target_precompile_headers(${target} REUSE_FROM trellis_precompiled_${level})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME trellis_kernels DEFINE_SYMBOL ""
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/trellis/plugins/${level})
+  add_dependencies(trellis_plugins ${target})
+endfunction()
+
 foreach(level IN LISTS levels)
   trellis_precompiled(trellis_precompiled_${level} <trellis/simd/xsimd.hpp>)
   target_link_libraries(trellis_precompiled_${level} PRIVATE trellis_sdk)
   trellis_target_cpu_level(trellis_precompiled_${level} ${level})
+  trellis_add_kernels(${level})
   foreach(folder kind IN ZIP_LISTS folders kinds)
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
     foreach(source IN LISTS sources)

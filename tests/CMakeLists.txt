@@ -15,7 +15,7 @@ foreach(folder sdk registry data grid engine store analysis)
   endif()
 endforeach()
 trellis_target_cpu_level(test_sdk ${TRELLIS_CPU_LEVEL})
-
+target_link_libraries(test_sdk PRIVATE trellis_kernels_${TRELLIS_CPU_LEVEL})
 
 # Prints the data that runs get, for the tests in data/.
 add_executable(show_data data/show/show_data.cpp)

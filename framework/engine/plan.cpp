@@ -10,6 +10,7 @@
 #include "engine/method.hpp"
 #include "engine/recording.hpp"
 #include "grid/cell_memo.hpp"
+#include "registry/cpu_level.hpp"
 
 namespace trellis {
 namespace {
@@ -87,6 +88,7 @@ class Planner {
     std::ranges::sort(choices.keys, {}, &DeclaredKey::key);
     choices.identity = identity_pieces(settings, choices.keys);
     std::string code = trellis_fingerprint;
+    choices.vector_bytes = vector_bytes(registry_.cpu_level());  // of the shared kernels
     for (const DeclaredKey& declared : choices.keys) {
       if (const LoadedPlugin* plugin = declared.chosen) {
         code += plugin->fingerprint;

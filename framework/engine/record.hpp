@@ -8,7 +8,7 @@
 #include <vector>
 
 #include <trellis/data.hpp>
-#include <trellis/metric.hpp>
+#include <trellis/interface/metric.hpp>
 
 namespace trellis {
 

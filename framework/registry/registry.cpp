@@ -21,15 +21,18 @@ InputError refusal(const fs::path& library, std::string_view reason) {
   return InputError(fmt::format("cannot use the plugin {}: {}", library.string(), reason));
 }
 
-LoadedPlugin open_library(const fs::path& path) {
-  boost::dll::shared_library library;
+/// Never unloaded: results and exceptions may outlive the registry and point into it.
+boost::dll::shared_library load_for_good(const fs::path& path, int scope) {
   try {
-    // Never unloaded: results and exceptions may outlive the registry and point into it.
-    const auto mode = static_cast<boost::dll::load_mode::type>(RTLD_NOW | RTLD_NODELETE);
-    library.load(path, mode);
+    return boost::dll::shared_library(
+        path, static_cast<boost::dll::load_mode::type>(RTLD_NOW | RTLD_NODELETE | scope));
   } catch (const std::exception& error) {
     throw refusal(path, error.what());
   }
+}
+
+LoadedPlugin open_library(const fs::path& path) {
+  const boost::dll::shared_library library = load_for_good(path, RTLD_LOCAL);
   if (!library.has("trellis_plugin")) {
     throw refusal(path, "it is not a Trellis plugin: it does not export `trellis_plugin`");
   }
@@ -119,6 +122,7 @@ Registry::Registry(const std::vector<fs::path>& folders) {
 void Registry::add_built_in() {
   const fs::path root = installation_root() / "lib/trellis/plugins";
   cpu_level_ = choose_cpu_level(root);
+  load_for_good(root / cpu_level_ / "libtrellis_kernels.so", RTLD_GLOBAL);
   for (const Kind kind : kinds) {
     if (const fs::path folder = root / cpu_level_ / kind_name(kind); is_directory(folder)) {
       for (const fs::path& path : libraries_in(folder)) {

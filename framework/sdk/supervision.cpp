@@ -82,6 +82,26 @@ void check_initialiser(const Problem& problem, std::size_t weights) {
   }
 }
 
+std::vector<WeightTensor> tensors_of(std::span<const Layer> layers, std::size_t count) {
+  std::vector<WeightTensor> tensors;
+  std::size_t offset = 0;
+  std::size_t position = 0;
+  const auto add_until = [&](std::size_t end, const char* name, std::vector<std::size_t> shape) {
+    if (end > offset) {
+      tensors.push_back({fmt::format("{}.{}", position, name), shape, offset, end - offset});
+    }
+    offset = end;
+  };
+  for (const Layer& layer : layers) {
+    add_until(layer.offset, "other.values", {layer.offset - offset});
+    add_until(layer.bias_offset(), "dense.weight", {layer.outputs, layer.inputs});
+    add_until(layer.end(), "dense.bias", {layer.outputs});
+    ++position;
+  }
+  add_until(count, "other.values", {count - offset});
+  return tensors;
+}
+
 std::vector<double> initial_weights(const Catalog& catalog, const Settings& model,
                                     std::uint64_t seed, std::span<const Layer> layers,
                                     std::size_t count) {

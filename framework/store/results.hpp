@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include <trellis/metric.hpp>
+#include <trellis/interface/metric.hpp>
 
 #include "engine/network.hpp"
 #include "engine/record.hpp"

@@ -125,7 +125,7 @@ class InterpretedActivation final : public Activation<T> {
   std::vector<std::size_t> varying_;
 };
 
-struct FormulaPlugin final : Making<ActivationPlugin, Activation, InterpretedActivation> {
+struct FormulaPlugin final : PluginFactory<ActivationPlugin, Activation, InterpretedActivation> {
   FormulaPlugin() {
     help = "The formula that you write, with its derivative worked out for you";
     parameters = {

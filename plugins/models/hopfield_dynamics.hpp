@@ -7,8 +7,8 @@
 
 #include <trellis/interface/activation.hpp>
 #include <trellis/lanes.hpp>
+#include <trellis/product.hpp>
 #include <trellis/random.hpp>
-#include <trellis/simd/product.hpp>
 
 namespace trellis::hopfield {
 

@@ -5,7 +5,7 @@
 
 #include <trellis/interface/classical.hpp>
 #include <trellis/lanes.hpp>
-#include <trellis/simd/product.hpp>
+#include <trellis/product.hpp>
 
 using namespace trellis;
 

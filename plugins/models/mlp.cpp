@@ -129,7 +129,7 @@ class Mlp final : public SupervisedModel<T>, public Jacobians<T>, public LinearO
         layers_(std::move(layers)) {
     const std::size_t most_rows = std::ranges::max(pack.sizes.rows);
     this->block_ = std::min(this->block_, most_rows > 0 ? most_rows : this->block_);
-    this->ahead_ = {layers_.back().end(), pack.width()};
+    this->measure_with_gradient(layers_.back().end());
     Pitch pitch{.outputs = layers_[0].inputs};
     for (const Layer& layer : layers_) {
       const bool is_hidden = &layer != &layers_.back();

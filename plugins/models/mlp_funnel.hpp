@@ -17,13 +17,13 @@ class FunnelPass {
              T* slopes, std::size_t width)
       : hidden_(hidden.layer()),
         output_(output),
-        activation_(&activation),
+        activation_(width > 1 ? dynamic_cast<FunnelKernels<T>*>(&activation) : nullptr),
         values_(values),
         slopes_(slopes),
         width_(width),
         // With more inputs, the tiles of a plain product gain more than the funnel does.
-        passes_through_(width > 1 && hidden_.inputs <= 8),
-        passes_back_(width > 1 && activation.passes_back()),
+        passes_through_(activation_ != nullptr && hidden_.inputs <= 8),
+        passes_back_(activation_ != nullptr && activation_->passes_back()),
         is_whole_(hidden_.offset == 0 && hidden_.inputs <= most_funnel_inputs),
         zeros_(hidden_.outputs * width),
         unwanted_(zeros_.size()),
@@ -72,7 +72,7 @@ class FunnelPass {
 
   Layer hidden_;
   Layer output_;
-  Activation<T>* activation_;
+  FunnelKernels<T>* activation_;
   T* values_;
   T* slopes_;
   std::size_t width_;

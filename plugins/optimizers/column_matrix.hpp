@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include <trellis/lanes.hpp>
-#include <trellis/simd/product.hpp>
+#include <trellis/product.hpp>
 
 namespace trellis {
 

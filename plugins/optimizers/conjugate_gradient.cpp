@@ -22,9 +22,9 @@ class ConjugateGradient final : public LineSolver<T> {
     return ConjugateGradient::plan_of(problem, model, layout(), 3);
   }
 
-  explicit ConjugateGradient(const Trainee<T>& trainee)
-      : LineSolver<T>(trainee, layout()),
-        is_polak_ribiere_(trainee.settings.is("update", "polak_ribiere")) {}
+  explicit ConjugateGradient(const TrainingPack<T>& pack)
+      : LineSolver<T>(pack, layout()),
+        is_polak_ribiere_(pack.settings.is("update", "polak_ribiere")) {}
 
   Outcome epoch(const State<T>& state, std::int64_t done, LaneMask active) override {
     const T* const gradient = this->gradient(state);

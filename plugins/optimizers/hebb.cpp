@@ -27,8 +27,8 @@ class Hebb final : public Storage<T> {
             .lanes = 1};
   }
 
-  explicit Hebb(const Trainee<T>& trainee)
-      : Storage<T>(trainee), is_recurrent_(offers(*trainee.plan, Recall<T>::offer_name)) {}
+  explicit Hebb(const TrainingPack<T>& pack)
+      : Storage<T>(pack), is_recurrent_(offers(*pack.plan, Recall<T>::offer_name)) {}
 
   void start(const State<T>& state) override {
     if (is_recurrent_) {
@@ -48,10 +48,10 @@ class Hebb final : public Storage<T> {
   void store(T* weights) override {
     const Samples<T>& pairs = this->patterns_;
     this->sum_outer_products(pairs.inputs.data(), pairs.targets.data(), pairs.rows, weights);
-    const bool averages = this->trainee_.settings.flag("average");
+    const bool averages = this->pack_.settings.flag("average");
     const Vec<T> divisor = static_cast<T>(is_recurrent_ ? this->units_ : averages ? pairs.rows : 1);
     LaneGroup<T>(1, 0).for_each(
-        this->trainee_.plan->weights, [&](Vec<T>& weight) { weight /= divisor; }, weights);
+        this->pack_.plan->weights, [&](Vec<T>& weight) { weight /= divisor; }, weights);
   }
 
   bool is_recurrent_;

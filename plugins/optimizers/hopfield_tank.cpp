@@ -35,22 +35,22 @@ class HopfieldTank final : public TourDynamics<T> {
             .epoch_cost = problem.settings.real("steps") * (model.pass_cost + 2 * model.weights)};
   }
 
-  explicit HopfieldTank(const Trainee<T>& trainee)
-      : TourDynamics<T>(trainee),
-        a_(trainee.per_lane("city_penalty")),
-        b_(trainee.per_lane("position_penalty")),
-        c_(trainee.per_lane("count_penalty")),
-        d_(trainee.per_lane("length_weight")),
-        excess_(trainee.per_lane("excess")),
-        u0_(trainee.per_lane("u0")),
-        dt_(trainee.per_lane("dt")) {}
+  explicit HopfieldTank(const TrainingPack<T>& pack)
+      : TourDynamics<T>(pack),
+        a_(pack.per_lane("city_penalty")),
+        b_(pack.per_lane("position_penalty")),
+        c_(pack.per_lane("count_penalty")),
+        d_(pack.per_lane("length_weight")),
+        excess_(pack.per_lane("excess")),
+        u0_(pack.per_lane("u0")),
+        dt_(pack.per_lane("dt")) {}
 
   /// Every V starts near 1 / n.
   void start(const State<T>& state) override {
     const double uniform = -0.5 * portable::log(this->cities_ - 1.0);
-    const Buffer<T> noise = this->trainee_.per_lane("noise");
+    const Buffer<T> noise = this->pack_.per_lane("noise");
     for (std::size_t lane = 0; lane < this->width_; ++lane) {
-      Random random(this->trainee_.lanes[lane].seed, Stream::optimizer);
+      Random random(this->pack_.lanes[lane].seed, Stream::optimizer);
       for (std::size_t unit = 0; unit < this->units_; ++unit) {
         state.optimizer[unit * this->width_ + lane] =
             static_cast<T>(u0_[lane] * (uniform + noise[lane] * random.uniform(-1, 1)));

@@ -19,9 +19,9 @@ class Lbfgs final : public LineSolver<T> {
     return Lbfgs::plan_of(problem, model, layout_of(problem), 1.5);
   }
 
-  explicit Lbfgs(const Trainee<T>& trainee)
-      : LineSolver<T>(trainee, layout_of(trainee)),
-        history_(trainee.settings.count("history_size")),
+  explicit Lbfgs(const TrainingPack<T>& pack)
+      : LineSolver<T>(pack, layout_of(pack)),
+        history_(pack.settings.count("history_size")),
         direction_(this->new_vector()),
         shares_(history_ * V::size) {}
 

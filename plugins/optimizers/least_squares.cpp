@@ -128,20 +128,20 @@ class LeastSquares final : public Optimizer<T> {
             .lanes = 1};
   }
 
-  explicit LeastSquares(const Trainee<T>& trainee) : trainee_(trainee) {}
+  explicit LeastSquares(const TrainingPack<T>& pack) : pack_(pack) {}
 
   void start(const State<T>& state) override {
     std::fill_n(state.scalars, 2, elementary::not_a_number);
   }
 
   Outcome epoch(const State<T>& state, std::int64_t /*done*/, LaneMask active) override {
-    LinearSystem system = trainee_.template get<LinearOutput>().linear_system(state.weights);
-    if (const double ridge = trainee_.settings.real("ridge"); ridge > 0) {
-      add_ridge(system, trainee_.train_rows(), ridge);
+    LinearSystem system = pack_.template get<LinearOutput>().linear_system(state.weights);
+    if (const double ridge = pack_.settings.real("ridge"); ridge > 0) {
+      add_ridge(system, pack_.train_rows(), ridge);
     }
     const double tolerance = rank_tolerance<T>(rows_of(system), system.columns);
     if (!solve_if_regular(system, tolerance, state)) {
-      solve(system, PseudoInverse(by_columns(system), tolerance, *trainee_.host), state);
+      solve(system, PseudoInverse(by_columns(system), tolerance, *pack_.host), state);
     }
     return {.converged = active, .why_converged = "the least-squares weights are found"};
   }
@@ -157,7 +157,7 @@ class LeastSquares final : public Optimizer<T> {
       return false;
     }
     const double most_condition = 0.5 / tolerance;  // the estimate may fall a little short
-    const SquareLu inverse(by_columns(system), most_condition, *trainee_.host);
+    const SquareLu inverse(by_columns(system), most_condition, *pack_.host);
     const bool is_regular = inverse.condition() < most_condition;
     if (is_regular) {
       solve(system, inverse, state);
@@ -166,11 +166,11 @@ class LeastSquares final : public Optimizer<T> {
   }
 
   void solve(const LinearSystem& system, const auto& inverse, const State<T>& state) const {
-    const Samples<T>& samples = (*trainee_.lanes[0].data)[Split::train];
-    const std::size_t outputs = trainee_.schema->outputs;
+    const Samples<T>& samples = (*pack_.lanes[0].data)[Split::train];
+    const std::size_t outputs = pack_.schema->outputs;
     Buffer<double> residuals(rows_of(system));
     for (std::size_t output = 0; output < outputs; ++output) {
-      trainee_.host->poll();
+      pack_.host->poll();
       std::vector<double> solution(system.columns);
       for (const bool refines : {false, true}) {
         for (std::size_t row = 0; row < residuals.size(); ++row) {
@@ -189,6 +189,6 @@ class LeastSquares final : public Optimizer<T> {
     state.scalars[1] = inverse.rank() > 0 ? inverse.condition() : elementary::not_a_number;
   }
 
-  Trainee<T> trainee_;
+  TrainingPack<T> pack_;
 };
 TRELLIS_SOLVER(LeastSquares, "least_squares")

@@ -45,21 +45,21 @@ class LevenbergMarquardt final : public Solver<T> {
     return plan;
   }
 
-  explicit LevenbergMarquardt(const Trainee<T>& trainee)
-      : Solver<T>(trainee, layout()),
-        losses_(trainee.template get<Losses>()),
-        jacobians_(trainee.template get<Jacobians>()),
-        shape_(trainee, this->size_),
-        gradient_scale_(gradient_scale(trainee)),
+  explicit LevenbergMarquardt(const TrainingPack<T>& pack)
+      : Solver<T>(pack, layout()),
+        losses_(pack.template get<Losses>()),
+        jacobians_(pack.template get<Jacobians>()),
+        shape_(pack, this->size_),
+        gradient_scale_(gradient_scale(pack)),
         system_(shape_.unknowns, this->width_, this->host_),
         errors_(shape_.block * shape_.outputs * this->width_),
         jacobian_(errors_.size() * padded(this->size_)),
         gradient_(this->new_vector()),
         solution_(this->new_vector()),
-        first_mu_(trainee.template per_lane<double>("mu")),
-        decrease_(trainee.template per_lane<double>("mu_decrease")),
-        increase_(trainee.template per_lane<double>("mu_increase")),
-        most_mu_(trainee.template per_lane<double>("mu_max")) {}
+        first_mu_(pack.template per_lane<double>("mu")),
+        decrease_(pack.template per_lane<double>("mu_decrease")),
+        increase_(pack.template per_lane<double>("mu_increase")),
+        most_mu_(pack.template per_lane<double>("mu_max")) {}
 
   void start(const State<T>& state) override {
     losses_.loss(state.weights, Split::train, state.optimizer);

@@ -98,9 +98,8 @@ inline Real curvature_parameter(double c2) {
 template <class T>
 class LineSolver : public GradientSolver<T> {
  protected:
-  LineSolver(const Trainee<T>& trainee, typename Solver<T>::Layout layout)
-      : GradientSolver<T>(trainee, std::move(layout)),
-        c2_(trainee.template per_lane<double>("c2")) {}
+  LineSolver(const TrainingPack<T>& pack, typename Solver<T>::Layout layout)
+      : GradientSolver<T>(pack, std::move(layout)), c2_(pack.template per_lane<double>("c2")) {}
 
   /// Searches from `steps`, and returns the lanes that have found their trial point.
   LaneMask search(const State<T>& state, LaneMask lanes, const T* direction, const Numbers& slopes,

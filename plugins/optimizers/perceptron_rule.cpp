@@ -2,7 +2,7 @@
 //   w ← w + lr (target - output) x,   b ← b + lr (target - output)
 // With a pocket (Gallant 1990), the run's weights are those with the fewest training errors so far,
 // judged after every update, and the rule goes on with a copy of its own.
-#include <trellis/feed.hpp>
+#include <trellis/batches.hpp>
 #include <trellis/interface/classical.hpp>
 #include <trellis/lanes.hpp>
 
@@ -32,22 +32,22 @@ class PerceptronRule final : public Optimizer<T> {
             .ends_early = true};
   }
 
-  explicit PerceptronRule(const Trainee<T>& trainee)
-      : host_(*trainee.host),
-        model_(trainee.template get<ThresholdUnits>()),
-        width_(trainee.width()),
-        rows_(trainee.train_rows()),
-        inputs_(trainee.schema->inputs),
-        outputs_(trainee.schema->outputs),
-        weights_(trainee.plan->weights),
-        has_pocket_(trainee.settings.flag("pocket")),
-        feed_(trainee),
-        judging_feed_(trainee),
-        order_(trainee, trainee.settings.flag("train.shuffle")),
-        rates_(trainee.per_lane("lr")),
+  explicit PerceptronRule(const TrainingPack<T>& pack)
+      : host_(*pack.host),
+        model_(pack.template get<ThresholdUnits>()),
+        width_(pack.width()),
+        rows_(pack.train_rows()),
+        inputs_(pack.schema->inputs),
+        outputs_(pack.schema->outputs),
+        weights_(pack.plan->weights),
+        has_pocket_(pack.settings.flag("pocket")),
+        loader_(pack),
+        judging_loader_(pack),
+        order_(pack, pack.settings.flag("train.shuffle")),
+        rates_(pack.per_lane("lr")),
         mistakes_(width_),
         responses_(block * outputs_ * width_) {
-    for (const Lane<T>& lane : trainee.lanes) {
+    for (const Lane<T>& lane : pack.lanes) {
       tables_.push_back(&(*lane.data)[Split::train]);
     }
   }
@@ -121,7 +121,7 @@ class PerceptronRule final : public Optimizer<T> {
                                                        Batch rows, LaneMask active) {
     for (std::size_t place = rows.first, end = place + rows.count; place < end;) {
       const std::size_t count = std::min(fetched, end - place);
-      Block<T> samples = feed_.block(Split::train, {place, count, rows.order});
+      Block<T> samples = loader_.block(Split::train, {place, count, rows.order});
       for (const std::size_t last = place + count; place < last; ++place) {
         for (std::size_t lane = 0; lane < width_; ++lane) {
           prefetch(rows, lane, place + fetched);
@@ -172,7 +172,7 @@ class PerceptronRule final : public Optimizer<T> {
     std::array<double, most_lanes> errors{};
     for (std::size_t first = 0; first < rows_ && lanes != 0; first += block) {
       const std::size_t count = std::min(block, rows_ - first);
-      const Block<T> rows = judging_feed_.block(Split::train, {first, count});
+      const Block<T> rows = judging_loader_.block(Split::train, {first, count});
       model_.respond(state.optimizer, rows.inputs, count, responses_.data());
       for_each_lane(lanes, [&](std::size_t lane) {
         std::size_t wrong_rows = 0;
@@ -203,8 +203,8 @@ class PerceptronRule final : public Optimizer<T> {
   std::size_t outputs_;
   std::size_t weights_;
   bool has_pocket_;
-  Feed<T> feed_;
-  Feed<T> judging_feed_;
+  BatchLoader<T> loader_;
+  BatchLoader<T> judging_loader_;
   RowOrder<T> order_;
   Buffer<T> rates_;
   Buffer<T> mistakes_;

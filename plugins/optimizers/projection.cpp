@@ -13,7 +13,7 @@ class Projection final : public Storage<T> {
   static inline const Parameters parameters{diagonal_parameter(),
                                             epochs_parameter(Storage<T>::usual_sweeps)};
 
-  explicit Projection(const Trainee<T>& trainee) : Storage<T>(trainee) {}
+  explicit Projection(const TrainingPack<T>& pack) : Storage<T>(pack) {}
 
  private:
   void store(T* weights) override {
@@ -23,10 +23,10 @@ class Projection final : public Storage<T> {
       std::copy_n(&this->patterns_.inputs[index * units], units, patterns[index]);
     }
     const double tolerance = rank_tolerance<T>(units, patterns.columns);
-    const PivotedQr qr(std::move(patterns), tolerance, *this->trainee_.host);
+    const PivotedQr qr(std::move(patterns), tolerance, *this->pack_.host);
     Buffer<T> basis(qr.rank() * units);
     for (std::size_t index = 0; index < qr.rank(); ++index) {
-      this->trainee_.host->poll();
+      this->pack_.host->poll();
       Buffer<double> direction(units);
       direction[index] = 1;
       qr.apply_q(direction.data());

@@ -22,10 +22,10 @@ class ScaledConjugateGradient final : public GradientSolver<T> {
     return ScaledConjugateGradient::plan_of(problem, model, layout(), 2);
   }
 
-  explicit ScaledConjugateGradient(const Trainee<T>& trainee)
-      : GradientSolver<T>(trainee, layout()),
-        sigma_(trainee.template per_lane<double>("sigma")),
-        first_lambda_(trainee.template per_lane<double>("lambda")) {}
+  explicit ScaledConjugateGradient(const TrainingPack<T>& pack)
+      : GradientSolver<T>(pack, layout()),
+        sigma_(pack.template per_lane<double>("sigma")),
+        first_lambda_(pack.template per_lane<double>("lambda")) {}
 
   void start(const State<T>& state) override {
     GradientSolver<T>::start(state);

@@ -54,20 +54,20 @@ class Softassign final : public TourDynamics<T> {
             .ends_early = true};
   }
 
-  explicit Softassign(const Trainee<T>& trainee)
-      : TourDynamics<T>(trainee),
-        sweeps_(trainee.settings.count("sweeps")),
-        cooling_(trainee.per_lane("cooling")),
-        final_temperature_(trainee.per_lane("final_temperature")),
-        rate_(trainee.per_lane("rate")),
-        damping_(trainee.per_lane("damping")),
+  explicit Softassign(const TrainingPack<T>& pack)
+      : TourDynamics<T>(pack),
+        sweeps_(pack.settings.count("sweeps")),
+        cooling_(pack.per_lane("cooling")),
+        final_temperature_(pack.per_lane("final_temperature")),
+        rate_(pack.per_lane("rate")),
+        damping_(pack.per_lane("damping")),
         noise_((noise_windows + this->units_) * this->width_),
         kernel_(padded(this->costs_.size())),
         a_(this->walk_.size()),
         b_(this->walk_.size()) {
-    const Buffer<T> deviations = trainee.per_lane("noise");
+    const Buffer<T> deviations = pack.per_lane("noise");
     for (std::size_t lane = 0; lane < this->width_; ++lane) {
-      Random random(trainee.lanes[lane].seed, Stream::optimizer);
+      Random random(pack.lanes[lane].seed, Stream::optimizer);
       for (std::size_t at = lane; at < noise_.size(); at += this->width_) {
         noise_[at] = static_cast<T>(deviations[lane] * random.normal());
       }
@@ -75,9 +75,9 @@ class Softassign final : public TourDynamics<T> {
   }
 
   void start(const State<T>& state) override {
-    std::copy_n(this->trainee_.per_lane("temperature").data(), this->width_,
+    std::copy_n(this->pack_.per_lane("temperature").data(), this->width_,
                 potentials_in(state).temperature);
-    std::copy_n(this->trainee_.per_lane("self_coupling").data(), this->width_,
+    std::copy_n(this->pack_.per_lane("self_coupling").data(), this->width_,
                 potentials_in(state).self_coupling);
   }
 

@@ -62,16 +62,16 @@ class Solver : public Optimizer<T> {
             .ends_early = true};
   }
 
-  Solver(const Trainee<T>& trainee, Layout layout)
-      : host_(*trainee.host),
-        width_(trainee.width()),
-        size_(trainee.plan->weights),
-        rows_(trainee.train_rows()),
+  Solver(const TrainingPack<T>& pack, Layout layout)
+      : host_(*pack.host),
+        width_(pack.width()),
+        size_(pack.plan->weights),
+        rows_(pack.train_rows()),
         trial_(new_vector()),
         trial_loss_(width_),
         layout_(std::move(layout)),
-        tolerance_grad_(trainee.per_lane("tolerance_grad")),
-        tolerance_change_(trainee.per_lane("tolerance_change")) {}
+        tolerance_grad_(pack.per_lane("tolerance_grad")),
+        tolerance_change_(pack.per_lane("tolerance_change")) {}
 
   [[nodiscard]] Buffer<T> new_vector() const { return Buffer<T>(padded(size_) * width_); }
   [[nodiscard]] T* vector(const State<T>& state, std::size_t index) const {
@@ -200,10 +200,10 @@ class GradientSolver : public Solver<T> {
     return Solver<T>::plan_of(problem, model, layout, passes);
   }
 
-  GradientSolver(const Trainee<T>& trainee, Layout layout)
-      : Solver<T>(trainee, std::move(layout)),
+  GradientSolver(const TrainingPack<T>& pack, Layout layout)
+      : Solver<T>(pack, std::move(layout)),
         trial_gradient_(this->new_vector()),
-        model_(trainee.template get<Gradients>()) {}
+        model_(pack.template get<Gradients>()) {}
 
   [[nodiscard]] T* gradient(const State<T>& state) const { return this->vector(state, 0); }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <trellis/interface/classical.hpp>
-#include <trellis/simd/product.hpp>
+#include <trellis/product.hpp>
 
 namespace trellis {
 
@@ -28,30 +28,28 @@ class Storage : public Optimizer<T> {
 
   void start(const State<T>& state) override {
     store(state.weights);
-    if (!trainee_.settings.is("diagonal", "keep")) {
+    if (!pack_.settings.is("diagonal", "keep")) {
       for (std::size_t unit = 0; unit < units_; ++unit) {
         state.weights[unit * units_ + unit] = 0;
       }
     }
-    trainee_.template get<Recall>().present_probes(state);
+    pack_.template get<Recall>().present_probes(state);
   }
 
   Outcome epoch(const State<T>& state, std::int64_t done, LaneMask /*active*/) override {
-    return trainee_.template get<Recall>().sweep(state, done);
+    return pack_.template get<Recall>().sweep(state, done);
   }
 
  protected:
-  explicit Storage(const Trainee<T>& trainee)
-      : trainee_(trainee),
-        patterns_((*trainee.lanes[0].data)[Split::train]),
-        units_(trainee.schema->inputs) {}
+  explicit Storage(const TrainingPack<T>& pack)
+      : pack_(pack), patterns_((*pack.lanes[0].data)[Split::train]), units_(pack.schema->inputs) {}
 
   /// Sets the matrix, which is zero.
   virtual void store(T* weights) = 0;
 
   /// weights = Σ x yᵀ over `count` rows x of `inputs` and y of `targets`.
   void sum_outer_products(const T* inputs, const T* targets, std::size_t count, T* weights) const {
-    const std::size_t outputs = trainee_.schema->outputs;
+    const std::size_t outputs = pack_.schema->outputs;
     const Product<T> product{.rows = units_,
                              .columns = outputs,
                              .depth = count,
@@ -61,11 +59,11 @@ class Storage : public Optimizer<T> {
     constexpr std::size_t height = 48;
     for (std::size_t first = 0; first < units_; first += height) {
       multiply(product.part(first, std::min(height, units_ - first), 1), 1);
-      trainee_.host->poll();
+      pack_.host->poll();
     }
   }
 
-  Trainee<T> trainee_;
+  TrainingPack<T> pack_;
   const Samples<T>& patterns_;
   std::size_t units_;
 };

@@ -16,7 +16,7 @@ class Storkey final : public Storage<T> {
   static constexpr auto help = "Hebb's rule less what the memory predicts already; it holds more";
   static inline const Parameters parameters{epochs_parameter(Storage<T>::usual_sweeps)};
 
-  explicit Storkey(const Trainee<T>& trainee) : Storage<T>(trainee) {}
+  explicit Storkey(const TrainingPack<T>& pack) : Storage<T>(pack) {}
 
  private:
   TRELLIS_KERNEL void store(T* weights) override {
@@ -28,7 +28,7 @@ class Storkey final : public Storage<T> {
     Buffer<T> next_fields(units);
     const Buffer<T>& patterns = this->patterns_.inputs;
     for (const T* pattern = patterns.begin(); pattern != patterns.end(); pattern += units) {
-      this->trainee_.host->poll();
+      this->pack_.host->poll();
       for (std::size_t unit = 0; unit < units; ++unit) {
         T* row = weights + unit * units;
         const auto learn = [&, xi = V(pattern[unit]), hi = V(fields[unit])](V& w, V xj, V hj) {

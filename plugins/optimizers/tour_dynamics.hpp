@@ -1,8 +1,8 @@
 #pragma once
 
 #include <trellis/interface/classical.hpp>
+#include <trellis/product.hpp>
 #include <trellis/random.hpp>
-#include <trellis/simd/product.hpp>
 #include <trellis/simd/transpose.hpp>
 #include <trellis/unit_walk.hpp>
 
@@ -12,13 +12,13 @@ namespace trellis {
 template <class T>
 class TourDynamics : public Optimizer<T> {
  protected:
-  explicit TourDynamics(const Trainee<T>& trainee)
-      : trainee_(trainee),
-        model_(trainee.template get<Tours>()),
-        width_(trainee.width()),
-        cities_(trainee.schema->outputs),
+  explicit TourDynamics(const TrainingPack<T>& pack)
+      : pack_(pack),
+        model_(pack.template get<Tours>()),
+        width_(pack.width()),
+        cities_(pack.schema->outputs),
         units_(cities_ * cities_),
-        steps_(trainee.settings.count("steps")),
+        steps_(pack.settings.count("steps")),
         walk_(cities_, width_),
         costs_(units_ * width_),
         city_sums_(walk_.size()),
@@ -55,7 +55,7 @@ class TourDynamics : public Optimizer<T> {
 
   void poll_at(std::size_t step) const {
     if (step > 0 && step % 16 == 0) {
-      trainee_.host->poll();
+      pack_.host->poll();
     }
   }
 
@@ -68,7 +68,7 @@ class TourDynamics : public Optimizer<T> {
     std::copy_n(values.begin(), width_, metric);
   }
 
-  Trainee<T> trainee_;
+  TrainingPack<T> pack_;
   Tours<T>& model_;
   std::size_t width_;
   std::size_t cities_;

@@ -4,8 +4,8 @@
 #include <gtest/gtest.h>
 
 #include <trellis/lanes.hpp>
+#include <trellis/product.hpp>
 #include <trellis/random.hpp>
-#include <trellis/simd/product.hpp>
 #include <trellis/simd/transpose.hpp>
 
 namespace trellis {

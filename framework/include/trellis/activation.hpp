@@ -14,7 +14,7 @@ namespace trellis {
 /// spares storing it. A second `operator()(x)`, with the same bits, serves packs whose parameters
 /// all have their defaults; `derivative(y)` then belongs to that one.
 template <class Author, class T>
-class FormulaActivation final : public Activation<T> {
+class FormulaActivation final : public Activation<T>, public FunnelKernels<T> {
  public:
   explicit FormulaActivation(const Pack<T>& pack)
       : width_(pack.width()), arguments_(pack), has_defaults_(has_defaults(pack)) {}
@@ -171,7 +171,7 @@ struct ActivationOf {
   template <class T>
   using Made = FormulaActivation<Author, T>;
 
-  struct Type final : Making<ActivationPlugin, Activation, Made> {
+  struct Type final : PluginFactory<ActivationPlugin, Activation, Made> {
     Type() {
       this->template declare<Author>();
       this->has_gradient = !requires { requires !Author::has_gradient; };

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <trellis/interface/pack.hpp>
-#include <trellis/layer.hpp>
-#include <trellis/simd/product.hpp>
+#include <trellis/product.hpp>
 #include <trellis/simd/transpose.hpp>
+#include <trellis/weights.hpp>
 
 namespace trellis {
 
@@ -86,29 +86,12 @@ class Dense {
   }
 
  private:
-  /// A product of fewer multiply-adds is over before another core could join in.
-  static constexpr std::size_t least_shared = 1 << 19;
-  /// A multiple of the usual tiles' heights.
-  static constexpr std::size_t row_step = 12;
-
   void sum_into(T* result, bool adds, std::size_t rows, std::size_t columns, std::size_t samples,
                 MatrixView<T> left, MatrixView<T> right) const {
     run({rows, columns, samples, left, right, result, adds ? result : nullptr, columns});
   }
 
-  void run(const Product<T>& product) const {
-    const bool is_large = product.rows * product.columns * product.depth * width_ >= least_shared;
-    const std::size_t threads = is_large ? host_->threads() : 1;
-    threads == 1 ? multiply(product, width_) : run_shared(product, threads);
-  }
-
-  [[gnu::noinline]] void run_shared(const Product<T>& product, std::size_t threads) const {
-    const std::size_t rows = round_up(divide_up(product.rows, threads), row_step);
-    host_->share(divide_up(product.rows, rows), [&](std::size_t part) {
-      const std::size_t first = part * rows;
-      multiply(product.part(first, std::min(rows, product.rows - first), width_), width_);
-    });
-  }
+  void run(const Product<T>& product) const { multiply(product, width_, host_); }
 
   Layer layer_;
   Pitch pitch_;

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <span>
 
-#include <trellis/layer.hpp>
 #include <trellis/plugin.hpp>
 #include <trellis/random.hpp>
+#include <trellis/weights.hpp>
 
 namespace trellis {
 

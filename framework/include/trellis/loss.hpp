@@ -61,7 +61,7 @@ struct LossOf {
   template <class T>
   using Made = FormulaLoss<Author, T>;
 
-  struct Type final : Making<LossPlugin, Loss, Made> {
+  struct Type final : PluginFactory<LossPlugin, Loss, Made> {
     Type() {
       this->template declare<Author>();
       this->reduction = Author::reduction;

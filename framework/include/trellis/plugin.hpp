@@ -6,10 +6,13 @@
 #include <trellis/parameter.hpp>
 #include <trellis/settings.hpp>
 
+/// Marks what is compiled once for each CPU level, in the library that all plugins share.
+#define TRELLIS_SHARED __attribute__((visibility("default")))
+
 namespace trellis {
 
 /// Raised with every change to the layout of a type that crosses the boundary.
-inline constexpr std::uint32_t abi_version = 2;
+inline constexpr std::uint32_t abi_version = 3;
 
 /// What every kind of plugin is. One lives per library, until the process ends; its methods are
 /// const and any thread may call them.

@@ -65,7 +65,7 @@ class Rule final : public Descent<T> {
     return plan;
   }
 
-  explicit Rule(const Trainee<T>& trainee) : Rule(trainee, Arguments<T, Author>(trainee)) {}
+  explicit Rule(const TrainingPack<T>& pack) : Rule(pack, Arguments<T, Author>(pack)) {}
 
   void start(const State<T>& state) override {
     if constexpr (!requires { &detail::WithHooks<Author>::start; }) {
@@ -91,10 +91,10 @@ class Rule final : public Descent<T> {
     }
   }
 
-  Rule(const Trainee<T>& trainee, Arguments<T, Author> arguments)
-      : Descent<T>(trainee, traits, arguments.find("weight_decay") == nullptr),
+  Rule(const TrainingPack<T>& pack, Arguments<T, Author> arguments)
+      : Descent<T>(pack, traits, arguments.find("weight_decay") == nullptr),
         arguments_(std::move(arguments)),
-        scratch_(scratch_size(*trainee.plan) * trainee.width()) {
+        scratch_(scratch_size(*pack.plan) * pack.width()) {
     if (Buffer<T>* rates = arguments_.find("lr")) {
       this->schedule(*rates);
     }
@@ -106,7 +106,7 @@ class Rule final : public Descent<T> {
 
   template <class Formula>
   LaneMask apply(const State<T>& state, std::int64_t number, Formula formula) {
-    const ModelPlan& model = *this->trainee_.plan;
+    const ModelPlan& model = *this->pack_.plan;
     T* const per_run = this->state_array(state, traits.weight_state);
     LaneMask diverged = 0;
     for_each_group<T>(this->width_, [&](const LaneGroup<T>& group) {
@@ -119,8 +119,8 @@ class Rule final : public Descent<T> {
                                                           .gradient = this->gradient_.data(),
                                                           .weight_state = state.optimizer,
                                                           .scratch = scratch_.data(),
-                                                          .host = this->trainee_.host,
-                                                          .lanes = this->trainee_.lanes.data()};
+                                                          .host = this->pack_.host,
+                                                          .lanes = this->pack_.lanes.data()};
       call(formula, step, group, per_run);
       diverged |= group.lanes_where(is_nan(step.faults | group.fault(step.loss)));
     });
@@ -162,7 +162,7 @@ struct RuleOf {
   template <class T>
   using Made = Rule<Author, T>;
 
-  struct Type final : OptimizerMaking<Made> {
+  struct Type final : OptimizerFactory<Made> {
     Type() { this->template declare<Author>(descent_parameters()); }
   };
 };

@@ -45,7 +45,7 @@ struct ScheduleOf {
   template <class T>
   using Made = FormulaSchedule<Author, T>;
 
-  struct Type final : Making<SchedulePlugin, Schedule, Made> {
+  struct Type final : PluginFactory<SchedulePlugin, Schedule, Made> {
     Type() {
       this->template declare<Author>({Integer{
           "warmup", 0,

@@ -5,8 +5,8 @@
 #include <span>
 
 #include <trellis/lanes.hpp>
-#include <trellis/layer.hpp>
 #include <trellis/random.hpp>
+#include <trellis/weights.hpp>
 
 namespace trellis {
 
@@ -149,12 +149,12 @@ struct Step {
   }
 
   template <class Change, class... Numbers>
-  [[gnu::noinline]] static V update_shared(const Host& crew, LaneGroup<T> lanes_of,
+  [[gnu::noinline]] static V update_shared(const Host& workers, LaneGroup<T> lanes_of,
                                            std::size_t count, Change change, Numbers*... arrays) {
-    const std::size_t each = padded(divide_up(count, crew.threads()));
+    const std::size_t each = padded(divide_up(count, workers.threads()));
     std::mutex mutex;
     V all_faults = 0;
-    crew.share(divide_up(count, each), [&](std::size_t part) TRELLIS_KERNEL {
+    workers.share(divide_up(count, each), [&](std::size_t part) TRELLIS_KERNEL {
       const std::size_t first = part * each;
       const V found = lanes_of.for_each(std::min(each, count - first), change,
                                         arrays + first * lanes_of.width()...);

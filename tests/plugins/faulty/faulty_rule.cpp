@@ -18,34 +18,34 @@ class FaultyRule final : public Optimizer<T> {
     return {.epochs = problem.settings.integer("train.epochs"), .epoch_cost = model.pass_cost};
   }
 
-  explicit FaultyRule(const Trainee<T>& trainee)
-      : trainee_(trainee),
-        slip_(trainee.settings.text("slip")),
-        gradient_(padded(trainee.plan->weights) * trainee.width()) {}
+  explicit FaultyRule(const TrainingPack<T>& pack)
+      : pack_(pack),
+        slip_(pack.settings.text("slip")),
+        gradient_(padded(pack.plan->weights) * pack.width()) {}
 
   Outcome epoch(const State<T>& state, std::int64_t /*done*/, LaneMask /*active*/) override {
     static int epochs_of_all_runs = 0;
-    for (const Lane<T>& lane : trainee_.lanes) {
+    for (const Lane<T>& lane : pack_.lanes) {
       if (slip_ == "throw" && lane.seed == 2) {
         throw std::runtime_error("seed 2 is unlucky");
       }
     }
-    trainee_.template get<Gradients>().gradient(state.weights, {.count = trainee_.train_rows()},
-                                                loss_.data(), gradient_.data());
+    pack_.template get<Gradients>().gradient(state.weights, {.count = pack_.train_rows()},
+                                             loss_.data(), gradient_.data());
     const double rate = slip_ == "leak"        ? 0.01 / (1 + loss_[0])
                         : slip_ == "static"    ? 0.01 / ++epochs_of_all_runs
                         : slip_ == "member"    ? 0.01 / ++epochs_
                         : slip_ == "precision" ? 0.1 / sizeof(T)
                                                : 0.01;
     const bool normalises = slip_ == "normalise";
-    for (std::size_t at = 0; at < trainee_.plan->weights * trainee_.width(); ++at) {
+    for (std::size_t at = 0; at < pack_.plan->weights * pack_.width(); ++at) {
       state.weights[at] -= rate * gradient_[at] / (normalises ? std::abs(gradient_[at]) : 1);
     }
     return {};
   }
 
  private:
-  Trainee<T> trainee_;
+  TrainingPack<T> pack_;
   std::string slip_;
   Buffer<T> gradient_;
   Buffer<T> loss_{most_lanes};

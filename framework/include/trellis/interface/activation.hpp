@@ -1,6 +1,5 @@
 #pragma once
 
-#include <trellis/interface/funnel.hpp>
 #include <trellis/interface/pack.hpp>
 
 namespace trellis {
@@ -13,13 +12,6 @@ class Activation {
   /// Replaces `values`, which are [element][lane], by their activations, and writes the derivatives
   /// to `slopes` unless it is null. Both are aligned, and are overwritten to the end of a vector.
   virtual void apply(T* values, T* slopes, std::size_t elements) = 0;
-  /// For a pack of several lanes: writes the funnel's `outputs`, [sample][lane]; or returns false
-  /// to leave that to the model.
-  virtual bool pass_through(const Funnel<T>& /*funnel*/, T* /*outputs*/) { return false; }
-  /// Whether `pass_through` leaves the slopes unwritten; only `pass_back` can then go on from it.
-  [[nodiscard]] virtual bool passes_back() const { return false; }
-  virtual void pass_back(const Funnel<T>& /*funnel*/, const T* /*deltas*/,
-                         const FunnelGradient<T>& /*gradient*/) {}
 };
 
 class ActivationPlugin : public Factory<Activation> {

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include <trellis/figure.hpp>
+#include <trellis/interface/metric.hpp>
 #include <trellis/interface/pack.hpp>
-#include <trellis/layer.hpp>
-#include <trellis/metric.hpp>
+#include <trellis/weights.hpp>
 
 namespace trellis {
 
@@ -27,6 +27,10 @@ struct ModelPlan {
   std::size_t scratch = 0;
   /// The matrices among the weights, in order.
   std::vector<Layer> layers;
+  /// All the weights, by name. Left empty, it is worked out from `layers`.
+  std::vector<WeightTensor> tensors;
+  /// Whether a training step computes something else than measuring does, as with dropout.
+  bool has_training_mode = false;
   std::vector<Offer> offers;
   std::vector<Metric> metrics;
   /// The metric by which settings are ranked.
@@ -93,7 +97,7 @@ class ModelPlugin : public Factory<Model> {
 
 /// For a class template with a constructor from a `Pack<T>` and a static `plan`.
 template <template <class> class Author>
-class ModelFactory final : public Making<ModelPlugin, Model, Author> {
+class ModelFactory final : public PluginFactory<ModelPlugin, Model, Author> {
  public:
   ModelFactory() {
     if constexpr (requires { Author<double>::shared_parameters(); }) {
@@ -104,7 +108,11 @@ class ModelFactory final : public Making<ModelPlugin, Model, Author> {
   }
 
   [[nodiscard]] ModelPlan plan(const Problem& problem) const override {
-    return Author<double>::plan(problem);
+    ModelPlan plan = Author<double>::plan(problem);
+    if (plan.tensors.empty()) {
+      plan.tensors = tensors_of(plan.layers, plan.weights);
+    }
+    return plan;
   }
 };
 

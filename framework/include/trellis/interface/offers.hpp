@@ -15,6 +15,9 @@ struct Batch {
   std::size_t count = 0;
   /// Null, or [lane][training row].
   const std::uint32_t* order = nullptr;
+  /// The number of the training step, from 1. It is 0 where the gradient is only looked at, and the
+  /// model then works as it does when it is measured.
+  std::int64_t step = 0;
 };
 
 /// Results with a number a lane need room for a whole vector.

@@ -55,7 +55,7 @@ class Optimizer {
 
 /// A pack, with the model that is to be trained in it.
 template <class T>
-struct Trainee : Pack<T> {
+struct TrainingPack : Pack<T> {
   Model<T>* model = nullptr;
   const ModelPlan* plan = nullptr;
 
@@ -89,34 +89,34 @@ class OptimizerPlugin : public Plugin {
   [[nodiscard]] virtual OptimizerPlan plan(const Problem& problem,
                                            const ModelPlan& model) const = 0;
   [[nodiscard]] virtual std::unique_ptr<Optimizer<float>> create(
-      const Trainee<float>& trainee) const = 0;
+      const TrainingPack<float>& pack) const = 0;
   [[nodiscard]] virtual std::unique_ptr<Optimizer<double>> create(
-      const Trainee<double>& trainee) const = 0;
+      const TrainingPack<double>& pack) const = 0;
 };
 
-/// For a class template with a constructor from a `Trainee<T>` and a static `plan`.
+/// For a class template with a constructor from a `TrainingPack<T>` and a static `plan`.
 template <template <class> class Author>
-class OptimizerMaking : public OptimizerPlugin {
+class OptimizerFactory : public OptimizerPlugin {
  public:
   [[nodiscard]] OptimizerPlan plan(const Problem& problem, const ModelPlan& model) const override {
     return Author<double>::plan(problem, model);
   }
   [[nodiscard]] std::unique_ptr<Optimizer<float>> create(
-      const Trainee<float>& trainee) const override {
-    return std::make_unique<Author<float>>(trainee);
+      const TrainingPack<float>& pack) const override {
+    return std::make_unique<Author<float>>(pack);
   }
   [[nodiscard]] std::unique_ptr<Optimizer<double>> create(
-      const Trainee<double>& trainee) const override {
-    return std::make_unique<Author<double>>(trainee);
+      const TrainingPack<double>& pack) const override {
+    return std::make_unique<Author<double>>(pack);
   }
 };
 
 template <template <class> class Author>
-struct OptimizerFactory final : OptimizerMaking<Author> {
-  OptimizerFactory() { this->template declare<Author<double>>(); }
+struct SolverFactory final : OptimizerFactory<Author> {
+  SolverFactory() { this->template declare<Author<double>>(); }
 };
 
 }  // namespace trellis
 
 /// Exports an optimizer that drives each epoch itself.
-#define TRELLIS_SOLVER(Author, name) TRELLIS_PLUGIN(::trellis::OptimizerFactory<Author>, name)
+#define TRELLIS_SOLVER(Author, name) TRELLIS_PLUGIN(::trellis::SolverFactory<Author>, name)

@@ -138,7 +138,7 @@ class Factory : public Plugin {
 
 /// Implements a factory `Interface` by constructing `Made<T>` from the pack.
 template <class Interface, template <class> class Product, template <class> class Made>
-class Making : public Interface {
+class PluginFactory : public Interface {
  public:
   [[nodiscard]] std::unique_ptr<Product<float>> create(const Pack<float>& pack) const override {
     return std::make_unique<Made<float>>(pack);

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <span>
+#include <string>
+#include <vector>
 
 namespace trellis {
 
@@ -18,6 +20,21 @@ struct Layer {
   [[nodiscard]] std::size_t bias_offset() const { return offset + inputs * outputs; }
   [[nodiscard]] std::size_t end() const { return bias_offset() + (has_bias ? outputs : 0); }
 };
+
+/// A named part of a model's flat weights. A model's tensors cover them all, in order.
+struct WeightTensor {
+  /// `POSITION.LAYER.TENSOR`, such as `0.dense.bias`.
+  std::string name;
+  /// As stored, and as in PyTorch.
+  std::vector<std::size_t> shape;
+  std::size_t offset = 0;
+  std::size_t size = 0;
+
+  bool operator==(const WeightTensor&) const = default;
+};
+
+/// The tensors of `count` weights among which lie `layers`; whatever lies between is `other`.
+std::vector<WeightTensor> tensors_of(std::span<const Layer> layers, std::size_t count);
 
 /// Calls `visit(stored index, index in a pack)` for each of `count` weights, in stored order.
 template <class Visit>

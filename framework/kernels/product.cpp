@@ -1,16 +1,13 @@
-#pragma once
-
 #include <algorithm>
 #include <array>
 #include <utility>
 
 #include <trellis/buffer.hpp>
+#include <trellis/product.hpp>
 #include <trellis/simd/across.hpp>
-#include <trellis/simd/product_view.hpp>
 
 namespace trellis {
-
-namespace detail {
+namespace {
 
 /// Tiles of the result; columns count registers.
 struct Tiles {
@@ -259,23 +256,43 @@ TRELLIS_KERNEL void multiply_wide(const Product<T>& given, std::size_t width) {
   }
 }
 
-}  // namespace detail
-
-/// Works out `product`, whose depth is at least 1, for a pack of `width` lanes.
 template <class T>
-void multiply(const Product<T>& product, std::size_t width) {
+void multiply_alone(const Product<T>& product, std::size_t width) {
   switch (width / vector_width<T>) {
     case 0:
-      return detail::multiply_tiled<T, Across::columns>(product);
+      return multiply_tiled<T, Across::columns>(product);
     case 1:
-      return detail::multiply_tiled<T, Across::lanes>(product);
+      return multiply_tiled<T, Across::lanes>(product);
     case 2:
-      return detail::multiply_wide<T, 2>(product, width);
+      return multiply_wide<T, 2>(product, width);
     case 4:
-      return detail::multiply_wide<T, 4>(product, width);
+      return multiply_wide<T, 4>(product, width);
     default:
-      return detail::multiply_wide<T, 8>(product, width);
+      return multiply_wide<T, 8>(product, width);
   }
 }
+
+template <class T>
+[[gnu::noinline]] void multiply_shared(const Product<T>& product, std::size_t width,
+                                       const Host& host) {
+  constexpr std::size_t row_step = 12;  // a multiple of the usual tiles' heights
+  const std::size_t rows = round_up(divide_up(product.rows, host.threads()), row_step);
+  host.share(divide_up(product.rows, rows), [&](std::size_t part) {
+    const std::size_t first = part * rows;
+    multiply_alone(product.part(first, std::min(rows, product.rows - first), width), width);
+  });
+}
+
+}  // namespace
+
+template <class T>
+void multiply(const Product<T>& product, std::size_t width, const Host* host) {
+  // A product of fewer multiply-adds is over before another core could join in.
+  const bool is_large = product.rows * product.columns * product.depth * width >= 1U << 19U;
+  is_large&& host != nullptr && host->threads() > 1 ? multiply_shared(product, width, *host)
+                                                    : multiply_alone(product, width);
+}
+template void multiply(const Product<float>&, std::size_t, const Host*);
+template void multiply(const Product<double>&, std::size_t, const Host*);
 
 }  // namespace trellis

@@ -19,9 +19,9 @@ struct Block {
 
 /// Serves a pack's data in blocks. A block is valid until the next is asked for.
 template <class T>
-class Feed {
+class BatchLoader {
  public:
-  explicit Feed(const Pack<T>& pack)
+  explicit BatchLoader(const Pack<T>& pack)
       : pack_(pack),
         input_row_(pack.schema->inputs * pack.width()),
         target_row_(pack.schema->outputs * pack.width()) {}

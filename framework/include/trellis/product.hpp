@@ -2,6 +2,8 @@
 
 #include <cstddef>
 
+#include <trellis/interface/pack.hpp>
+
 namespace trellis {
 
 /// A matrix whose elements hold a number a lane. Strides count elements, and may be 0.
@@ -43,5 +45,11 @@ struct Product {
     return piece;
   }
 };
+
+/// Works out `product`, whose depth is at least 1, for a pack of `width` lanes. A large one is
+/// shared among the idle threads of `host`, if that is given.
+template <class T>
+TRELLIS_SHARED void multiply(const Product<T>& product, std::size_t width,
+                             const Host* host = nullptr);
 
 }  // namespace trellis
