@@ -19,55 +19,39 @@ Problem problem_of(const Settings& settings, std::string_view section, const Sch
           &catalog};
 }
 
-Method::Method(const Settings& settings, const Schema& schema, const SplitSizes& split_sizes,
-               const Catalog& catalog)
-    : sizes(split_sizes),
-      model_plugin(&catalog.get<ModelPlugin>(settings.text("model.type"))),
-      optimizer_plugin(&catalog.get<OptimizerPlugin>(settings.text("optimizer.type"))),
-      has_target_loss(settings.has("train.target_loss")),
-      has_patience(settings.has("train.patience")) {
-  Problem problem = problem_of(settings, "model", schema, sizes, catalog);
-  real_bytes = problem.real_bytes;
-  model = model_plugin->plan(problem);
-  if (model.weights > most_weights) {
-    throw InputError("model.type", fmt::format("the model has {} weights, and the limit is {}",
-                                               model.weights, most_weights));
-  }
-  problem.settings = settings.under("optimizer");
-  optimizer = optimizer_plugin->plan(problem, model);
-  read_extras(settings);
-  check_needs();
-
-  // In doubles, so that an absurd size cannot wrap around. A checkpoint holds the state again.
-  const double state = (has_patience ? 2.0 : 1.0) * model.weights + model.state + optimizer.state;
-  run_bytes = (state + model.scratch + optimizer.scratch) * real_bytes + state * sizeof(double);
-  data_bytes = std::accumulate(sizes.rows.begin(), sizes.rows.end(), 0.0) *
-               (schema.inputs + schema.outputs) * real_bytes;
-  if (run_bytes + data_bytes > memory_limit()) {
-    throw InputError("optimizer.type", fmt::format("one run of this optimizer on {} weights needs "
-                                                   "{:.3g} GB of memory, and there is {:.3g} GB",
-                                                   model.weights, (run_bytes + data_bytes) / 1e9,
-                                                   memory_limit() / 1e9));
-  }
-}
-
-void Method::read_extras(const Settings& settings) {
+Method::Method(const Problem& problem)
+    : real_bytes(problem.real_bytes),
+      model_plugin(&problem.chosen<ModelPlugin>("model.type")),
+      optimizer_plugin(&problem.chosen<OptimizerPlugin>("optimizer.type")),
+      has_target_loss(problem.settings.has("train.target_loss")),
+      has_patience(problem.settings.has("train.patience")) {
+  plan(problem);
   const Words known{"gradient_norm", "weight_norm", "weights"};
-  const std::array asked{&records_gradient_norm, &records_weight_norm, &records_weights};
-  for (const std::string& extra : settings.items("train.record")) {
+  for (const std::string& extra : problem.settings.items("train.record")) {
     const auto found = std::ranges::find(known, extra);
     if (found == known.end()) {
       throw InputError("train.record",
                        fmt::format("'{}' cannot be recorded (accepted: {}){}", extra,
                                    fmt::join(known, " "), did_you_mean(extra, known)));
     }
-    *asked.at(found - known.begin()) = true;
+    extras.set(found - known.begin());
   }
   // Like any key, it applies where it can: a grid may mix models with and without a gradient.
-  records_gradient_norm &= offers(model, Gradients<double>::offer_name);
+  if (!offers(model, Gradients<double>::offer_name)) {
+    extras.reset(gradient_norm_extra);
+  }
 }
 
-void Method::check_needs() const {
+void Method::plan(const Problem& problem) {
+  sizes = problem.sizes;
+  model = model_plugin->plan(problem);
+  if (model.weights > most_weights) {
+    throw InputError("model.type", fmt::format("the model has {} weights, and the limit is {}",
+                                               model.weights, most_weights));
+  }
+  Problem for_optimizer = problem;
+  for_optimizer.settings = problem.settings.under("optimizer");
+  optimizer = optimizer_plugin->plan(for_optimizer, model);
   if (has_patience && sizes[Split::validation] == 0) {
     throw InputError("train.patience",
                      "patience watches the validation loss, but there are no validation rows; set "
@@ -77,15 +61,27 @@ void Method::check_needs() const {
     throw InputError(has_patience ? "train.patience" : "train.target_loss",
                      "this model has no loss to watch");
   }
+
+  // In doubles, so that an absurd size cannot wrap around. A checkpoint holds the state again.
+  const double state = (has_patience ? 2.0 : 1.0) * model.weights + model.state + optimizer.state;
+  run_bytes = (state + model.scratch + optimizer.scratch) * real_bytes + state * sizeof(double);
+  data_bytes = std::accumulate(sizes.rows.begin(), sizes.rows.end(), 0.0) *
+               (problem.schema->inputs + problem.schema->outputs) * real_bytes;
+  if (run_bytes + data_bytes > memory_limit()) {
+    throw InputError("optimizer.type", fmt::format("one run of this optimizer on {} weights needs "
+                                                   "{:.3g} GB of memory, and there is {:.3g} GB",
+                                                   model.weights, (run_bytes + data_bytes) / 1e9,
+                                                   memory_limit() / 1e9));
+  }
 }
 
 std::vector<Metric> Method::metrics() const {
   std::vector<Metric> all = model.metrics;
   all.insert(all.end(), optimizer.metrics.begin(), optimizer.metrics.end());
-  if (records_gradient_norm) {
+  if (extras[gradient_norm_extra]) {
     all.push_back({"gradient_norm"});
   }
-  if (records_weight_norm) {
+  if (extras[weight_norm_extra]) {
     all.push_back({"weight_norm"});
   }
   all.push_back({.name = "epochs", .has_trajectory = false});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <string>
 #include <vector>
 
@@ -10,11 +11,15 @@ namespace trellis {
 /// The stated limit on a model's size.
 inline constexpr std::size_t most_weights = 100'000'000;
 
+/// What `train.record` can ask for.
+enum Extra : std::uint8_t { gradient_norm_extra, weight_norm_extra, weights_extra, extra_count };
+
 /// A model and an optimizer that fit each other and the data, and what the engine adds to them.
 struct Method {
   /// Throws an InputError if they do not fit, or are past a limit.
-  Method(const Settings& settings, const Schema& schema, const SplitSizes& split_sizes,
-         const Catalog& catalog);
+  explicit Method(const Problem& problem);
+  /// Plans the same method for other split sizes, with the same checks.
+  void plan(const Problem& problem);
 
   SplitSizes sizes;
   std::size_t real_bytes;
@@ -25,9 +30,7 @@ struct Method {
 
   bool has_target_loss;
   bool has_patience;
-  bool records_gradient_norm = false;
-  bool records_weight_norm = false;
-  bool records_weights = false;
+  std::bitset<extra_count> extras;
 
   /// The memory of one run in training, and of its data.
   double run_bytes = 0;
@@ -40,10 +43,6 @@ struct Method {
   [[nodiscard]] bool ends_early() const {
     return optimizer.ends_early || has_target_loss || has_patience;
   }
-
- private:
-  void read_extras(const Settings& settings);
-  void check_needs() const;
 };
 
 /// What the plugin of `section` is told about a run.

@@ -46,7 +46,7 @@ PackTrainer<T>::PackTrainer(std::vector<Run<T>*> runs, std::size_t width, const 
 }
 
 template <class T>
-void PackTrainer<T>::get_ready() {
+void PackTrainer<T>::initialise() {
   model_ = method_.model_plugin->create(pack_.under("model"));
   optimizer_ =
       method_.optimizer_plugin->create({pack_.under("optimizer"), model_.get(), &method_.model});
@@ -54,7 +54,7 @@ void PackTrainer<T>::get_ready() {
     target_loss_ = pack_.template per_lane<double>("train.target_loss");
     patience_ = pack_.template per_lane<double>("train.patience");
   }
-  is_ready_ = true;
+  is_initialised_ = true;
   if (runs_[0]->progress.state.empty()) {
     model_->start(state_.view());
     optimizer_->start(state_.view());
@@ -73,8 +73,8 @@ void PackTrainer<T>::get_ready() {
 template <class T>
 void PackTrainer<T>::advance(std::int64_t until, Clock::time_point deadline) {
   charged_seconds_ = cpu_seconds();
-  if (!is_ready_) {
-    get_ready();
+  if (!is_initialised_) {
+    initialise();
   }
   // Reading the clock would be a tiny network's costliest step.
   constexpr double nanoseconds_between_looks = 50'000;
@@ -98,9 +98,10 @@ void PackTrainer<T>::observe(Outcome outcome) {
   if (method_.has_target_loss) {
     apply_target_loss(outcome, active_ & ~outcome.diverged);
   }
-  const LaneMask impatient =
+  const LaneMask out_of_patience =
       method_.has_patience ? apply_patience(outcome, active_ & ~outcome.diverged) : 0;
-  LaneMask ending = active_ & (outcome.converged | outcome.stopped | outcome.diverged | impatient);
+  LaneMask ending =
+      active_ & (outcome.converged | outcome.stopped | outcome.diverged | out_of_patience);
   if (ending == 0 && epoch_ < recorder_.next_epoch()) {
     return;
   }
@@ -111,7 +112,7 @@ void PackTrainer<T>::observe(Outcome outcome) {
   }
   recorder_.flush();
   // Judged by the last weights, so that restoring the best cannot hide a divergence.
-  outcome.diverged |= not_finite(ending & ~impatient);
+  outcome.diverged |= not_finite(ending & ~out_of_patience);
   if (method_.has_patience) {
     state_.restore_best_weights(ending);
     measure();
@@ -125,7 +126,7 @@ void PackTrainer<T>::observe(Outcome outcome) {
     } else if (is_in(outcome.converged)) {
       end(lane, Status::converged,
           is_in(on_target_) ? "train_loss reached target_loss" : outcome.why_converged);
-    } else if (is_in(impatient)) {
+    } else if (is_in(out_of_patience)) {
       end(lane, Status::stopped, "validation_loss stopped falling");
     } else if (is_in(outcome.stopped)) {
       end(lane, Status::stopped, outcome.why_stopped);
@@ -133,7 +134,6 @@ void PackTrainer<T>::observe(Outcome outcome) {
       end(lane, Status::finished, "");
     }
   });
-  active_ &= ~ending;
 }
 
 template <class T>
@@ -156,18 +156,18 @@ template <class T>
 LaneMask PackTrainer<T>::apply_patience(const Outcome& outcome, LaneMask lanes) {
   model_->template find<Losses<T>>()->loss(state_.view().weights, Split::validation, loss_.data());
   LaneMask improved = 0;
-  LaneMask impatient = 0;
+  LaneMask out_of_patience = 0;
   for_each_lane(lanes, [&](std::size_t lane) {
     if (epoch_ == 0 || loss_[lane] < state_.best_loss(lane)) {
       state_.best_loss(lane) = loss_[lane];
       state_.best_epoch(lane) = epoch_;
       improved |= lane_bit(lane);
     } else if (epoch_ - state_.best_epoch(lane) >= patience_[lane]) {
-      impatient |= lane_bit(lane);
+      out_of_patience |= lane_bit(lane);
     }
   });
   state_.keep_weights_as_best(improved, active_);
-  return impatient & ~outcome.converged;
+  return out_of_patience & ~outcome.converged;
 }
 
 template <class T>
@@ -180,14 +180,14 @@ void PackTrainer<T>::measure() {
                  [](double value) { return static_cast<T>(value); });
   optimizer_->measure(state, epoch_, row);
   row += method_.optimizer.metrics.size() * width();
-  if (method_.records_gradient_norm) {
+  if (method_.extras[gradient_norm_extra]) {
     T* gradient = gradient_.reserve(padded(method_.model.weights) * width());
     model_->template find<Gradients<T>>()->gradient(state.weights, {.count = pack_.train_rows()},
                                                     loss_.data(), gradient);
     measure_norms(gradient, row);
     row += width();
   }
-  if (method_.records_weight_norm) {
+  if (method_.extras[weight_norm_extra]) {
     measure_norms(state.weights, row);
   }
 }
@@ -207,13 +207,13 @@ void PackTrainer<T>::measure_norms(const T* values, double* norms) const {
 /// Records for the runs that want this epoch, and returns those whose last epoch it is.
 template <class T>
 LaneMask PackTrainer<T>::record() {
-  const auto noted = recorder_.note(epoch_, active_, metrics_.data());
-  for_each_lane(method_.records_weights ? noted.recorded : 0, [&](std::size_t lane) {
+  const auto recorded = recorder_.note(epoch_, active_, metrics_.data());
+  for_each_lane(method_.extras[weights_extra] ? recorded.lanes : 0, [&](std::size_t lane) {
     std::vector<Output>& outputs = runs_[lane]->progress.record.outputs;
     outputs.resize(1, {"weight_history"});
     state_.append_weights(lane, outputs[0].values);
   });
-  return noted.complete;
+  return recorded.complete;
 }
 
 template <class T>
@@ -248,6 +248,7 @@ void PackTrainer<T>::end(std::size_t lane, Status status, std::string reason) {
   append_scaling(*run.lane.data, record.outputs);
   std::ranges::move(model_->outputs(state_.view(), lane), std::back_inserter(record.outputs));
   ended_.push_back(&run);
+  active_ &= ~lane_bit(lane);
 }
 
 template <class T>
@@ -269,7 +270,7 @@ std::vector<Run<T>*> PackTrainer<T>::unfinished() const {
 
 template <class T>
 void PackTrainer<T>::save() {
-  if (is_ready_) {
+  if (is_initialised_) {
     for_each_lane(active_,
                   [&](std::size_t lane) { runs_[lane]->progress.state = state_.save(lane); });
   }

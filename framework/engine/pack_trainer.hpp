@@ -34,12 +34,12 @@ class PackTrainer {
   void save();
 
   [[nodiscard]] bool has_reached(std::int64_t epoch) const {
-    return active_ == 0 || (is_ready_ && epoch_ >= epoch);
+    return active_ == 0 || (is_initialised_ && epoch_ >= epoch);
   }
   [[nodiscard]] std::size_t width() const { return lanes_.size(); }
 
  private:
-  void get_ready();
+  void initialise();
   void observe(Outcome outcome);
   void apply_target_loss(Outcome& outcome, LaneMask lanes);
   LaneMask apply_patience(const Outcome& outcome, LaneMask lanes);
@@ -58,7 +58,7 @@ class PackTrainer {
   std::unique_ptr<Model<T>> model_;
   std::unique_ptr<Optimizer<T>> optimizer_;
 
-  bool is_ready_ = false;
+  bool is_initialised_ = false;
   LaneMask active_;
   LaneMask on_target_ = 0;
   std::int64_t epoch_;

@@ -9,10 +9,10 @@
 namespace trellis {
 namespace {
 
-constexpr double most_job_bytes = 512e6;
-constexpr std::size_t most_packs_in_a_job = 32;
-/// With this many jobs each, workers end at about the same time.
-constexpr double jobs_per_thread = 8;
+constexpr double most_group_bytes = 512e6;
+constexpr std::size_t most_packs_in_a_group = 32;
+/// With this many groups each, workers end at about the same time.
+constexpr double groups_per_thread = 8;
 
 /// The widest pack that the plugins accept, or 1.
 std::size_t widest_pack(const Method& method) {
@@ -20,16 +20,16 @@ std::size_t widest_pack(const Method& method) {
   return lanes <= 1 ? 1 : std::max(std::bit_floor(lanes), method.vector_lanes);
 }
 
-void add_jobs(const Plan& plan, std::span<const std::size_t> runs, double total_cost,
-              std::size_t threads, std::vector<Job>& jobs) {
+void add_groups(const Plan& plan, std::span<const std::size_t> runs, double total_cost,
+                std::size_t threads, std::vector<RunGroup>& groups) {
   const CellPlan& first = plan.of_run(runs[0]);
   const Method& method = *first.method;
   const bool shares_data =
       plan.data().is_same_for_all_seeds(plan.grid().settings(plan.grid().cell_of(runs[0])));
   const double bytes_each = method.run_bytes + (shares_data ? 0 : method.data_bytes);
-  const double fitting = std::min(most_job_bytes, memory_limit() / (2 * threads)) / bytes_each;
+  const double fitting = std::min(most_group_bytes, memory_limit() / (2 * threads)) / bytes_each;
   const double fair =
-      threads == 1 ? fitting : total_cost / (jobs_per_thread * threads) / first.cost;
+      threads == 1 ? fitting : total_cost / (groups_per_thread * threads) / first.cost;
 
   std::size_t widest = widest_pack(method);
   while (widest > method.vector_lanes && widest > std::min(fair, fitting)) {
@@ -41,19 +41,20 @@ void add_jobs(const Plan& plan, std::span<const std::size_t> runs, double total_
       (idle > 1 && method.model.least_fill * idle * widest > std::min(runs.size(), widest))) {
     widest = 1;
   }
-  const std::size_t packs = method.ends_early() && widest > 1
-                                ? static_cast<std::size_t>(std::clamp<double>(
-                                      std::min(2 * fair, fitting) / widest, 1, most_packs_in_a_job))
-                                : 1;
+  const std::size_t packs =
+      method.ends_early() && widest > 1
+          ? static_cast<std::size_t>(
+                std::clamp<double>(std::min(2 * fair, fitting) / widest, 1, most_packs_in_a_group))
+          : 1;
   while (!runs.empty()) {
     const std::size_t width = pack_width(method, runs.size(), widest);
-    Job job{runs.first(std::min(runs.size(), packs > 1 ? packs * widest : width)), widest};
-    job.bytes = bytes_each * job.runs.size() + (shares_data ? method.data_bytes : 0);
-    for (const std::size_t run : job.runs) {
-      job.cost += plan.of_run(run).cost;
+    RunGroup group{runs.first(std::min(runs.size(), packs > 1 ? packs * widest : width)), widest};
+    group.bytes = bytes_each * group.runs.size() + (shares_data ? method.data_bytes : 0);
+    for (const std::size_t run : group.runs) {
+      group.cost += plan.of_run(run).cost;
     }
-    jobs.push_back(job);
-    runs = runs.subspan(job.runs.size());
+    groups.push_back(group);
+    runs = runs.subspan(group.runs.size());
   }
 }
 
@@ -66,7 +67,8 @@ std::size_t pack_width(const Method& method, std::size_t runs, std::size_t wides
   return std::clamp(std::bit_floor(runs), method.vector_lanes, widest);
 }
 
-std::vector<Job> make_jobs(const Plan& plan, std::span<std::size_t> runs, std::size_t threads) {
+std::vector<RunGroup> group_runs(const Plan& plan, std::span<std::size_t> runs,
+                                 std::size_t threads) {
   const auto place = [&](std::size_t run) {
     const CellPlan& cell = plan.of_run(run);
     return std::tuple(cell.shape, -cell.layout->epochs.back(), run);
@@ -78,16 +80,16 @@ std::vector<Job> make_jobs(const Plan& plan, std::span<std::size_t> runs, std::s
   for (const std::size_t run : runs) {
     total_cost += plan.of_run(run).cost;
   }
-  std::vector<Job> jobs;
+  std::vector<RunGroup> groups;
   for (auto first = runs.begin(); first != runs.end();) {
     const std::uint64_t shape = plan.of_run(*first).shape;
     const auto end = std::partition_point(
         first, runs.end(), [&](std::size_t run) { return plan.of_run(run).shape == shape; });
-    add_jobs(plan, {first, end}, total_cost, threads, jobs);
+    add_groups(plan, {first, end}, total_cost, threads, groups);
     first = end;
   }
-  std::ranges::stable_sort(jobs, std::greater<>(), &Job::cost);
-  return jobs;
+  std::ranges::stable_sort(groups, std::greater<>(), &RunGroup::cost);
+  return groups;
 }
 
 }  // namespace trellis

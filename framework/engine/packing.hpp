@@ -13,7 +13,7 @@ std::size_t pack_width(const Method& method, std::size_t runs, std::size_t wides
 
 /// Runs of one shape that one worker trains together, in one pack or, where they end at different
 /// epochs, in several that it merges as they thin out.
-struct Job {
+struct RunGroup {
   std::span<const std::size_t> runs;
   std::size_t widest = 1;
   double cost = 0;
@@ -21,7 +21,8 @@ struct Job {
   double bytes = 0;
 };
 
-/// Sorts `runs` by shape and divides them into jobs for `threads` workers, costliest first.
-std::vector<Job> make_jobs(const Plan& plan, std::span<std::size_t> runs, std::size_t threads);
+/// Sorts `runs` by shape and divides them into groups for `threads` workers, costliest first.
+std::vector<RunGroup> group_runs(const Plan& plan, std::span<std::size_t> runs,
+                                 std::size_t threads);
 
 }  // namespace trellis

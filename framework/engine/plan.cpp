@@ -34,7 +34,7 @@ struct IdentityPiece {
 };
 
 /// The keys that the cells with one choice of plugins have, and what follows from that choice.
-struct Choices {
+struct PluginChoice {
   std::vector<DeclaredKey> keys;
   std::vector<IdentityPiece> identity;
   std::uint64_t code = 0;
@@ -55,7 +55,7 @@ class Planner {
   }
 
   CellPlan plan(std::size_t cell) {
-    const Choices& choices =
+    const PluginChoice& choices =
         choices_.of(cell, [&](const Settings& settings) { return choices_of(settings); });
     CellPlan plan =
         plans_.of(cell, [&](const Settings& settings) { return checked(settings, choices); });
@@ -71,11 +71,9 @@ class Planner {
   }
 
   /// Makes `plan` record all that `other`, which is the same run, asks for.
-  void widen(CellPlan& plan, const CellPlan& other) {
+  void merge_recording(CellPlan& plan, const CellPlan& other) {
     Method method = *plan.method;
-    method.records_gradient_norm |= other.method->records_gradient_norm;
-    method.records_weight_norm |= other.method->records_weight_norm;
-    method.records_weights |= other.method->records_weights;
+    method.extras |= other.method->extras;
     std::vector<std::int64_t> epochs;
     std::ranges::set_union(plan.layout->epochs, other.layout->epochs, std::back_inserter(epochs));
     plan.layout = shared(layout_of(method, std::move(epochs)));
@@ -83,8 +81,8 @@ class Planner {
   }
 
  private:
-  Choices choices_of(const Settings& settings) {
-    Choices choices{registry_.declared_keys(settings)};
+  PluginChoice choices_of(const Settings& settings) {
+    PluginChoice choices{registry_.declared_keys(settings)};
     std::ranges::sort(choices.keys, {}, &DeclaredKey::key);
     choices.identity = identity_pieces(settings, choices.keys);
     std::string code = trellis_fingerprint;
@@ -127,9 +125,10 @@ class Planner {
 
   /// All of a cell's plan but its identity. It leaves the values of plain real keys to the plugins'
   /// checks, so a sweep over rates that none of them reads is checked once.
-  CellPlan checked(const Settings& settings, const Choices& choices) {
+  CellPlan checked(const Settings& settings, const PluginChoice& choices) {
     CellPlan plan{.code = choices.code, .dataset = data_.facts(settings)};
-    Method method(settings, plan.dataset->schema, data_.sizes(settings, grid_.seeds[0]), registry_);
+    Method method(problem_of(settings, "model", plan.dataset->schema,
+                             data_.sizes(settings, grid_.seeds[0]), registry_));
     method.vector_lanes = choices.vector_bytes / method.real_bytes;
     constexpr double overhead = 3000;
     plan.cost =
@@ -179,8 +178,7 @@ class Planner {
 
   /// Runs that record different extras get different shapes, since a pack measures as one.
   void set_method(CellPlan& plan, const Method& method) {
-    plan.shape = plan.shape >> 3U << 3U | (method.records_gradient_norm ? 1U : 0U) |
-                 (method.records_weight_norm ? 2U : 0U) | (method.records_weights ? 4U : 0U);
+    plan.shape = plan.shape >> extra_count << extra_count | method.extras.to_ulong();
     auto& known = methods_[plan.shape];
     if (!known) {
       known = std::make_shared<const Method>(method);
@@ -201,7 +199,7 @@ class Planner {
   const Registry& registry_;
   const DataCache& data_;
   std::map<std::string, std::string>& fingerprints_;
-  CellMemo<Choices> choices_;
+  CellMemo<PluginChoice> choices_;
   CellMemo<CellPlan> plans_;
   std::string identity_;
   std::map<std::string, std::string> contents_;
@@ -210,30 +208,6 @@ class Planner {
   std::map<std::pair<std::size_t, std::int64_t>, std::vector<std::shared_ptr<const RecordLayout>>>
       distinct_layouts_;
 };
-
-/// A cell that has the identity of an earlier one.
-struct Twin {
-  std::size_t cell = 0;
-  std::size_t first = 0;
-};
-
-std::vector<Twin> repeated_cells(std::span<const CellPlan> cells) {
-  std::vector<std::pair<RunId, std::size_t>> sorted;
-  sorted.reserve(cells.size());
-  for (const CellPlan& cell : cells) {
-    sorted.emplace_back(cell.identity, sorted.size());
-  }
-  std::ranges::sort(sorted);
-  std::vector<Twin> twins;
-  for (std::size_t first = 0, next = 1; next < sorted.size(); ++next) {
-    if (sorted[next].first == sorted[first].first) {
-      twins.push_back({sorted[next].second, sorted[first].second});
-    } else {
-      first = next;
-    }
-  }
-  return twins;
-}
 
 }  // namespace
 
@@ -247,18 +221,25 @@ Plan::Plan(const Grid& grid, const Registry& registry, const DataCache& data)
       throw grid.locate(cell, error);
     }
   };
+  std::vector<std::pair<RunId, std::size_t>> by_identity;
+  by_identity.reserve(grid.cells);
   cells_.reserve(grid.cells);
   for (std::size_t cell = 0; cell < grid.cells; ++cell) {
     for_cell(cell, [&] { cells_.push_back(planner.plan(cell)); });
+    by_identity.emplace_back(cells_[cell].identity, cell);
   }
-  const auto twins = repeated_cells(cells_);
-  for (const Twin& twin : twins) {
-    if (cells_[twin.first].layout != cells_[twin.cell].layout) {
-      for_cell(twin.cell, [&] { planner.widen(cells_[twin.first], cells_[twin.cell]); });
+  // Cells of one identity are the same runs, which record all that any of those cells asks for.
+  std::ranges::sort(by_identity);
+  for (auto first = by_identity.begin(), end = first; first != by_identity.end();) {
+    CellPlan& merged = cells_[first->second];
+    for (; end != by_identity.end() && end->first == merged.identity; ++end) {
+      if (const CellPlan& other = cells_[end->second]; other.layout != merged.layout) {
+        for_cell(end->second, [&] { planner.merge_recording(merged, other); });
+      }
     }
-  }
-  for (const Twin& twin : twins) {
-    cells_[twin.cell] = cells_[twin.first];
+    while (++first != end) {
+      cells_[first->second] = merged;
+    }
   }
 }
 

@@ -20,13 +20,14 @@ template <class T>
 class Recorder {
  public:
   /// The lanes that recorded an epoch, and those whose last epoch it was.
-  struct Noted {
-    LaneMask recorded = 0;
+  struct Recorded {
+    LaneMask lanes = 0;
     LaneMask complete = 0;
   };
 
-  /// The runs, which must outlive it, are at `epoch`; if they `go_on`, they have seen to that one.
-  Recorder(std::span<Run<T>* const> runs, std::size_t width, std::int64_t epoch, bool go_on)
+  /// The runs, which must outlive it, are at `epoch`; if they `are_resumed`, they have recorded
+  /// that one.
+  Recorder(std::span<Run<T>* const> runs, std::size_t width, std::int64_t epoch, bool are_resumed)
       : runs_(runs), width_(width) {
     const std::vector<Metric>& metrics = runs[0]->layout().metrics;
     for (std::size_t row = 0; row < metrics.size(); ++row) {
@@ -36,9 +37,9 @@ class Recorder {
     }
     for (const Run<T>* run : runs) {
       const std::vector<std::int64_t>& epochs = run->layout().epochs;
-      to_come_.emplace_back(std::ranges::lower_bound(epochs, epoch + (go_on ? 1 : 0)),
-                            epochs.end());
-      next_epoch_ = std::min(next_epoch_, to_come_.back().front());
+      remaining_.emplace_back(std::ranges::lower_bound(epochs, epoch + (are_resumed ? 1 : 0)),
+                              epochs.end());
+      next_epoch_ = std::min(next_epoch_, remaining_.back().front());
     }
   }
 
@@ -46,16 +47,16 @@ class Recorder {
   [[nodiscard]] std::int64_t next_epoch() const { return next_epoch_; }
 
   /// Takes `metrics`, which are [metric][lane], for those of `lanes` that want this epoch.
-  Noted note(std::int64_t epoch, LaneMask lanes, const double* metrics) {
-    Noted noted;
+  Recorded note(std::int64_t epoch, LaneMask lanes, const double* metrics) {
+    Recorded recorded;
     next_epoch_ = never;
     for_each_lane(lanes, [&](std::size_t lane) {
-      std::span<const std::int64_t>& epochs = to_come_[lane];
+      std::span<const std::int64_t>& epochs = remaining_[lane];
       if (epochs.front() == epoch) {
-        noted.recorded |= lane_bit(lane);
+        recorded.lanes |= lane_bit(lane);
         epochs = epochs.subspan(1);
       }
-      noted.complete |= epochs.empty() ? lane_bit(lane) : 0;
+      recorded.complete |= epochs.empty() ? lane_bit(lane) : 0;
       next_epoch_ = std::min(next_epoch_, epochs.empty() ? never : epochs.front());
     });
     if (waiting_ == lanes_.size()) {
@@ -65,8 +66,8 @@ class Recorder {
     for (const std::size_t row : rows_) {
       to = std::copy_n(metrics + row * width_, width_, to);
     }
-    lanes_[waiting_++] = noted.recorded;
-    return noted;
+    lanes_[waiting_++] = recorded.lanes;
+    return recorded;
   }
 
   /// Brings the runs' records up to date.
@@ -97,7 +98,7 @@ class Recorder {
   /// The metrics that have a trajectory.
   std::vector<std::size_t> rows_;
   /// Per run, the epochs that it has yet to record.
-  std::vector<std::span<const std::int64_t>> to_come_;
+  std::vector<std::span<const std::int64_t>> remaining_;
   std::int64_t next_epoch_ = never;
   /// For each of the `waiting_` epochs, who recorded it, and the values as [trajectory][lane].
   std::array<LaneMask, 32> lanes_{};

@@ -54,7 +54,7 @@ RecordLayout layout_of(const Method& method, std::vector<std::int64_t> epochs) {
   RecordLayout layout{.metrics = method.metrics(),
                       .ranking = method.model.ranking,
                       .epochs = std::move(epochs),
-                      .has_weight_history = method.records_weights,
+                      .has_weight_history = method.extras[weights_extra],
                       .is_float32 = method.real_bytes == sizeof(float)};
   for (const Metric& metric : layout.metrics) {
     if (metric.has_trajectory) {

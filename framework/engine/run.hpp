@@ -15,6 +15,8 @@ struct Run {
   Lane<T> lane;
   /// Its `state` is empty before the run starts, and while a pack holds it.
   Checkpoint progress;
+  /// The share of its cost that has been reported as done.
+  double share_done = 0;
 
   [[nodiscard]] const RecordLayout& layout() const { return *progress.record.layout; }
 };

@@ -12,41 +12,41 @@
 
 #include "engine/cpu_time.hpp"
 #include "engine/flush_denormals.hpp"
-#include "engine/job_trainer.hpp"
+#include "engine/group_trainer.hpp"
 #include "engine/resources.hpp"
 
 namespace trellis {
 namespace {
 
-constinit thread_local std::span<const std::size_t> served_runs;
+constinit thread_local std::span<const std::size_t> current_runs;
 
-/// Workers that take jobs in turn, and help the others once there are none left.
-class Crew final : public Workplace {
+/// Workers that take groups in turn, and help the others once there are none left.
+class WorkerPool final : public Host {
  public:
-  Crew(const Plan& plan, const Training& training, std::span<const Job> jobs, std::size_t threads,
-       std::size_t workers)
-      : plan_(plan), training_(training), jobs_(jobs), idle_(threads - workers) {}
+  WorkerPool(const Plan& plan, const Training& training, std::span<const RunGroup> groups,
+             std::size_t threads, std::size_t workers)
+      : plan_(plan), training_(training), groups_(groups), idle_(threads - workers) {}
 
   void work() {
     const FlushDenormals flush;
     try {
-      for (std::size_t job = next_job_++; job < jobs_.size() && !is_cancelled();
-           job = next_job_++) {
-        served_runs = jobs_[job].runs;
-        train_job(plan_, jobs_[job], training_, *this);
+      for (std::size_t group = next_group_++; group < groups_.size() && !is_cancelled();
+           group = next_group_++) {
+        current_runs = groups_[group].runs;
+        train_group(plan_, groups_[group], training_, *this, [this] { return is_cancelled(); });
       }
     } catch (const Cancelled&) {
       // The epoch is lost; the run's last checkpoint stands.
     } catch (...) {
       has_failed_ = true;
-      served_runs = {};
+      current_runs = {};
       throw;
     }
-    served_runs = {};
+    current_runs = {};
     ++idle_;
   }
 
-  [[nodiscard]] bool is_cancelled() const override {
+  [[nodiscard]] bool is_cancelled() const {
     return has_failed_ || (training_.cancelled != nullptr && *training_.cancelled);
   }
 
@@ -70,21 +70,24 @@ class Crew final : public Workplace {
       return;
     }
     std::atomic<double> delegated = 0;
-    const auto do_part = [&, runs = served_runs,
+    const auto do_part = [&, runs = current_runs,
                           owner = std::this_thread::get_id()](std::size_t part) {
       if (std::this_thread::get_id() == owner) {
         work(part);
         return;
       }
       const FlushDenormals flush;
-      served_runs = runs;
+      current_runs = runs;
       const double start = cpu_seconds();
       work(part);
       delegated += cpu_seconds() - start;
     };
-    // Isolated, so that a waiting worker does not start on the queue of jobs.
-    tbb::this_task_arena::isolate(
-        [&] { tbb::parallel_for(std::size_t{0}, parts, do_part, tbb::static_partitioner{}); });
+    // Isolated, so that a waiting worker does not start on the queue of groups, and so that another
+    // worker's exception cancels none of the parts.
+    tbb::task_group_context context(tbb::task_group_context::isolated);
+    tbb::this_task_arena::isolate([&] {
+      tbb::parallel_for(std::size_t{0}, parts, do_part, tbb::static_partitioner{}, context);
+    });
     delegated_seconds += delegated;
   }
 
@@ -94,8 +97,8 @@ class Crew final : public Workplace {
 
   const Plan& plan_;
   const Training& training_;
-  std::span<const Job> jobs_;
-  std::atomic<std::size_t> next_job_ = 0;
+  std::span<const RunGroup> groups_;
+  std::atomic<std::size_t> next_group_ = 0;
   std::atomic<std::size_t> idle_;
   std::atomic<bool> has_failed_ = false;
   mutable std::atomic<TimePoint> cancelled_at_{TimePoint{}};
@@ -109,27 +112,24 @@ void train(const Plan& plan, std::span<const std::size_t> runs, const Training& 
   }
   const std::size_t threads = training.threads > 0 ? training.threads : usable_cores();
   std::vector<std::size_t> sorted(runs.begin(), runs.end());
-  const std::vector<Job> jobs = make_jobs(plan, sorted, threads);
+  const std::vector<RunGroup> groups = group_runs(plan, sorted, threads);
 
   // Runs too large to be in memory together take turns, with every core on each.
-  const double most_bytes = std::ranges::max(jobs, {}, &Job::bytes).bytes;
+  const double most_bytes = std::ranges::max(groups, {}, &RunGroup::bytes).bytes;
   rusage used{};
   getrusage(RUSAGE_SELF, &used);
   const double spare_bytes = memory_limit() - 1024.0 * used.ru_maxrss;
   const auto fitting = static_cast<std::size_t>(std::max(1.0, spare_bytes / (most_bytes + 1)));
-  const std::size_t workers = std::min({threads, jobs.size(), fitting});
+  const std::size_t workers = std::min({threads, groups.size(), fitting});
 
-  Crew crew(plan, training, jobs, threads, workers);
+  WorkerPool pool(plan, training, groups, threads, workers);
   const tbb::global_control allowed(tbb::global_control::max_allowed_parallelism, threads);
   tbb::task_arena(static_cast<int>(threads)).execute([&] {
-    tbb::task_group group;
-    for (std::size_t worker = 1; worker < workers; ++worker) {
-      group.run([&] { crew.work(); });
-    }
-    group.run_and_wait([&] { crew.work(); });
+    tbb::parallel_for(
+        std::size_t{0}, workers, [&](std::size_t) { pool.work(); }, tbb::simple_partitioner{});
   });
 }
 
-std::span<const std::size_t> runs_in_service() noexcept { return served_runs; }
+std::span<const std::size_t> runs_in_service() noexcept { return current_runs; }
 
 }  // namespace trellis

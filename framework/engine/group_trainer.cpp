@@ -1,4 +1,4 @@
-#include "engine/job_trainer.hpp"
+#include "engine/group_trainer.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -14,23 +14,24 @@ namespace {
 constexpr auto time_slice = std::chrono::milliseconds(100);
 
 template <class T>
-class JobTrainer {
+class GroupTrainer {
  public:
-  JobTrainer(const Plan& plan, const Job& job, const Training& training, const Workplace& workplace)
+  GroupTrainer(const Plan& plan, const RunGroup& group, const Training& training, const Host& host,
+               const std::function<bool()>& is_cancelled)
       : plan_(plan),
-        job_(job),
+        group_(group),
         training_(training),
-        workplace_(workplace),
-        runs_(job.runs.size()),
-        reported_(runs_.size()) {}
+        host_(host),
+        is_cancelled_(is_cancelled),
+        runs_(group.runs.size()) {}
 
   void train() {
     // A pack's runs agree in their epoch and, as grouped rows may split unevenly, in their sizes.
-    std::map<std::tuple<SplitSizes, bool, std::int64_t>, Runs> cohorts;
+    std::map<std::tuple<SplitSizes, bool, std::int64_t>, Runs> compatible_runs;
     for (std::size_t place = 0; place < runs_.size(); ++place) {
       Run<T>& run = runs_[place];
-      run.index = job_.runs[place];
-      start_afresh(run);
+      run.index = group_.runs[place];
+      reset(run);
       try {
         prepare(run, place > 0 ? &runs_[place - 1] : nullptr);
       } catch (const std::exception& error) {
@@ -38,15 +39,16 @@ class JobTrainer {
         continue;
       }
       resume(run);
-      cohorts[{sizes_of(run), run.progress.state.empty(), run.progress.epoch}].push_back(&run);
+      compatible_runs[{sizes_of(run), run.progress.state.empty(), run.progress.epoch}].push_back(
+          &run);
     }
-    for (auto& cohort : cohorts) {
-      train_cohort(cohort.second, job_.widest);
+    for (const auto& entry : compatible_runs) {
+      train_together(entry.second, group_.widest);
     }
     // A plugin's exception may be one lane's fault: alone, each run shows whether it is its own.
-    for (Run<T>* run : std::exchange(suspects_, {})) {
-      start_afresh(*run);
-      train_cohort({run}, 1);
+    for (Run<T>* run : std::exchange(to_retry_, {})) {
+      reset(*run);
+      train_together({run}, 1);
     }
   }
 
@@ -59,7 +61,7 @@ class JobTrainer {
     return {{samples[0].rows, samples[1].rows, samples[2].rows}};
   }
 
-  void start_afresh(Run<T>& run) const {
+  void reset(Run<T>& run) const {
     const CellPlan& cell = plan_.of_run(run.index);
     run.progress = {
         .record = {.id = plan_.id(run.index), .code = cell.code, .layout = cell.layout}};
@@ -89,15 +91,24 @@ class JobTrainer {
     }
   }
 
-  /// Trains the packs in step, so that their survivors can be merged.
-  void train_cohort(const Runs& runs, std::size_t widest) {
+  /// Trains the packs side by side, so that their survivors can be merged.
+  void train_together(const Runs& runs, std::size_t widest) {
     const CellPlan& cell = plan_.of_run(runs[0]->index);
     const Settings& settings = runs[0]->lane.settings;
     const Problem problem =
         problem_of(settings, "model", cell.dataset->schema, sizes_of(*runs[0]), plan_.registry());
     Method method = *cell.method;
-    if (problem.sizes != method.sizes && !replan(method, problem, runs)) {
-      return;
+    if (problem.sizes !=
+        method.sizes) {  // this seed splits otherwise than the one that was checked
+      try {
+        method.plan(problem);
+        if (method.metrics() != cell.layout->metrics) {
+          throw std::runtime_error("with this seed, one of the splits is empty");
+        }
+      } catch (const std::exception& error) {
+        std::ranges::for_each(runs, [&](Run<T>* run) { fail(*run, error); });
+        return;
+      }
     }
     Packs packs = pack(runs, method, problem, widest);
     // Long enough to pay for repacking.
@@ -106,7 +117,7 @@ class JobTrainer {
     for (std::int64_t until = runs[0]->progress.epoch; !packs.empty();) {
       until += std::max(least_epochs, until / 8);
       for (auto next = packs.begin(); next != packs.end();) {
-        if (workplace_.is_cancelled()) {
+        if (is_cancelled_()) {
           checkpoint(packs);
           return;
         }
@@ -123,26 +134,6 @@ class JobTrainer {
     }
   }
 
-  /// For a seed whose split has other sizes than the one that was checked.
-  bool replan(Method& method, const Problem& problem, const Runs& runs) {
-    try {
-      const Method planned = std::exchange(
-          method, Method(runs[0]->lane.settings, *problem.schema, problem.sizes, plan_.registry()));
-      method.vector_lanes = planned.vector_lanes;
-      // Another cell that is the same run may have asked to record more than these settings do.
-      method.records_gradient_norm = planned.records_gradient_norm;
-      method.records_weight_norm = planned.records_weight_norm;
-      method.records_weights = planned.records_weights;
-      if (method.metrics() != runs[0]->layout().metrics) {
-        throw std::runtime_error("with this seed, one of the splits is empty");
-      }
-      return true;
-    } catch (const std::exception& error) {
-      std::ranges::for_each(runs, [&](Run<T>* run) { fail(*run, error); });
-      return false;
-    }
-  }
-
   Packs pack(const Runs& runs, const Method& method, const Problem& problem,
              std::size_t widest) const {
     Packs packs;
@@ -150,7 +141,7 @@ class JobTrainer {
       const auto left = static_cast<std::size_t>(runs.end() - first);
       const std::size_t width = pack_width(method, left, widest);
       const auto end = first + std::min(left, width);
-      packs.emplace_back(Runs(first, end), width, method, problem, workplace_);
+      packs.emplace_back(Runs(first, end), width, method, problem, host_);
       first = end;
     }
     return packs;
@@ -182,36 +173,30 @@ class JobTrainer {
 
   /// Returns whether the pack still has runs.
   bool advance(PackTrainer<T>& trainer, std::int64_t until) {
-    bool is_sound = true;
+    Runs unfinished;
     try {
       trainer.advance(until, Clock::now() + time_slice);
+      unfinished = trainer.unfinished();
     } catch (const std::exception& error) {
-      is_sound = false;
-      // Runs may have ended in the epoch that threw; they too start again.
       for (Run<T>* run : trainer.unfinished()) {
-        trainer.width() == 1 ? fail(*run, error) : suspects_.push_back(run);
+        trainer.width() == 1 ? fail(*run, error) : to_retry_.push_back(run);
       }
     }
-    const Runs unfinished = trainer.unfinished();
     std::vector<Record> records;
     for (Run<T>* run : trainer.take_ended()) {
-      if (std::ranges::find(unfinished, run) == unfinished.end()) {
-        report(*run, 1);
-        records.push_back(std::move(run->progress.record));
-      }
+      report(*run, 1);
+      records.push_back(std::move(run->progress.record));
     }
     if (!records.empty()) {
       training_.finished(std::move(records));
     }
-    if (is_sound) {
-      for (const Run<T>* run : unfinished) {
-        report(*run, static_cast<double>(run->progress.epoch) / run->layout().epochs.back());
-      }
+    for (Run<T>* run : unfinished) {
+      report(*run, static_cast<double>(run->progress.epoch) / run->layout().epochs.back());
     }
     if (training_.cost_done != nullptr) {
       *training_.cost_done += std::exchange(unreported_cost_, 0);
     }
-    return is_sound && !unfinished.empty();
+    return !unfinished.empty();
   }
 
   void checkpoint(Packs& packs) {
@@ -234,7 +219,7 @@ class JobTrainer {
   }
 
   void fail(Run<T>& run, const std::exception& error) {
-    start_afresh(run);
+    reset(run);
     Record& record = run.progress.record;
     record.status = Status::failed;
     record.message = error.what();
@@ -243,33 +228,31 @@ class JobTrainer {
     training_.finished({std::move(record)});
   }
 
-  void report(const Run<T>& run, double share_done) {
-    double& reported = reported_[&run - runs_.data()];
+  void report(Run<T>& run, double share_done) {
     unreported_cost_ +=
-        (share_done - std::exchange(reported, share_done)) * plan_.of_run(run.index).cost;
+        (share_done - std::exchange(run.share_done, share_done)) * plan_.of_run(run.index).cost;
   }
 
   const Plan& plan_;
-  const Job& job_;
+  const RunGroup& group_;
   const Training& training_;
-  const Workplace& workplace_;
+  const Host& host_;
+  const std::function<bool()>& is_cancelled_;
   std::vector<Run<T>> runs_;
-  /// Per run, the share of its cost that is counted as done.
-  std::vector<double> reported_;
   double unreported_cost_ = 0;
   bool shares_data_ = false;
-  Runs suspects_;
+  Runs to_retry_;
   Clock::time_point checkpointed_ = Clock::now();
 };
 
 }  // namespace
 
-void train_job(const Plan& plan, const Job& job, const Training& training,
-               const Workplace& workplace) {
-  if (plan.of_run(job.runs[0]).layout->is_float32) {
-    JobTrainer<float>(plan, job, training, workplace).train();
+void train_group(const Plan& plan, const RunGroup& group, const Training& training,
+                 const Host& host, const std::function<bool()>& is_cancelled) {
+  if (plan.of_run(group.runs[0]).layout->is_float32) {
+    GroupTrainer<float>(plan, group, training, host, is_cancelled).train();
   } else {
-    JobTrainer<double>(plan, job, training, workplace).train();
+    GroupTrainer<double>(plan, group, training, host, is_cancelled).train();
   }
 }
 
