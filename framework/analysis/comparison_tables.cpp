@@ -15,12 +15,14 @@ namespace {
 
 void add_duel_columns(Table& table, Shown shown, const std::vector<Duel>& duels) {
   table.add("pairs", shown, [&](std::size_t row) { return duels[row].pairs; });
-  table.add("difference", shown, [&](std::size_t row) { return duels[row].difference; });
-  table.add("difference_low", shown, [&](std::size_t row) { return duels[row].interval.low; });
-  table.add("difference_high", shown, [&](std::size_t row) { return duels[row].interval.high; });
+  table.add("difference", shown, [&](std::size_t row) { return duels[row].test.centre; });
+  table.add("difference_low", shown, [&](std::size_t row) { return duels[row].test.interval.low; });
+  table.add("difference_high", shown,
+            [&](std::size_t row) { return duels[row].test.interval.high; });
   table.add("probability_better", shown,
             [&](std::size_t row) { return duels[row].probability_better; });
-  table.add("p_uncorrected", Shown::to_programs, [&](std::size_t row) { return duels[row].p; });
+  table.add("p_uncorrected", Shown::to_programs,
+            [&](std::size_t row) { return duels[row].test.p; });
   table.add("p_holm", shown, [&](std::size_t row) { return duels[row].corrected_p; });
 }
 
@@ -90,6 +92,9 @@ void write_variants(Comparison& comparison, std::span<const Contest> contests, c
     return std::size_t{variant[row] == contest[row]->variants.data() && contest[row]->has_winner()};
   });
   add_duel_columns(table, Shown::to_programs, with_best);
+  const bool has_many_choices = contests.front().tuning == Contest::Tuning::each_replicate;
+  table.add("times_chosen", has_many_choices ? Shown::extra : Shown::to_programs,
+            [&](std::size_t row) { return variant[row]->times_chosen; });
   sink.write(table);
 }
 
@@ -153,7 +158,7 @@ void write_ranks(const Comparison& comparison, const Sink& sink) {
 
 std::vector<std::string> conclusion(const Comparison& comparison, const Contest& contest) {
   auto sentences = warnings(comparison, contest);
-  sentences.insert(sentences.begin(), verdict(comparison, contest));
+  sentences.insert(sentences.begin(), verdict(comparison, contest) + scope(contest));
   return sentences;
 }
 
@@ -161,6 +166,7 @@ void write_for_people(Comparison& comparison, std::optional<ComparisonTable> onl
                       const Sink& sink) {
   const auto shows = [&](ComparisonTable table) { return only.value_or(table) == table; };
   sink.say(partial_notice(comparison.study.results()));
+  sink.say(comparison.omissions);
   for (const Contest& contest : comparison.contests) {
     if (only == ComparisonTable::ranks) {
       break;
@@ -191,6 +197,7 @@ void write_for_people(Comparison& comparison, std::optional<ComparisonTable> onl
 void write_for_programs(Comparison& comparison, std::optional<ComparisonTable> only,
                         const Sink& sink) {
   auto notes = partial_notice(comparison.study.results());
+  std::ranges::copy(comparison.omissions, std::back_inserter(notes));
   for (const Contest& contest : comparison.contests) {
     for (const auto& part : {introduction(comparison, contest), conclusion(comparison, contest)}) {
       notes.insert(notes.end(), part.begin(), part.end());

@@ -46,6 +46,14 @@ bool Partition::determines(const KeyColumn& column) const {
   return true;
 }
 
+std::vector<std::size_t> Partition::groups_of(std::span<const std::size_t> items) const {
+  std::vector<std::size_t> groups(items.size());
+  std::ranges::transform(items, groups.begin(), [&](std::size_t item) { return group_of(item); });
+  std::ranges::sort(groups);
+  groups.erase(std::unique(groups.begin(), groups.end()), groups.end());
+  return groups;
+}
+
 Groups::Groups(const Partition& partition, std::span<const std::size_t> members)
     : starts_(partition.size() + 1), members_(members.size()) {
   for (std::size_t item = 0; item < members.size(); ++item) {

@@ -21,6 +21,8 @@ class Partition {
 
   [[nodiscard]] std::size_t size() const { return firsts_.size(); }
   [[nodiscard]] std::size_t group_of(std::size_t item) const { return group_of_[item]; }
+  /// The groups that hold any of `items`, ascending.
+  [[nodiscard]] std::vector<std::size_t> groups_of(std::span<const std::size_t> items) const;
   /// Each group's first item.
   [[nodiscard]] const std::vector<std::size_t>& firsts() const { return firsts_; }
 

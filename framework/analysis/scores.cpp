@@ -27,15 +27,7 @@ Scores::Scores(const Study& study, const std::string& metric)
     : Scores{study, declared_metric(study.results(), metric), study.results().metric(metric)} {}
 
 Scores::Scores(const Study& study, Metric metric, std::vector<double> values)
-    : study_(&study), metric_(std::move(metric)), values_(std::move(values)) {
-  const auto has_it = [&](std::size_t setting) { return is_measured(study.settings()[setting]); };
-  for (std::size_t problem = 0; problem < study.problems().size(); ++problem) {
-    const auto settings = study.problems()[problem];
-    ranks_problem_.push_back(study.ranking_of_problem(problem) == metric_.name &&
-                             (study.is_own_ranking(metric_.name) ||
-                              std::any_of(settings.begin(), settings.end(), has_it)));
-  }
-}
+    : study_(&study), metric_(std::move(metric)), values_(std::move(values)) {}
 
 double Scores::operator[](std::size_t row) const {
   return is_failure(study_->status(row)) || !std::isfinite(values_[row]) ? worst() : values_[row];
@@ -64,9 +56,13 @@ Spread Scores::spread(std::span<const std::size_t> rows) const {
   return {quartiles(values), sum / static_cast<double>(values.size()), cost(least), failures};
 }
 
-Spread Scores::spread_of_setting(std::size_t setting) const {
+bool Scores::applies_to(std::size_t setting) const {
   const auto rows = study_->settings()[setting];
-  return ranks_problem_[study_->problem_of(setting)] || is_measured(rows) ? spread(rows) : Spread{};
+  return is_measured(rows) || study_->results().measures(rows.front(), metric_.name);
+}
+
+Spread Scores::spread_of_setting(std::size_t setting) const {
+  return applies_to(setting) ? spread(study_->settings()[setting]) : Spread{};
 }
 
 std::array<double, 3> Scores::sort_key(const Spread& spread, std::size_t runs) const {
@@ -128,8 +124,13 @@ bool is_on_split(std::string_view metric, Split split) {
   return metric.starts_with(std::string(split_names[static_cast<std::size_t>(split)]) + '_');
 }
 
+std::optional<Split> split_of(std::string_view metric) {
+  const auto* found = std::ranges::find_if(splits, [&](Split s) { return is_on_split(metric, s); });
+  return found == splits.end() ? std::nullopt : std::optional(*found);
+}
+
 std::string on_split(std::string_view metric, Split split) {
-  if (std::none_of(splits.begin(), splits.end(), [&](Split s) { return is_on_split(metric, s); })) {
+  if (!split_of(metric)) {
     return "";
   }
   return fmt::format("{}{}", split_names[static_cast<std::size_t>(split)],
@@ -182,7 +183,11 @@ std::vector<std::string> ranking_notes(const Study& study, bool is_users_choice)
     notes.emplace_back("Without validation data, training data ranks the settings.");
   }
   if (uses(Split::test) && study.settings().size() > study.problems().size()) {
-    notes.emplace_back("Test data ranks the settings, so the best one's figure is optimistic.");
+    notes.emplace_back(
+        is_users_choice
+            ? "Test data ranks the settings, so the best one's figure is optimistic."
+            : "Without validation data, the held-out fold ranks the settings. Choosing by it "
+              "flatters the winner, so the best one's figure is optimistic.");
   }
   if (study.problems().size() > 1) {
     notes.emplace_back("Each dataset and loss is ranked on its own.");

@@ -40,7 +40,9 @@ class Scores {
   [[nodiscard]] bool is_measured(std::span<const std::size_t> rows) const;
   [[nodiscard]] std::vector<double> at(std::span<const std::size_t> rows) const;
   [[nodiscard]] Spread spread(std::span<const std::size_t> rows) const;
-  /// Without values if the setting's runs do not measure this metric.
+  /// Whether the setting's runs measure this metric, or would have if they had not failed.
+  [[nodiscard]] bool applies_to(std::size_t setting) const;
+  /// Without values if the metric does not apply.
   [[nodiscard]] Spread spread_of_setting(std::size_t setting) const;
   /// By the median, then the share of failures, then the mean. No values is worst.
   [[nodiscard]] std::array<double, 3> sort_key(const Spread& spread, std::size_t runs) const;
@@ -49,8 +51,6 @@ class Scores {
   const Study* study_;
   Metric metric_;
   std::vector<double> values_;
-  /// Where it does, a setting without a value has failed; elsewhere it merely lacks this metric.
-  std::vector<bool> ranks_problem_;
 };
 
 /// Reads each metric once, when first asked for.
@@ -83,6 +83,7 @@ std::vector<std::string> metric_names(const Results& results);
 bool has_metric(const Results& results, const std::string& name);
 /// `test_loss` for `train_loss` and the test split; empty for a metric that is of no split.
 std::string on_split(std::string_view metric, Split split);
+std::optional<Split> split_of(std::string_view metric);
 bool is_on_split(std::string_view metric, Split split);
 /// The held-out figures to show beside a ranking by `metric`.
 std::vector<std::string> held_out_metrics(const Results& results, const std::string& metric);

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include <boost/math/distributions/students_t.hpp>
+
 #include <trellis/portable_maths.hpp>
 #include <trellis/random.hpp>
 
@@ -70,6 +72,26 @@ std::vector<std::size_t> ascending_order(std::span<const double> values) {
   std::sort(order.begin(), order.end(), [&](auto a, auto b) { return values[a] < values[b]; });
   return order;
 }
+
+/// The distribution of a mean's error, in standard deviations of the observations.
+class MeanError {
+ public:
+  MeanError(std::size_t observations, const Overlap& overlap)
+      : degrees_(static_cast<double>(observations) / overlap.reuse - 1),
+        scale_(std::sqrt(1 / (degrees_ + 1 / overlap.reuse) + overlap.test_to_train)) {}
+
+  [[nodiscard]] bool is_known() const { return degrees_ >= 1; }
+  [[nodiscard]] double chance_beyond(double error) const {
+    return 2 * cdf(boost::math::students_t(degrees_), -std::abs(error) / scale_);
+  }
+  [[nodiscard]] double bound(double chance) const {
+    return -scale_ * quantile(boost::math::students_t(degrees_), chance / 2);
+  }
+
+ private:
+  double degrees_;
+  double scale_;
+};
 
 }  // namespace
 
@@ -148,7 +170,12 @@ Interval MedianBootstrap::operator()(std::span<const double> sorted) {
   return {past_tail(medians.begin()), past_tail(medians.rbegin())};
 }
 
-SignedRankTest signed_rank_test(std::span<const double> differences) {
+PairedTest signed_rank_test(std::vector<double> differences, MedianBootstrap& bootstrap) {
+  const double median = quartiles(differences).median;
+  if (differences.size() < 2) {
+    return {median};
+  }
+  std::ranges::sort(differences);
   std::vector<double> sizes;
   std::vector<bool> is_positive;
   for (const double difference : differences) {
@@ -170,7 +197,54 @@ SignedRankTest signed_rank_test(std::span<const double> differences) {
   const double p = ranks.size() <= largest_exact_test
                        ? 2 * exact_lower_tail(ranks, mean - distance)
                        : std::erfc(distance / std::sqrt(2 * variance));
-  return {std::min(p, 1.0), positive_sum < mean};
+  return {median, bootstrap(differences), std::min(p, 1.0), positive_sum < mean};
+}
+
+PairedTest corrected_t_test(std::vector<double> differences, const Overlap& overlap,
+                            std::size_t pairs, std::size_t tries) {
+  const auto count = static_cast<double>(differences.size());
+  const auto mean_difference = [&] {
+    return std::accumulate(differences.begin(), differences.end(), 0.0) / count;
+  };
+  PairedTest test{mean_difference()};
+  const bool has_failures = !std::isfinite(test.centre);
+  if (has_failures) {
+    for (double& difference : differences) {
+      difference = difference == 0 ? 0 : std::copysign(1.0, difference);
+    }
+  }
+  const MeanError error(differences.size(), overlap);
+  if (!error.is_known()) {
+    return test;
+  }
+  const double mean = mean_difference();
+  double deviation = 0;
+  for (const double difference : differences) {
+    deviation = std::hypot(deviation, (difference - mean) / std::sqrt(count - 1));
+  }
+  // Accuracies that differ by the same number of rows are equal but for rounding.
+  const bool are_equal = deviation <= 1e-5 * std::abs(mean);
+  const double p = mean == 0   ? 1
+                   : are_equal ? std::exp2(1 - static_cast<double>(pairs))
+                               : error.chance_beyond(mean / deviation);
+  test.p = std::min(p * static_cast<double>(tries), 1.0);
+  test.leans_negative = mean < 0;
+  if (!has_failures && (!are_equal || mean == 0 || test.p < significance)) {
+    const double margin = deviation * error.bound(significance / static_cast<double>(tries));
+    test.interval = {mean - margin, mean + margin};
+  }
+  return test;
+}
+
+Interval resampled_median_interval(std::span<const double> sorted, std::size_t splits,
+                                   const Overlap& overlap) {
+  const MeanError error(splits, overlap);
+  if (!error.is_known()) {
+    return {};
+  }
+  const double tail = std::erfc(error.bound(significance) / std::sqrt(2.0)) / 2;
+  const auto outside = static_cast<std::size_t>(tail * static_cast<double>(sorted.size() - 1));
+  return {sorted[outside], sorted[sorted.size() - 1 - outside]};
 }
 
 std::vector<double> holm(std::span<const double> p_values) {

@@ -8,6 +8,7 @@
 #include <fmt/ranges.h>
 
 #include "analysis/cell.hpp"
+#include "analysis/scores.hpp"
 
 namespace trellis::analysis {
 namespace {
@@ -77,6 +78,32 @@ Partition problem_partition(std::span<const KeyColumn> columns, const KeyColumn&
   return problems;
 }
 
+/// The metric that ranks each run. With folds and no validation rows, the held-out fold stands in
+/// for them: training data would put the setting that overfits most on top.
+KeyColumn ranking_metrics(const Results& results) {
+  KeyColumn rankings = results.rankings();
+  if (!is_listed(results.parameter_keys(), "dataset.folds")) {
+    return rankings;
+  }
+  const KeyColumn folds = results.parameter("dataset.folds");
+  std::vector<std::uint32_t> with_folds;
+  for (std::string name : Words(rankings.values)) {
+    if (is_on_split(name, Split::train) && has_metric(results, on_split(name, Split::test))) {
+      name = on_split(name, Split::test);
+    }
+    with_folds.push_back(std::ranges::find(rankings.values, name) - rankings.values.begin());
+    if (with_folds.back() == rankings.values.size()) {
+      rankings.values.push_back(name);
+    }
+  }
+  for (std::size_t row = 0; row < results.rows(); ++row) {
+    if (!folds[row].empty()) {
+      rankings.codes[row] = with_folds[rankings.codes[row]];
+    }
+  }
+  return rankings;
+}
+
 }  // namespace
 
 Study::Study(const Results& results, const Question& question)
@@ -84,11 +111,11 @@ Study::Study(const Results& results, const Question& question)
   for (const std::string& key : question.pooled_by) {
     require_known("parameter", key, results.parameter_keys());
   }
-  KeyColumn rankings = restricted(results.rankings(), question.rows);
-  own_rankings_ = rankings.values;
-  if (!question.metric.empty()) {
-    rankings = {.values = {question.metric}, .codes = std::vector(question.rows.size(), 0U)};
-  }
+  const KeyColumn own_rankings = restricted(ranking_metrics(results), question.rows);
+  const KeyColumn rankings =
+      question.metric.empty()
+          ? own_rankings
+          : KeyColumn{.values = {question.metric}, .codes = std::vector(question.rows.size(), 0U)};
   auto columns = varying_columns(results, question);
 
   Partition settings(question.rows.size());
@@ -102,6 +129,7 @@ Study::Study(const Results& results, const Question& question)
   settings_ = Groups(settings, question.rows);
   rankings_ = restricted(rankings, settings.firsts());
   rankings_.key = "metric";
+  own_rankings_ = restricted(own_rankings, settings.firsts());
 
   std::vector<KeyColumn> of_settings;
   for (const KeyColumn& column : columns) {
@@ -146,10 +174,6 @@ void Study::choose_axes(std::vector<KeyColumn> columns, const Question& question
     axis.is_implied = !told_apart.refine(axis) && !is_asked_for(axis);
   }
   std::erase_if(axes_, [](auto& axis) { return axis.is_implied && !takes_several_values(axis); });
-}
-
-bool Study::is_own_ranking(const std::string& metric) const {
-  return is_listed(own_rankings_, metric);
 }
 
 std::string Study::describe(std::size_t setting, bool of_problem) const {

@@ -55,8 +55,8 @@ class Study {
   [[nodiscard]] const std::string& ranking_of_problem(std::size_t problem) const {
     return rankings_[problems_[problem].front()];
   }
-  /// Whether runs name it as their own ranking metric, in which NaN is an invalid result.
-  [[nodiscard]] bool is_own_ranking(const std::string& metric) const;
+  /// The metric that ranks each setting unless another is asked for.
+  [[nodiscard]] const KeyColumn& own_rankings() const { return own_rankings_; }
   [[nodiscard]] Status status(std::size_t row) const { return statuses_[row]; }
 
   /// As `model.hidden = 16, optimizer.lr = 0.01`, by the axes of problems or by the others.
@@ -73,7 +73,7 @@ class Study {
   std::vector<Axis> axes_;
   std::vector<std::string> pooled_keys_;
   KeyColumn rankings_;
-  std::vector<std::string> own_rankings_;
+  KeyColumn own_rankings_;
 };
 
 bool is_replicate_key(std::string_view key);

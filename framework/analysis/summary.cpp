@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "analysis/replicates.hpp"
 #include "analysis/scores.hpp"
 
 namespace trellis::analysis {
@@ -76,12 +77,13 @@ class Summary {
   }
 
   void add_estimates() {
-    MedianBootstrap bootstrap;
+    Replicates replicates(study_.results());
     for (std::size_t row = 0; row < shown_.size(); ++row) {
-      auto values = book_[study_.rankings()[shown_[row]]].at(runs(row));
+      const std::string& metric = study_.rankings()[shown_[row]];
+      auto values = book_[metric].at(runs(row));
       values.resize(std::isnan(spread(row).median) ? 0 : values.size());
       std::sort(values.begin(), values.end());
-      intervals_.push_back(bootstrap(values));
+      intervals_.push_back(replicates.median_interval(values, runs(row), split_of(metric)));
       interquartile_means_.push_back(interquartile_mean(values));
     }
     add_statistic("ci_low", Shown::extra, [this](std::size_t row) { return intervals_[row].low; });

@@ -57,6 +57,11 @@ std::size_t fewest_pairs(const Comparison& comparison) {
 
 std::string tuning_sentence(const Contest& contest) {
   switch (contest.tuning) {
+    case Contest::Tuning::each_replicate:
+      return fmt::format(
+          "Each variant is tuned on {} within each replicate; the setting chosen most often is "
+          "shown.",
+          contest.tuning_metric);
     case Contest::Tuning::validation:
       return fmt::format("Each variant is tuned on {}.", contest.tuning_metric);
     case Contest::Tuning::halves:
@@ -65,6 +70,12 @@ std::string tuning_sentence(const Contest& contest) {
           "reported.",
           contest.tuning_metric);
     case Contest::Tuning::in_sample:
+      if (contest.is_resampled()) {
+        return fmt::format(
+            "Each variant is tuned on the {} that is reported. Choosing flatters it, so p is "
+            "multiplied by the settings tried.",
+            contest.tuning_metric);
+      }
       return fmt::format(
           "Each variant is tuned on {} in the one run that is reported; add seeds to tell merit "
           "from luck.",
@@ -84,9 +95,26 @@ std::vector<std::string> introduction(const Comparison& comparison, const Contes
     measure = fmt::format("the epochs until {} reaches {} (a miss is infinite)",
                           comparison.study.rankings()[setting], number_text(*comparison.target));
   }
-  return {fmt::format("{} compared by {}{}{}.", comparison.compared->key, measure,
-                      problem.empty() ? "" : ", for ", problem),
-          tuning_sentence(contest)};
+  std::vector sentences{fmt::format("{} compared by {}{}{}.", comparison.compared->key, measure,
+                                    problem.empty() ? "" : ", for ", problem),
+                        tuning_sentence(contest)};
+  if (contest.is_resampled()) {
+    sentences.emplace_back(
+        "The replicates split the same rows, so the test and the intervals allow for their "
+        "overlap.");
+  }
+  return sentences;
+}
+
+std::string scope(const Contest& contest) {
+  if (contest.dependence.rows != Dependence::Rows::fixed || contest.duels.empty()) {
+    return "";
+  }
+  if (contest.split.value_or(Split::train) == Split::train) {
+    return " All seeds train on the same data, so this is about that data only.";
+  }
+  return fmt::format(" All seeds share one fixed {} set, so this is about those rows only.",
+                     split_names[static_cast<std::size_t>(*contest.split)]);
 }
 
 std::string verdict(const Comparison& comparison, const Contest& contest) {
@@ -118,7 +146,7 @@ std::string verdict(const Comparison& comparison, const Contest& contest) {
                                  : fmt::format("{}", fmt::join(level, ", "));
   const std::size_t needed = fewest_pairs(comparison);
   return fmt::format("No winner: {} cannot be told from {} at the 5% level.{}", best, rivals,
-                     most_pairs < needed
+                     most_pairs < needed && !contest.is_resampled()
                          ? fmt::format(" That takes at least {} pairs of runs here.", needed)
                          : "");
 }

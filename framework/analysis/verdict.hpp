@@ -14,6 +14,9 @@ std::vector<std::string> introduction(const Comparison& comparison, const Contes
 /// Names the winner, or says why there is none.
 std::string verdict(const Comparison& comparison, const Contest& contest);
 
+/// The end of the verdict: which rows it is about, if not the data at large.
+std::string scope(const Contest& contest);
+
 /// What could make the verdict unfair.
 std::vector<std::string> warnings(const Comparison& comparison, const Contest& contest);
 

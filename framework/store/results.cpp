@@ -82,6 +82,13 @@ std::size_t Results::find(std::string_view prefix) const {
   return state_->read([&](ResultsFile& file) { return file.find(prefix); });
 }
 
+bool Results::measures(std::size_t row, std::string_view name) const {
+  return state_->read([&](ResultsFile& file) {
+    const auto& metrics = file.layouts().at(file.cell(row).layout)->metrics;
+    return std::ranges::count(metrics, name, &Metric::name) > 0;
+  });
+}
+
 std::vector<double> Results::metric(std::string_view name) const {
   return state_->read([&](const ResultsFile& file) {
     std::vector<double> values;

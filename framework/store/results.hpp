@@ -47,6 +47,8 @@ class Results {
   [[nodiscard]] std::size_t find(std::string_view prefix) const;
 
   [[nodiscard]] const std::vector<Metric>& metrics() const;
+  /// Whether the run is of a kind that has this metric, whatever became of it.
+  [[nodiscard]] bool measures(std::size_t row, std::string_view name) const;
   /// NaN where a run has no such metric.
   [[nodiscard]] std::vector<double> metric(std::string_view name) const;
 

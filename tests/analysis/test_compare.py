@@ -115,7 +115,7 @@ def test_without_validation_one_half_tunes_and_the_other_is_reported(trellis):
 
 def test_validation_tunes_and_test_data_is_reported(trellis):
     write_flowers(trellis)
-    results = trellis.run(FLOWERS)
+    results = trellis.run(FLOWERS, "--set=dataset.seed=1")
     # Were test data to choose, it would take the rate that learns nothing.
     set_by(results, "test_loss", ["optimizer.lr", "seed"], lambda rate, seed: rate * seed)
     for row in ask(trellis, "compare", results, *BY_TYPE)["variants"]:

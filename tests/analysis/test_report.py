@@ -172,3 +172,20 @@ def test_a_grid_too_large_for_the_page_keeps_its_best_settings(trellis, browser)
     (best,) = ask(trellis, "summary", results, "--top", "1")
     assert float(browser.value(RANKING)[0][3]) == pytest.approx(best["median"], rel=1e-3)
     assert browser.complaints() == []
+
+
+def test_the_page_holds_no_absolute_path(trellis):
+    write_flowers(trellis)
+    for name in ("north", "south"):
+        (trellis.folder / name).mkdir()
+        (trellis.folder / name / "flowers.csv").hardlink_to(trellis.folder / "flowers.csv")
+    grid = FLOWERS.replace("flowers.csv", f"{trellis.folder}/flowers.csv")
+    paths = f"{trellis.folder}/north/flowers.csv, south/flowers.csv"
+    results = trellis.run(grid, f"--set=dataset.path={paths}", "--set=train.epochs=1")
+    # The page then has to say that a picture's data is gone.
+    (trellis.folder / "south/flowers.csv").unlink()
+    trellis("report", results.path)
+    page = results.path.with_suffix(".html").read_text()
+    assert trellis.folder.name not in page and trellis.folder.parent.name not in page
+    assert '"north/flowers.csv"' in page and '"south/flowers.csv"' in page
+    assert "A picture cannot be drawn" in page

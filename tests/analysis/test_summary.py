@@ -188,7 +188,7 @@ def test_run_ends_with_the_best_settings_in_100_columns(trellis):
         (["--where", 'optimizer.type != "sdg"'], "no run has the value 'sdg'"),
         (["--format", "xml"], "text, csv, json"),
         (["--top", "0"], "a whole number from 1"),
-        (["-o", "grid1.h5"], "only reads"),
+        (["-o", "grid1.h5"], "would be overwritten"),
         (["-o", "no/such/folder.csv"], "cannot write no/such/folder.csv"),
     ],
 )

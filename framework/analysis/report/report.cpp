@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <set>
 
+#include <boost/algorithm/string/erase.hpp>
 #include <boost/algorithm/string/replace.hpp>
 
+#include "analysis/replicates.hpp"
 #include "analysis/report/json.hpp"
+#include "analysis/report/paths.hpp"
 #include "analysis/report/pictures.hpp"
 #include "analysis/trajectories.hpp"
 
@@ -47,7 +50,8 @@ class PageData {
         metrics_(metric_names(results)),
         axis_values_(study_.axes().size()),
         notes_(ranking_notes(study_, !question.metric.empty())),
-        rows_(question.rows) {
+        rows_(question.rows),
+        replicates_(results) {
     std::erase_if(candidates_, [&](const Candidate& candidate) {
       return std::isnan(ranking_.spreads[candidate.setting].median);
     });
@@ -80,10 +84,13 @@ class PageData {
                                                       study_, rows_, static_cast<Status>(status))));
     }
     json::Fields provenance;
-    for (const auto& [name, text] : results.attributes()) {
+    auto attributes = results.attributes();
+    attributes.erase("working_directory");
+    attributes["experiment_file"] = std::filesystem::path(attributes["experiment_file"]).filename();
+    for (const auto& [name, text] : attributes) {
       const bool is_cut = text.size() > longest_attribute;
-      provenance.emplace_back(
-          name, json_text(text.substr(0, longest_attribute) + (is_cut ? " ..." : "")));
+      provenance.emplace_back(name, json_text(without_folders(text.substr(0, longest_attribute)) +
+                                              (is_cut ? " ..." : "")));
     }
     return json::object({{"title", json_text(title)},
                          {"runs", std::to_string(rows_.size())},
@@ -97,7 +104,10 @@ class PageData {
                          {"settings", settings},
                          {"curves", curves},
                          {"pictures", json::array(pictures_.runs)},
-                         {"pictureNotes", json::array(pictures_.notes, json_text)},
+                         {"pictureNotes", json::array(pictures_.notes,
+                                                      [](const std::string& note) {
+                                                        return json_text(without_folders(note));
+                                                      })},
                          {"provenance", json::object(provenance)}});
   }
 
@@ -133,7 +143,8 @@ class PageData {
     const std::string& ranked_by = study_.rankings()[setting];
     auto values = book_[ranked_by].at(study_.settings()[setting]);
     std::sort(values.begin(), values.end());
-    const Interval interval = bootstrap_(values);
+    const Interval interval =
+        replicates_.median_interval(values, study_.settings()[setting], split_of(ranked_by));
     // A list, not an object: there may be thousands.
     return json::array(
         {std::to_string(setting), std::to_string(study_.problem_of(setting)),
@@ -210,9 +221,12 @@ class PageData {
         codes.insert(first);
         codes.insert(std::min(first + pool, applying) - 1);
       }
+      const std::string folder = common_folder(axis.values);
       json::Fields values;
       for (const std::size_t code : codes) {
-        values.emplace_back(std::to_string(code), json_text(axis.values[code]));
+        values.emplace_back(
+            std::to_string(code),
+            json_text(without_folders(boost::erase_all_copy(axis.values[code], folder))));
       }
       return json::object({{"key", json_text(axis.key)},
                            {"values", json::object(values)},
@@ -243,7 +257,7 @@ class PageData {
   std::vector<std::set<std::size_t>> axis_values_;
   std::vector<std::string> notes_;
   std::span<const std::size_t> rows_;
-  MedianBootstrap bootstrap_;
+  Replicates replicates_;
   Pictures pictures_;
 };
 

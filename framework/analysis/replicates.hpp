@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+
+#include <trellis/data.hpp>
+
+#include "analysis/partition.hpp"
+#include "analysis/statistics.hpp"
+#include "store/results.hpp"
+
+namespace trellis::analysis {
+
+/// How the replicates of a setting depend on each other, in the rows on which a metric is measured.
+struct Dependence {
+  enum class Rows {
+    fresh,      ///< every seed generates its own
+    fixed,      ///< every seed has the same, so a result is about those rows alone
+    resampled,  ///< replicates draw them from one pool, and a test must allow for that
+  };
+
+  Rows rows = Rows::fresh;
+  /// The runs that a test counts as one observation, such as the folds of one generated dataset.
+  const Partition* units = nullptr;
+  Overlap overlap;
+  /// Whether one replicate's validation rows may be another's test rows.
+  bool mixes_splits = false;
+};
+
+/// Numbers the replicates of a results file, and knows which rows they share. Columns are read when
+/// they are first needed.
+class Replicates {
+ public:
+  explicit Replicates(const Results& results) : results_(&results) {}
+
+  const Partition& seeds() { return partitions().seeds; }
+  /// Runs of different settings that are in one group are a pair.
+  const Partition& all() { return partitions().all; }
+
+  /// Of the runs of one setting, for a metric that is measured on `split`.
+  Dependence dependence(std::span<const std::size_t> runs, std::optional<Split> split);
+
+  /// The 95% interval of the median of those runs' values.
+  Interval median_interval(std::span<const double> sorted, std::span<const std::size_t> runs,
+                           std::optional<Split> split);
+
+ private:
+  struct Partitions {
+    Partition seeds;
+    /// By fold or window alone.
+    Partition folds;
+    Partition all;
+  };
+
+  const Partitions& partitions();
+  /// Empty where the key does not apply.
+  std::string_view value(const std::string& key, std::size_t run);
+  double number(const std::string& key, std::size_t run);
+  bool generates_rows(std::size_t run);
+  Overlap overlap(std::size_t run, double share, double held_out);
+
+  const Results* results_;
+  std::optional<Partitions> partitions_;
+  std::map<std::string, KeyColumn> columns_;
+  MedianBootstrap bootstrap_;
+};
+
+}  // namespace trellis::analysis
