@@ -18,7 +18,6 @@ pkg_check_modules(muparser REQUIRED IMPORTED_TARGET muparser)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
-find_library(CSV_LIBRARY csv REQUIRED)
 # Debian's CMake package of xsimd asks for xtl, which we do not use.
 find_path(XSIMD_INCLUDE_DIR xsimd/xsimd.hpp REQUIRED)
 # Part of the C library, but a conda environment has its own, whose header hides that one.

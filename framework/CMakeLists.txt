@@ -18,7 +18,7 @@ target_compile_features(trellis_sdk PUBLIC cxx_std_20)
 target_compile_options(trellis_sdk PUBLIC ${TRELLIS_MATHS_OPTIONS} PRIVATE -fno-semantic-interposition)
 target_precompile_headers(trellis_sdk REUSE_FROM trellis_precompiled)
 target_link_libraries(trellis_sdk PUBLIC fmt::fmt
-  PRIVATE PkgConfig::utf8proc ZLIB::ZLIB ${CSV_LIBRARY}
+  PRIVATE PkgConfig::utf8proc ZLIB::ZLIB
           $<$<BOOL:${ICONV_LIBRARY}>:${ICONV_LIBRARY}>)
 if(NOT TRELLIS_CPU_LEVEL STREQUAL neon)
   # Every plugin needs the instruction anyway, and a library call for each use is slow.

@@ -93,6 +93,9 @@ int main(int argc, char** argv) {
     return complain(error, Exit::bad_input);
   } catch (const options::error& error) {
     return complain(error, Exit::bad_input);
+  } catch (const std::bad_alloc&) {
+    std::cerr << "trellis: there is not enough memory for this command\n";
+    return static_cast<int>(Exit::failed);
   } catch (const std::exception& error) {
     return complain(error, Exit::failed);
   }

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
+#include <new>
 #include <shared_mutex>
 #include <tuple>
 #include <unordered_map>
+
+#include <fmt/format.h>
 
 #include <trellis/interface/loss.hpp>
 
@@ -130,7 +133,12 @@ struct DataCache::State {
       }
     }
     const auto& plugin = catalog.get<DatasetPlugin>(settings.text("type"));
-    return sources.emplace(key, Source(plugin, settings, task))->second;
+    try {
+      return sources.emplace(key, Source(plugin, settings, task))->second;
+    } catch (const std::bad_alloc&) {
+      throw settings.error("type", fmt::format("there is not enough memory to hold this dataset{}",
+                                               sources.empty() ? "" : " beside the grid's others"));
+    }
   }
 
   template <class T>
@@ -202,7 +210,17 @@ std::shared_ptr<const Data<T>> DataCache::prepare(const Settings& settings,
   const auto slot = state_->slot<T>(recipe, seed);
   const std::lock_guard lock(slot->mutex);
   if (!slot->data) {
-    slot->data = prepare_data<T>(*recipe.source->for_seed(seed), recipe.rule, seed);
+    try {
+      slot->data = prepare_data<T>(*recipe.source->for_seed(seed), recipe.rule, seed);
+    } catch (const std::bad_alloc&) {
+      const Dataset& data = recipe.source->sample();
+      const std::size_t rows = data.rows.count + data.test.count;
+      const std::size_t width = data.schema.inputs + data.schema.outputs;
+      throw std::runtime_error(fmt::format(
+          "there is not enough memory for this run's copy of the data: {} rows of {} inputs and "
+          "outputs take {:.0f} MB",
+          rows, width, 1e-6 * rows * width * sizeof(T)));
+    }
   }
   return {slot, &*slot->data};
 }

@@ -28,15 +28,20 @@ const std::array<T, 256>& byte_values() {
 /// The features or the targets of some rows, as the network's inputs or outputs.
 class EncodedRows {
  public:
-  EncodedRows(const std::vector<Column>& columns, std::size_t width, const double* cells,
-              const std::uint8_t* bytes = nullptr)
+  /// Encodes the features of `rows`.
+  EncodedRows(const std::vector<Column>& columns, std::size_t width, const Rows& rows)
+      : EncodedRows(columns, width, rows.features.data()) {
+    bytes_ = rows.bytes.get();
+    shared_ = rows.shared_features ? &rows : nullptr;
+  }
+  EncodedRows(const std::vector<Column>& columns, std::size_t width, const double* cells)
       : columns_(columns),
         width_(width),
         cells_(cells),
-        bytes_(bytes),
         has_categories_(std::ranges::any_of(
             columns, [](const Column& each) { return !each.categories.empty(); })),
-        scratch_(width) {}
+        scratch_(width),
+        room_(columns.size()) {}
 
   [[nodiscard]] const std::vector<Column>& columns() const { return columns_; }
   [[nodiscard]] std::size_t width() const { return width_; }
@@ -72,15 +77,20 @@ class EncodedRows {
   }
 
  private:
+  const double* cells(std::size_t number) {
+    return shared_ != nullptr ? shared_->features_of(number, room_)
+                              : cells_ + number * room_.size();
+  }
+
   /// Valid until the next call.
   const double* filled_row(std::size_t number, const std::vector<double>& fill) {
     const double* values = scratch_.data();
     if (bytes_ != nullptr) {
       convert_bytes(number, scratch_.data());
     } else if (has_categories_) {
-      encode_row(columns_, cells_ + number * columns_.size(), scratch_.data());
+      encode_row(columns_, cells(number), scratch_.data());
     } else {
-      values = cells_ + number * width_;
+      values = cells(number);
     }
     if (fill.empty()) {
       return values;
@@ -100,9 +110,11 @@ class EncodedRows {
   const std::vector<Column>& columns_;
   std::size_t width_;
   const double* cells_;
-  const std::uint8_t* bytes_;
+  const std::uint8_t* bytes_ = nullptr;
+  const Rows* shared_ = nullptr;
   bool has_categories_;
   std::vector<double> scratch_;
+  std::vector<double> room_;
 };
 
 std::vector<double> fit_fill(EncodedRows& encoded, RowNumbers rows) {
@@ -213,7 +225,7 @@ Data<T> prepare_data(const Dataset& data, const SplitRule& rule, std::uint64_t s
     const RowNumbers rows = split.rows[index];
     const bool trains = splits[index] == Split::train;
     const Rows& from = splits[index] == Split::test && split.has_own_test ? data.test : data.rows;
-    EncodedRows inputs(schema.features, schema.inputs, from.features.data(), from.bytes.get());
+    EncodedRows inputs(schema.features, schema.inputs, from);
     EncodedRows targets(schema.targets, schema.outputs,
                         trains && !noisy.empty() ? noisy.data() : from.targets.data());
     if (trains && data.fills_missing) {

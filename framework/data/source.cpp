@@ -32,7 +32,7 @@ class ContentHash {
     add_count(data.schema.picture_width);
     for (const Rows* rows : {&data.rows, &data.test}) {
       add_count(rows->count);
-      add_all(rows->features);
+      add_features(*rows, data.schema.features.size());
       add_all(rows->targets);
       add_all(std::span(rows->bytes.get(), rows->bytes ? rows->count * data.schema.inputs : 0));
     }
@@ -50,6 +50,18 @@ class ContentHash {
   void add_all(const auto& items) {
     add_count(items.size());
     XXH3_128bits_update(&state_, items.data(), std::span(items).size_bytes());
+  }
+
+  void add_features(const Rows& rows, std::size_t width) {
+    if (!rows.shared_features) {
+      add_all(rows.features);
+      return;
+    }
+    add_count(rows.count * width);
+    std::vector<double> room(width);
+    for (std::size_t row = 0; row < rows.count; ++row) {
+      XXH3_128bits_update(&state_, rows.features_of(row, room), width * sizeof(double));
+    }
   }
 
   XXH3_state_t state_{};

@@ -26,13 +26,16 @@ std::size_t encoded_width(const std::vector<Column>& columns) {
   return width;
 }
 
-void check_cells(const std::vector<double>& cells, std::size_t rows,
-                 const std::vector<Column>& columns, bool may_miss, const Settings& settings) {
-  if (cells.size() != rows * columns.size()) {
+void check_cells(const Rows& rows, bool of_features, const std::vector<Column>& columns,
+                 bool may_miss, const Settings& settings) {
+  const std::vector<double>& cells = of_features ? rows.features : rows.targets;
+  if (cells.size() != rows.count * columns.size() && !(of_features && rows.shared_features)) {
     throw settings.error("type", fmt::format("every row must have {} numbers", columns.size()));
   }
-  const double* cell = cells.data();
-  for (std::size_t row = 0; row < rows; ++row) {
+  std::vector<double> room(columns.size());
+  for (std::size_t row = 0; row < rows.count; ++row) {
+    const double* cell =
+        of_features ? rows.features_of(row, room) : cells.data() + row * room.size();
     for (const Column& column : columns) {
       const double value = *cell++;
       const bool is_valid = column.categories.empty() ? std::isfinite(value)
@@ -147,9 +150,9 @@ void complete(Dataset& data, const Settings& settings) {
                      schema.inputs + schema.outputs);
   for (const Rows* rows : {&data.rows, &data.test}) {
     if (!rows->bytes) {
-      check_cells(rows->features, rows->count, schema.features, data.fills_missing, settings);
+      check_cells(*rows, true, schema.features, data.fills_missing, settings);
     }
-    check_cells(rows->targets, rows->count, schema.targets, false, settings);
+    check_cells(*rows, false, schema.targets, false, settings);
   }
 
   if (schema.targets.size() == 1 && !schema.targets[0].categories.empty()) {

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
 #include <unordered_map>
-#include <unordered_set>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <trellis/table.hpp>
 
@@ -30,7 +30,56 @@ std::optional<std::size_t> column_by_number(std::string_view digits, std::size_t
   return std::nullopt;
 }
 
+/// Names the other lines that have the same fault as the first.
+std::string likewise(std::span<const std::size_t> lines) {
+  constexpr std::size_t most_listed = 10;
+  const auto others = lines.subspan(1);
+  if (others.size() > most_listed) {
+    return fmt::format(" (likewise lines {} and {} more)",
+                       fmt::join(others.first(most_listed), ", "), others.size() - most_listed);
+  }
+  return others.empty() ? ""
+                        : fmt::format(" (likewise line{} {})", others.size() > 1 ? "s" : "",
+                                      fmt::join(others, ", "));
+}
+
 }  // namespace
+
+void Problems::check(const std::function<void()>& step) {
+  try {
+    step();
+  } catch (const InputError& error) {
+    add(error);
+  }
+}
+
+void Problems::refuse() const {
+  constexpr std::size_t most_listed = 100;
+  if (errors_.empty()) {
+    return;
+  }
+  if (errors_.size() == 1) {
+    throw InputError(errors_[0]);
+  }
+  std::string list = counted(errors_.size(), "problem");
+  list += errors_.size() > most_listed ? fmt::format(", the first {} being:", most_listed) : ":";
+  for (std::size_t index = 0; index < std::min(errors_.size(), most_listed); ++index) {
+    list += fmt::format("\n  {}", errors_[index].what());
+  }
+  throw InputError(errors_[0].key(), list);
+}
+
+void Table::report(Problems& problems) const {
+  std::unordered_map<std::string_view, std::vector<std::size_t>> lines;
+  for (const BadLine& bad : bad_lines_) {
+    lines[bad.fault].push_back(bad.line);
+  }
+  for (const BadLine& bad : bad_lines_) {
+    if (const auto& alike = lines[bad.fault]; alike[0] == bad.line) {
+      problems.add(file_.error(bad.line, bad.fault + likewise(alike)));
+    }
+  }
+}
 
 ColumnList Table::data_columns() const {
   ColumnList list;
@@ -108,21 +157,14 @@ bool Table::is_missing(std::size_t row, std::size_t column) const {
 std::string Table::text(std::size_t row, std::size_t column) const {
   const double cell = number(row, column);
   if (cell_kind(cell) == CellKind::text) {
-    return columns_[column].texts[cell_index(cell)];
+    return composed(columns_[column].texts[cell_index(cell)]);
   }
   return is_missing(row, column) ? "" : number_text(cell);
 }
 
-std::vector<std::string> Table::distinct(std::size_t column) const {
-  std::unordered_set<std::uint64_t> seen;
-  std::vector<std::string> values;
-  for (std::size_t row = 0; row < rows(); ++row) {
-    if (!is_missing(row, column) &&
-        seen.insert(std::bit_cast<std::uint64_t>(number(row, column))).second) {
-      values.push_back(text(row, column));
-    }
-  }
-  return values;
+std::string Table::written(std::size_t row, std::size_t column) const {
+  const TableColumn& about = columns_[column];
+  return about.row_texts.empty() ? text(row, column) : about.texts[about.row_texts[row]];
 }
 
 bool Table::counts_rows(std::size_t column) const {
@@ -140,11 +182,19 @@ InputError Table::error(std::size_t row, std::size_t column, const std::string& 
 }
 
 void Table::require_numbers(std::size_t column, std::string_view advice) const {
+  std::vector<std::size_t> lines;
+  std::size_t first = 0;
   for (std::size_t row = 0; columns_[column].words > 0 && row < rows(); ++row) {
     if (cell_kind(number(row, column)) == CellKind::text) {
-      throw error(row, column,
-                  fmt::format("{} is not a number{}", shown(text(row, column)), advice));
+      first = lines.empty() ? row : first;
+      lines.push_back(line(row));
     }
+  }
+  if (!lines.empty()) {
+    const std::string& doubt = columns_[column].doubt;
+    throw error(first, column,
+                fmt::format("{} is not a number{}{}{}", shown(text(first, column)), likewise(lines),
+                            advice, doubt.empty() ? "" : "; also, " + doubt));
   }
   if (!columns_[column].doubt.empty()) {
     throw file_.error(
@@ -161,61 +211,88 @@ void Table::require_complete(const ColumnList& columns, std::string_view advice)
   const ColumnList gappy = with_gaps(columns);
   std::size_t count = 0;
   std::pair<std::size_t, std::size_t> first;
+  std::map<std::size_t, std::vector<std::size_t>> lines;
   for (std::size_t row = 0; row < rows(); ++row) {
     for (const std::size_t column : gappy) {
-      if (is_missing(row, column) && count++ == 0) {
-        first = {row, column};
+      if (is_missing(row, column)) {
+        first = count++ == 0 ? std::pair{row, column} : first;
+        lines[column].push_back(line(row));
       }
     }
   }
-  if (count > 0) {
-    throw error(first.first, first.second,
-                count == 1 ? fmt::format("1 cell is missing{}", advice)
-                           : fmt::format("the first of {} missing cells{}", count, advice));
+  if (count == 0) {
+    return;
   }
+  std::string places;
+  for (const auto& [column, its_lines] : lines) {
+    places += fmt::format("\n    {} has none on line {}{}", shown(columns_[column].name),
+                          its_lines[0], likewise(its_lines));
+  }
+  throw error(first.first, first.second,
+              count == 1 ? fmt::format("1 cell is missing{}", advice)
+                         : fmt::format("the first of {} missing cells{}{}", count, advice,
+                                       abridged(places, 5000)));
+}
+
+void Table::keep_rows(const std::function<bool(std::size_t)>& is_kept) {
+  const std::size_t width = columns_.size();
+  std::size_t kept = 0;
+  for (std::size_t row = 0; row < rows(); ++row) {
+    if (!is_kept(row)) {
+      continue;
+    }
+    for (std::size_t column = 0; column < width; ++column) {
+      cells_[kept * width + column] = number(row, column);
+      if (auto& texts = columns_[column].row_texts; !texts.empty()) {
+        texts[kept] = texts[row];
+      }
+    }
+    lines_[kept++] = lines_[row];
+  }
+  cells_.resize(kept * width);
+  lines_.resize(kept);
 }
 
 std::size_t Table::drop_incomplete(const ColumnList& columns) {
   const ColumnList gappy = with_gaps(columns);
   const std::size_t before = rows();
-  const std::size_t width = columns_.size();
-  std::size_t kept = 0;
-  for (std::size_t row = 0; row < before; ++row) {
-    if (std::ranges::none_of(gappy, [&](std::size_t each) { return is_missing(row, each); })) {
-      if (kept < row) {
-        std::copy_n(&cells_[row * width], width, &cells_[kept * width]);
-      }
-      lines_[kept++] = lines_[row];
-    }
-  }
-  cells_.resize(kept * width);
-  lines_.resize(kept);
-  return before - kept;
+  keep_rows([&](std::size_t row) {
+    return std::ranges::none_of(gappy, [&](std::size_t each) { return is_missing(row, each); });
+  });
+  return before - rows();
 }
 
-void Table::encode(std::size_t column, std::span<const std::string> categories) {
+std::vector<double> Table::category_codes(std::size_t column,
+                                          std::span<const std::string> categories) const {
   std::unordered_map<std::string_view, double> by_text;
+  // Where no category has a spelling of its own, as 007 has, 2.0 is the category 2.
+  bool goes_by_value = true;
   for (const std::string& category : categories) {
     by_text.emplace(category, by_text.size());
+    const std::optional<double> value = spelled_number(category, '.');
+    goes_by_value &= value ? number_text(*value) == category : !spells_number(category);
   }
-  std::unordered_map<std::uint64_t, double> by_cell;
-  for (std::size_t row = 0; row < rows(); ++row) {
-    if (is_missing(row, column)) {
-      continue;
-    }
-    double& cell = cells_[row * columns_.size() + column];
-    const auto [code, is_new] = by_cell.try_emplace(std::bit_cast<std::uint64_t>(cell));
-    if (is_new) {
-      const std::string value = text(row, column);
-      if (!by_text.contains(value)) {
-        throw error(row, column,
-                    fmt::format("{} is not one of the {} categories seen in training{}",
-                                shown(value), categories.size(), did_you_mean(value, categories)));
-      }
-      code->second = by_text[value];
-    }
-    cell = code->second;
+  std::vector<double> codes;
+  for (const std::string& text : columns_[column].texts) {
+    codes.push_back(by_text.contains(composed(text)) ? by_text[composed(text)] : -1);
   }
+  const auto& row_texts = columns_[column].row_texts;
+  for (std::size_t row = 0; goes_by_value && !row_texts.empty() && row < rows(); ++row) {
+    if (double& code = codes[row_texts[row]]; code < 0 && std::abs(number(row, column)) < 0x1p53) {
+      const auto found = by_text.find(text(row, column));
+      code = found == by_text.end() ? -1 : found->second;
+    }
+  }
+  return codes;
+}
+
+double Table::category(std::size_t row, std::size_t column, std::span<const double> codes) const {
+  const double cell = number(row, column);
+  const auto& row_texts = columns_[column].row_texts;
+  if (cell_kind(cell) == CellKind::missing) {
+    return cell;
+  }
+  return codes[row_texts.empty() ? cell_index(cell) : row_texts[row]];
 }
 
 std::vector<double> Table::copy(const ColumnList& columns) const {
@@ -229,25 +306,18 @@ std::vector<double> Table::copy(const ColumnList& columns) const {
   return cells;
 }
 
-std::vector<double> Table::release(const ColumnList& columns) {
-  std::vector<double> picked(columns.size());
-  for (std::size_t row = 0; row < rows(); ++row) {
-    std::ranges::transform(columns, picked.begin(), [&](auto each) { return number(row, each); });
-    std::ranges::copy(picked, cells_.data() + row * picked.size());
+void Table::require_complete_numbers(const ColumnList& columns) const {
+  Problems problems;
+  report(problems);
+  for (const std::size_t column : columns) {
+    problems.check([&] { require_numbers(column); });
   }
-  cells_.resize(rows() * columns.size());
-  if (2 * columns.size() < columns_.size()) {
-    cells_.shrink_to_fit();
-  }
-  lines_.clear();
-  return std::move(cells_);
+  problems.check([&] { require_complete(columns); });
+  problems.refuse();
 }
 
 std::vector<double> Table::complete_numbers(const ColumnList& columns) const {
-  for (const std::size_t column : columns) {
-    require_numbers(column);
-  }
-  require_complete(columns);
+  require_complete_numbers(columns);
   return copy(columns);
 }
 

@@ -63,10 +63,32 @@ bool move_whole_part(std::string_view& text, char decimal, std::string& to) {
 
 }  // namespace
 
-bool marks_missing(std::string_view text) {
+bool marks_missing(std::string_view text, const std::optional<std::vector<std::string>>& own) {
+  if (own) {
+    // -999 also stands for -999.00.
+    return text.empty() || std::ranges::any_of(*own, [&](const std::string& mark) {
+             if (!text.starts_with(mark)) {
+               return false;
+             }
+             const std::string_view rest = text.substr(mark.size());
+             const bool has_sign = rest.starts_with('.') || rest.starts_with(',');
+             const bool is_whole = mark.find('.') == mark.npos;
+             return rest.empty() || (parse_number(mark) && has_sign == is_whole &&
+                                     rest.find_first_not_of('0', has_sign ? 1 : 0) == rest.npos);
+           });
+  }
   constexpr std::array marks{""sv,    "?"sv,    "NA"sv,   "N/A"sv,  "n/a"sv,  "NaN"sv,  "nan"sv,
                              "NAN"sv, "-nan"sv, "null"sv, "NULL"sv, "None"sv, "#N/A"sv, "<NA>"sv};
   return std::ranges::find(marks, text) != marks.end();
+}
+
+std::string_view unit_sign(std::string_view number) {
+  if (std::ranges::all_of(number, [](char letter) { return letter > '%' && letter <= 'e'; })) {
+    return "";
+  }
+  const auto* const currency = std::ranges::find_if(
+      currency_signs, [&](std::string_view sign) { return number.find(sign) != number.npos; });
+  return currency != currency_signs.end() ? *currency : number.ends_with('%') ? "%" : "";
 }
 
 std::optional<double> spelled_number(std::string_view text, char decimal) {

@@ -3,12 +3,17 @@
 #include <bit>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace trellis {
 
-/// Whether `text` is one of the usual marks for a missing value.
-bool marks_missing(std::string_view text);
+/// Whether `text` is empty or one of the user's marks for a missing value, or else the usual ones.
+bool marks_missing(std::string_view text, const std::optional<std::vector<std::string>>& own);
+
+/// The percent or currency sign of a number; empty if it has none.
+std::string_view unit_sign(std::string_view number);
 
 /// The number that `text` spells where the decimal sign is `decimal`. It may have thousands
 /// separators, a currency sign or a percent sign.

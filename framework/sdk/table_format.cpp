@@ -12,7 +12,11 @@ Parameters with_table_parameters(Parameters own) {
        Choice{
            "delimiter", {"auto", "comma", "semicolon", "tab", "space", "bar"}, "What parts cells"},
        Choice{"decimal", {"auto", "point", "comma"}, "The decimal sign"}, header,
-       Integer{"skip", 0, "Lines to pass over at the top of the file", non_negative}});
+       Integer{"skip", 0, "Lines to pass over at the top of the file", non_negative},
+       Text{"missing_marks", no_default,
+            "What marks a missing cell besides an empty one, or `none`; by default NA, NaN, ? and "
+            "the like",
+            Parameter::Type::names}});
 }
 
 TableFormat TableFormat::from(const Settings& settings) {
@@ -36,8 +40,19 @@ TableFormat TableFormat::from(const Settings& settings) {
   if (settings.has("header") && !settings.is("header", "auto")) {
     format.header = settings.flag("header");
   }
+  if (settings.has("missing_marks")) {
+    format.missing_marks =
+        settings.is("missing_marks", "none") ? Words{} : settings.items("missing_marks");
+  }
   return format;
 }
+
+Table::Table(const Settings& settings, std::string_view name, bool keeps_bad_lines)
+    : Table({settings.text(name), settings.key(name)}, [&] {
+        TableFormat format = TableFormat::from(settings);
+        format.keeps_bad_lines = keeps_bad_lines;
+        return format;
+      }()) {}
 
 TableFormat TableFormat::for_new_file(const Settings& settings) {
   TableFormat format = from(settings);

@@ -56,19 +56,38 @@ ColumnList match_features(const Table& table, const Settings& settings, const Sc
 
 std::vector<double> read_table_inputs(const Settings& settings, const Schema& schema,
                                       const std::string& path) {
-  Table table({path}, TableFormat::for_new_file(settings));
+  TableFormat format = TableFormat::for_new_file(settings);
+  format.verbatim = [&](const Table& table) {
+    ColumnList columns = match_features(table, settings, schema);
+    auto feature = schema.features.begin();
+    std::erase_if(columns, [&](std::size_t) { return feature++->categories.empty(); });
+    return columns;
+  };
+  const Table table({path}, format);
   const ColumnList columns = match_features(table, settings, schema);
+  std::vector<double> cells = table.copy(columns);
   for (std::size_t index = 0; index < columns.size(); ++index) {
-    if (const auto& categories = schema.features[index].categories; categories.empty()) {
+    const auto& categories = schema.features[index].categories;
+    if (categories.empty()) {
       table.require_numbers(columns[index]);
-    } else {
-      table.encode(columns[index], categories);
+      continue;
+    }
+    const std::vector<double> codes = table.category_codes(columns[index], categories);
+    for (std::size_t row = 0; row < table.rows(); ++row) {
+      const double code = table.category(row, columns[index], codes);
+      if (code < 0) {
+        const std::string value = table.written(row, columns[index]);
+        throw table.error(
+            row, columns[index],
+            fmt::format("{} is not one of the {} categories seen in training{}", shown(value),
+                        categories.size(), did_you_mean(value, categories)));
+      }
+      cells[row * columns.size() + index] = code;
     }
   }
   if (!settings.is("missing", "mean")) {
     table.require_complete(columns, "; only a network trained with `missing = mean` fills them");
   }
-  const std::vector<double> cells = table.copy(columns);
   std::vector<double> inputs(table.rows() * schema.inputs);
   for (std::size_t row = 0; row < table.rows(); ++row) {
     encode_row(schema.features, cells.data() + row * columns.size(), &inputs[row * schema.inputs]);

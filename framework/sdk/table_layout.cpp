@@ -3,16 +3,51 @@
 #include "sdk/table_layout.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
 #include <map>
 #include <set>
 #include <span>
 
 #include <fmt/format.h>
 
+#include "sdk/table_cell.hpp"
+#include "sdk/table_other_formats.hpp"
 #include "sdk/table_sample.hpp"
 
 namespace trellis {
 namespace {
+
+bool has_fraction(const SampleCell& cell) {
+  return cell.text.find_first_of(".,") != cell.text.npos;
+}
+
+/// The decimal sign is not known yet.
+double rough_value(const SampleCell& cell) {
+  return spelled_number(cell.text, '.').value_or(spelled_number(cell.text, ',').value_or(0));
+}
+
+/// The differences between the neighbouring numbers of a line.
+std::vector<double> number_steps(const SampleRecord& record) {
+  std::vector<double> steps;
+  std::optional<double> last;
+  for (const SampleCell& cell : record.cells) {
+    if (cell.is_number) {
+      steps.resize(steps.size() + (last ? 1 : 0), rough_value(cell) - last.value_or(0));
+      last = rough_value(cell);
+    }
+  }
+  return steps;
+}
+
+/// Whether three or more numbers rise or fall in equal steps.
+bool is_evenly_spaced(const SampleRecord& record) {
+  const std::vector<double> steps = number_steps(record);
+  return steps.size() >= 2 && std::ranges::all_of(steps, [&](double step) {
+           return std::abs(step - steps[0]) < 1e-6 * std::abs(step);
+         });
+}
 
 class LayoutFinder {
  public:
@@ -51,8 +86,10 @@ class LayoutFinder {
     if (data == records_.size()) {
       throw file_.error("there is a header but no row of data");
     }
-    layout.first_data_line = records_[data].line;
-    layout.lines_passed_over = data - (layout.names.empty() ? 0 : 1);
+    layout.first_data_line = 1 + (data > 0 ? records_[data - 1].line : format_.skip);
+    for (const Below& below : below_) {
+      layout.is_numeric.push_back(below.is_numeric());
+    }
     return layout;
   }
 
@@ -60,7 +97,9 @@ class LayoutFinder {
   struct Below {
     std::size_t numbers = 0;
     std::size_t words = 0;
-    bool has_fraction = false;
+    std::size_t fractions = 0;
+    double low = std::numeric_limits<double>::infinity();
+    double high = -low;
     std::map<std::string_view, std::size_t> counts;
 
     [[nodiscard]] bool is_numeric() const { return numbers > 0 && numbers >= words; }
@@ -84,8 +123,12 @@ class LayoutFinder {
       for (std::size_t column = 0; fits(record) && !record.is_remark && column < width_; ++column) {
         const SampleCell& cell = record.cells[column];
         Below& below = below_[column];
-        below.numbers += cell.is_number ? 1 : 0;
-        below.has_fraction |= cell.is_number && cell.text.find_first_of(".,") != std::string::npos;
+        if (cell.is_number) {
+          ++below.numbers;
+          below.fractions += has_fraction(cell) ? 1 : 0;
+          below.low = std::min(below.low, rough_value(cell));
+          below.high = std::max(below.high, rough_value(cell));
+        }
         if (cell.is_word) {
           ++below.words;
           ++below.counts[cell.text];
@@ -139,6 +182,43 @@ class LayoutFinder {
     return false;
   }
 
+  /// Whether its numbers could be wavelengths, years or the like, which are in order and unlike
+  /// those below. Less will do beside a word that does not come again.
+  [[nodiscard]] bool could_name_by_numbers(std::size_t index) const {
+    constexpr std::array<std::string_view, 12> usual_names{"label", "class",   "target",   "status",
+                                                           "id",    "name",    "sample",   "type",
+                                                           "group", "species", "category", "date"};
+    const SampleRecord& record = records_[index];
+    const bool has_new_word = !words_recur(record);
+    bool are_far = true;
+    bool are_whole_outside = true;
+    for (std::size_t column = 0; column < std::min(width_, record.cells.size()); ++column) {
+      const SampleCell& cell = record.cells[column];
+      const Below& below = below_[column];
+      if (has_new_word && below.words > 0 &&
+          std::ranges::count(usual_names, folded(cell.text)) > 0) {
+        return true;
+      }
+      if (cell.is_number) {
+        const double value = rough_value(cell);
+        const double reach = std::max(-below.low, below.high);
+        are_far &= below.numbers >= 2 && reach > 0 && std::abs(value) > 10 * reach;
+        are_whole_outside &= below.numbers >= 2 && below.fractions == below.numbers &&
+                             !has_fraction(cell) && (value < below.low || value > below.high);
+      }
+    }
+    const std::vector<double> steps = number_steps(record);
+    const bool is_ordered =
+        std::ranges::all_of(steps, [&](double by) { return by * steps[0] > 0; });
+    if (!has_new_word) {
+      return is_ordered && are_far && record.numbers >= 3;
+    }
+    const auto rest = records_.subspan(index + 1);
+    return is_ordered && (are_far || (are_whole_outside && record.numbers >= 2) ||
+                          (is_evenly_spaced(record) && rest.size() >= 2 &&
+                           std::ranges::none_of(rest, is_evenly_spaced)));
+  }
+
   [[nodiscard]] bool is_header(std::size_t index) const {
     const SampleRecord& record = records_[index];
     if (record.numbers == 0) {
@@ -155,10 +235,10 @@ class LayoutFinder {
                                     "columns, set `header = true`",
                                     shown(record.cells[strays[0]].text), strays[0] + 1));
     }
-    const auto has_fraction = [](const Below& below) { return below.has_fraction; };
-    if (has_lone_word(record) ||
-        (counts && (record.numbers >= 5 || (record.numbers >= 3 && below_[0].has_fraction) ||
-                    std::ranges::all_of(below_, has_fraction)))) {
+    const auto has_fractions = [](const Below& below) { return below.fractions > 0; };
+    if (has_lone_word(record) || could_name_by_numbers(index) ||
+        (counts && (record.numbers >= 5 || (record.numbers >= 3 && has_fractions(below_[0])) ||
+                    std::ranges::all_of(below_, has_fractions)))) {
       throw file_.error(record.line,
                         "this line could be data or the names of the columns; set "
                         "`header = true` or `header = false`");
@@ -167,7 +247,7 @@ class LayoutFinder {
   }
 
   /// A header that does not look like a line of the table: NumPy's remark, or R's, which has no
-  /// name for the row labels.
+  /// name for the row labels, or one that calls them `#`.
   [[nodiscard]] std::optional<std::vector<std::string>> header_above(std::size_t first) const {
     if (first == 0 || format_.header == false || records_[first].numbers == 0 ||
         records_[first - 1].numbers > 0) {
@@ -179,7 +259,8 @@ class LayoutFinder {
     }
     const bool is_numbered = records_[first].cells[0].text == "1" && first + 1 < records_.size() &&
                              records_[first + 1].cells[0].text == "2";
-    if (is_numbered && above.filled > 1 && above.filled + 1 == width_ &&
+    const bool has_mark = above.follows_mark && sample_.delimiter.least_spaces == 0;
+    if (((is_numbered && above.filled > 1) || has_mark) && above.filled + 1 == width_ &&
         above.cells.size() == above.filled) {
       std::vector<std::string> names = names_of(above);
       std::rotate(names.begin(), names.end() - 1, names.end());
@@ -235,6 +316,7 @@ class LayoutFinder {
 }  // namespace
 
 TableLayout find_layout(std::string_view sample, const TableFormat& format, const UserFile& file) {
+  refuse_other_text_formats(sample, format, file);
   const TableSample cut = cut_sample(sample, format);
   if (cut.width == 0) {
     throw file.error(sample.find('"') == std::string_view::npos

@@ -128,6 +128,14 @@ std::string ColumnNumbers::doubt(bool is_settled) const {
                        shown(proofs_[0].text), proofs_[0].line, shown(proofs_[1].text),
                        proofs_[1].line);
   }
+  // Spreadsheets often put a currency sign on some amounts only.
+  const std::size_t ignored = has_unit("") && !has_unit("%") ? 1 : 0;
+  if (units_.size() > ignored + 1) {
+    const Witness& one = std::next(units_.begin(), ignored)->second;
+    const Witness& other = units_.rbegin()->second;
+    return fmt::format("{} on line {} and {} on line {} are in different units; write them alike",
+                       shown(one.text), one.line, shown(other.text), other.line);
+  }
   if (undecided_sign_ && !is_settled) {
     return fmt::format(
         "{} on line {} could have a decimal sign or a thousands separator; set `decimal = point` "
@@ -154,6 +162,7 @@ void settle_decimal_signs(std::span<const ColumnNumbers> numbers, char delimiter
     const bool is_settled = own.proven_sign() || has_point != has_comma ||
                             (trusts_points && own.undecided_sign() == '.');
     columns[column].doubt = own.doubt(is_settled);
+    columns[column].has_percent = own.has_unit("%");
     if (own.undecided_sign()) {
       undecided.emplace_back(column, sign);
     }

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -22,6 +23,14 @@ class ColumnNumbers {
   [[nodiscard]] double read_plain(std::string_view text) const;
   /// Any number. One such as 1,234, which makes sense with either sign, may come back undecided.
   std::optional<double> read(std::string_view text, std::size_t line);
+  /// To be told of each number; zero is the same in any unit.
+  void note_unit(std::string_view unit, double value, std::string_view text, std::size_t line) {
+    if (value != 0 && unit != last_unit_) {
+      last_unit_ = unit;
+      units_.try_emplace(unit, Witness{line, std::string(text)});
+    }
+  }
+  [[nodiscard]] bool has_unit(std::string_view unit) const { return units_.contains(unit); }
 
   /// Whether some number makes sense with this decimal sign alone.
   [[nodiscard]] bool proves(char sign) const { return proofs_[sign == ','].line > 0; }
@@ -45,6 +54,9 @@ class ColumnNumbers {
   /// The first number that proves the point, the comma, and neither.
   std::array<Witness, 2> proofs_;
   Witness undecided_;
+  /// The first number with each `unit_sign`.
+  std::map<std::string_view, Witness> units_;
+  std::optional<std::string_view> last_unit_;
 };
 
 /// Gives each undecided cell its value, and each column whose sign stays unclear its doubt.

@@ -2,7 +2,9 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <new>
 #include <unordered_map>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -21,7 +23,11 @@ constexpr std::size_t most_table_cells = 1'000'000'000;
 struct TextHash : std::hash<std::string_view> {
   using is_transparent = void;
 };
-using TextCodes = std::unordered_map<std::string, std::uint32_t, TextHash, std::equal_to<>>;
+struct TextCode {
+  std::uint32_t index = 0;
+  bool is_word = false;
+};
+using TextCodes = std::unordered_map<std::string, TextCode, TextHash, std::equal_to<>>;
 
 }  // namespace
 
@@ -31,92 +37,263 @@ class Table::Reader final : public RecordParser {
       : RecordParser(layout.delimiter),
         table_(table),
         layout_(layout),
+        format_(format),
         numbers_(layout.width, ColumnNumbers(format.decimal)),
         codes_(layout.width),
-        row_(layout.width) {}
-
-  void complete() {
-    if (!finish()) {
-      throw table_.file_.error(line(), "a quote is opened and never closed");
-    }
-    settle_decimal_signs(numbers_, layout_.delimiter.character, table_.columns_, table_.cells_);
-    for (TableColumn& counts : table_.columns_) {
-      counts.missing = table_.rows() - counts.numbers - counts.words;
+        is_verbatim_(layout.width),
+        row_(layout.width),
+        row_texts_(layout.width) {
+    for (const std::size_t column : format.verbatim ? format.verbatim(table) : ColumnList{}) {
+      if (std::exchange(is_verbatim_[column], 1) == 0) {
+        verbatim_.push_back(column);
+      }
     }
   }
 
+  void complete() {
+    if (!finish()) {
+      table_.bad_lines_.push_back({line(), "a quote is opened and never closed"});
+    }
+    for (std::size_t column = 0; column < row_.size(); ++column) {
+      settle_none(column);
+      TableColumn& counts = table_.columns_[column];
+      counts.missing = table_.rows() - counts.numbers - counts.words;
+    }
+    settle_decimal_signs(numbers_, layout_.delimiter.character, table_.columns_, table_.cells_);
+    const auto note = [&](std::size_t count, std::string_view noun, std::string_view fate) {
+      if (count > 0) {
+        table_.notes_.push_back(fmt::format("{} {}", counted(count, noun), fate));
+      }
+    };
+    note(lines_above_ - std::min<std::size_t>(lines_above_, table_.has_header_), "line",
+         "above the data passed over");
+    note(remarks_, "remark", "passed over");
+    note(empty_lines_ + blank_lines_.size(), "empty line", "passed over");
+    note(joined_lines_, "line", "joined to the one before by quotes");
+  }
+
  private:
+  enum class Record : std::uint8_t { row, above_data, remark };
+
   void add_cell(std::string_view text) override {
     const std::size_t column = cells_in_record_++;
     if (column == 0) {
-      is_passed_over_ = line() < layout_.first_data_line || starts_remark(text);
+      kind_ = line() < layout_.first_data_line ? Record::above_data
+              : starts_remark(text)            ? Record::remark
+                                               : Record::row;
     }
-    if (is_passed_over_) {
-      return;
+    if (further_lines() > 0 && text.find_first_of("\r\n") != text.npos) {
+      joined_cell_ = text;
     }
+    if (kind_ == Record::row) {
+      read_cell(text, column);
+    } else {
+      held_cells_.emplace_back(trim_spaces(text));
+    }
+  }
+
+  void read_cell(std::string_view text, std::size_t column) {
     if (column >= row_.size()) {
       is_too_wide_ = is_too_wide_ || !trim_spaces(text).empty();
       return;
     }
-    if (const double cell = numbers_[column].read_plain(text);
-        cell_kind(cell) != CellKind::missing) {
-      ++table_.columns_[column].numbers;
+    if (is_verbatim_[column] != 0) {
+      row_texts_[column] = text_index(trim_spaces(text), column);
+    }
+    if (format_.missing_marks && marks_missing(trim_spaces(text), format_.missing_marks)) {
+      is_filled_ = is_filled_ || !trim_spaces(text).empty();
+      row_[column] = boxed_cell(CellKind::missing);
+    } else if (const double cell = numbers_[column].read_plain(text);
+               cell_kind(cell) != CellKind::missing) {
+      numbers_[column].note_unit("", cell, text, line());
       is_filled_ = true;
       row_[column] = cell;
-    } else if (const auto known = codes_[column].find(text); known != codes_[column].end()) {
-      ++table_.columns_[column].words;
-      is_filled_ = true;
-      row_[column] = boxed_cell(CellKind::text, known->second);
     } else {
       row_[column] = read_unusual(trim_spaces(text), column);
     }
   }
 
-  double read_unusual(std::string_view text, std::size_t index) {
+  double read_unusual(std::string_view text, std::size_t column) {
     is_filled_ = is_filled_ || !text.empty();
-    if (marks_missing(text)) {
+    if (const auto known = codes_[column].find(text);
+        known != codes_[column].end() && known->second.is_word) {
+      return boxed_cell(CellKind::text, known->second.index);
+    }
+    if (!format_.missing_marks && marks_missing(text, std::nullopt) && text != "None") {
       return boxed_cell(CellKind::missing);
     }
-    TableColumn& column = table_.columns_[index];
-    if (const auto value = numbers_[index].read(text, line())) {
-      ++column.numbers;
+    if (const auto value = numbers_[column].read(text, line())) {
+      numbers_[column].note_unit(unit_sign(text), *value, text, line());
       return *value;
     }
-    ++column.words;
-    const auto [found, is_new] = codes_[index].try_emplace(composed(text), column.texts.size());
-    if (is_new) {
-      column.texts.push_back(found->first);
+    return boxed_cell(CellKind::text, text_index(text, column, true));
+  }
+
+  std::uint32_t text_index(std::string_view text, std::size_t column, bool is_word = false) {
+    std::vector<std::string>& texts = table_.columns_[column].texts;
+    auto found = codes_[column].find(text);
+    if (found == codes_[column].end()) {
+      found =
+          codes_[column].emplace(text, TextCode{static_cast<std::uint32_t>(texts.size())}).first;
+      texts.emplace_back(text);
     }
-    return boxed_cell(CellKind::text, found->second);
+    found->second.is_word |= is_word;
+    return found->second.index;
   }
 
   void end_record() override {
-    if (is_too_wide_ || (is_filled_ && cells_in_record_ < row_.size())) {
-      throw table_.file_.error(
-          line(), fmt::format("this line has {}, but the table has {}",
-                              counted(cells_in_record_, "cell"), counted(row_.size(), "column")));
-    }
-    if (is_filled_) {
-      if (table_.cells_.size() + row_.size() > most_table_cells) {
-        throw table_.file_.error(fmt::format("a table may have {} cells", most_table_cells));
+    if (kind_ == Record::remark && is_full_row(held_cells_)) {
+      kind_ = Record::row;
+      for (std::size_t column = 0; column < held_cells_.size(); ++column) {
+        read_cell(held_cells_[column], column);
       }
-      table_.cells_.insert(table_.cells_.end(), row_.begin(), row_.end());
-      table_.lines_.push_back(line());
     }
+    if (kind_ == Record::row) {
+      end_row();
+    } else if (std::ranges::all_of(held_cells_, &std::string::empty)) {
+      ++empty_lines_;
+    } else {
+      ++(kind_ == Record::remark ? remarks_ : lines_above_);
+    }
+    joined_lines_ += further_lines();
+    held_cells_.clear();
     cells_in_record_ = 0;
     is_filled_ = false;
+    is_too_wide_ = false;
+  }
+
+  void end_row() {
+    if (is_too_wide_ || (is_filled_ && cells_in_record_ < row_.size())) {
+      table_.bad_lines_.push_back(
+          {line(), fmt::format("this line has {}, but the table has {}",
+                               counted(cells_in_record_, "cell"), counted(row_.size(), "column"))});
+    } else if (is_filled_ && further_lines() > 0 && hides_rows(joined_cell_)) {
+      table_.bad_lines_.push_back(
+          {line(), fmt::format("a stray quote makes one cell of the rows from here to line {}",
+                               line() + further_lines())});
+    } else if (is_filled_ || (format_.keeps_empty_rows && cells_in_record_ > 1)) {
+      for (std::size_t column = cells_in_record_; column < row_.size(); ++column) {
+        read_cell("", column);
+      }
+      store_row();
+    } else if (format_.keeps_empty_rows && row_.size() == 1) {
+      blank_lines_.push_back(line());
+    } else {
+      ++empty_lines_;
+    }
+  }
+
+  void store_row() {
+    if (table_.cells_.size() + row_.size() > most_table_cells) {
+      throw table_.file_.error(fmt::format("a table may have {} cells", most_table_cells));
+    }
+    for (const std::size_t blank : blank_lines_) {
+      table_.cells_.push_back(boxed_cell(CellKind::missing));
+      table_.lines_.push_back(blank);
+      if (!verbatim_.empty()) {
+        table_.columns_[0].row_texts.push_back(text_index("", 0));
+      }
+    }
+    blank_lines_.clear();
+    table_.cells_.insert(table_.cells_.end(), row_.begin(), row_.end());
+    table_.lines_.push_back(line());
+    for (std::size_t column = 0; column < row_.size(); ++column) {
+      const CellKind kind = cell_kind(row_[column]);
+      table_.columns_[column].numbers += kind >= CellKind::undecided ? 1 : 0;
+      table_.columns_[column].words += kind == CellKind::text ? 1 : 0;
+    }
+    for (const std::size_t column : verbatim_) {
+      table_.columns_[column].row_texts.push_back(row_texts_[column]);
+    }
+  }
+
+  /// Prose may have as many commas as a row, but it has no numbers where the rows have them.
+  [[nodiscard]] bool is_full_row(std::span<const std::string> cells) const {
+    const auto is_filled = [](const std::string& cell) { return !cell.empty(); };
+    const std::size_t width = row_.size();
+    if (cells.size() < width || std::ranges::any_of(cells.subspan(width), is_filled) ||
+        (width > 1 && std::ranges::none_of(cells.subspan(1), is_filled)) ||
+        (layout_.delimiter.least_spaces > 0 && layout_.is_numeric[0] && cells[0] == "#")) {
+      return false;
+    }
+    bool has_misfit = false;
+    for (std::size_t column = 0; column < width; ++column) {
+      const std::string_view cell =
+          trim_spaces(std::string_view(cells[column]).substr(column == 0));
+      if (spells_number(cell)) {
+        return true;
+      }
+      has_misfit |= layout_.is_numeric[column] && !marks_missing(cell, format_.missing_marks);
+    }
+    return !has_misfit;
+  }
+
+  /// Whether a cell of several lines has the cells and the numbers of a row for each line end.
+  [[nodiscard]] bool hides_rows(std::string_view text) const {
+    const std::string ends{layout_.delimiter.character, '\r', '\n'};
+    std::size_t line_ends = 0;
+    std::size_t cells = 0;
+    std::size_t numbers = 0;
+    for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
+      end = std::min(text.find_first_of(ends, start), text.size());
+      const std::string_view cell = trim_spaces(text.substr(start, end - start));
+      const bool ends_line = end < text.size() && text[end] != ends[0];
+      const bool is_blank_line =
+          cell.empty() && ends_line && start > 0 && text[start - 1] != ends[0];
+      if (!is_blank_line) {
+        ++cells;
+        line_ends += ends_line ? 1 : 0;
+        numbers += spells_number(cell) || marks_missing(cell, format_.missing_marks) ? 1 : 0;
+      }
+    }
+    return cells >= line_ends * row_.size() &&
+           numbers >= line_ends * std::ranges::count(row_, CellKind::number, cell_kind);
+  }
+
+  /// `None` was read as a word, and stays one among words. Elsewhere it marks a missing cell.
+  void settle_none(std::size_t column) {
+    if (format_.missing_marks || is_verbatim_[column] != 0 || !codes_[column].contains("None")) {
+      return;
+    }
+    const std::uint32_t none = text_index("None", column);
+    std::vector<double*> cells;
+    for (std::size_t at = column; at < table_.cells_.size(); at += row_.size()) {
+      if (double& cell = table_.cells_[at];
+          cell_kind(cell) == CellKind::text && cell_index(cell) == none) {
+        cells.push_back(&cell);
+      }
+    }
+    if (TableColumn& about = table_.columns_[column]; about.words - cells.size() <= about.numbers) {
+      about.words -= cells.size();
+      std::ranges::for_each(cells, [](double* cell) { *cell = boxed_cell(CellKind::missing); });
+    }
   }
 
   Table& table_;
   const TableLayout& layout_;
+  const TableFormat& format_;
   std::vector<ColumnNumbers> numbers_;
   std::vector<TextCodes> codes_;
+  std::vector<std::uint8_t> is_verbatim_;
+  ColumnList verbatim_;
 
+  Record kind_ = Record::row;
   std::vector<double> row_;
+  std::vector<std::uint32_t> row_texts_;
+  /// The cells of a record that is not known to be a row.
+  std::vector<std::string> held_cells_;
+  /// The last cell of several lines.
+  std::string joined_cell_;
   std::size_t cells_in_record_ = 0;
   bool is_filled_ = false;
   bool is_too_wide_ = false;
-  bool is_passed_over_ = false;
+
+  /// The lines that are no rows. `blank_lines_` become rows if another row follows.
+  std::size_t lines_above_ = 0;
+  std::size_t remarks_ = 0;
+  std::size_t empty_lines_ = 0;
+  std::size_t joined_lines_ = 0;
+  std::vector<std::size_t> blank_lines_;
 };
 
 namespace {
@@ -139,7 +316,7 @@ std::vector<TableColumn> name_table_columns(const TableLayout& layout) {
   return columns;
 }
 
-void refuse_totals(const Table& table) {
+bool ends_with_totals(const Table& table) {
   constexpr std::array<std::string_view, 7> words{"total", "totals", "total:", "grandtotal",
                                                   "summe", "合计",   "总计"};
   const std::size_t last = table.rows() - 1;
@@ -151,10 +328,11 @@ void refuse_totals(const Table& table) {
         ++first;
       }
       if (first == last) {
-        throw table.error(last, column, "this looks like a row of totals; delete it");
+        return true;
       }
     }
   }
+  return false;
 }
 
 }  // namespace
@@ -169,26 +347,39 @@ Table::Table(UserFile file, const TableFormat& format) : file_(std::move(file)) 
   for (const TableColumn& column : columns_) {
     by_folded_name_.emplace(folded(column.name), by_folded_name_.size());
   }
-  if (layout.lines_passed_over > 0) {
-    notes_.push_back(counted(layout.lines_passed_over, "line") + " above the data passed over");
-  }
 
   Reader reader(*this, layout, format);
   reader.parse(start);
   // Growing would hold the cells twice, and memory that is reserved but not used costs nothing.
   std::error_code unknown_size;
   const std::uintmax_t bytes = std::filesystem::file_size(file_.path, unknown_size);
-  if (!unknown_size && bytes > start.size()) {
-    cells_.reserve(std::min<double>(1.5 * bytes / start.size() * cells_.size(), most_table_cells));
-  }
-  for (std::string_view text = source.next(); !text.empty(); text = source.next()) {
-    reader.parse(text);
+  const double expected_cells = unknown_size ? 0 : 1.0 * bytes / start.size() * cells_.size();
+  try {
+    if (expected_cells > cells_.size()) {
+      cells_.reserve(std::min<double>(1.5 * expected_cells, most_table_cells));
+    }
+    for (std::string_view text = source.next(); !text.empty(); text = source.next()) {
+      reader.parse(text);
+    }
+  } catch (const std::bad_alloc&) {
+    const double cells = std::max<double>(expected_cells, cells_.size());
+    throw file_.error(fmt::format(
+        "there is not enough memory for this table: {:.0f} or more rows of {} take {:.0f} MB",
+        cells / columns_.size(), counted(columns_.size(), "column"), cells * sizeof(double) / 1e6));
   }
   reader.complete();
+  if (rows() > 0 && ends_with_totals(*this)) {
+    bad_lines_.push_back({lines_.back(), "this looks like a row of totals; delete it"});
+    keep_rows([&](std::size_t row) { return lines_[row] != bad_lines_.back().line; });
+  }
+  if (!format.keeps_bad_lines || rows() == 0) {
+    Problems problems;
+    report(problems);
+    problems.refuse();
+  }
   if (rows() == 0) {
     throw file_.error("there is no row of data");
   }
-  refuse_totals(*this);
 }
 
 }  // namespace trellis

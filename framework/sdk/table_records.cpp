@@ -1,124 +1,112 @@
 #include "sdk/table_records.hpp"
 
 #include <algorithm>
-#include <new>
 #include <utility>
 
 namespace trellis {
 
-RecordParser::RecordParser(Delimiter delimiter) : delimiter_(delimiter) {
-  csv_init(&parser_, CSV_REPALL_NL);
-  csv_set_delim(&parser_, delimiter.least_spaces > 0 ? '\t' : delimiter.character);
-  csv_set_blk_size(&parser_, std::size_t{1} << 16U);
-}
-
 void RecordParser::parse(std::string_view text) {
-  if (delimiter_.least_spaces > 0) {
-    text = spaces_to_tabs(text);
-  }
-  for (std::size_t end = text.find('\n'); end != text.npos; end = text.find('\n')) {
-    const std::string_view line = text.substr(0, end > 0 && text[end - 1] == '\r' ? end - 1 : end);
-    if (is_between_records_ && line.find('"') == line.npos && line.find('\r') == line.npos) {
-      cut_plain_line(line);
-    } else {
-      pass_to_library(text.substr(0, end + 1));
+  std::size_t feed = text.find('\n');
+  for (std::size_t start = 0; start < text.size();) {
+    feed = feed < start ? text.find('\n', start) : feed;
+    const std::size_t end = std::min(feed, text.substr(0, feed).find('\r', start));
+    const std::string_view line = text.substr(start, end - start);
+    if (end == text.npos) {
+      unfinished_line_ += line;
+      follows_carriage_return_ = false;
+      return;
     }
-    text.remove_prefix(end + 1);
-  }
-  if (!text.empty()) {
-    pass_to_library(text);
-  }
-}
-
-// libcsv copies each byte through its state machine, which would be half the time of reading.
-void RecordParser::cut_plain_line(std::string_view line) {
-  const char delimiter = static_cast<char>(csv_get_delim(&parser_));
-  const auto is_blank = [](char letter) { return letter == ' ' || letter == '\t'; };
-  for (std::size_t start = 0; start <= line.size();) {
-    const std::size_t end = std::min(line.find(delimiter, start), line.size());
-    std::string_view cell = line.substr(start, end - start);
-    while (!cell.empty() && is_blank(cell.front())) {
-      cell.remove_prefix(1);
+    const bool ends_pair = follows_carriage_return_ && line.empty() && end == feed;
+    if (!ends_pair) {
+      cut_line(unfinished_line_.empty() ? line : std::string_view(unfinished_line_ += line));
+      unfinished_line_.clear();
     }
-    while (!cell.empty() && is_blank(cell.back())) {
-      cell.remove_suffix(1);
+    if (is_in_quotes_) {
+      quoted_ += text[end];
     }
-    add_cell(cell);
+    follows_carriage_return_ = end != feed;
     start = end + 1;
-  }
-  end_record();
-  ++line_;
-}
-
-void RecordParser::pass_to_library(std::string_view text) {
-  is_between_records_ = false;
-  if (csv_parse(&parser_, text.data(), text.size(), on_cell, on_record, this) != text.size()) {
-    throw std::bad_alloc();
-  }
-  if (text.ends_with('\n') && !is_between_records_) {
-    ++quoted_line_ends_;
-  }
-  if (failure_) {
-    std::rethrow_exception(failure_);
   }
 }
 
 bool RecordParser::finish() {
-  // Strict only now: a quote inside a cell, as in 5" pipe, is text.
-  csv_set_opts(&parser_, CSV_STRICT | CSV_STRICT_FINI);
-  const bool is_closed = csv_fini(&parser_, on_cell, on_record, this) == 0;
-  if (failure_) {
-    std::rethrow_exception(failure_);
+  if (!unfinished_line_.empty()) {
+    cut_line(unfinished_line_);
   }
-  return is_closed;
+  return !is_in_quotes_;
 }
 
-void RecordParser::on_cell(void* text, std::size_t size, void* self) {
-  auto& parser = *static_cast<RecordParser*>(self);
-  const std::string_view cell(static_cast<const char*>(text), size);
-  parser.follows_carriage_return_ = false;
-  try {
-    if (!parser.failure_) {
-      parser.add_cell(cell);
-    }
-  } catch (...) {
-    parser.failure_ = std::current_exception();
-  }
+inline bool RecordParser::is_padding(char letter) const {
+  return letter == ' ' || (letter == '\t' && delimiter_.character != '\t');
 }
 
-void RecordParser::on_record(int terminator, void* self) {
-  auto& parser = *static_cast<RecordParser*>(self);
-  parser.is_between_records_ = terminator == '\n';
-  if (std::exchange(parser.follows_carriage_return_, terminator == '\r') && terminator == '\n') {
-    return;
+inline std::size_t RecordParser::cell_end(std::string_view line) const {
+  if (delimiter_.least_spaces == 0) {
+    return std::min(line.find(delimiter_.character), line.size());
   }
-  try {
-    if (!parser.failure_) {
-      parser.end_record();
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    if (is_padding(line[at]) && (delimiter_.least_spaces == 1 || line[at] == '\t' ||
+                                 at + 1 == line.size() || is_padding(line[at + 1]))) {
+      return at;
     }
-  } catch (...) {
-    parser.failure_ = std::current_exception();
   }
-  parser.line_ += 1 + std::exchange(parser.quoted_line_ends_, 0);
+  return line.size();
 }
 
-std::string_view RecordParser::spaces_to_tabs(std::string_view text) {
-  tabbed_.clear();
-  for (const char letter : text) {
-    if (!is_in_quotes_ && (letter == ' ' || letter == '\t')) {
-      pending_spaces_ += letter == ' ' ? 1 : delimiter_.least_spaces;
-      continue;
+void RecordParser::cut_line(std::string_view line) {
+  const bool is_remark = !is_in_quotes_ && starts_remark(line);
+  for (bool goes_on = true; goes_on;) {
+    while (!is_in_quotes_ && !line.empty() && is_padding(line.front())) {
+      line.remove_prefix(1);
     }
-    const bool ends_line = letter == '\n' || letter == '\r';
-    if (pending_spaces_ > 0 && is_line_begun_ && !ends_line) {
-      tabbed_ += pending_spaces_ >= delimiter_.least_spaces ? '\t' : ' ';
+    const bool is_quoted = is_in_quotes_ || line.starts_with('"');
+    if (is_quoted) {
+      line.remove_prefix(is_in_quotes_ ? 0 : 1);
+      quoted_.resize(is_in_quotes_ ? quoted_.size() : 0);
+      is_in_quotes_ = !take_quoted(line) && !is_remark;
+      if (is_in_quotes_) {
+        ++further_lines_;
+        return;
+      }
     }
-    tabbed_ += letter;
-    pending_spaces_ = 0;
-    is_line_begun_ = !ends_line;
-    is_in_quotes_ = !ends_line && is_in_quotes_ != (letter == '"');
+    std::string_view cell = line.substr(0, cell_end(line));
+    line.remove_prefix(cell.size());
+    while (!cell.empty() && is_padding(cell.back())) {
+      cell.remove_suffix(1);
+    }
+    add_cell(is_quoted ? std::string_view(quoted_ += cell) : cell);
+    goes_on =
+        delimiter_.least_spaces == 0 ? !line.empty() : line.find_first_not_of(" \t") != line.npos;
+    line.remove_prefix(goes_on ? 1 : 0);
   }
-  return tabbed_;
+  end_record();
+  line_ += 1 + std::exchange(further_lines_, 0);
+}
+
+bool RecordParser::take_quoted(std::string_view& line) {
+  for (std::size_t quote = line.find('"'); quote != line.npos; quote = line.find('"')) {
+    quoted_ += line.substr(0, quote);
+    line.remove_prefix(quote + 1);
+    if (line.starts_with('"')) {
+      line.remove_prefix(1);
+    } else {
+      // It closes the quotes, unless its cell goes on and the next quote opens no cell.
+      const std::string_view between = line.substr(0, line.find('"'));
+      const auto first = std::ranges::find_if_not(between, [&](char c) { return is_padding(c); });
+      const auto last = std::find_if_not(between.rbegin(), between.rend(),
+                                         [&](char letter) { return is_padding(letter); });
+      const bool parts_cells = delimiter_.least_spaces > 0
+                                   ? cell_end(between) == 0 || last != between.rbegin()
+                                   : first != between.end() && (*first == delimiter_.character ||
+                                                                *last == delimiter_.character);
+      if (between.size() == line.size() || parts_cells) {
+        return true;
+      }
+    }
+    quoted_ += '"';
+  }
+  quoted_ += std::exchange(line, {});
+  return false;
 }
 
 }  // namespace trellis

@@ -1,11 +1,8 @@
 #pragma once
 
 #include <cstddef>
-#include <exception>
 #include <string>
 #include <string_view>
-
-#include <csv.h>
 
 namespace trellis {
 
@@ -16,13 +13,19 @@ struct Delimiter {
   std::size_t least_spaces = 0;
 };
 
-/// Cuts text, given in pieces of any size, into records and cells.
+/// Whether a line that starts with this cell looks like a remark.
+inline bool starts_remark(std::string_view cell) {
+  return cell == "#" || cell.starts_with("# ") || cell.starts_with("```");
+}
+
+/// Cuts text, given in pieces of any size, into records and cells. Quotes are RFC 4180's, but a
+/// stray one is text, and never joins lines: 5" pipe, "Bud" Smith, "a "good" year".
 class RecordParser {
  public:
-  explicit RecordParser(Delimiter delimiter);
+  explicit RecordParser(Delimiter delimiter) : delimiter_(delimiter) {}
   RecordParser(const RecordParser&) = delete;
   RecordParser& operator=(const RecordParser&) = delete;
-  virtual ~RecordParser() { csv_free(&parser_); }
+  virtual ~RecordParser() = default;
 
   void parse(std::string_view text);
   /// False if the text ended inside quotes.
@@ -34,28 +37,23 @@ class RecordParser {
   virtual void end_record() = 0;
   /// The line on which the current record starts.
   [[nodiscard]] std::size_t line() const { return line_; }
+  /// The line ends inside its quotes.
+  [[nodiscard]] std::size_t further_lines() const { return further_lines_; }
 
  private:
-  void cut_plain_line(std::string_view line);
-  /// `text` holds no line feed but at its end.
-  void pass_to_library(std::string_view text);
-  static void on_cell(void* text, std::size_t size, void* self);
-  static void on_record(int terminator, void* self);
-  std::string_view spaces_to_tabs(std::string_view text);
+  void cut_line(std::string_view line);
+  /// Moves what is inside the quotes from `line` to `quoted_`; false if they stay open.
+  bool take_quoted(std::string_view& line);
+  [[nodiscard]] std::size_t cell_end(std::string_view line) const;
+  [[nodiscard]] bool is_padding(char letter) const;
 
   Delimiter delimiter_;
-  csv_parser parser_{};
-  /// Kept until libcsv has returned: an exception may not pass through C.
-  std::exception_ptr failure_;
   std::size_t line_ = 1;
-  std::size_t quoted_line_ends_ = 0;
-  bool is_between_records_ = true;
-  bool follows_carriage_return_ = false;
-
-  std::string tabbed_;
-  std::size_t pending_spaces_ = 0;
-  bool is_line_begun_ = false;
+  std::size_t further_lines_ = 0;
+  std::string unfinished_line_;
+  std::string quoted_;
   bool is_in_quotes_ = false;
+  bool follows_carriage_return_ = false;
 };
 
 }  // namespace trellis

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "sdk/table_cell.hpp"
-#include "sdk/table_layout.hpp"
 
 namespace trellis {
 namespace {
@@ -18,13 +17,14 @@ constexpr std::size_t enough_sample_bytes = std::size_t{1} << 17U;
 
 class SampleParser final : public RecordParser {
  public:
-  SampleParser(Delimiter delimiter, std::size_t skip) : RecordParser(delimiter), skip_(skip) {}
+  SampleParser(Delimiter delimiter, const TableFormat& format)
+      : RecordParser(delimiter), format_(format) {}
 
   std::vector<SampleRecord> records;
 
  private:
   void add_cell(std::string_view text) override {
-    if (line() <= skip_) {
+    if (line() <= format_.skip) {
       return;
     }
     text = trim_spaces(text);
@@ -33,11 +33,13 @@ class SampleParser final : public RecordParser {
       record_.is_remark = true;
       text = trim_spaces(text.substr(1));
       if (text.empty()) {
+        record_.follows_mark = true;
         return;
       }
     }
     const bool is_number = spells_number(text);
-    record_.cells.push_back({composed(text), is_number, !is_number && !marks_missing(text)});
+    const bool is_word = !is_number && !marks_missing(text, format_.missing_marks);
+    record_.cells.push_back({composed(text), is_number, is_word});
     record_.numbers += is_number ? 1 : 0;
     if (!text.empty()) {
       ++record_.filled;
@@ -53,12 +55,12 @@ class SampleParser final : public RecordParser {
     record_ = {};
   }
 
-  std::size_t skip_;
+  const TableFormat& format_;
   SampleRecord record_;
 };
 
-TableSample cut_by(Delimiter delimiter, std::string_view text, std::size_t skip) {
-  SampleParser parser(delimiter, skip);
+TableSample cut_by(Delimiter delimiter, std::string_view text, const TableFormat& format) {
+  SampleParser parser(delimiter, format);
   parser.parse(text);
   parser.finish();
   TableSample sample{delimiter, std::move(parser.records)};
@@ -135,7 +137,7 @@ TableSample cut_sample(std::string_view text, const TableFormat& format) {
         text.find_first_of(delimiter.least_spaces > 0 ? " \t" : std::string{delimiter.character}) !=
             text.npos;
     if (format.delimiter ? *format.delimiter == delimiter.character : occurs) {
-      TableSample sample = cut_by(delimiter, text, format.skip);
+      TableSample sample = cut_by(delimiter, text, format);
       const std::pair score{suitability(sample), sample.width};
       if (score > best_score) {
         best_score = score;

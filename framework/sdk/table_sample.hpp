@@ -22,6 +22,8 @@ struct SampleRecord {
   std::size_t line = 0;
   std::vector<SampleCell> cells;
   bool is_remark = false;
+  /// Whether a `#` stood before its `cells` as a cell of its own.
+  bool follows_mark = false;
   std::size_t numbers = 0;
   /// The cells that are not empty, and one past the last of them.
   std::size_t filled = 0;

@@ -4,6 +4,7 @@
 #include <array>
 #include <cerrno>
 #include <cstdint>
+#include <cstdio>
 #include <cstdlib>
 #include <system_error>
 #include <utility>
@@ -13,6 +14,8 @@
 #include <zlib.h>
 
 #include <trellis/text_file.hpp>
+
+#include "sdk/table_other_formats.hpp"
 
 namespace trellis {
 namespace {
@@ -41,13 +44,87 @@ std::string map_unicode(std::string_view text, unsigned options) {
   return size < 0 ? std::string(text) : std::string(reinterpret_cast<char*>(mapped), size);
 }
 
+/// The bytes of a file, unpacked if it is gzipped. zlib's `gzread` would take anything between two
+/// members for the end of the file.
+class UnpackedFile {
+ public:
+  explicit UnpackedFile(const UserFile& file)
+      : file_(file), stream_(std::fopen(file.path.c_str(), "rbe"), std::fclose) {
+    if (!stream_) {
+      throw file.error(std::generic_category().message(errno));
+    }
+    refill();
+    is_packed_ = stored_.starts_with("\x1F\x8B");
+    constexpr int gzip_only = 16;
+    if (is_packed_ && inflateInit2(&inflater_, MAX_WBITS + gzip_only) != Z_OK) {
+      throw std::bad_alloc();
+    }
+  }
+  UnpackedFile(const UnpackedFile&) = delete;
+  UnpackedFile& operator=(const UnpackedFile&) = delete;
+  ~UnpackedFile() { inflateEnd(&inflater_); }
+
+  /// Fewer than `room` only at the end.
+  std::size_t read(char* into, std::size_t room) {
+    if (!is_packed_) {
+      const std::size_t first = std::exchange(inflater_.avail_in, 0);
+      return stored_.copy(into, first) + read_stored(into + first, room - first);
+    }
+    inflater_.next_out = reinterpret_cast<Bytef*>(into);
+    inflater_.avail_out = room;
+    while (inflater_.avail_out > 0) {
+      const bool has_more = inflater_.avail_in > 0 || refill();
+      if (is_between_members_ && !has_more) {
+        break;
+      }
+      if (is_between_members_ && *inflater_.next_in == 0) {  // padding
+        ++inflater_.next_in;
+        --inflater_.avail_in;
+        continue;
+      }
+      const int status = inflate(&inflater_, Z_NO_FLUSH);
+      is_between_members_ = status == Z_STREAM_END;
+      if (is_between_members_) {
+        inflateReset(&inflater_);
+      } else if (status != Z_OK) {
+        throw file_.error("the gzip data is damaged, cut short, or followed by other data");
+      }
+    }
+    return room - inflater_.avail_out;
+  }
+
+ private:
+  std::size_t read_stored(char* into, std::size_t room) {
+    const std::size_t count = std::fread(into, 1, room, stream_.get());
+    if (std::ferror(stream_.get()) != 0) {
+      throw file_.error(std::generic_category().message(errno));
+    }
+    return count;
+  }
+
+  bool refill() {
+    stored_.resize(text_piece_bytes / 4);
+    stored_.resize(read_stored(stored_.data(), stored_.size()));
+    inflater_.next_in = reinterpret_cast<Bytef*>(stored_.data());
+    inflater_.avail_in = stored_.size();
+    return !stored_.empty();
+  }
+
+  const UserFile& file_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream_;
+  std::string stored_;
+  z_stream inflater_{};
+  bool is_packed_ = false;
+  bool is_between_members_ = false;
+};
+
 }  // namespace
 
 struct TextFile::State {
   UserFile file;
   std::string encoding;
   bool is_utf8 = false;
-  std::unique_ptr<gzFile_s, int (*)(gzFile)> stream{nullptr, gzclose};
+  std::unique_ptr<UnpackedFile> stream;
   std::unique_ptr<void, int (*)(iconv_t)> converter{nullptr, iconv_close};
   /// The bytes read, of which the last `unconverted` are the start of a character.
   std::string bytes;
@@ -59,21 +136,13 @@ struct TextFile::State {
   bool read() {
     bytes.erase(0, bytes.size() - unconverted);
     bytes.resize(unconverted + text_piece_bytes);
-    const int count = gzread(stream.get(), bytes.data() + unconverted, text_piece_bytes);
-    int status = Z_OK;
-    gzerror(stream.get(), &status);
-    if (status != Z_OK) {
-      throw file.error(status == Z_ERRNO ? std::generic_category().message(errno)
-                                         : "the gzip data is damaged or cut short");
-    }
+    const std::size_t count = stream->read(bytes.data() + unconverted, text_piece_bytes);
     bytes.resize(unconverted + count);
     return count > 0;
   }
 
   [[nodiscard]] InputError not_text(std::string_view sign = "") const {
-    if (bytes.starts_with("PK\3\4") || bytes.starts_with("\xD0\xCF\x11\xE0")) {
-      return file.error("this is a workbook or an archive, not text; save the table as CSV");
-    }
+    refuse_binary_formats(bytes, file);
     return file.error(fmt::format(
         "this is not {} text{}; name its encoding, such as `encoding = windows-1252`, `gbk` or, "
         "for a spreadsheet's \"Unicode text\", `utf-16`",
@@ -107,10 +176,7 @@ TextFile::TextFile(UserFile file, const std::string& encoding)
                      fmt::format("{} is not an encoding; `iconv -l` lists them", shown(encoding)));
   }
   state_->converter.reset(converter);
-  state_->stream.reset(gzopen(state_->file.path.c_str(), "rbe"));
-  if (!state_->stream) {
-    throw state_->file.error(std::generic_category().message(errno));
-  }
+  state_->stream = std::make_unique<UnpackedFile>(state_->file);
 }
 
 TextFile::~TextFile() = default;

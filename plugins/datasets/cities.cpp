@@ -37,6 +37,8 @@ class CityTable {
     }
   }
 
+  [[nodiscard]] const Words& notes() const { return table_.notes(); }
+
   [[nodiscard]] CityMap map() const {
     CityMap map(table_.rows(), table_.file());
     if (is_matrix()) {
@@ -165,8 +167,8 @@ struct Cities {
   static void read(Dataset& data, const Settings& settings) {
     const UserFile file{settings.text("path"), settings.key("path")};
     const std::optional<std::string> text = tsplib_text(file, settings);
-    CityMap map =
-        text ? TsplibFile(*text, file).map(settings.flag("rounded")) : CityTable(settings).map();
+    const auto table = text ? std::nullopt : std::make_optional<CityTable>(settings);
+    CityMap map = text ? TsplibFile(*text, file).map(settings.flag("rounded")) : table->map();
     map.check(file);
     data.schema.task = Task::tour;
     data.rows = {.count = map.cities, .targets = std::move(map.distances)};
@@ -176,7 +178,8 @@ struct Cities {
     if (map.is_on_globe) {
       data.schema.features = {{"longitude"}, {"latitude"}};
     }
-    data.notes = {map.note};
+    data.notes = table ? table->notes() : Words{};
+    data.notes.insert(data.notes.begin(), map.note);
   }
 };
 

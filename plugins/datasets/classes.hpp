@@ -18,7 +18,8 @@ inline Parameter task_parameter() {
   return Choice{"task", {"auto", "regression", "classification"}, "What the target is"};
 }
 
-/// What `task` says; or else, for a few whole numbers, the loss. `subject` names them in a refusal.
+/// What `task` says; or else, for a few whole numbers, the loss; or else whether they are 0 and 1,
+/// or -1 and 1. `subject` names them in a refusal.
 inline bool are_classes(std::span<const double> targets, std::string_view subject, Dataset& data,
                         const Settings& settings) {
   if (!settings.is("task", "auto")) {
@@ -31,7 +32,8 @@ inline bool are_classes(std::span<const double> targets, std::string_view subjec
       return false;
     }
   }
-  if (!data.task_of_loss) {
+  const bool are_labels = values == std::set{0.0, 1.0} || values == std::set{-1.0, 1.0};
+  if (!data.task_of_loss && !are_labels) {
     throw settings.error(
         "task",
         fmt::format("the target {} has only {} different whole numbers, which could be "
@@ -39,7 +41,7 @@ inline bool are_classes(std::span<const double> targets, std::string_view subjec
                     subject, values.size()));
   }
   data.follows_loss = true;
-  return data.task_of_loss == Task::classification;
+  return data.task_of_loss.value_or(Task::classification) == Task::classification;
 }
 
 /// Makes the targets that occur the classes, in their order, and replaces each by its index.

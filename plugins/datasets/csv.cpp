@@ -1,29 +1,19 @@
 #include <cmath>
-#include <numeric>
+#include <set>
+#include <utility>
 
 #include <trellis/dataset.hpp>
 
-#include "csv_columns.hpp"
+#include "csv_files.hpp"
 
 using namespace trellis;
 
 namespace {
 
-/// The training file, or the test file with its own place for each of the training file's columns.
-struct CsvFile {
-  Table table;
-  ColumnList places;
-
-  [[nodiscard]] ColumnList place(ColumnList columns) const {
-    std::ranges::for_each(columns, [&](std::size_t& column) { column = places[column]; });
-    return columns;
-  }
-};
-
 class CsvReader {
  public:
   CsvReader(Dataset& data, const Settings& settings)
-      : data_(data), settings_(settings), files_(open(settings)), roles_(first(), settings) {
+      : data_(data), settings_(settings), files_(open()), roles_(first(), settings, problems_) {
     used_ = roles_.features;
     used_.insert(used_.end(), roles_.targets.begin(), roles_.targets.end());
   }
@@ -33,45 +23,40 @@ class CsvReader {
     if (files_.size() > 1) {
       match_test_columns();
     }
-    std::vector<bool> is_text(first().columns().size());
-    for (const std::size_t column : used_) {
-      is_text[column] = holds_categories(column);
-    }
     settle_missing();
     number_groups();
     for (const std::size_t column : roles_.features) {
-      data_.schema.features.push_back(encode(column, is_text[column]));
+      problems_.check([&] { data_.schema.features.push_back(encode(column)); });
     }
     for (const std::size_t column : roles_.targets) {
-      data_.schema.targets.push_back(encode(column, holds_classes(column, is_text[column])));
+      problems_.check([&] { data_.schema.targets.push_back(encode_target(column)); });
     }
+    problems_.refuse();
+
     for (CsvFile& file : files_) {
       Rows& rows = &file == files_.data() ? data_.rows : data_.test;
-      rows.count = file.table.rows();
-      rows.targets = file.table.copy(file.place(roles_.targets));
-      rows.features = file.table.release(file.place(roles_.features));
+      rows.count = file.rows.size();
+      rows.targets = file.values(roles_.targets);
+      rows.shared_features = std::move(file).share(roles_.features);
     }
-    if (data_.fills_missing) {
-      const auto gaps =
-          std::ranges::count_if(data_.rows.features, [](double cell) { return std::isnan(cell); });
-      data_.notes.push_back(counted(gaps, "missing cell") + " filled");
+    if (has_numbered_classes_) {
+      number_classes(data_, std::exchange(data_.schema.targets, {})[0].name);
     }
   }
 
  private:
-  static std::vector<CsvFile> open(const Settings& settings) {
+  std::vector<CsvFile> open() {
+    const auto tables = shared_csv_tables(settings_);
     std::vector<CsvFile> files;
-    for (const char* key : {"path", "test_path"}) {
-      if (settings.has(key)) {
-        files.push_back({Table(settings, key)});
-        files.back().places.resize(files[0].table.columns().size());
-        std::iota(files.back().places.begin(), files.back().places.end(), 0);
-      }
+    for (const Table& table : *tables) {
+      table.report(problems_);
+      files.emplace_back(std::shared_ptr<const Table>(tables, &table),
+                         tables->front().columns().size());
     }
     return files;
   }
 
-  Table& first() { return files_[0].table; }
+  [[nodiscard]] const Table& first() const { return *files_[0].table; }
   const std::string& name(std::size_t column) { return first().columns()[column].name; }
 
   void note_layout() {
@@ -81,155 +66,234 @@ class CsvReader {
     } else if (!lists(first().data_columns(), 0) && !lists(used_, 0)) {
       data_.notes.emplace_back("the unnamed first column left out");
     }
-    // In a table sorted by its target, the row's number gives the answer away.
-    const std::size_t lead = roles_.features[0];
-    if (!settings_.has("features") && roles_.features.size() > 1 && first().rows() > few_values &&
-        first().counts_rows(lead)) {
-      data_.notes.push_back(fmt::format("the feature {} only counts the rows", shown(name(lead))));
+    if (!settings_.has("features")) {
+      for (const std::size_t column : roles_.ids) {
+        data_.notes.push_back(fmt::format("the id column {} left out", shown(name(column))));
+      }
+      const std::size_t lead = roles_.features[0];
+      if (roles_.features.size() > 1 && first().rows() > few_values && first().counts_rows(lead)) {
+        data_.notes.push_back(
+            fmt::format("the feature {} only counts the rows", shown(name(lead))));
+      }
+    }
+    for (const std::string& note : files_.size() > 1 ? files_[1].table->notes() : Words{}) {
+      data_.notes.push_back("in the test file " + note);
     }
   }
 
+  /// A test file that does not match is looked at no further.
   void match_test_columns() {
-    auto& [test, places] = files_[1];
-    if (!first().has_header() || !test.has_header()) {
-      if (test.columns().size() != places.size()) {
-        throw test.file().error(fmt::format("it has {} columns, and the training file has {}",
-                                            test.columns().size(), places.size()));
-      }
-      return;
-    }
+    const Table& test = *files_[1].table;
+    Words absent;
     for (const std::size_t column : used_) {
-      const auto found = test.find(name(column));
-      if (!found) {
-        throw test.file().error(fmt::format("there is no column {}", shown(name(column))));
+      if (const auto place = place_in(test, first(), column)) {
+        files_[1].places[column] = *place;
+      } else {
+        absent.push_back(shown(name(column)));
       }
-      places[column] = *found;
+    }
+    if (!absent.empty()) {
+      problems_.add(test.file().error(
+          first().has_header() && test.has_header()
+              ? abridged(fmt::format("there is no column {}", fmt::join(absent, ", ")), 1000)
+              : fmt::format("it has {} columns, and the training file has {}",
+                            test.columns().size(), first().columns().size())));
+      files_.pop_back();
     }
   }
 
-  bool holds_categories(std::size_t column) {
-    const TableColumn& about = first().columns()[column];
-    if (about.numbers + about.words == 0) {
-      throw first().file().error(
-          fmt::format("column {} has no values; leave it out with `ignore`", shown(about.name)));
-    }
-    if (lists(roles_.categorical, column)) {
-      return true;
-    }
-    if (about.numbers > 0) {
-      for (const CsvFile& file : files_) {
-        file.table.require_numbers(file.places[column],
-                                   ", though others in this column are; correct it, or list the "
-                                   "column under `categorical` or `ignore`");
-      }
-    }
-    return about.numbers == 0;
+  [[nodiscard]] bool has_values(std::size_t column) const {
+    return first().columns()[column].numbers + first().columns()[column].words > 0;
   }
 
   void settle_missing() {
     data_.fills_missing = settings_.is("missing", "mean");
     std::size_t dropped = 0;
     for (CsvFile& file : files_) {
-      // A target or a group is never made up.
-      ColumnList needed = file.place(data_.fills_missing ? roles_.targets : used_);
+      // A target or a group is never made up, and an empty column is a problem of its own.
+      ColumnList needed = data_.fills_missing ? roles_.targets : used_;
+      std::erase_if(needed, [&](std::size_t column) { return !has_values(column); });
+      needed = file.place(needed);
       if (&file == files_.data()) {
+        remove_columns(needed, roles_.group);
         needed.insert(needed.end(), roles_.group.begin(), roles_.group.end());
       }
       if (settings_.is("missing", "error")) {
-        file.table.require_complete(needed,
-                                    "; set `missing = drop` to leave such rows out, or "
-                                    "`missing = mean` to fill in the training mean");
-      } else {
-        dropped += file.table.drop_incomplete(needed);
+        problems_.check([&] {
+          file.table->require_complete(needed,
+                                       "; set `missing = drop` to leave such rows out, or "
+                                       "`missing = mean` to fill in the training mean. If such a "
+                                       "mark is a value, list the real ones under `missing_marks`");
+        });
+        continue;
       }
-      if (file.table.rows() == 0) {
-        throw file.table.file().error("every row has a missing cell");
+      std::erase_if(needed, [&](auto each) { return file.table->columns()[each].missing == 0; });
+      dropped += std::erase_if(file.rows, [&](std::size_t row) {
+        return std::ranges::any_of(needed,
+                                   [&](auto each) { return file.table->is_missing(row, each); });
+      });
+      if (file.rows.empty()) {
+        problems_.add(file.table->file().error("every row has a missing cell"));
+        problems_.refuse();
       }
     }
     if (dropped > 0) {
       data_.notes.push_back(counted(dropped, "row") + " with missing cells dropped");
     }
+    if (data_.fills_missing) {
+      std::size_t gaps = 0;
+      for (const std::size_t row : files_[0].rows) {
+        gaps += std::ranges::count_if(roles_.features, [&](std::size_t column) {
+          return std::isnan(first().number(row, column)) && first().is_missing(row, column);
+        });
+      }
+      data_.notes.push_back(counted(gaps, "missing cell") + " filled");
+    }
   }
 
   void number_groups() {
-    std::map<std::vector<std::string>, std::uint32_t> numbers;
-    for (std::size_t row = 0; !roles_.group.empty() && row < first().rows(); ++row) {
-      std::vector<std::string> label;
+    if (roles_.group.empty()) {
+      return;
+    }
+    std::map<Words, std::uint32_t> numbers;
+    for (const std::size_t row : files_[0].rows) {
+      Words label;
       for (const std::size_t column : roles_.group) {
-        label.push_back(folded(first().text(row, column)));
+        label.push_back(group_label(first().written(row, column)));
       }
       data_.groups.push_back(numbers.try_emplace(std::move(label), numbers.size()).first->second);
     }
-    if (!numbers.empty()) {
-      data_.notes.push_back(counted(numbers.size(), "group"));
+    data_.notes.push_back(counted(numbers.size(), "group"));
+  }
+
+  void require_numbers(std::size_t column) {
+    for (const CsvFile& file : files_) {
+      problems_.check([&] {
+        file.table->require_numbers(file.places[column],
+                                    ", though others in this column are; correct it, or list the "
+                                    "column under `categorical` or `ignore`");
+        const TableColumn& own = file.table->columns()[file.places[column]];
+        if (own.has_percent != first().columns()[column].has_percent &&
+            std::ranges::any_of(file.values({column}), [](double x) { return std::abs(x) > 0; })) {
+          throw file.table->file().error(fmt::format(
+              "column {} has percent signs in only one of the two files", shown(own.name)));
+        }
+      });
     }
   }
 
-  bool holds_classes(std::size_t column, bool is_text) {
-    const bool wants_classes = settings_.is("task", "classification");
-    if (roles_.targets.size() > 1 && (is_text || wants_classes)) {
+  Column encode(std::size_t column) {
+    const auto refusal = [&](std::string_view why) {
+      return first().file().error(fmt::format("column {} {}", shown(name(column)), why));
+    };
+    if (!has_values(column)) {
+      throw refusal("has no values; leave it out with `ignore`");
+    }
+    const bool is_listed = lists(roles_.categorical, column);
+    if (!is_listed && first().columns()[column].numbers > 0) {
+      require_numbers(column);
+      return {name(column)};
+    }
+    Words categories;
+    // A new category of the test file may change how its others are matched.
+    while (std::ranges::any_of(files_,
+                               [&](CsvFile& file) { return extend(categories, file, column); })) {
+    }
+    if (categories.empty()) {
+      throw refusal("has no values");
+    }
+    const std::size_t rows =
+        files_[0].rows.size() + (files_.size() > 1 ? files_[1].rows.size() : 0);
+    if (const std::string doubt = is_listed ? "" : doubt_about(categories, rows); !doubt.empty()) {
+      throw refusal(doubt + ", or list it under `categorical`");
+    }
+    note_rare_categories(column, categories);
+    return {name(column), categories};
+  }
+
+  /// Gives `file` its codes for a column. True if it has added categories, which outdates them.
+  static bool extend(Words& categories, CsvFile& file, std::size_t column) {
+    const std::size_t place = file.places[column];
+    const Words& texts = file.table->columns()[place].texts;
+    std::vector<double> indices(texts.size());
+    std::iota(indices.begin(), indices.end(), 0);
+    std::vector<double> codes = file.codes[column] = file.table->category_codes(place, categories);
+    const std::size_t before = categories.size();
+    for (const std::size_t row :
+         std::ranges::count(codes, -1) > 0 ? std::span(file.rows) : std::span<std::uint32_t>()) {
+      if (file.table->category(row, place, codes) < 0) {
+        const auto index = static_cast<std::size_t>(file.table->category(row, place, indices));
+        categories.push_back(composed(texts[index]));
+        codes[index] = 0;
+      }
+    }
+    sort_categories(categories);
+    return categories.size() > before;
+  }
+
+  Column encode_target(std::size_t column) {
+    Column target = encode(column);
+    const bool is_text = !target.categories.empty();
+    if (roles_.targets.size() > 1 && (is_text || settings_.is("task", "classification"))) {
       throw settings_.error("target",
                             "classes come from one column; several targets must be numbers");
     }
     if (is_text && settings_.is("task", "regression")) {
       throw settings_.error(
-          "task", fmt::format("the target {} holds categories, not numbers", shown(name(column))));
+          "task", fmt::format("the target {} holds categories, not numbers", shown(target.name)));
     }
-    return is_text || (roles_.targets.size() == 1 &&
-                       are_classes(first().copy({column}), shown(name(column)), data_, settings_));
+    std::vector<double> labels = files_[0].values({column});
+    std::erase_if(labels, [](double label) { return std::isnan(label); });
+    has_numbered_classes_ = !is_text && roles_.targets.size() == 1 &&
+                            are_classes(labels, shown(target.name), data_, settings_);
+    if (is_text || has_numbered_classes_) {
+      check_classes(column, {labels.begin(), labels.end()});
+    }
+    return target;
   }
 
-  Column encode(std::size_t column, bool is_categorical) {
-    Column encoded{name(column)};
-    if (!is_categorical) {
-      return encoded;
+  void check_classes(std::size_t column, std::set<double> known) {
+    if (known.size() < 2) {
+      problems_.add(
+          first().file().error(fmt::format("column {} has only one class", shown(name(column)))));
     }
-    std::vector<std::string>& categories = encoded.categories;
-    std::size_t rows = 0;
-    for (const CsvFile& file : files_) {
-      const std::vector<std::string> values = file.table.distinct(file.places[column]);
-      categories.insert(categories.end(), values.begin(), values.end());
-      rows += file.table.rows();
-    }
-    sort_categories(categories);
-    if (categories.size() < (lists(roles_.targets, column) ? 2U : 1U)) {
-      throw first().file().error(fmt::format("column {} has {}", shown(encoded.name),
-                                             categories.empty() ? "no values" : "only one class"));
-    }
-    if (!lists(roles_.categorical, column)) {
-      if (const std::string doubt = doubt_about(categories, rows); !doubt.empty()) {
-        throw first().file().error(fmt::format("column {} {}, or list it under `categorical`",
-                                               shown(encoded.name), doubt));
+    const CsvFile& test = files_.back();
+    for (std::size_t index = 0; files_.size() > 1 && index < test.rows.size(); ++index) {
+      const std::size_t row = test.rows[index];
+      if (const double label = test.value(row, column);
+          !std::isnan(label) && known.insert(label).second) {
+        problems_.add(
+            test.table->error(row, test.places[column],
+                              fmt::format("no training row has the class {}",
+                                          shown(test.table->written(row, test.places[column])))));
       }
     }
-    for (CsvFile& file : files_) {
-      file.table.encode(file.places[column], categories);
-    }
-    note_lone_category(column, categories);
-    return encoded;
   }
 
-  /// A value that comes once among others that come often is likely a slip.
-  void note_lone_category(std::size_t column, const std::vector<std::string>& categories) {
+  /// A value that comes once among others that come often, or only in testing, is likely a slip.
+  void note_rare_categories(std::size_t column, const Words& categories) {
     constexpr std::size_t often = 10;
     std::vector<std::size_t> counts(categories.size());
-    for (std::size_t row = 0; row < first().rows(); ++row) {
-      if (!first().is_missing(row, column)) {
-        ++counts[static_cast<std::size_t>(first().number(row, column))];
+    for (const std::size_t row : files_[0].rows) {
+      if (const double code = files_[0].value(row, column); !std::isnan(code)) {
+        ++counts[static_cast<std::size_t>(code)];
       }
     }
-    const auto lone = std::ranges::find(counts, 1);
-    if (lone != counts.end() && first().rows() >= often * counts.size()) {
-      data_.notes.push_back(fmt::format("{} has {} only once", shown(name(column)),
-                                        shown(categories[lone - counts.begin()])));
+    const auto rarest = std::ranges::min_element(counts);
+    if (*rarest == 0 || (*rarest == 1 && files_[0].rows.size() >= often * counts.size())) {
+      data_.notes.push_back(fmt::format("{} has {} only {}", shown(name(column)),
+                                        shown(categories[rarest - counts.begin()]),
+                                        *rarest == 0 ? "in the test file" : "once"));
     }
   }
 
   Dataset& data_;
   const Settings& settings_;
+  Problems problems_;
   std::vector<CsvFile> files_;
   ColumnRoles roles_;
   ColumnList used_;
+  bool has_numbered_classes_ = false;
 };
 
 Parameter column_list(std::string key, std::string about) {
@@ -244,9 +308,9 @@ struct Csv {
       Path{"path", "The table, plain or gzipped"}.required(),
       Path{"test_path", "A second table with the same columns, which is the test set"},
       column_list("target", "Columns to predict, by name or number from 1; by default the last"),
-      column_list("features", "Columns to predict from; by default all the others"),
+      column_list("features", "Columns to predict from; by default all others but ids"),
       column_list("ignore", "Columns to leave out"),
-      column_list("categorical", "Columns whose values are categories, whatever they look like"),
+      column_list("categorical", "Columns whose cells are categories, as they are written"),
       column_list("group", "Rows that are equal in these columns stay in one split"),
       task_parameter(),
       Choice{"missing",

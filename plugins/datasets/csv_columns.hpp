@@ -9,6 +9,7 @@
 #include <trellis/table.hpp>
 
 #include "classes.hpp"
+#include "csv_ids.hpp"
 
 namespace trellis {
 
@@ -27,18 +28,36 @@ struct ColumnRoles {
   ColumnList targets;
   ColumnList group;
   ColumnList categorical;
+  /// Left out without the user's asking.
+  ColumnList ids;
 
-  ColumnRoles(const Table& table, const Settings& settings)
-      : features(table.select(settings, "features")),
-        targets(table.select(settings, "target")),
-        group(table.select(settings, "group")),
-        categorical(table.select(settings, "categorical")) {
-    const ColumnList ignored = table.select(settings, "ignore");
+  /// `problems` are refused with its own, if it has any.
+  ColumnRoles(const Table& table, const Settings& settings, Problems& problems) {
+    ColumnList ignored;
+    bool are_all_known = true;
+    for (const auto& [key, list] : {std::pair{"features", &features},
+                                    {"target", &targets},
+                                    {"group", &group},
+                                    {"categorical", &categorical},
+                                    {"ignore", &ignored}}) {
+      try {
+        *list = table.select(settings, key);
+      } catch (const InputError& error) {
+        problems.add(error);
+        are_all_known = false;
+      }
+    }
+    if (!are_all_known) {
+      problems.refuse();
+    }
     remove_columns(features, ignored);
     ColumnList unused = table.data_columns();
     for (const ColumnList& taken : {features, targets, group, ignored}) {
       remove_columns(unused, taken);
     }
+    std::ranges::copy_if(unused, std::back_inserter(ids),
+                         [&](std::size_t column) { return is_id_column(table, column); });
+    remove_columns(unused, ids);
     if (targets.empty() && !unused.empty()) {
       targets = {unused.back()};
       unused.pop_back();
@@ -47,14 +66,19 @@ struct ColumnRoles {
       features = unused;
     }
     if (features.empty() || targets.empty()) {
-      throw table.file().error(fmt::format("of its {}, none is left to be {}",
-                                           counted(table.columns().size(), "column"),
-                                           targets.empty() ? "the target" : "a feature"));
+      problems.add(table.file().error(fmt::format(
+          "of its {}, none is left to be {}{}", counted(table.columns().size(), "column"),
+          targets.empty() ? "the target" : "a feature",
+          ids.empty() ? ""
+                      : fmt::format("; {} is an id, and is left out unless `features` lists it",
+                                    shown(table.columns()[ids[0]].name)))));
+      problems.refuse();
     }
     for (const std::size_t target : targets) {
       if (lists(features, target)) {
-        throw settings.error("features", fmt::format("{} is the target, and so cannot be a feature",
-                                                     shown(table.columns()[target].name)));
+        problems.add(
+            settings.error("features", fmt::format("{} is the target, and so cannot be a feature",
+                                                   shown(table.columns()[target].name))));
       }
     }
   }
@@ -67,6 +91,17 @@ inline void sort_categories(std::vector<std::string>& categories) {
     return std::tuple(!number, number, std::string_view(text));
   });
   categories.erase(std::unique(categories.begin(), categories.end()), categories.end());
+}
+
+/// Cells of a `group` column are text, but a slip in letter case or spacing makes no new group.
+inline std::string group_label(std::string text) {
+  const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
+  for (std::size_t at = 1; at + 1 < text.size(); ++at) {
+    if ((text[at] == ' ' || text[at] == '_') && is_digit(text[at - 1]) && is_digit(text[at + 1])) {
+      text[at] = '\\';  // 1_23 is not 12_3
+    }
+  }
+  return folded(text);
 }
 
 /// The text after the number with which `text` starts, if it does.

@@ -60,8 +60,7 @@ class FunctionSampler {
     });
   }
 
-  Rows at_given_nodes() {
-    const Table table(settings_, "nodes");
+  Rows at_given_nodes(const Table& table) {
     ColumnList columns;
     for (const std::string& name : formula_.variables()) {
       if (const auto found = table.find(name)) {
@@ -147,7 +146,9 @@ struct Function {
       data.rows =
           sampler.on_grid("points", settings.count("points"), settings.is("nodes", "chebyshev"));
     } else if (!settings.is("nodes", "random")) {
-      data.rows = sampler.at_given_nodes();
+      const Table table(settings, "nodes", true);
+      data.rows = sampler.at_given_nodes(table);
+      data.notes = table.notes();
     }
 
     // Every seed is tested on the same points.

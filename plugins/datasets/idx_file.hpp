@@ -37,12 +37,16 @@ inline FileBytes gunzip(const FileBytes& packed, const UserFile& file) {
                                              room - plain.size, &read, &written);
       start += read;
       plain.size += written;
+      while (start < packed.size && packed[start] == 0) {  // padding
+        ++start;
+      }
     }
     if (result == LIBDEFLATE_SUCCESS) {
       return plain;
     }
     if (result != LIBDEFLATE_INSUFFICIENT_SPACE || room == limit) {
-      throw file.error("the gzip data is damaged, cut short, or holds more than 1 GB");
+      throw file.error(
+          "the gzip data is damaged, cut short, followed by other data, or holds more than 1 GB");
     }
   }
 }

@@ -34,7 +34,7 @@ struct Pairs {
   }
 
   static void read_table(Dataset& data, const Settings& settings) {
-    const Table table(settings, "path");
+    const Table table(settings, "path", true);
     ColumnList features = table.data_columns();
     ColumnList targets = table.select(settings, "target");
     if (targets.empty() && !features.empty()) {
@@ -50,7 +50,10 @@ struct Pairs {
     for (const std::size_t feature : features) {
       data.schema.features.push_back({table.columns()[feature].name});
     }
-    data.rows = {table.rows(), table.complete_numbers(features), table.complete_numbers(targets)};
+    ColumnList used = features;
+    used.insert(used.end(), targets.begin(), targets.end());
+    table.require_complete_numbers(used);
+    data.rows = {table.rows(), table.copy(features), table.copy(targets)};
     data.notes = table.notes();
   }
 

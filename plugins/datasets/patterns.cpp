@@ -28,9 +28,10 @@ struct Patterns {
       throw settings.error("type", "give either `patterns` or `path`");
     }
     if (settings.has("path")) {
-      const Table table(settings, "path");
+      const Table table(settings, "path", true);
       const ColumnList columns = table.data_columns();
       std::vector<double> cells = table.complete_numbers(columns);
+      data.notes = table.notes();
       make_bipolar(cells, settings.key("path"));
       data.rows.reserve(table.rows(), columns.size(), columns.size());
       for (std::size_t row = 0; row < table.rows(); ++row) {

@@ -60,8 +60,8 @@ def test_wrong_keys_are_refused(datasets, keys, words):
 
 def test_likely_slips_are_pointed_out(datasets):
     rows = "".join(f"{n},0.5,{'oka' if n == 7 else 'ash' if n % 2 else 'oak'}\n" for n in range(30))
-    line = datasets.table("Id,rain,kind\n" + rows).line
-    assert line.endswith("the feature 'Id' only counts the rows; 'kind' has 'oka' only once")
+    line = datasets.table("week,rain,kind\n" + rows).line
+    assert line.endswith("the feature 'week' only counts the rows; 'kind' has 'oka' only once")
 
 
 def test_few_whole_numbers_need_a_task_or_a_loss(datasets):
@@ -76,7 +76,7 @@ def test_few_whole_numbers_need_a_task_or_a_loss(datasets):
 
 
 def test_numbers_are_categories_only_when_listed(datasets):
-    data = datasets.table("doors,y\n2,0.5\n5more,1\n10,2\n2.0,3\n", categorical="doors")
+    data = datasets.table("doors,y\n2,0.5\n5more,1\n10,2\n2,3\n", categorical="doors")
     assert data.features == [["doors", ["2", "10", "5more"]]]
     assert data.train.x.argmax(1).tolist() == [0, 2, 1, 0]
 

@@ -60,8 +60,8 @@ FORMS = {
     "thousands spaces": saved(";", cell=grouped("\u202f", ",")),
     "thousands apostrophes": saved(";", cell=grouped("'", ".")),
     "exponents": saved(cell=lambda c: f"{float(c):.6E}" if c[-1].isdigit() else c),
-    "currency": CLEAN.replace(",7\n", ",$7.00\n").replace(",2\n", ",2 €\n"),
-    "percent": CLEAN.replace("0.001", "0.1%"),
+    "currency": CLEAN.replace(",7\n", ",$7.00\n").replace(",2\n", ",2 $\n"),
+    "percent": saved(rows=[HEADER, *([*r[:3], f"{float(r[3]) * 100:g}%"] for r in ROWS)]),
     "typeset minus": CLEAN.replace("-", "−"),
     "byte-order mark": "\ufeff" + CLEAN,
     "title": "Prices, by site\n\n" + CLEAN,
@@ -133,7 +133,10 @@ def test_characters_and_quotes_may_straddle_the_pieces_of_a_long_file(datasets):
         (CLEAN + "9,Total,9,9\n", ["line 6", "totals"]),
         (CLEAN + "Source: a survey\n", ["line 6", "1 cell"]),
         (CLEAN + '1,"La Paz,2,3\n', ["line 6", "quote"]),
-        ("id,y\n" + "".join(f"p{n},{n}\n" for n in range(30)), ["30 different texts", "`ignore`"]),
+        (
+            "name,y\n" + "".join(f"p{n},{n}\n" for n in range(30)),
+            ["30 different texts", "`ignore`"],
+        ),
         ("a,b,c\n1,,2\n3,,4\n", ["'b' has no values"]),
         ("a,b\n1,x\n2,x\n", ["only one class"]),
         ("", ["no row of data"]),
@@ -163,13 +166,16 @@ def test_a_number_with_an_exponent_has_no_thousands(datasets, delimiter):
     assert datasets.table(content).train.x.tolist() == [[1.234e-5], [-2500]]
 
 
+@pytest.mark.parametrize(("unit", "factor"), [("", 1), ("%", 0.01), (" €", 1)])
 @pytest.mark.parametrize(
-    ("proof", "expected"),
-    [("0.5", [1.234, -999.001, 0.12345, 7.25, 0.5]), ("0,5", [1234, -999001, 123.45, 7250, 0.5])],
+    ("proof", "expected"), [("0.5", [1.234, -999.001, 0.5]), ("0,5", [1234, -999001, 0.5])]
 )
-def test_a_late_number_settles_the_decimal_sign_of_those_above(datasets, proof, expected):
-    rows = [[cell, "1"] for cell in ("1.234", "-999.001", "12.345%", "$7.250", proof)]
-    assert datasets.table(saved(";", rows=rows)).train.x.ravel().tolist() == expected
+def test_a_late_number_settles_the_decimal_sign_of_those_above(
+    datasets, proof, expected, unit, factor
+):
+    rows = [[cell + unit, "1"] for cell in ("1.234", "-999.001", proof)]
+    numbers = datasets.table(saved(";", rows=rows)).train.x.ravel().tolist()
+    assert numbers == [round(number * factor, 5) for number in expected]
 
 
 def test_numbers_of_every_length_are_the_nearest_doubles(datasets):

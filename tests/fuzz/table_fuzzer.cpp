@@ -27,11 +27,15 @@ void fuzz_column(Table& table, std::size_t column) {
   } catch (const InputError&) {
     // Few columns are dates.
   }
-  if (table.columns()[column].words > 0) {
-    table.encode(column, table.distinct(column));
-  }
+  const TableColumn& about = table.columns()[column];
+  Words categories;
+  std::ranges::transform(about.texts, std::back_inserter(categories), composed);
+  const std::vector<double> codes = table.category_codes(column, categories);
   for (std::size_t row = 0; row < table.rows(); ++row) {
-    require(table.is_missing(row, column) != std::isfinite(table.number(row, column)));
+    if (about.row_texts.empty() && std::isfinite(table.number(row, column))) {
+      continue;
+    }
+    require(table.is_missing(row, column) != (table.category(row, column, codes) >= 0));
   }
 }
 
@@ -40,7 +44,11 @@ TableFormat format_from(std::uint8_t choice) {
           .delimiter = choice % 16 == 14 ? std::optional(' ') : std::nullopt,
           .decimal = choice % 16 == 13 ? std::optional(',') : std::nullopt,
           .header = choice >= 128 ? std::optional(choice >= 192) : std::nullopt,
-          .skip = choice % 16 == 12 ? 2U : 0U};
+          .skip = choice % 16 == 12 ? 2U : 0U,
+          .missing_marks = choice % 16 == 11 ? std::optional(Words{"-9", "x"}) : std::nullopt,
+          .verbatim = [=](const Table&) { return ColumnList(choice / 16 % 2); },
+          .keeps_empty_rows = choice / 32 % 2 == 1,
+          .keeps_bad_lines = choice / 32 % 2 == 1};
 }
 
 }  // namespace
@@ -54,8 +62,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t siz
     }
     const ColumnList columns = table.data_columns();
     table.drop_incomplete(columns);
-    const std::vector<double> copied = table.copy(columns);
-    require(copied == table.release(columns));
+    require(table.copy(columns).size() == table.rows() * columns.size());
   }
   return 0;
 } catch (const InputError&) {

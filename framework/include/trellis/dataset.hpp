@@ -12,6 +12,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -33,6 +34,15 @@ struct Rows {
   std::vector<double> targets;   ///< [row][target]
   /// Instead of `features`: bytes, each standing for byte / 255.
   std::shared_ptr<const std::uint8_t> bytes;
+  /// Instead of `features`, where datasets pick from one table: gives the features of a row, either
+  /// where they lie or written to `room`. The schema must name them.
+  std::function<const double*(std::size_t row, double* room)> shared_features;
+
+  /// From `features` or `shared_features`. `room` has a place for each.
+  [[nodiscard]] const double* features_of(std::size_t row, std::span<double> room) const {
+    return shared_features ? shared_features(row, room.data())
+                           : features.data() + row * room.size();
+  }
 
   /// Makes room for so many rows of these widths, which spares a large dataset its growing.
   void reserve(std::size_t rows, std::size_t row_features, std::size_t row_targets);
