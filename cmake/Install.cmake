@@ -2,7 +2,8 @@
 include(CMakePackageConfigHelpers)
 
 set(package lib/cmake/Trellis)
-set(plugin_scripts cmake/TrellisPlugin.cmake cmake/Fingerprint.cmake cmake/plugin.map)
+set(plugin_scripts cmake/TrellisPlugin.cmake cmake/Linked.cmake cmake/Fingerprint.cmake
+                   cmake/CompileCommands.cmake cmake/plugin.map)
 set_target_properties(trellis_sdk PROPERTIES EXPORT_NAME sdk)
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
@@ -20,8 +21,8 @@ export(TARGETS trellis trellis_sdk NAMESPACE Trellis:: FILE ${package}/TrellisTa
 function(trellis_install_binary target folder)
   file(RELATIVE_PATH to_sdk ${folder} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
   file(RELATIVE_PATH destination ${PROJECT_BINARY_DIR} ${folder})
-  set_target_properties(${target} PROPERTIES
-    INSTALL_RPATH "$ORIGIN/${to_sdk}" INSTALL_RPATH_USE_LINK_PATH ON)
+  set_property(TARGET ${target} PROPERTY INSTALL_RPATH "$ORIGIN/${to_sdk}")
+  trellis_target_runpath(${target})
   install(TARGETS ${target} ${ARGN} DESTINATION ${destination})
 endfunction()
 

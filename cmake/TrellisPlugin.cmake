@@ -1,5 +1,7 @@
 # trellis_add_plugin, for the built-in plugins and for everyone else's.
+cmake_policy(VERSION 3.25)
 include(CheckCXXSourceRuns)
+include(${CMAKE_CURRENT_LIST_DIR}/Linked.cmake)
 
 if(NOT TRELLIS_CPU_LEVEL)
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
@@ -31,19 +33,35 @@ function(trellis_target_cpu_level target level)
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON POSITION_INDEPENDENT_CODE ON)
 endfunction()
 
+# trellis_target_fingerprint(TARGET LEVEL [SOURCE...]) defines `trellis_fingerprint` in TARGET: a hash
+# of the SOURCEs, or else of all the project's code that goes into it.
 function(trellis_target_fingerprint target level)
-  set(output ${CMAKE_CURRENT_BINARY_DIR}/fingerprints/${target}.cpp)
+  set(stem ${CMAKE_CURRENT_BINARY_DIR}/fingerprints/${target})
   set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/Fingerprint.cmake)
-  add_custom_command(
-    OUTPUT ${output}
-    COMMAND ${CMAKE_COMMAND} "-DSOURCES=${ARGN}" -DOUTPUT=${output} -DLEVEL=${level}
-            "-DROOTS=$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>" -P ${script}
-    DEPENDS ${ARGN} ${script}
-    DEPFILE ${output}.d
-    COMMENT "Fingerprinting ${target}"
-    VERBATIM)
-  target_sources(${target} PRIVATE ${output})
-  set_source_files_properties(${output} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+  set(inputs ${script} ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/CompileCommands.cmake ${stem}.cmake)
+  set(command ${CMAKE_COMMAND} -DMANIFEST=${stem}.cmake -DOUTPUT=${stem}.cpp -DLEVEL=${level})
+  _trellis_describe_links_later(${CMAKE_CURRENT_SOURCE_DIR} ${target} ${stem}.cmake)
+  if(ARGN)
+    add_custom_command(OUTPUT ${stem}.cpp COMMAND ${command} "-DSOURCES=${ARGN}" -P ${script}
+      DEPENDS ${ARGN} ${inputs} ${CMAKE_BINARY_DIR}/compile_commands.json DEPFILE ${stem}.cpp.d
+      COMMENT "Fingerprinting ${target}" VERBATIM)
+    target_sources(${target} PRIVATE ${stem}.cpp)
+    set_source_files_properties(${stem}.cpp PROPERTIES
+      SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
+  else()
+    # As a step of the link, it is taken anew whenever the code changes, and after all is generated.
+    add_custom_command(TARGET ${target} PRE_LINK COMMAND ${command} -DOBJECT=${stem}.o -P ${script}
+                       VERBATIM)
+    target_link_options(${target} PRIVATE ${stem}.o)
+    set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${inputs})
+  endif()
+endfunction()
+
+# Gives a binary one RUNPATH, for the build tree and the install. To change it on installing, CMake
+# would pad it with empty entries, which the loader takes for the working directory.
+function(trellis_target_runpath target)
+  set_target_properties(${target} PROPERTIES
+    BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
 endfunction()
 
 # trellis_add_plugin(NAME SOURCE... [CPU_LEVEL LEVEL]) builds NAME.so.
@@ -52,17 +70,13 @@ function(trellis_add_plugin name)
   if(NOT plugin_CPU_LEVEL)
     set(plugin_CPU_LEVEL ${TRELLIS_CPU_LEVEL})
   endif()
-  set(sources "")
-  foreach(source IN LISTS plugin_UNPARSED_ARGUMENTS)
-    cmake_path(ABSOLUTE_PATH source)
-    list(APPEND sources "${source}")
-  endforeach()
-  add_library(${name} MODULE ${sources})
+  add_library(${name} MODULE ${plugin_UNPARSED_ARGUMENTS})
   set_target_properties(${name} PROPERTIES PREFIX "" DEFINE_SYMBOL "")
   target_link_libraries(${name} PRIVATE Trellis::sdk)
   # With one symbol exported, no library can pick up another's code for a different CPU level.
   target_link_options(${name} PRIVATE LINKER:--as-needed
                       "LINKER:--version-script=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/plugin.map")
   trellis_target_cpu_level(${name} ${plugin_CPU_LEVEL})
-  trellis_target_fingerprint(${name} ${plugin_CPU_LEVEL} ${sources})
+  trellis_target_fingerprint(${name} ${plugin_CPU_LEVEL})
+  trellis_target_runpath(${name})
 endfunction()
