@@ -90,6 +90,7 @@ class LayoutFinder {
     for (const Below& below : below_) {
       layout.is_numeric.push_back(below.is_numeric());
     }
+    layout.missing_marks = format_.missing_marks;
     return layout;
   }
 
@@ -214,9 +215,10 @@ class LayoutFinder {
       return is_ordered && are_far && record.numbers >= 3;
     }
     const auto rest = records_.subspan(index + 1);
-    return is_ordered && (are_far || (are_whole_outside && record.numbers >= 2) ||
-                          (is_evenly_spaced(record) && rest.size() >= 2 &&
-                           std::ranges::none_of(rest, is_evenly_spaced)));
+    return is_ordered &&
+           ((record.numbers >= 2 ? are_far || are_whole_outside : are_far && are_whole_outside) ||
+            (is_evenly_spaced(record) && rest.size() >= 2 &&
+             std::ranges::none_of(rest, is_evenly_spaced)));
   }
 
   [[nodiscard]] bool is_header(std::size_t index) const {
@@ -314,6 +316,43 @@ class LayoutFinder {
 };
 
 }  // namespace
+
+bool TableLayout::is_full_row(std::span<const std::string> cells) const {
+  const auto is_filled = [](const std::string& cell) { return !cell.empty(); };
+  if (cells.size() < width || std::ranges::any_of(cells.subspan(width), is_filled) ||
+      (width > 1 && std::ranges::none_of(cells.subspan(1), is_filled)) ||
+      (delimiter.least_spaces > 0 && is_numeric[0] && cells[0] == "#")) {
+    return false;
+  }
+  bool has_misfit = false;
+  for (std::size_t column = 0; column < width; ++column) {
+    const std::string_view cell = trim_spaces(std::string_view(cells[column]).substr(column == 0));
+    if (spells_number(cell)) {
+      return true;
+    }
+    has_misfit |= is_numeric[column] && !marks_missing(cell, missing_marks);
+  }
+  return !has_misfit;
+}
+
+bool TableLayout::hides_rows(std::string_view text, std::size_t row_numbers) const {
+  const std::string ends{delimiter.character, '\r', '\n'};
+  std::size_t line_ends = 0;
+  std::size_t cells = 0;
+  std::size_t numbers = 0;
+  for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
+    end = std::min(text.find_first_of(ends, start), text.size());
+    const std::string_view cell = trim_spaces(text.substr(start, end - start));
+    const bool ends_line = end < text.size() && text[end] != ends[0];
+    const bool is_blank_line = cell.empty() && ends_line && start > 0 && text[start - 1] != ends[0];
+    if (!is_blank_line) {
+      ++cells;
+      line_ends += ends_line ? 1 : 0;
+      numbers += spells_number(cell) || marks_missing(cell, missing_marks) ? 1 : 0;
+    }
+  }
+  return cells >= line_ends * width && numbers >= line_ends * row_numbers;
+}
 
 TableLayout find_layout(std::string_view sample, const TableFormat& format, const UserFile& file) {
   refuse_other_text_formats(sample, format, file);

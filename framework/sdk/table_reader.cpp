@@ -142,7 +142,7 @@ class Table::Reader final : public RecordParser {
   }
 
   void end_record() override {
-    if (kind_ == Record::remark && is_full_row(held_cells_)) {
+    if (kind_ == Record::remark && layout_.is_full_row(held_cells_)) {
       kind_ = Record::row;
       for (std::size_t column = 0; column < held_cells_.size(); ++column) {
         read_cell(held_cells_[column], column);
@@ -167,7 +167,9 @@ class Table::Reader final : public RecordParser {
       table_.bad_lines_.push_back(
           {line(), fmt::format("this line has {}, but the table has {}",
                                counted(cells_in_record_, "cell"), counted(row_.size(), "column"))});
-    } else if (is_filled_ && further_lines() > 0 && hides_rows(joined_cell_)) {
+    } else if (is_filled_ && further_lines() > 0 &&
+               layout_.hides_rows(joined_cell_,
+                                  std::ranges::count(row_, CellKind::number, cell_kind))) {
       table_.bad_lines_.push_back(
           {line(), fmt::format("a stray quote makes one cell of the rows from here to line {}",
                                line() + further_lines())});
@@ -205,49 +207,6 @@ class Table::Reader final : public RecordParser {
     for (const std::size_t column : verbatim_) {
       table_.columns_[column].row_texts.push_back(row_texts_[column]);
     }
-  }
-
-  /// Prose may have as many commas as a row, but it has no numbers where the rows have them.
-  [[nodiscard]] bool is_full_row(std::span<const std::string> cells) const {
-    const auto is_filled = [](const std::string& cell) { return !cell.empty(); };
-    const std::size_t width = row_.size();
-    if (cells.size() < width || std::ranges::any_of(cells.subspan(width), is_filled) ||
-        (width > 1 && std::ranges::none_of(cells.subspan(1), is_filled)) ||
-        (layout_.delimiter.least_spaces > 0 && layout_.is_numeric[0] && cells[0] == "#")) {
-      return false;
-    }
-    bool has_misfit = false;
-    for (std::size_t column = 0; column < width; ++column) {
-      const std::string_view cell =
-          trim_spaces(std::string_view(cells[column]).substr(column == 0));
-      if (spells_number(cell)) {
-        return true;
-      }
-      has_misfit |= layout_.is_numeric[column] && !marks_missing(cell, format_.missing_marks);
-    }
-    return !has_misfit;
-  }
-
-  /// Whether a cell of several lines has the cells and the numbers of a row for each line end.
-  [[nodiscard]] bool hides_rows(std::string_view text) const {
-    const std::string ends{layout_.delimiter.character, '\r', '\n'};
-    std::size_t line_ends = 0;
-    std::size_t cells = 0;
-    std::size_t numbers = 0;
-    for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
-      end = std::min(text.find_first_of(ends, start), text.size());
-      const std::string_view cell = trim_spaces(text.substr(start, end - start));
-      const bool ends_line = end < text.size() && text[end] != ends[0];
-      const bool is_blank_line =
-          cell.empty() && ends_line && start > 0 && text[start - 1] != ends[0];
-      if (!is_blank_line) {
-        ++cells;
-        line_ends += ends_line ? 1 : 0;
-        numbers += spells_number(cell) || marks_missing(cell, format_.missing_marks) ? 1 : 0;
-      }
-    }
-    return cells >= line_ends * row_.size() &&
-           numbers >= line_ends * std::ranges::count(row_, CellKind::number, cell_kind);
   }
 
   /// `None` was read as a word, and stays one among words. Elsewhere it marks a missing cell.

@@ -27,7 +27,8 @@ std::optional<std::string> tsplib_text(const UserFile& file, const Settings& set
 
 class CityTable {
  public:
-  explicit CityTable(const Settings& settings) : settings_(settings), table_(settings, "path") {
+  explicit CityTable(const Settings& settings)
+      : settings_(settings), table_(settings, "path", true) {
     for (const std::size_t column : table_.data_columns()) {
       const TableColumn& about = table_.columns()[column];
       has_names_ = has_names_ || about.words > about.numbers;
@@ -40,6 +41,11 @@ class CityTable {
   [[nodiscard]] const Words& notes() const { return table_.notes(); }
 
   [[nodiscard]] CityMap map() const {
+    if (!table_.bad_lines().empty()) {
+      ColumnList columns;
+      Problems().check([&] { columns = coordinate_columns(); });  // Bad lines may be the cause.
+      table_.require_complete_numbers(columns);
+    }
     CityMap map(table_.rows(), table_.file());
     if (is_matrix()) {
       map.distances = table_.complete_numbers(numeric_);

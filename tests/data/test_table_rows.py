@@ -96,6 +96,7 @@ def test_every_dataset_counts_them(datasets):
     path = datasets.write("t.csv", lines("x,y", "1,0", "# a remark", "0,1", "1,1"))
     for data in (
         datasets("pairs", path=path),
+        datasets("cities", path=path),
         datasets("function", formula="x * y", nodes=path),
         datasets.table(lines("x,y", "1,2.5"), test_path=path),
     ):
@@ -123,6 +124,7 @@ def test_numbers_that_could_be_names_are_not_taken_for_a_row(datasets, rows):
     [
         ["c,0.3,0.1", "a,0.1,0.2", "b,0.4,0.5", "a,0.2,0.1"],
         ["a,1,1.5", "b,2,2.5", "c,3,3.5"],
+        ["China,1400", "Peru,33", "Chile,19"],
         ["a,1,2,3", "b,4,5,6", "c,7,8,9"],
         ["a,400,410", "b,0.4,0.5", "a,0.2,0.1"],
     ],
@@ -215,6 +217,8 @@ def test_all_problems_are_listed_at_once(datasets):
     ):
         assert cause in message
     message = datasets.refusal("pairs", path=datasets.write("t.csv", "a,y\n1,1\nx,2\n3,\n4\n5,5\n"))
+    assert all(f"line {line}" in message for line in (3, 4, 5))
+    message = datasets.refusal("cities", path="t.csv")
     assert all(f"line {line}" in message for line in (3, 4, 5))
     message = datasets.refused_table("a,y\n1,1\n", target="z", ignore="b")
     assert "no column 'z'" in message and "no column 'b'" in message
