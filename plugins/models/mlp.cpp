@@ -5,6 +5,7 @@
 #include <trellis/interface/activation.hpp>
 #include <trellis/model.hpp>
 
+#include "logits.hpp"
 #include "mlp_funnel.hpp"
 #include "mlp_shape.hpp"
 
@@ -45,6 +46,7 @@ class Mlp final : public SupervisedModel<T>, public Jacobians<T>, public LinearO
         flat = fmt::format("the activation {} has no gradient", problem.settings.text(key));
       }
     }
+    logits::check_not_squashed(problem, "output_activation");
     const std::string not_squares = obstacle_to_least_squares(problem);
     const bool is_linear = problem.chosen<ActivationPlugin>("output_activation").is_identity;
     plan.offers.push_back({std::string(Gradients<T>::offer_name), flat});
