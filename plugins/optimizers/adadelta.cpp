@@ -9,7 +9,7 @@ struct Adadelta {
   static constexpr auto help = "Scales the gradient by the running size of the steps over its own";
   static inline const std::tuple parameters{
       moments::lr(1), Real{"rho", 0.9, "Decay of both mean squares", zero_to_one},
-      Real{"eps", 1e-6, "Added to both mean squares", non_negative}};
+      Real{"eps", 1e-6, "Added to both mean squares", positive}};
   static constexpr std::size_t weight_state = 2;
 
   void operator()(auto& step, auto lr, auto rho, auto eps) const {

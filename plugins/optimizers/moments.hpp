@@ -13,7 +13,7 @@ inline trellis::Real beta2() {
   return {"beta2", 0.999, "Decay of the mean square", trellis::below_one};
 }
 inline trellis::Real eps(double size = 1e-8) {
-  return {"eps", size, "Added to the divisor", trellis::non_negative};
+  return {"eps", size, "Added to the divisor", trellis::positive};
 }
 inline trellis::Flag amsgrad() {
   return {"amsgrad", false, "Divide by the largest mean square so far"};

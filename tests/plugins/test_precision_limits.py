@@ -33,6 +33,27 @@ def test_only_the_precision_that_cannot_hold_it_is_refused(trellis, assignments,
     trellis.run(XOR, *both, *options('experiment.exclude=experiment.precision == "float32"'))
 
 
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "adadelta",
+        "adagrad",
+        "adam",
+        "adamax",
+        "adamw",
+        "muon",
+        "nadam",
+        "radam",
+        "rmsprop",
+        "schedule_free_adamw",
+    ],
+)
+def test_no_rule_takes_an_eps_of_zero(trellis, rule):
+    for eps, reason in [(0, "above 0"), (1e-39, "is 0 in float32")]:
+        chosen = [f"optimizer.type={rule}", f"optimizer.eps={eps}", "experiment.precision=float32"]
+        assert reason in trellis.refusal(XOR, *options(*chosen))
+
+
 def test_a_denormal_number_is_zero_in_float64_too(trellis):
     tiny = options("optimizer.clip_norm=1e-310", "experiment.precision=float64")
     assert "is 0 in float64" in trellis.refusal(XOR, *tiny)
