@@ -1,5 +1,9 @@
 """A run's bits depend on nothing but its parameters, its seed and its data."""
 
+import re
+import subprocess
+from pathlib import Path
+
 import numpy as np
 import pytest
 from conftest import BUILD, ROOT
@@ -146,26 +150,39 @@ def test_a_large_run_has_the_same_bits_on_several_cores(trellis, grid):
     assert runs[0].attribute("digest") == runs[1].attribute("digest")
 
 
-needs_narrow_build = pytest.mark.skipif(
-    not (BUILD / "lib/trellis/plugins/fma128").is_dir(), reason="the 128-bit plugins are not built"
-)
+PLUGINS = BUILD / "lib/trellis/plugins"
+REGISTERS = {"avx512": "zmm", "avx2": "ymm", "fma128": "xmm"}
+BUILT = [level for level in REGISTERS if (PLUGINS / level).is_dir()]
+HAS_AVX512 = "avx512bw" in Path("/proc/cpuinfo").read_text()
+RUNNABLE = [level for level in BUILT if level != "avx512" or HAS_AVX512]
+
+needs_two_levels = pytest.mark.skipif(len(RUNNABLE) < 2, reason="only one CPU level is built")
 
 
-def digests_by_vector_width(trellis, *arguments):
-    levels = ({}, {"TRELLIS_CPU_LEVEL": "fma128"})
-    return {trellis.run(*arguments, env=level).attribute("digest") for level in levels}
+@pytest.mark.parametrize("library", ["libtrellis_kernels.so", "optimizer/sgd.so"])
+@pytest.mark.parametrize("level", BUILT)
+def test_multiply_adds_are_fused_in_both_precisions(level, library):
+    """From the machine code, so that a level is tested also where the CPU cannot run it."""
+    code = subprocess.check_output(["objdump", "-d", PLUGINS / level / library], text=True)
+    fused = re.findall(rf"\svfn?m(?:add|sub)\d+(p[sd]) .*%{REGISTERS[level]}", code)
+    assert set(fused) == {"ps", "pd"}
 
 
-@needs_narrow_build
+def digests_of_levels(trellis, *arguments):
+    results = [trellis.run(*arguments, env={"TRELLIS_CPU_LEVEL": level}) for level in RUNNABLE]
+    return {each.attribute("digest") for each in results}
+
+
+@needs_two_levels
 def test_vector_width_changes_nothing(trellis, grid):
-    assert len(digests_by_vector_width(trellis, grid)) == 1
+    assert len(digests_of_levels(trellis, grid)) == 1
 
 
-@needs_narrow_build
-@pytest.mark.parametrize("grid", sorted(ROOT.glob("bench/grids/*.ini")), ids=lambda path: path.stem)
-def test_vector_width_changes_nothing_in_any_family(trellis, grid):
+@needs_two_levels
+@pytest.mark.parametrize("path", sorted(ROOT.glob("bench/grids/*.ini")), ids=lambda path: path.stem)
+def test_vector_width_changes_nothing_in_any_family(trellis, path):
     options = ("--set=experiment.seeds=1..9", "--set=experiment.precision=float32,float64")
-    assert len(digests_by_vector_width(trellis, grid, *options)) == 1
+    assert len(digests_of_levels(trellis, path, *options)) == 1
 
 
 def test_repacked_runs_have_the_bits_of_lone_ones(trellis):
