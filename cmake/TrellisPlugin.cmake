@@ -73,6 +73,10 @@ function(trellis_add_plugin name)
   add_library(${name} MODULE ${plugin_UNPARSED_ARGUMENTS})
   set_target_properties(${name} PROPERTIES PREFIX "" DEFINE_SYMBOL "")
   target_link_libraries(${name} PRIVATE Trellis::sdk)
+  if(NOT TARGET trellis_sdk) # a formula is compiled for many number types, and each repeats its error
+    target_compile_options(${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fmax-errors=1>
+                           $<$<CXX_COMPILER_ID:Clang>:-ferror-limit=1>)
+  endif()
   # With one symbol exported, no library can pick up another's code for a different CPU level.
   target_link_options(${name} PRIVATE LINKER:--as-needed
                       "LINKER:--version-script=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/plugin.map")

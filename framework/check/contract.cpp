@@ -24,6 +24,7 @@ const std::vector<Check>& checks_after_training() {
   static const std::vector<Check> checks{
       {"slopes", check::check_slopes, {activation}},
       {"gradient", check::check_gradient, {activation, loss, model}},
+      {"reach", check::check_reach, {optimizer}},
       {"extreme inputs", check::check_extreme_inputs, {activation}},
       {"extreme weights", check::check_extreme_training, {loss, model, optimizer}},
       {"reset",

@@ -203,7 +203,8 @@ Finding check_gradient(const Stage& stage) {
   }
 
   Differences differences;
-  const Batch rows{.count = probe.pack().train_rows()};
+  // A step's own number fixes its dropout masks, so that every pass is of the same function.
+  const Batch rows{.count = probe.pack().train_rows(), .step = 1};
   compare_by_weights(
       weights.data(), plan.weights, 1, "loss's derivative",
       [&](double* loss, double* gradient) {

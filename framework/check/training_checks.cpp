@@ -12,6 +12,7 @@
 #include <trellis/interface/pack.hpp>
 
 #include "check/difference.hpp"
+#include "engine/method.hpp"
 
 namespace trellis::check {
 namespace {
@@ -113,6 +114,24 @@ Finding check_extreme_training(const Stage& stage) {
     return {Verdict::skipped, "no extreme experiment accepts it"};
   }
   return {Verdict::holds, fmt::format("finite with {}", fmt::join(survived, " and "))};
+}
+
+Finding check_reach(const Stage& stage) {
+  const auto trial = stage.trial({"experiment.precision=float64"});
+  if (!trial->grid.settings(0).has("train.batch")) {
+    return {Verdict::skipped, "it is no gradient rule"};
+  }
+  const Record last = trial->train({0})[0];
+  const Record first =
+      stage.trial({"experiment.precision=float64", "train.epochs=0"})->train({0})[0];
+  for (const WeightTensor& tensor : trial->plan.cells()[0].method->model.tensors) {
+    for (std::size_t at = tensor.offset; at < tensor.offset + tensor.size; ++at) {
+      if (at < last.weights.size() && last.weights[at] == first.weights.at(at)) {
+        return {Verdict::broken, fmt::format("a weight of {} never moves", tensor.name)};
+      }
+    }
+  }
+  return {Verdict::holds, "it moves every weight"};
 }
 
 Finding check_reset(const Stage& stage) {

@@ -9,6 +9,8 @@ namespace trellis::check {
 Finding check_training(const Stage& stage);
 /// Likewise in each experiment of `share/trellis/checks/extreme` that accepts the plugin.
 Finding check_extreme_training(const Stage& stage);
+/// A gradient rule changes every weight.
+Finding check_reach(const Stage& stage);
 /// Training again in one process gives the same bits.
 Finding check_reset(const Stage& stage);
 /// A run has the same bits alone as among runs with other seeds and parameters.

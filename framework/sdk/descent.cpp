@@ -18,6 +18,21 @@ Parameters descent_parameters() {
   };
 }
 
+std::vector<Layer> covering_layers(const ModelPlan& model) {
+  std::vector<Layer> layers;
+  const auto cover_until = [&](std::size_t end) {
+    if (const std::size_t first = layers.empty() ? 0 : layers.back().end(); first < end) {
+      layers.push_back({.offset = first, .outputs = end - first, .has_bias = true});
+    }
+  };
+  for (const Layer& layer : model.layers) {
+    cover_until(layer.offset);
+    layers.push_back(layer);
+  }
+  cover_until(model.weights);
+  return layers;
+}
+
 std::size_t batch_rows(const Problem& problem) {
   const auto rows = static_cast<double>(problem.train_rows());
   return static_cast<std::size_t>(std::min(rows, problem.settings.real_or("train.batch", rows)));

@@ -79,13 +79,16 @@ bool Parameter::is_numeric() const {
 }
 
 Real::Real(std::string key, std::optional<double> value, std::string about, Range valid)
-    : Parameter(declared(std::move(key), Type::real, spelled(value), std::move(about), valid)) {}
+    : TypedParameter(
+          declared(std::move(key), Type::real, spelled(value), std::move(about), valid)) {}
 
 Integer::Integer(std::string key, std::optional<double> value, std::string about, Range valid)
-    : Parameter(declared(std::move(key), Type::integer, spelled(value), std::move(about), valid)) {}
+    : TypedParameter(
+          declared(std::move(key), Type::integer, spelled(value), std::move(about), valid)) {}
 
 Flag::Flag(std::string key, bool value, std::string about)
-    : Parameter(declared(std::move(key), Type::flag, value ? "true" : "false", std::move(about))) {}
+    : TypedParameter(
+          declared(std::move(key), Type::flag, value ? "true" : "false", std::move(about))) {}
 
 Choice::Choice(std::string key, Words choices, std::string about)
     : Parameter(declared(std::move(key), Type::choice, no_default, std::move(about))

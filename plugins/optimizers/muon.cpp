@@ -33,7 +33,7 @@ struct Muon {
     std::size_t most = 0;
     for (const Layer& layer : layers) {
       const auto [columns, rows] = std::minmax(layer.inputs, layer.outputs);
-      most = std::max(most, columns == 1
+      most = std::max(most, columns <= 1
                                 ? 0
                                 : 2 * (tiles::room(rows, columns) + tiles::room(columns, columns)));
     }
@@ -46,19 +46,16 @@ struct Muon {
     const moments::AdamStep<V> adam(step.state, lr, 0.9, 0.999, 1e-8);
     const V ahead = nesterov ? momentum : 1;
     const V kept = 1 - lr * decay;
-    std::size_t done = 0;
-    for (std::size_t index = 0;; ++index) {
-      const bool is_past_layers = index == step.layers.size();
-      const std::size_t end = is_past_layers ? step.weight_count : step.layers[index].offset;
-      step.update({done, end - done}, [=](V& w, V g, V& m, V& v) {
-        adam.observe(g, m, v);
-        w = adam.moved(w, m, v);
-      });
-      if (is_past_layers) {
-        return;
+    for (const Layer& layer : step.layers) {
+      step.update({layer.bias_offset(), layer.end() - layer.bias_offset()},
+                  [=](V& w, V g, V& m, V& v) {
+                    adam.observe(g, m, v);
+                    w = adam.moved(w, m, v);
+                  });
+      if (layer.inputs == 0) {
+        continue;
       }
       // A matrix has no mean square, so X takes its place.
-      const Layer& layer = step.layers[index];
       const WeightRange matrix{layer.offset, layer.inputs * layer.outputs};
       step.update(matrix, [=](V& /*w*/, V g, V& m, V& x) {
         moments::average(m, momentum, g);
@@ -74,7 +71,6 @@ struct Muon {
       }
       const V rate = lr * scale * shape_factor(layer, adjustment == "original");
       step.update(matrix, [=](V& w, V /*g*/, V& /*m*/, V& x) { w = fma(-rate, x, kept * w); });
-      done = layer.bias_offset();
     }
   }
 

@@ -6,7 +6,7 @@ using namespace trellis;
 struct ExponentialSchedule {
   static constexpr auto help = "Multiplies the rate by `gamma` after every epoch";
   static inline const std::tuple parameters{
-      required(Real{"gamma", no_default, "The factor", positive})};
+      Real{"gamma", no_default, "The factor", positive}.required()};
 
   auto operator()(auto lr, auto epoch, auto /*epochs*/, auto gamma) const {
     return lr * pow(gamma, epoch);

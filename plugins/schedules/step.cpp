@@ -6,7 +6,7 @@ using namespace trellis;
 struct StepSchedule {
   static constexpr auto help = "Multiplies the rate by `gamma` every `step_size` epochs";
   static inline const std::tuple parameters{
-      required(Integer{"step_size", no_default, "Epochs between changes", at_least_one}),
+      Integer{"step_size", no_default, "Epochs between changes", at_least_one}.required(),
       Real{"gamma", 0.1, "The factor", positive}};
 
   auto operator()(auto lr, auto epoch, auto /*epochs*/, std::int64_t step_size, auto gamma) const {

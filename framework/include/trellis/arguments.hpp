@@ -50,13 +50,6 @@ struct Argument<T, Real> {
   Buffer<T> values;
 };
 
-/// `Parameter::required` for a formula's tuple, in which a parameter must keep its type.
-template <class Declared>
-Declared required(Declared parameter) {
-  parameter.is_required = true;
-  return parameter;
-}
-
 template <class Author>
 const auto& declared_tuple() {
   static constexpr std::tuple<> none;

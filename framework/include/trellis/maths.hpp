@@ -191,4 +191,29 @@ Dual<V> pow(const Dual<V>& x, const Dual<V>& y) {
   return {pow(x.value, y.value), pow(x, y.value).slope + pow(x.value, y).slope};
 }
 
+template <bool IsMade>
+struct StdMistake {
+  static_assert(!IsMade, "a formula has its own functions, so drop `std::` and write exp(x)");
+};
+template <class X>
+auto refuse_std(const X& x) {
+  StdMistake<Varying<X>>{};
+  return x;
+}
+
 }  // namespace trellis
+
+// These only turn hundreds of lines of errors into one. Every valid call has a better match.
+#define TRELLIS_REFUSE(name) \
+  auto name(const trellis::Varying auto& x, ...) { return trellis::refuse_std(x); }
+namespace std {
+// clang-format off
+TRELLIS_REFUSE(abs) TRELLIS_REFUSE(fabs) TRELLIS_REFUSE(sqrt) TRELLIS_REFUSE(pow) TRELLIS_REFUSE(fma)
+TRELLIS_REFUSE(exp) TRELLIS_REFUSE(expm1) TRELLIS_REFUSE(log) TRELLIS_REFUSE(log1p) TRELLIS_REFUSE(erf)
+TRELLIS_REFUSE(tanh) TRELLIS_REFUSE(sin) TRELLIS_REFUSE(cos) TRELLIS_REFUSE(floor) TRELLIS_REFUSE(clamp)
+TRELLIS_REFUSE(min) TRELLIS_REFUSE(max) TRELLIS_REFUSE(fmin) TRELLIS_REFUSE(fmax)
+auto min(long double /*limit*/, const trellis::Varying auto& x) { return trellis::refuse_std(x); }
+auto max(long double /*limit*/, const trellis::Varying auto& x) { return trellis::refuse_std(x); }
+// clang-format on
+}  // namespace std
+#undef TRELLIS_REFUSE

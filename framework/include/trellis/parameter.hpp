@@ -95,13 +95,26 @@ using Parameters = std::vector<Parameter>;
 using Words = std::vector<std::string>;
 inline constexpr std::nullopt_t no_default = std::nullopt;
 
-struct Real : Parameter {
+/// A formula receives these three by their types, so their modifiers keep them.
+template <class Self>
+struct TypedParameter : Parameter {
+  explicit TypedParameter(Parameter declared) : Parameter(std::move(declared)) {}
+
+  [[nodiscard]] Self required() const { return Self(Parameter::required()); }
+  [[nodiscard]] Self when(std::string sibling, Words accepted) const {
+    return Self(Parameter::when(std::move(sibling), std::move(accepted)));
+  }
+};
+struct Real : TypedParameter<Real> {
+  using TypedParameter::TypedParameter;
   Real(std::string key, std::optional<double> value, std::string about, Range valid = {});
 };
-struct Integer : Parameter {
+struct Integer : TypedParameter<Integer> {
+  using TypedParameter::TypedParameter;
   Integer(std::string key, std::optional<double> value, std::string about, Range valid = {});
 };
-struct Flag : Parameter {
+struct Flag : TypedParameter<Flag> {
+  using TypedParameter::TypedParameter;
   Flag(std::string key, bool value, std::string about);
 };
 /// The first of `choices` is the default.

@@ -85,7 +85,7 @@ class Rule final : public Descent<T> {
 
   static std::size_t scratch_size(const ModelPlan& model) {
     if constexpr (requires { Author::scratch(model.layers); }) {
-      return Author::scratch(model.layers);
+      return Author::scratch(covering_layers(model));
     } else {
       return 0;
     }
@@ -94,6 +94,7 @@ class Rule final : public Descent<T> {
   Rule(const TrainingPack<T>& pack, Arguments<T, Author> arguments)
       : Descent<T>(pack, traits, arguments.find("weight_decay") == nullptr),
         arguments_(std::move(arguments)),
+        layers_(covering_layers(*pack.plan)),
         scratch_(scratch_size(*pack.plan) * pack.width()) {
     if (Buffer<T>* rates = arguments_.find("lr")) {
       this->schedule(*rates);
@@ -112,7 +113,8 @@ class Rule final : public Descent<T> {
     for_each_group<T>(this->width_, [&](const LaneGroup<T>& group) {
       Step<T, traits.weight_state, traits.run_state> step{.number = number,
                                                           .loss = group.load(this->loss_.data()),
-                                                          .layers = model.layers,
+                                                          .layers = layers_,
+                                                          .tensors = model.tensors,
                                                           .group = group,
                                                           .weight_count = model.weights,
                                                           .weights = state.weights,
@@ -154,6 +156,7 @@ class Rule final : public Descent<T> {
   }
 
   Arguments<T, Author> arguments_;
+  std::vector<Layer> layers_;
   Buffer<T> scratch_;
 };
 

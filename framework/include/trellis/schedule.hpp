@@ -14,7 +14,7 @@ class FormulaSchedule final : public Schedule<T> {
   explicit FormulaSchedule(const Pack<T>& pack)
       : width_(pack.width()),
         warmup_(pack.settings.integer("warmup")),
-        lr_(pack.per_lane("optimizer.lr")),
+        lr_(pack.per_lane(rate_key(pack.settings))),
         epochs_(pack.per_lane("train.epochs")),
         arguments_(pack) {}
 
@@ -33,6 +33,12 @@ class FormulaSchedule final : public Schedule<T> {
   }
 
  private:
+  /// The `lr` beside the key that chose the schedule: `optimizer.inner.lr` in a wrapped rule.
+  static std::string rate_key(const Settings& settings) {
+    const std::string scope = settings.key("");
+    return scope.substr(0, scope.rfind('.', scope.size() - 2)) + ".lr";
+  }
+
   std::size_t width_;
   std::int64_t warmup_;
   Buffer<T> lr_;

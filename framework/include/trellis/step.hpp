@@ -30,7 +30,10 @@ struct Step {
   std::array<V, RunState> state;
   /// The loss of this step's batch.
   V loss;
+  /// Each of these two covers every weight. Those outside the model's matrices come as a layer
+  /// that has no inputs, and so only a bias.
   std::span<const Layer> layers;
+  std::span<const WeightTensor> tensors;
 
   /// Changes every weight and its state.
   template <class Change>
@@ -107,6 +110,11 @@ struct Step {
 
   template <std::size_t>
   using Reference = V&;
+  /// Only a copy or a constant can be made of a temporary. A gradient's copy is free to change.
+  template <class Function, std::size_t At, std::size_t... Place>
+  using Taken = std::conditional_t<
+      At != 1 && std::is_invocable_v<Function&, std::conditional_t<Place == At, V, V&>...>, const V,
+      V>;
 
   void draw(T* drawn, std::size_t count) {
     constexpr unsigned draw_bits = 16;
@@ -129,6 +137,17 @@ struct Step {
     second = radius * sin(angle);
   }
 
+  /// Compiles a generic `Function` with `const` on the weight and the state that it takes by value.
+  /// It may then read them, but changing one is a CopyMistake.
+  template <class Function, std::size_t... Place>
+  static void refuse_changed_copies() {
+    if constexpr (requires(Function function, Reference<Place>... numbers) {
+                    function.template operator()<Taken<Function, Place, Place...>...>(numbers...);
+                  }) {
+      std::ignore = &Function::template operator()<Taken<Function, Place, Place...>...>;
+    }
+  }
+
   /// Calls `use` with the weights, the gradient, and as many state arrays as `Function` takes.
   template <class Function, class Use>
   TRELLIS_INLINE V with_arrays(WeightRange range, Use use) const {
@@ -137,6 +156,7 @@ struct Step {
   template <class Function, class Use, std::size_t... Index>
   TRELLIS_INLINE V with_arrays(WeightRange range, Use use, std::index_sequence<Index...>) const {
     if constexpr (std::is_invocable_v<Function&, V&, V&, Reference<Index>...>) {
+      refuse_changed_copies<Function, 0, 1, (Index + 2)...>();
       const std::size_t width = group.width();
       return use(weights + range.first * width, gradient + range.first * width,
                  weight_state + (Index * padded(weight_count) + range.first) * width...);

@@ -20,6 +20,8 @@ struct RuleTraits {
 
 /// `train.epochs`, batches, and what combines with any rule: schedule, clipping and decay.
 Parameters descent_parameters();
+/// The model's layers, and one without inputs for each stretch of weights outside them.
+std::vector<Layer> covering_layers(const ModelPlan& model);
 /// The rows of a batch.
 std::size_t batch_rows(const Problem& problem);
 OptimizerPlan descent_plan(const Problem& problem, const ModelPlan& model, const RuleTraits& rule);

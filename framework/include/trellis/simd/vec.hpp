@@ -23,7 +23,7 @@
 namespace trellis {
 
 #ifdef TRELLIS_128_BIT_VECTORS
-using Architecture = xsimd::fma3<xsimd::sse4_2>;
+using Architecture = xsimd::sse4_2;
 #else
 using Architecture = xsimd::default_arch;
 #endif
@@ -68,6 +68,20 @@ TRELLIS_INLINE Result each_register(Operation operation, const Operands&... oper
 template <class T, std::size_t Registers>
 struct Vec;
 
+/// Mistakes in a formula. A class is made once, so each is reported once for all number types.
+template <bool IsMade>
+struct BranchMistake : std::true_type {
+  static_assert(!IsMade,
+                "a formula cannot branch on a number, as `if`, `?:` and std::max do, so write "
+                "select(condition, yes, no)");
+};
+template <bool IsMade>
+struct CopyMistake {
+  static_assert(!IsMade,
+                "this changes a copy or a constant, so take the weight and its state by reference, "
+                "as in [=](auto& w, auto g, auto& m)");
+};
+
 /// The result of comparing vectors. Use it with `select`, `&&`, `||` and `!`.
 template <class T, std::size_t Registers = 1>
 struct Mask {
@@ -76,6 +90,9 @@ struct Mask {
     decltype(Native<T>{} < Native<T>{}) holds;
   };
   std::array<Part, Registers> registers;
+
+  // Unlike a body, `noexcept` is worked out at once, so that this error comes first.
+  explicit operator bool() const noexcept(BranchMistake<(Registers > 0)>::value) { return false; }
 
   friend Mask operator&&(const Mask& a, const Mask& b) {
     return each_register<Mask>([](auto x, auto y) { return Part{x.holds & y.holds}; }, a, b);
@@ -211,10 +228,16 @@ struct Vec {
   Vec& operator-=(const Vec& other) { return *this = *this - other; }
   Vec& operator*=(const Vec& other) { return *this = *this * other; }
   Vec& operator/=(const Vec& other) { return *this = *this / other; }
+  void operator=(const Vec& /*other*/) const { CopyMistake<(Registers > 0)>{}; }
+  void operator+=(const Vec& other) const { *this = other; }
+  void operator-=(const Vec& other) const { *this = other; }
+  void operator*=(const Vec& other) const { *this = other; }
+  void operator/=(const Vec& other) const { *this = other; }
 
   /// a b + c, rounded once.
   friend Vec fma(const Vec& a, const Vec& b, const Vec& c) {
-    return each_register<Vec>([](auto x, auto y, auto z) { return exact::fma(x, y, z); }, a, b, c);
+    return each_register<Vec>(
+        [](auto x, auto y, auto z) { return exact::fma(x.data, y.data, z.data); }, a, b, c);
   }
   friend Vec sqrt(const Vec& a) {
     return each_register<Vec>([](auto x) { return exact::sqrt(x); }, a);

@@ -1,0 +1,106 @@
+"""Each likely mistake of a plugin's author gives a first error of one plain sentence."""
+
+import os
+import re
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from conftest import ROOT
+
+ACTIVATION = """
+struct Mine {
+  static inline const std::tuple parameters{Real{"beta", 1, "Steepness"}};
+  auto operator()(auto x, auto beta) const { return x * sigmoid(beta * x); }
+  auto derivative(auto x, auto y, auto beta) const { return sigmoid(beta * x) * (1 - y) + y; }
+};
+TRELLIS_ACTIVATION(Mine, "mine")
+"""
+RULE = """
+struct Mine {
+  static inline const std::tuple parameters{Real{"lr", 1, "Rate"}, Real{"beta", 0.9, "Momentum"}};
+  static constexpr std::size_t weight_state = 1;
+  static constexpr std::size_t run_state = 1;
+  static void check(const Settings& settings) { if (settings.flag("x")) throw InputError("x"); }
+  void start(auto& first, auto, auto) const { first.state[0] = 1; }
+  void after_epoch(auto& epoch, auto, auto beta) const { epoch.state[0] *= beta; }
+  void operator()(auto& step, auto lr, auto beta) const {
+    auto& [scale] = step.state;
+    scale = sqrt(step.sum([](auto, auto slope) { return slope * slope; }));
+    step.update([=](auto& w, auto g, auto& m) {
+      m = beta * m + (1 - beta) * g;
+      w -= lr * sign(m);
+    });
+  }
+};
+TRELLIS_RULE(Mine, "mine")
+"""
+VALUE = "return x * sigmoid(beta * x);"
+
+# Per mistake: the sound source, what is changed in it and to what, and words of the error.
+MISTAKES = {
+    "if": (ACTIVATION, VALUE, "if (x > 0) return x; return beta * x;", "select("),
+    "conditional": (ACTIVATION, VALUE, "return x > 0 ? x : beta * x;", "select("),
+    "if in a rule": (RULE, "w -= lr", "if (g != 0) w -= lr", "select("),
+    "std::exp": (ACTIVATION, VALUE, "return x / (1 + std::exp(-beta * x));", "drop `std::`"),
+    "std::max": (ACTIVATION, VALUE, "return std::max(x, 0.0);", "drop `std::`"),
+    "std::min": (ACTIVATION, VALUE, "return std::min(0.0, x);", "drop `std::`"),
+    "std::sqrt in a rule": (RULE, "sign(m)", "g / std::sqrt(m)", "drop `std::`"),
+    "state by value": (RULE, "auto& m", "auto m", "by reference"),
+    "weight by value": (RULE, "auto& w", "auto w", "by reference"),
+}
+# Near misses, which must still compile.
+SOUND = {
+    "activation": ACTIVATION,
+    "rule": RULE,
+    "state that is only read": RULE.replace(
+        "w -= lr * sign(m);",
+        "}); step.update([=](auto& w, auto g, auto m) { auto t = m; t += g *= 2; w -= lr * t;",
+    ),
+    "forwarding references": RULE.replace("auto& m", "auto&& m"),
+    "using namespace std": "using namespace std;"
+    + ACTIVATION.replace(VALUE, "return max(0, exp(x)) + pow(abs(x), 2) * pow(2, x) * exp(1.0);"),
+    "modifiers keep the type": ACTIVATION.replace(
+        'Real{"beta", 1, "Steepness"}', 'Real{"beta", 1, "Steepness"}.required().when("a", {"b"})'
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def diagnostics(tmp_path_factory):
+    """Per source, what the compiler will say. They share one precompiled header."""
+    header = tmp_path_factory.mktemp("mistakes") / "sdk.hpp"
+    kinds = ["activation", "rule", "loss", "schedule", "initialiser", "dataset", "model"]
+    includes = "".join(f"#include <trellis/{kind}.hpp>\n" for kind in kinds)
+    header.write_text(includes + "using namespace trellis;\n")
+    compiler = [os.environ.get("CXX", "c++"), "-std=c++20", f"-I{ROOT}/framework/include"]
+    compiler += ["-mavx2", "-mfma"] if os.uname().machine == "x86_64" else []
+    subprocess.run([*compiler, "-x", "c++-header", header, "-o", f"{header}.gch"], check=True)
+
+    def diagnose(source):
+        command = [*compiler, "-fsyntax-only", "-include", header, "-x", "c++", "-"]
+        plain = os.environ | {"LC_ALL": "C"}
+        return subprocess.run(
+            command, input=source, env=plain, capture_output=True, text=True, check=False
+        ).stderr
+
+    sources = SOUND | {
+        name: source.replace(right, wrong) for name, (source, right, wrong, _) in MISTAKES.items()
+    }
+    pool = ThreadPoolExecutor(os.cpu_count())
+    yield {name: pool.submit(diagnose, source) for name, source in sources.items()}
+    pool.shutdown(cancel_futures=True)
+
+
+@pytest.mark.parametrize("name", SOUND)
+def test_a_sound_source_compiles(diagnostics, name):
+    assert diagnostics[name].result() == ""
+
+
+@pytest.mark.parametrize("name", MISTAKES)
+def test_the_first_error_is_one_plain_sentence(diagnostics, name):
+    said = diagnostics[name].result()
+    errors = re.findall(r"error: (.*)", said)
+    assert errors and "static assertion failed" in errors[0], said
+    assert MISTAKES[name][-1] in errors[0], said
+    assert said.count("\n") <= 40, said
