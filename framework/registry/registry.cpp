@@ -82,15 +82,18 @@ const Parameters& core_parameters() {
   using Type = Parameter::Type;
   static const Parameters parameters{
       Choice{"experiment.precision", {"float64", "float32"}, "Number type of training"},
-      PluginName{"dataset.type", Kind::dataset, no_default, "The data"}.required(),
+      PluginName{"dataset.type", Kind::dataset, no_default, "The data"}.required().as(Role::data),
       PluginName{"model.type", Kind::model, no_default, "The network"}.required(),
       PluginName{"optimizer.type", Kind::optimizer, no_default, "The training method"}.required(),
-      Integer{"train.record_every", no_default, "Epochs between records", at_least_one}.or_words(
-          {"auto"}),
+      Integer{"train.record_every", no_default, "Epochs between records", at_least_one}
+          .or_words({"auto"})
+          .as(Role::recording),
       Text{"train.record_at", no_default, "Epochs to record, instead of `record_every`",
-           Type::numbers},
+           Type::numbers}
+          .as(Role::recording),
       Text{"train.record", no_default, "Extras to record: `gradient_norm weight_norm weights`",
-           Type::names},
+           Type::names}
+          .as(Role::recording),
   };
   return parameters;
 }

@@ -99,7 +99,8 @@ const Parameters& split_parameters() {
               "Cross-validation: each fold is the test set of one run",
               {.low = 2}},
       Integer{"fold", no_default, "The fold that is the test set; all in turn by default",
-              at_least_one},
+              at_least_one}
+          .as(Role::replicate),
       scale_parameter("none"),
       Integer{"seed", no_default, "Fixes the data and its split; by default the run's seed",
               non_negative},

@@ -60,6 +60,12 @@ Parameter Parameter::required() const {
   return copy;
 }
 
+Parameter Parameter::as(Role meaning) const {
+  Parameter copy = *this;
+  copy.role = meaning;
+  return copy;
+}
+
 Parameter Parameter::or_words(std::vector<std::string> accepted) const {
   Parameter copy = *this;
   copy.fallback = fallback.value_or(accepted.at(0));
@@ -104,6 +110,17 @@ PluginName::PluginName(std::string key, Kind of, std::optional<std::string> valu
                        std::string about)
     : Parameter(declared(std::move(key), Type::plugin, std::move(value), std::move(about))) {
   kind = of;
+}
+
+void apply_roles_of_kind(Kind kind, Parameters& parameters) {
+  for (Parameter& parameter : parameters) {
+    if (kind == Kind::dataset && parameter.role == Role::replicate) {
+      parameter.role = Role::data_replicate;
+    } else if ((kind == Kind::dataset || kind == Kind::loss) && parameter.role == Role::tunable &&
+               !names_section(parameter.name)) {
+      parameter.role = kind == Kind::dataset ? Role::data : Role::loss;
+    }
+  }
 }
 
 Parameters combine(Parameters own, const Parameters& shared) {

@@ -42,6 +42,17 @@ inline constexpr Range at_least_one{.low = 1};
 inline constexpr Range zero_to_one{.low = 0, .high = 1};
 inline constexpr Range below_one{.low = 0, .high = 1, .excludes_high = true};
 
+/// What a key is to the run's id, and to the commands that rank and compare.
+enum class Role : std::uint8_t {
+  tunable,         ///< its values compete
+  data,            ///< runs that differ in it solve different problems
+  loss,            ///< runs that differ in it compete only by metrics other than their losses
+  recording,       ///< changes only what is recorded, so it stays out of the id
+  label,           ///< a section's label or a variable, which names runs and stays out of the id
+  replicate,       ///< like the seed: its runs are pooled and paired, and never tuned
+  data_replicate,  ///< a replicate that takes other rows of the data, as a fold does
+};
+
 /// The one declaration of a key: validation, help, stored columns and the reference come from it.
 ///
 /// A name with a section, such as `train.batch`, declares a key of that section.
@@ -78,11 +89,13 @@ struct Parameter {
   std::vector<std::string> words;
   Kind kind = Kind::activation;
   bool is_required = false;
+  Role role = Role::tunable;
   /// If set, the key applies only while this earlier sibling holds one of `condition_words`.
   std::string condition_key;
   std::vector<std::string> condition_words;
 
   [[nodiscard]] Parameter required() const;
+  [[nodiscard]] Parameter as(Role meaning) const;
   /// Accepts `accepted` too, the first of them being the default if there is none yet.
   [[nodiscard]] Parameter or_words(std::vector<std::string> accepted) const;
   [[nodiscard]] Parameter when(std::string sibling, std::vector<std::string> accepted) const;
@@ -101,6 +114,7 @@ struct TypedParameter : Parameter {
   explicit TypedParameter(Parameter declared) : Parameter(std::move(declared)) {}
 
   [[nodiscard]] Self required() const { return Self(Parameter::required()); }
+  [[nodiscard]] Self as(Role meaning) const { return Self(Parameter::as(meaning)); }
   [[nodiscard]] Self when(std::string sibling, Words accepted) const {
     return Self(Parameter::when(std::move(sibling), std::move(accepted)));
   }
@@ -132,6 +146,9 @@ struct Path : Parameter {
 struct PluginName : Parameter {
   PluginName(std::string key, Kind of, std::optional<std::string> value, std::string about);
 };
+
+/// A dataset's own keys are about the data, and a loss's about the loss, without saying so.
+void apply_roles_of_kind(Kind kind, Parameters& parameters);
 
 /// `own`, then those of `shared` that `own` does not declare itself.
 Parameters combine(Parameters own, const Parameters& shared);

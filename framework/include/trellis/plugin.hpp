@@ -72,8 +72,12 @@ extern const char trellis_cpu_level[];    // NOLINT(*-avoid-c-arrays): a C symbo
 
 template <class Implementation>
 const Plugin* plugin_instance() {
-  static const Implementation plugin;
-  return &plugin;
+  static const Plugin* const instance = [] {
+    static Implementation plugin;
+    apply_roles_of_kind(Implementation::kind, plugin.parameters);
+    return &plugin;
+  }();
+  return instance;
 }
 
 }  // namespace trellis
