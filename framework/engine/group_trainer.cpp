@@ -26,7 +26,7 @@ class GroupTrainer {
         runs_(group.runs.size()) {}
 
   void train() {
-    // A pack's runs agree in their epoch and, as grouped rows may split unevenly, in their sizes.
+    // A pack's runs agree in their step and, as grouped rows may split unevenly, in their sizes.
     std::map<std::tuple<SplitSizes, bool, std::int64_t>, Runs> compatible_runs;
     for (std::size_t place = 0; place < runs_.size(); ++place) {
       Run<T>& run = runs_[place];
@@ -39,7 +39,7 @@ class GroupTrainer {
         continue;
       }
       resume(run);
-      compatible_runs[{sizes_of(run), run.progress.state.empty(), run.progress.epoch}].push_back(
+      compatible_runs[{sizes_of(run), run.progress.state.empty(), run.progress.step}].push_back(
           &run);
     }
     for (const auto& entry : compatible_runs) {
@@ -112,10 +112,9 @@ class GroupTrainer {
     }
     Packs packs = pack(runs, method, problem, widest);
     // Long enough to pay for repacking.
-    const auto least_epochs =
-        static_cast<std::int64_t>(1 + 20'000 / (method.optimizer.epoch_cost + 1));
-    for (std::int64_t until = runs[0]->progress.epoch; !packs.empty();) {
-      until += std::max(least_epochs, until / 8);
+    const auto least_steps = static_cast<std::int64_t>(1 + 20'000 / (method.step_cost() + 1));
+    for (std::int64_t until = runs[0]->progress.step; !packs.empty();) {
+      until += std::max(least_steps, until / 8);
       for (auto next = packs.begin(); next != packs.end();) {
         if (is_cancelled_()) {
           checkpoint(packs);
@@ -191,7 +190,7 @@ class GroupTrainer {
       training_.finished(std::move(records));
     }
     for (Run<T>* run : unfinished) {
-      report(*run, static_cast<double>(run->progress.epoch) / run->layout().epochs.back());
+      report(*run, static_cast<double>(trainer.tick()) / run->layout().epochs.back());
     }
     if (training_.cost_done != nullptr) {
       *training_.cost_done += std::exchange(unreported_cost_, 0);

@@ -23,6 +23,7 @@ Method::Method(const Problem& problem)
     : real_bytes(problem.real_bytes),
       model_plugin(&problem.chosen<ModelPlugin>("model.type")),
       optimizer_plugin(&problem.chosen<OptimizerPlugin>("optimizer.type")),
+      counts_steps(problem.settings.has("train.steps")),
       has_target_loss(problem.settings.has("train.target_loss")),
       has_patience(problem.settings.has("train.patience")) {
   plan(problem);
@@ -63,7 +64,8 @@ void Method::plan(const Problem& problem) {
   }
 
   // In doubles, so that an absurd size cannot wrap around. A checkpoint holds the state again.
-  const double state = (has_patience ? 2.0 : 1.0) * model.weights + model.state + optimizer.state;
+  const double copies = 1 + (has_patience ? 1 : 0) + (keeps_epoch_start() ? 1 : 0);
+  const double state = copies * model.weights + model.state + optimizer.state;
   run_bytes = (state + model.scratch + optimizer.scratch) * real_bytes + state * sizeof(double);
   data_bytes = std::accumulate(sizes.rows.begin(), sizes.rows.end(), 0.0) *
                (problem.schema->inputs + problem.schema->outputs) * real_bytes;
@@ -85,6 +87,9 @@ std::vector<Metric> Method::metrics() const {
     all.push_back({"weight_norm"});
   }
   all.push_back({.name = "epochs", .has_trajectory = false});
+  if (counts_steps) {
+    all.push_back({.name = "steps", .has_trajectory = false});
+  }
   all.push_back({.name = "seconds", .has_trajectory = false});
   return all;
 }

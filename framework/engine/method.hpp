@@ -28,6 +28,8 @@ struct Method {
   ModelPlan model;
   OptimizerPlan optimizer;
 
+  /// Whether a tick, the unit of its records, schedule and patience, is a step and not an epoch.
+  bool counts_steps;
   bool has_target_loss;
   bool has_patience;
   std::bitset<extra_count> extras;
@@ -38,8 +40,17 @@ struct Method {
   /// The lanes of the widest vector that one of its plugins uses; the plan sets it.
   std::size_t vector_lanes = 1;
 
-  /// The model's, the optimizer's, the extras, and then `epochs` and `seconds`.
+  /// The model's, the optimizer's, the extras, and then `epochs`, `steps` if they count, and
+  /// `seconds`.
   [[nodiscard]] std::vector<Metric> metrics() const;
+  [[nodiscard]] const char* unit() const { return counts_steps ? "steps" : "epochs"; }
+  [[nodiscard]] double step_cost() const {
+    return optimizer.epoch_cost / optimizer.steps_per_epoch;
+  }
+  /// Whether a run needs a copy of its epoch's first weights; see `PackTrainer::resume`.
+  [[nodiscard]] bool keeps_epoch_start() const {
+    return model.state > 0 && optimizer.steps_per_epoch > 1;
+  }
   [[nodiscard]] bool ends_early() const {
     return optimizer.ends_early || has_target_loss || has_patience;
   }

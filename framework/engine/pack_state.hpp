@@ -10,7 +10,7 @@
 
 namespace trellis {
 
-/// The arrays that hold all that a pack's runs carry between epochs.
+/// The arrays that hold all that a pack's runs carry between steps.
 template <class T>
 class PackState {
  public:
@@ -22,15 +22,24 @@ class PackState {
         optimizer_(method.optimizer.state * width),
         scalars_(method.optimizer.scalars * width),
         best_weights_(method.has_patience ? weights_.size() : 0),
+        epoch_start_(method.keeps_epoch_start() ? weights_.size() : 0),
         best_(2 * width) {}
 
   [[nodiscard]] State<T> view() {
     return {weights_.data(), model_.data(), optimizer_.data(), scalars_.data()};
   }
 
-  /// The lowest validation loss so far, and its epoch.
+  /// The lanes in which a step has diverged. They go on to the end of their tick.
+  LaneMask diverged = 0;
+
+  void keep_epoch_start() {
+    std::copy_n(weights_.begin(), epoch_start_.size(), epoch_start_.begin());
+  }
+  void rewind_to_epoch_start() { std::ranges::copy(epoch_start_, weights_.begin()); }
+
+  /// The lowest validation loss so far, and its tick.
   double& best_loss(std::size_t lane) { return best_[lane]; }
-  double& best_epoch(std::size_t lane) { return best_[width_ + lane]; }
+  double& best_tick(std::size_t lane) { return best_[width_ + lane]; }
   void keep_weights_as_best(LaneMask lanes, LaneMask of) {
     if (lanes == of) {
       std::copy(weights_.begin(), weights_.end(), best_weights_.begin());
@@ -60,9 +69,9 @@ class PackState {
   }
 
   [[nodiscard]] std::vector<double> save(std::size_t lane) {
-    std::vector<double> saved;
-    saved.reserve(saved_size());
-    for_each_number(lane, [&](double number) { saved.push_back(number); });
+    std::vector<double> saved(saved_size());
+    for_each_number(lane, [next = saved.begin()](double number) mutable { *next++ = number; });
+    saved.back() = (diverged & lane_bit(lane)) != 0 ? 1 : 0;
     return saved;
   }
   void load(std::size_t lane, const std::vector<double>& saved) {
@@ -70,26 +79,28 @@ class PackState {
       throw std::runtime_error("a checkpoint does not match its run");
     }
     for_each_number(lane, [next = saved.begin()](auto& number) mutable { number = *next++; });
+    diverged |= saved.back() != 0 ? lane_bit(lane) : 0;
   }
 
  private:
-  [[nodiscard]] std::size_t saved_size() const {
-    return (weights_.size() + model_.size() + optimizer_.size() + best_weights_.size() +
-            scalars_.size() + best_.size()) /
-           width_;
+  void for_each_array(auto visit) {
+    for (Buffer<T>* array : {&weights_, &model_, &optimizer_, &best_weights_, &epoch_start_}) {
+      visit(*array);
+    }
+    visit(scalars_);
+    visit(best_);
   }
-
-  template <class Visit>
-  void for_each_number(std::size_t lane, Visit visit) {
-    const auto in = [&](auto&... arrays) {
-      const auto one = [&](auto& array) {
-        for (std::size_t at = lane; at < array.size(); at += width_) {
-          visit(array[at]);
-        }
-      };
-      (one(arrays), ...);
-    };
-    in(weights_, model_, optimizer_, best_weights_, scalars_, best_);
+  [[nodiscard]] std::size_t saved_size() {
+    std::size_t size = 1;
+    for_each_array([&](const auto& array) { size += array.size() / width_; });
+    return size;
+  }
+  void for_each_number(std::size_t lane, auto visit) {
+    for_each_array([&](auto& array) {
+      for (std::size_t at = lane; at < array.size(); at += width_) {
+        visit(array[at]);
+      }
+    });
   }
 
   void copy_lanes(LaneMask lanes, const Buffer<T>& from, Buffer<T>& to) const {
@@ -107,6 +118,7 @@ class PackState {
   Buffer<T> optimizer_;
   Buffer<double> scalars_;
   Buffer<T> best_weights_;
+  Buffer<T> epoch_start_;
   Buffer<double> best_;
 };
 

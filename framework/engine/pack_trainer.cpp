@@ -12,9 +12,6 @@
 namespace trellis {
 namespace {
 
-/// The final values that no plugin measures: `epochs` and `seconds`.
-constexpr std::size_t closing_metrics = 2;
-
 template <class T>
 std::vector<Lane<T>> lanes_of(const std::vector<Run<T>*>& runs, std::size_t width) {
   std::vector<Lane<T>> lanes;
@@ -36,8 +33,10 @@ PackTrainer<T>::PackTrainer(std::vector<Run<T>*> runs, std::size_t width, const 
       pack_{problem, lanes_, &host},
       state_(method, width),
       active_(first_lanes(runs_.size())),
-      epoch_(runs_[0]->progress.epoch),
-      recorder_(runs_, width, epoch_, !runs_[0]->progress.state.empty()),
+      step_(runs_[0]->progress.step),
+      epoch_(step_ / method.optimizer.steps_per_epoch),
+      step_in_epoch_(step_ % method.optimizer.steps_per_epoch),
+      recorder_(runs_, width, tick(), !runs_[0]->progress.state.empty()),
       loss_(width) {
   pack_.settings = lanes_[0].settings;
   const std::vector<Metric>& metrics = runs_[0]->layout().metrics;
@@ -55,16 +54,31 @@ void PackTrainer<T>::initialise() {
     patience_ = pack_.template per_lane<double>("train.patience");
   }
   is_initialised_ = true;
-  if (runs_[0]->progress.state.empty()) {
-    model_->start(state_.view());
-    optimizer_->start(state_.view());
-    observe({});
+  if (!runs_[0]->progress.state.empty()) {
+    resume();
     return;
   }
-  for (std::size_t lane = 0; lane < width(); ++lane) {
-    state_.load(lane, runs_[std::min(lane, runs_.size() - 1)]->progress.state);
-  }
+  model_->start(state_.view());
+  optimizer_->start(state_.view());
+  state_.keep_epoch_start();
+  observe({});
+}
+
+/// `settle` lets the model rebuild what it caches, so it must see the weights that it saw when the
+/// epoch began. Those of a later step are put back afterwards.
+template <class T>
+void PackTrainer<T>::resume() {
+  const auto load = [&] {
+    for (std::size_t lane = 0; lane < width(); ++lane) {
+      state_.load(lane, runs_[std::min(lane, runs_.size() - 1)]->progress.state);
+    }
+  };
+  load();
+  state_.rewind_to_epoch_start();
   model_->settle(state_.view(), epoch_);
+  if (step_in_epoch_ > 0) {
+    load();
+  }
   for (Run<T>* run : runs_) {
     run->progress.state = {};
   }
@@ -78,31 +92,68 @@ void PackTrainer<T>::advance(std::int64_t until, Clock::time_point deadline) {
   }
   // Reading the clock would be a tiny network's costliest step.
   constexpr double nanoseconds_between_looks = 50'000;
-  const auto epochs_between_looks = static_cast<std::int64_t>(std::clamp(
-      nanoseconds_between_looks / (method_.optimizer.epoch_cost * width() + 1), 1.0, 64.0));
+  const auto steps_between_looks = static_cast<std::int64_t>(
+      std::clamp(nanoseconds_between_looks / (method_.step_cost() * width() + 1), 1.0,
+                 64.0 * method_.optimizer.steps_per_epoch));
   do {
-    const std::int64_t look = std::min(until, epoch_ + epochs_between_looks);
-    while (active_ != 0 && epoch_ < look) {
-      const Outcome outcome = optimizer_->epoch(state_.view(), epoch_, active_);
-      model_->settle(state_.view(), ++epoch_);
-      observe(outcome);
+    const std::int64_t look = std::min(until, step_ + steps_between_looks);
+    while (active_ != 0 && step_ < look) {
+      take_steps(method_.counts_steps ? 1 : look - step_);
     }
   } while (!has_reached(until) && Clock::now() < deadline);
   recorder_.flush();
   charge_time();
 }
 
+/// It goes no further than the epoch's end. Runs end only at ticks, so where an epoch is cut into
+/// pieces changes no result.
+template <class T>
+void PackTrainer<T>::take_steps(std::int64_t most) {
+  const std::int64_t whole = method_.optimizer.steps_per_epoch;
+  const std::int64_t count = std::min(most, whole - step_in_epoch_);
+  Outcome outcome;
+  if (count == whole) {
+    outcome = optimizer_->epoch(state_.view(), epoch_, active_);
+  } else {
+    state_.diverged |= optimizer_->steps(state_.view(), epoch_, step_in_epoch_, count);
+  }
+  step_ += count;
+  if ((step_in_epoch_ += count) == whole) {
+    step_in_epoch_ = 0;
+    model_->settle(state_.view(), ++epoch_);
+    state_.keep_epoch_start();
+  }
+  if (step_in_epoch_ == 0 || method_.counts_steps) {
+    outcome.diverged |= state_.diverged;
+    observe(outcome);
+  }
+}
+
+/// The stop rules need a pass over the data, so they are checked after an epoch or a last step.
+template <class T>
+LaneMask PackTrainer<T>::due_for_stop_rules() const {
+  if (step_in_epoch_ == 0) {
+    return active_;
+  }
+  LaneMask due = 0;
+  for_each_lane(step_ < recorder_.next_tick() ? 0 : active_, [&](std::size_t lane) {
+    due |= runs_[lane]->layout().epochs.back() == step_ ? lane_bit(lane) : 0;
+  });
+  return due;
+}
+
 /// Only the stop rules and the optimizer end a run early, so recording never changes a result.
 template <class T>
 void PackTrainer<T>::observe(Outcome outcome) {
-  if (method_.has_target_loss) {
-    apply_target_loss(outcome, active_ & ~outcome.diverged);
+  const LaneMask due = due_for_stop_rules();
+  if (method_.has_target_loss && due != 0) {
+    apply_target_loss(outcome, due & ~outcome.diverged);
   }
   const LaneMask out_of_patience =
-      method_.has_patience ? apply_patience(outcome, active_ & ~outcome.diverged) : 0;
+      method_.has_patience && due != 0 ? apply_patience(outcome, due & ~outcome.diverged) : 0;
   LaneMask ending =
       active_ & (outcome.converged | outcome.stopped | outcome.diverged | out_of_patience);
-  if (ending == 0 && epoch_ < recorder_.next_epoch()) {
+  if (ending == 0 && tick() < recorder_.next_tick()) {
     return;
   }
   measure();
@@ -122,7 +173,8 @@ void PackTrainer<T>::observe(Outcome outcome) {
     const auto is_in = [&](LaneMask lanes) { return (lanes & lane_bit(lane)) != 0; };
     if (is_in(outcome.diverged)) {
       end(lane, Status::diverged,
-          fmt::format("the loss or the state stopped being finite by epoch {}", epoch_));
+          fmt::format("the loss or the state stopped being finite by {} {}",
+                      method_.counts_steps ? "step" : "epoch", tick()));
     } else if (is_in(outcome.converged)) {
       end(lane, Status::converged,
           is_in(on_target_) ? "train_loss reached target_loss" : outcome.why_converged);
@@ -138,7 +190,7 @@ void PackTrainer<T>::observe(Outcome outcome) {
 
 template <class T>
 void PackTrainer<T>::apply_target_loss(Outcome& outcome, LaneMask lanes) {
-  const T* loss = optimizer_->train_loss(state_.view());
+  const T* loss = step_in_epoch_ == 0 ? optimizer_->train_loss(state_.view()) : nullptr;
   if (loss == nullptr) {
     model_->template find<Losses<T>>()->loss(state_.view().weights, Split::train, loss_.data());
     loss = loss_.data();
@@ -158,11 +210,11 @@ LaneMask PackTrainer<T>::apply_patience(const Outcome& outcome, LaneMask lanes) 
   LaneMask improved = 0;
   LaneMask out_of_patience = 0;
   for_each_lane(lanes, [&](std::size_t lane) {
-    if (epoch_ == 0 || loss_[lane] < state_.best_loss(lane)) {
+    if (step_ == 0 || loss_[lane] < state_.best_loss(lane)) {
       state_.best_loss(lane) = loss_[lane];
-      state_.best_epoch(lane) = epoch_;
+      state_.best_tick(lane) = tick();
       improved |= lane_bit(lane);
-    } else if (epoch_ - state_.best_epoch(lane) >= patience_[lane]) {
+    } else if (tick() - state_.best_tick(lane) >= patience_[lane]) {
       out_of_patience |= lane_bit(lane);
     }
   });
@@ -204,10 +256,10 @@ void PackTrainer<T>::measure_norms(const T* values, double* norms) const {
   });
 }
 
-/// Records for the runs that want this epoch, and returns those whose last epoch it is.
+/// Records for the runs that want this tick, and returns those whose last tick it is.
 template <class T>
 LaneMask PackTrainer<T>::record() {
-  const auto recorded = recorder_.note(epoch_, active_, metrics_.data());
+  const auto recorded = recorder_.note(tick(), active_, metrics_.data());
   for_each_lane(method_.extras[weights_extra] ? recorded.lanes : 0, [&](std::size_t lane) {
     std::vector<Output>& outputs = runs_[lane]->progress.record.outputs;
     outputs.resize(1, {"weight_history"});
@@ -231,17 +283,21 @@ template <class T>
 void PackTrainer<T>::end(std::size_t lane, Status status, std::string reason) {
   Run<T>& run = *runs_[lane];
   Record& record = run.progress.record;
-  const std::size_t measured = record.layout->metrics.size() - closing_metrics;
-  record.metrics.reserve(measured + closing_metrics);
-  for (std::size_t row = 0; row < measured; ++row) {
-    record.metrics.push_back(metrics_[row * width() + lane]);
+  // The last metrics are those that no plugin measures.
+  record.metrics.resize(record.layout->metrics.size());
+  for (std::size_t row = 0; row < record.metrics.size(); ++row) {
+    record.metrics[row] = metrics_[row * width() + lane];
   }
-  record.metrics.push_back(epoch_);
-  record.metrics.push_back(run.progress.seconds);
+  auto last = record.metrics.rbegin();
+  *last++ = run.progress.seconds;
+  if (method_.counts_steps) {
+    *last++ = step_;
+  }
+  *last = epoch_ + static_cast<double>(step_in_epoch_) / method_.optimizer.steps_per_epoch;
   state_.append_weights(lane, record.weights);
   record.status = status;
   record.message = std::move(reason);
-  if (method_.has_patience && state_.best_epoch(lane) < epoch_) {
+  if (method_.has_patience && state_.best_tick(lane) < tick()) {
     record.message += record.message.empty() ? "" : "; ";
     record.message += "the best weights are restored";
   }
@@ -257,7 +313,7 @@ void PackTrainer<T>::charge_time() {
   const double seconds = charged_seconds_ - since;
   for_each_lane(active_, [&](std::size_t lane) {
     runs_[lane]->progress.seconds += seconds / std::popcount(active_);
-    runs_[lane]->progress.epoch = epoch_;
+    runs_[lane]->progress.step = step_;
   });
 }
 

@@ -16,7 +16,7 @@ namespace trellis {
 
 using Clock = std::chrono::steady_clock;
 
-/// The one training loop: epoch, stop rules, records. Its runs are all at the same epoch.
+/// The one training loop: steps, stop rules, records. Its runs are all at the same step.
 template <class T>
 class PackTrainer {
  public:
@@ -24,7 +24,7 @@ class PackTrainer {
   PackTrainer(std::vector<Run<T>*> runs, std::size_t width, const Method& method,
               const Problem& problem, const Host& host);
 
-  /// Trains up to epoch `until`, but returns early once `deadline` has passed.
+  /// Trains up to step `until`, but returns early once `deadline` has passed.
   void advance(std::int64_t until, Clock::time_point deadline);
 
   /// The runs that have ended since the last call; their records are complete.
@@ -33,14 +33,19 @@ class PackTrainer {
   /// Writes each unfinished run's state to its `progress`.
   void save();
 
-  [[nodiscard]] bool has_reached(std::int64_t epoch) const {
-    return active_ == 0 || (is_initialised_ && epoch_ >= epoch);
+  [[nodiscard]] bool has_reached(std::int64_t step) const {
+    return active_ == 0 || (is_initialised_ && step_ >= step);
   }
+  /// The steps or the whole epochs done, whichever the runs count.
+  [[nodiscard]] std::int64_t tick() const { return method_.counts_steps ? step_ : epoch_; }
   [[nodiscard]] std::size_t width() const { return lanes_.size(); }
 
  private:
   void initialise();
+  void resume();
+  void take_steps(std::int64_t most);
   void observe(Outcome outcome);
+  [[nodiscard]] LaneMask due_for_stop_rules() const;
   void apply_target_loss(Outcome& outcome, LaneMask lanes);
   LaneMask apply_patience(const Outcome& outcome, LaneMask lanes);
   void measure();
@@ -61,7 +66,9 @@ class PackTrainer {
   bool is_initialised_ = false;
   LaneMask active_;
   LaneMask on_target_ = 0;
+  std::int64_t step_;
   std::int64_t epoch_;
+  std::int64_t step_in_epoch_;
   Recorder<T> recorder_;
   /// The CPU time that has been charged to runs.
   double charged_seconds_ = 0;

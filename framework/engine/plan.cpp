@@ -127,12 +127,13 @@ class Planner {
   /// checks, so a sweep over rates that none of them reads is checked once.
   CellPlan checked(const Settings& settings, const PluginChoice& choices) {
     CellPlan plan{.code = choices.code, .dataset = data_.facts(settings)};
-    Method method(problem_of(settings, "model", plan.dataset->schema,
-                             data_.sizes(settings, grid_.seeds[0]), registry_));
+    const Problem problem = problem_of(settings, "model", plan.dataset->schema,
+                                       data_.sizes(settings, grid_.seeds[0]), registry_);
+    Method method(problem);
     method.vector_lanes = choices.vector_bytes / method.real_bytes;
     constexpr double overhead = 3000;
-    plan.cost =
-        overhead + method.model.pass_cost + method.optimizer.epochs * method.optimizer.epoch_cost;
+    const double tick_cost = method.counts_steps ? method.step_cost() : method.optimizer.epoch_cost;
+    plan.cost = overhead + method.model.pass_cost + method.optimizer.epochs * tick_cost;
     plan.weights = method.model.weights;
 
     std::string shape = fmt::format("{} {} {} {}", plan.dataset->content_hash, method.sizes.rows[0],
@@ -142,7 +143,7 @@ class Planner {
       if (is_of_recording(key)) {
         append_field(recording, key, settings.text(key));
       } else if (!is_of_data(key)) {
-        const bool is_per_lane = key == "train.epochs" || key == "train.patience" ||
+        const bool is_per_lane = key == problem.length_key() || key == "train.patience" ||
                                  (parameter->type == Parameter::Type::real &&
                                   (parameter->is_numeric() || parse_number(settings.text(key))));
         append_field(shape, key, is_per_lane ? std::string_view() : settings.text(key));
@@ -152,7 +153,7 @@ class Planner {
     set_method(plan, method);
     auto& layout = layouts_[{plan.shape, recording}];
     if (!layout) {
-      layout = shared(layout_of(method, recorded_epochs(settings, method.optimizer.epochs)));
+      layout = shared(layout_of(method, recorded_ticks(settings, method.optimizer.epochs)));
     }
     plan.layout = layout;
     return plan;
@@ -225,7 +226,14 @@ Plan::Plan(const Grid& grid, const Registry& registry, const DataCache& data)
   by_identity.reserve(grid.cells);
   cells_.reserve(grid.cells);
   for (std::size_t cell = 0; cell < grid.cells; ++cell) {
-    for_cell(cell, [&] { cells_.push_back(planner.plan(cell)); });
+    for_cell(cell, [&] {
+      cells_.push_back(planner.plan(cell));
+      if (cells_[cell].method->counts_steps != cells_[0].method->counts_steps) {
+        throw InputError(
+            fmt::format("train.{}", cells_[cell].method->unit()),
+            "some runs count epochs and others `train.steps`, but a grid uses one unit");
+      }
+    });
     by_identity.emplace_back(cells_[cell].identity, cell);
   }
   // Cells of one identity are the same runs, which record all that any of those cells asks for.

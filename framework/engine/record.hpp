@@ -32,12 +32,14 @@ struct RecordLayout {
   std::vector<std::string> trajectories;
   /// The metric by which settings are ranked.
   std::string ranking;
-  /// The epochs at which it records, ascending, if the run goes on to its last.
+  /// The ticks at which it records, ascending, if the run goes on to its last.
   std::vector<std::int64_t> epochs;
   /// Whether `outputs` has `weight_history`: the weights at each recorded epoch, in turn.
   bool has_weight_history = false;
   /// Whether every trajectory value and weight is exactly a float.
   bool is_float32 = false;
+  /// What a tick is: `epochs` or `steps`. The metric of that name says where a run ended.
+  std::string unit = "epochs";
 
   bool operator==(const RecordLayout&) const = default;
 };
@@ -58,11 +60,12 @@ struct Record {
   std::vector<Output> outputs;
 };
 
-/// An unfinished run between two epochs. Going on from it gives the bits of an unbroken run.
+/// An unfinished run between two steps. Going on from it gives the bits of an unbroken run.
 struct Checkpoint {
   /// Its id, code and layout, and what it has recorded so far.
   Record record;
-  std::int64_t epoch = 0;
+  /// The steps done, over all epochs.
+  std::int64_t step = 0;
   double seconds = 0;
   /// Only the engine reads it.
   std::vector<double> state;

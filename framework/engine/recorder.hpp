@@ -12,22 +12,22 @@
 
 namespace trellis {
 
-/// Keeps the trajectories of a pack's runs, each at the epochs that its layout lists.
+/// Keeps the trajectories of a pack's runs, each at the ticks that its layout lists.
 ///
-/// Values wait here, side by side, until `flush`: going to every run's record at every epoch
+/// Values wait here, side by side, until `flush`: going to every run's record at every tick
 /// would miss the cache.
 template <class T>
 class Recorder {
  public:
-  /// The lanes that recorded an epoch, and those whose last epoch it was.
+  /// The lanes that recorded an tick, and those whose last tick it was.
   struct Recorded {
     LaneMask lanes = 0;
     LaneMask complete = 0;
   };
 
-  /// The runs, which must outlive it, are at `epoch`; if they `are_resumed`, they have recorded
+  /// The runs, which must outlive it, are at `tick`; if they `are_resumed`, they have recorded
   /// that one.
-  Recorder(std::span<Run<T>* const> runs, std::size_t width, std::int64_t epoch, bool are_resumed)
+  Recorder(std::span<Run<T>* const> runs, std::size_t width, std::int64_t tick, bool are_resumed)
       : runs_(runs), width_(width) {
     const std::vector<Metric>& metrics = runs[0]->layout().metrics;
     for (std::size_t row = 0; row < metrics.size(); ++row) {
@@ -36,28 +36,28 @@ class Recorder {
       }
     }
     for (const Run<T>* run : runs) {
-      const std::vector<std::int64_t>& epochs = run->layout().epochs;
-      remaining_.emplace_back(std::ranges::lower_bound(epochs, epoch + (are_resumed ? 1 : 0)),
-                              epochs.end());
-      next_epoch_ = std::min(next_epoch_, remaining_.back().front());
+      const std::vector<std::int64_t>& ticks = run->layout().epochs;
+      remaining_.emplace_back(std::ranges::lower_bound(ticks, tick + (are_resumed ? 1 : 0)),
+                              ticks.end());
+      next_tick_ = std::min(next_tick_, remaining_.back().front());
     }
   }
 
-  /// The next epoch that some run records.
-  [[nodiscard]] std::int64_t next_epoch() const { return next_epoch_; }
+  /// The next tick that some run records.
+  [[nodiscard]] std::int64_t next_tick() const { return next_tick_; }
 
-  /// Takes `metrics`, which are [metric][lane], for those of `lanes` that want this epoch.
-  Recorded note(std::int64_t epoch, LaneMask lanes, const double* metrics) {
+  /// Takes `metrics`, which are [metric][lane], for those of `lanes` that want this tick.
+  Recorded note(std::int64_t tick, LaneMask lanes, const double* metrics) {
     Recorded recorded;
-    next_epoch_ = never;
+    next_tick_ = never;
     for_each_lane(lanes, [&](std::size_t lane) {
-      std::span<const std::int64_t>& epochs = remaining_[lane];
-      if (epochs.front() == epoch) {
+      std::span<const std::int64_t>& ticks = remaining_[lane];
+      if (ticks.front() == tick) {
         recorded.lanes |= lane_bit(lane);
-        epochs = epochs.subspan(1);
+        ticks = ticks.subspan(1);
       }
-      recorded.complete |= epochs.empty() ? lane_bit(lane) : 0;
-      next_epoch_ = std::min(next_epoch_, epochs.empty() ? never : epochs.front());
+      recorded.complete |= ticks.empty() ? lane_bit(lane) : 0;
+      next_tick_ = std::min(next_tick_, ticks.empty() ? never : ticks.front());
     });
     if (waiting_ == lanes_.size()) {
       flush();
@@ -97,10 +97,10 @@ class Recorder {
   std::size_t width_;
   /// The metrics that have a trajectory.
   std::vector<std::size_t> rows_;
-  /// Per run, the epochs that it has yet to record.
+  /// Per run, the ticks that it has yet to record.
   std::vector<std::span<const std::int64_t>> remaining_;
-  std::int64_t next_epoch_ = never;
-  /// For each of the `waiting_` epochs, who recorded it, and the values as [trajectory][lane].
+  std::int64_t next_tick_ = never;
+  /// For each of the `waiting_` ticks, who recorded it, and the values as [trajectory][lane].
   std::array<LaneMask, 32> lanes_{};
   Buffer<T> values_;
   std::size_t waiting_ = 0;

@@ -11,10 +11,10 @@ namespace trellis {
 namespace {
 
 /// The smallest of 1, 2, 5, 10, 20 ... that gives at most 200 intervals.
-std::int64_t automatic_interval(std::int64_t epochs) {
+std::int64_t automatic_interval(std::int64_t ticks) {
   for (std::int64_t power = 1;; power *= 10) {
     for (const std::int64_t digit : {1, 2, 5}) {
-      if (epochs <= 200 * digit * power) {
+      if (ticks <= 200 * digit * power) {
         return digit * power;
       }
     }
@@ -23,39 +23,40 @@ std::int64_t automatic_interval(std::int64_t epochs) {
 
 }  // namespace
 
-std::vector<std::int64_t> recorded_epochs(const Settings& settings, std::int64_t last) {
-  std::vector<std::int64_t> epochs{0};
+std::vector<std::int64_t> recorded_ticks(const Settings& settings, std::int64_t last) {
+  std::vector<std::int64_t> ticks{0};
   const bool is_automatic = settings.is("train.record_every", "auto");
-  for (const double epoch : settings.numbers("train.record_at")) {
-    if (epoch < 0) {
-      throw InputError("train.record_at", "an epoch cannot be negative");
+  for (const double tick : settings.numbers("train.record_at")) {
+    if (tick < 0) {
+      throw InputError("train.record_at", "an epoch or a step cannot be negative");
     }
-    epochs.push_back(std::llround(std::min(epoch, static_cast<double>(last))));
+    ticks.push_back(std::llround(std::min(tick, static_cast<double>(last))));
   }
   if (!is_automatic || !settings.has("train.record_at")) {
     const std::int64_t interval =
         is_automatic ? automatic_interval(last) : settings.integer("train.record_every");
-    if (static_cast<std::size_t>(last / interval) > most_recorded_epochs) {
+    if (static_cast<std::size_t>(last / interval) > most_recorded_ticks) {
       throw InputError("train.record_every",
-                       fmt::format("a run would record {} epochs, and the limit is {}",
-                                   last / interval, most_recorded_epochs));
+                       fmt::format("a run would record {} times, and the limit is {}",
+                                   last / interval, most_recorded_ticks));
     }
-    for (std::int64_t epoch = interval; epoch < last; epoch += interval) {
-      epochs.push_back(epoch);
+    for (std::int64_t tick = interval; tick < last; tick += interval) {
+      ticks.push_back(tick);
     }
   }
-  epochs.push_back(last);
-  std::ranges::sort(epochs);
-  epochs.erase(std::unique(epochs.begin(), epochs.end()), epochs.end());
-  return epochs;
+  ticks.push_back(last);
+  std::ranges::sort(ticks);
+  ticks.erase(std::unique(ticks.begin(), ticks.end()), ticks.end());
+  return ticks;
 }
 
-RecordLayout layout_of(const Method& method, std::vector<std::int64_t> epochs) {
+RecordLayout layout_of(const Method& method, std::vector<std::int64_t> ticks) {
   RecordLayout layout{.metrics = method.metrics(),
                       .ranking = method.model.ranking,
-                      .epochs = std::move(epochs),
+                      .epochs = std::move(ticks),
                       .has_weight_history = method.extras[weights_extra],
-                      .is_float32 = method.real_bytes == sizeof(float)};
+                      .is_float32 = method.real_bytes == sizeof(float),
+                      .unit = method.unit()};
   for (const Metric& metric : layout.metrics) {
     if (metric.has_trajectory) {
       layout.trajectories.push_back(metric.name);
@@ -66,7 +67,7 @@ RecordLayout layout_of(const Method& method, std::vector<std::int64_t> epochs) {
   if (layout.has_weight_history && history_bytes > memory_limit() / 4) {
     throw InputError(
         "train.record",
-        fmt::format("the weights at {} epochs take {:.3g} GB a run; record fewer epochs",
+        fmt::format("{} records of the weights take {:.3g} GB a run; record less often",
                     layout.epochs.size(), history_bytes / 1e9));
   }
   return layout;

@@ -7,12 +7,12 @@
 
 namespace trellis {
 
-/// The stated limit on the epochs that one run records.
-inline constexpr std::size_t most_recorded_epochs = 10'000'000;
+/// The stated limit on the ticks (epochs or steps) that one run records.
+inline constexpr std::size_t most_recorded_ticks = 10'000'000;
 
-/// The epochs at which a run of `last` epochs records.
-std::vector<std::int64_t> recorded_epochs(const Settings& settings, std::int64_t last);
+/// The ticks at which a run of `last` ticks records.
+std::vector<std::int64_t> recorded_ticks(const Settings& settings, std::int64_t last);
 
-RecordLayout layout_of(const Method& method, std::vector<std::int64_t> epochs);
+RecordLayout layout_of(const Method& method, std::vector<std::int64_t> ticks);
 
 }  // namespace trellis

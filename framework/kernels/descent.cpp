@@ -20,39 +20,49 @@ Descent<T>::Descent(const TrainingPack<T>& pack, const RuleTraits& traits, bool 
       clip_norm_(pack.per_lane("clip_norm")),
       decay_(pack.per_lane("weight_decay")),
       clips_(pack.settings.has("clip_norm")),
-      decays_(couples_decay && std::ranges::any_of(decay_, [](T decay) { return decay != 0; })) {}
+      decays_(couples_decay && std::ranges::any_of(decay_, [](T decay) { return decay != 0; })),
+      counts_steps_(pack.settings.has("train.steps")) {}
 
 template <class T>
 Descent<T>::~Descent() = default;
 
 template <class T>
 Outcome Descent<T>::epoch(const State<T>& state, std::int64_t done, LaneMask /*active*/) {
+  return {.diverged = steps(state, done, 0, batches_)};
+}
+
+template <class T>
+LaneMask Descent<T>::steps(const State<T>& state, std::int64_t done, std::int64_t first,
+                           std::int64_t count) {
   constexpr std::int64_t steps_per_poll = 16;
+  std::int64_t number = done * batches_ + first;
   if (schedule_) {
-    schedule_->rates(done, rates_);
+    schedule_->rates(counts_steps_ ? number : done, rates_);
   }
   const std::uint32_t* order = order_.of_epoch(done);
-  std::int64_t number = done * batches_;
-  Outcome outcome;
-  for (std::size_t first = 0; first < rows_; first += batch_) {
+  const std::size_t end = (first + count) * batch_;
+  LaneMask diverged = 0;
+  for (std::size_t row = first * batch_; row < end; row += batch_) {
     if (!std::exchange(has_gradient_, false)) {
-      find_gradient(state, {first, std::min(batch_, rows_ - first), order, number + 1});
+      find_gradient(state, {row, std::min(batch_, rows_ - row), order, number + 1});
     }
     if (clips_ || decays_) {
       adjust_gradient(gradient_point(state));
     }
-    outcome.diverged |= step(state, ++number);
+    diverged |= step(state, ++number);
     if (number % steps_per_poll == 0) {
       pack_.host->poll();
     }
   }
-  return outcome;
+  rows_done_ = end < rows_ ? end : 0;
+  return diverged;
 }
 
 template <class T>
 void Descent<T>::measure(const State<T>& state, std::int64_t done, double* metrics) {
   const std::int64_t passes_for_loss = !traits_.watches_loss ? 0 : shares_loss() ? 1 : done + 1;
-  metrics = std::fill_n(metrics, width_, static_cast<double>(done + passes_for_loss));
+  metrics = std::fill_n(metrics, width_,
+                        done + passes_for_loss + static_cast<double>(rows_done_) / rows_);
   std::copy_n(state_array(state, traits_.weight_state), traits_.trajectories.size() * width_,
               metrics);
 }

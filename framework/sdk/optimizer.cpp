@@ -30,4 +30,12 @@ Parameter epochs_parameter(std::optional<double> fallback) {
   return fallback ? Parameter(epochs) : epochs.required();
 }
 
+Parameters length_parameters(std::optional<double> fallback) {
+  return {Integer{"train.steps", no_default,
+                  "Instead of `epochs`: the most steps that a run takes. Schedules, records and "
+                  "`patience` then count steps",
+                  Range{.low = 0, .high = 1e12}},
+          epochs_parameter(fallback).when("train.steps", {})};
+}
+
 }  // namespace trellis

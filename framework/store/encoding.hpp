@@ -47,7 +47,7 @@ void fields(auto& io, MaybeConst<Manifest> auto& it) {
 void fields(auto& io, MaybeConst<Checkpoint> auto& it) {
   auto& record = it.record;
   io(record.id, record.code, record.status, record.message, record.layout, record.metrics,
-     record.trajectories, record.weights, record.outputs, it.epoch, it.seconds, it.state);
+     record.trajectories, record.weights, record.outputs, it.step, it.seconds, it.state);
 }
 
 class Encoder {

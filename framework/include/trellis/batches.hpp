@@ -130,8 +130,8 @@ class RowOrder {
 
   /// For `Batch::order`: null if it does not shuffle.
   const std::uint32_t* of_epoch(std::int64_t epoch) {
-    if (order_.empty()) {
-      return nullptr;
+    if (order_.empty() || std::exchange(epoch_, epoch) == epoch) {
+      return order_.empty() ? nullptr : order_.data();
     }
     for (std::size_t lane = 0; lane < lanes_.size(); ++lane) {
       Random(lanes_[lane].seed, Stream::shuffle, epoch).permute({&order_[lane * rows_], rows_});
@@ -143,6 +143,7 @@ class RowOrder {
   std::span<const Lane<T>> lanes_;
   std::size_t rows_;
   std::vector<std::uint32_t> order_;
+  std::int64_t epoch_ = -1;
 };
 
 }  // namespace trellis

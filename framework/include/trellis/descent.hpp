@@ -13,6 +13,8 @@ class TRELLIS_SHARED Descent : public Optimizer<T> {
   ~Descent() override;
 
   Outcome epoch(const State<T>& state, std::int64_t done, LaneMask active) override;
+  LaneMask steps(const State<T>& state, std::int64_t done, std::int64_t first,
+                 std::int64_t count) final;
   void measure(const State<T>& state, std::int64_t done, double* metrics) override;
   const T* train_loss(const State<T>& state) override;
 
@@ -65,7 +67,10 @@ class TRELLIS_SHARED Descent : public Optimizer<T> {
   Buffer<T> decay_;
   bool clips_;
   bool decays_;
+  bool counts_steps_;
   bool has_gradient_ = false;
+  /// The rows that the unfinished epoch has been through.
+  std::size_t rows_done_ = 0;
   std::unique_ptr<Schedule<T>> schedule_;
   T* rates_ = nullptr;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -9,7 +10,7 @@ namespace trellis {
 
 /// What an optimizer makes of a problem and a model.
 struct OptimizerPlan {
-  /// The most epochs that a run takes.
+  /// The most epochs that a run takes, or steps where it has `train.steps`.
   std::int64_t epochs = 0;
   /// The elements of `State::optimizer` and of `State::scalars`.
   std::size_t state = 0;
@@ -23,6 +24,8 @@ struct OptimizerPlan {
   std::size_t lanes = most_lanes;
   /// Whether runs often end before their last epoch, so that repacking the rest pays.
   bool ends_early = false;
+  /// Above 1 only for gradient rules, whose epochs the engine may take in pieces.
+  std::int64_t steps_per_epoch = 1;
 };
 
 /// The lanes that an epoch has ended.
@@ -47,6 +50,12 @@ class Optimizer {
   /// Takes every lane from `done` epochs to one more. Lanes outside `active` have ended: whatever
   /// they hold, they must neither slow nor change the others.
   virtual Outcome epoch(const State<T>& state, std::int64_t done, LaneMask active) = 0;
+  /// A gradient rule's `count` steps from the `first` of that epoch; one at a time where the run
+  /// counts steps. Returns the lanes that diverged.
+  virtual LaneMask steps(const State<T>& /*state*/, std::int64_t /*done*/, std::int64_t /*first*/,
+                         std::int64_t /*count*/) {
+    throw std::logic_error("this optimizer takes whole epochs");
+  }
   /// Writes the plan's metrics as [metric][lane].
   virtual void measure(const State<T>& /*state*/, std::int64_t /*done*/, double* /*metrics*/) {}
   /// The training loss as [lane], if it has it or needs it anyway for the next epoch; else null.
@@ -77,6 +86,8 @@ void require(const Problem& problem, const ModelPlan& model) {
 
 /// `train.epochs`; required unless the method ends by itself and so has a default.
 Parameter epochs_parameter(std::optional<double> fallback = no_default);
+/// That, or `train.steps` in its place; `Problem::length_key` says which a run has.
+Parameters length_parameters(std::optional<double> fallback = no_default);
 
 /// Passes over the training data, for comparing a solver's epoch with a rule's.
 inline const Metric evaluations_metric{"evaluations"};
@@ -114,6 +125,15 @@ class OptimizerFactory : public OptimizerPlugin {
 template <template <class> class Author>
 struct SolverFactory final : OptimizerFactory<Author> {
   SolverFactory() { this->template declare<Author<double>>(); }
+
+  /// A solver that wraps a rule may pass on the rule's plan, but it takes whole epochs.
+  [[nodiscard]] OptimizerPlan plan(const Problem& problem, const ModelPlan& model) const override {
+    OptimizerPlan plan = Author<double>::plan(problem, model);
+    if (std::exchange(plan.steps_per_epoch, 1) > 1 && problem.settings.has("train.steps")) {
+      throw InputError("train.steps", "this optimizer takes whole epochs; set train.epochs");
+    }
+    return plan;
+  }
 };
 
 }  // namespace trellis

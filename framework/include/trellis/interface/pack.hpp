@@ -50,6 +50,10 @@ struct Problem {
   std::span<const Output> stored_outputs;
 
   [[nodiscard]] std::size_t train_rows() const { return sizes[Split::train]; }
+  /// The key that says how long the run is.
+  [[nodiscard]] const char* length_key() const {
+    return settings.has("train.steps") ? "train.steps" : "train.epochs";
+  }
   /// The plugin that the key `name` chose.
   template <class Interface>
   [[nodiscard]] const Interface& chosen(std::string_view name) const {
@@ -115,9 +119,9 @@ struct Pack : Problem {
   }
 };
 
-/// All that runs carry from one epoch to the next, each array [element][lane] and zero at first.
+/// All that runs carry from one step to the next, each array [element][lane] and zero at first.
 ///
-/// The engine owns it, and between epochs may move a run to another lane, pack or process. So a
+/// The engine owns it, and between steps may move a run to another lane, pack or process. So a
 /// plugin's own members hold only what it can work out again from here.
 template <class T>
 struct State {

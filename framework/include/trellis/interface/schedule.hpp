@@ -9,7 +9,8 @@ class Schedule {
  public:
   virtual ~Schedule() = default;
 
-  /// Writes the learning rate after `epoch` epochs: a number a lane, and at least a whole vector.
+  /// Writes the learning rate after `epoch` epochs, or steps where the run counts those: a number a
+  /// lane, and at least a whole vector.
   virtual void rates(std::int64_t epoch, T* rates) = 0;
 };
 
