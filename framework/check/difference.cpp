@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <span>
 
 #include "store/coverage.hpp"
 
@@ -15,9 +16,13 @@ bool has_same_bits(double one, double other) {
          (std::isnan(one) && std::isnan(other));
 }
 
-std::optional<std::string> array_difference(std::string_view name,
-                                            const std::vector<double>& stored,
-                                            const std::vector<double>& fresh) {
+std::span<const double> output_values(const Record& record, const std::string& name) {
+  const auto output = std::ranges::find(record.outputs, name, &Output::name);
+  return output == record.outputs.end() ? std::span<const double>() : output->values;
+}
+
+std::optional<std::string> array_difference(std::string_view name, std::span<const double> stored,
+                                            std::span<const double> fresh) {
   if (stored.size() != fresh.size()) {
     return was_and_is(fmt::format("the length of {}", name), stored.size(), fresh.size());
   }
@@ -68,12 +73,11 @@ std::optional<std::string> aligned_difference(const Record& stored, const Record
     }
   }
   auto difference = array_difference("weights", stored.weights, fresh.weights);
-  for (const Output& output : stored.outputs) {
-    const auto again = std::ranges::find(fresh.outputs, output.name, &Output::name);
-    if (!difference) {
-      difference =
-          array_difference(output.name, output.values,
-                           again == fresh.outputs.end() ? std::vector<double>{} : again->values);
+  for (const Record* record : {&stored, &fresh}) {
+    for (auto output = record->outputs.begin(); !difference && output != record->outputs.end();
+         ++output) {
+      const std::string& name = output->name;
+      difference = array_difference(name, output_values(stored, name), output_values(fresh, name));
     }
   }
   return difference;
@@ -86,6 +90,7 @@ std::optional<std::string> first_difference(const Record& stored, const Record& 
   std::array records{stored, fresh};
   for (Record& record : records) {
     store::narrow(record, layout);
+    store::keep_storable(record.outputs);
   }
   return aligned_difference(records[0], records[1]);
 }

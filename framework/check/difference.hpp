@@ -10,8 +10,8 @@
 
 namespace trellis {
 
-/// The first thing that both records hold and whose bits differ, `seconds` aside; nothing if they
-/// agree.
+/// The first thing whose bits differ, of all that both layouts ask for but `seconds`; nothing if
+/// the records agree.
 std::optional<std::string> first_difference(const Record& stored, const Record& fresh);
 
 std::string was_and_is(std::string_view what, const auto& stored, const auto& fresh) {

@@ -1,5 +1,3 @@
-#include <sys/resource.h>
-
 #include <iostream>
 #include <limits>
 
@@ -20,22 +18,19 @@ void declare_merge(options::options_description& description) {
                             "the results file to write");
 }
 
-/// Every shard is open at once, and the usual soft limit is 1,024 files.
-void allow_many_open_files() {
-  if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-    limit.rlim_cur = limit.rlim_max;
-    ::setrlimit(RLIMIT_NOFILE, &limit);
-  }
-}
-
 Exit merge_shards(const Arguments& arguments) {
   exit_on_interruption();
-  allow_many_open_files();
   const std::vector<std::filesystem::path> shards(arguments.operands.begin(),
                                                   arguments.operands.end());
   const store::Manifest manifest = store::join_shards(shards);
   const auto output = output_path(arguments, manifest);
   store::Destination destination(output, manifest, shards);
+  if (const store::Intake& borrowed = destination.survey().borrowed; borrowed.damaged > 0) {
+    throw InputError(
+        fmt::format("nothing was merged, as the shards hold {}:\n{}"
+                    "Run such a shard again: only its damaged runs are trained.",
+                    count_text(borrowed.damaged, "damaged run"), describe_damage(borrowed)));
+  }
   const std::string digest = finish_results(destination);
   std::cout << fmt::format("Merged {} into {}, digest {}\n",
                            count_text(manifest.runs.size(), "run"), output.string(), digest);

@@ -24,6 +24,8 @@ void declare_replay(options::options_description& description) {
 Exit replay_row(store::ResultsFile& file, const Arguments& arguments) {
   const std::size_t row = file.find(arguments.operands[1]);
   const std::string id(file.id_text(row));
+  Record stored;
+  file.read(row, 0, stored);
   const Training training = given_training(arguments);
   Replay replay = Replay::of(file.attributes()).value_or(Replay{file.runs()[row]});
   replay.every = arguments.count("every").value_or(1);
@@ -37,9 +39,7 @@ Exit replay_row(store::ResultsFile& file, const Arguments& arguments) {
   std::cerr << describe_size(manifest, job.plan());
   fill_results(output, manifest, job.plan(), training);
 
-  Record stored;
   Record fresh;
-  file.read(row, 0, stored);
   store::ResultsFile(output).read(0, 0, fresh);
   std::cout << fmt::format("Replayed {} into {}\n", id, output.string());
   if (const auto difference = first_difference(stored, fresh)) {

@@ -23,20 +23,31 @@ void declare_verify(options::options_description& description) {
   declare_reproduction_options(description);
 }
 
-/// The first row of each run that did not fail. Throws unless the file gives its own digest.
-std::vector<std::size_t> checked_rows(store::ResultsFile& file) {
+/// The first row of each run that did not fail. It says which runs are damaged, and leaves the
+/// first few of their rows in `damaged_rows`. Throws if sound runs do not give the file's digest.
+std::vector<std::size_t> checked_rows(store::ResultsFile& file,
+                                      std::vector<std::size_t>& damaged_rows) {
   store::Digest digest;
+  store::Intake intake;
   std::vector<std::pair<RunId, std::size_t>> by_id;
   Record record;
   for (std::size_t row = 0; row < file.rows(); ++row) {
-    file.read(row, 0, record);
-    digest.add(record);
-    if (record.status != Status::failed) {
-      by_id.emplace_back(record.id, row);
+    try {
+      file.read(row, 0, record);
+      digest.add(record);
+    } catch (const store::DamagedRun& error) {
+      intake += {.damaged = 1, .damage = {error.what()}};
+      damaged_rows.resize(intake.damage.size(), row);
+    }
+    if (file.status(row) != Status::failed) {
+      by_id.emplace_back(file.run_id(row), row);
     }
   }
   const std::string& stated = file.attributes().at("digest");
-  if (const std::string found = digest.text(); found != stated) {
+  if (intake.damaged > 0) {
+    std::cout << fmt::format("The file holds {}:\n{}", count_text(intake.damaged, "damaged run"),
+                             describe_damage(intake));
+  } else if (const std::string found = digest.text(); found != stated) {
     throw std::runtime_error(fmt::format(
         "the file was altered or damaged: its runs have the digest {}, and it states {}", found,
         stated));
@@ -71,7 +82,7 @@ std::map<std::size_t, std::string> train_and_compare(store::ResultsFile& file,
     const std::scoped_lock lock(mutex);
     for (const Record& fresh : records) {
       const std::size_t row = row_of_id.at(fresh.id);
-      file.read(row, 0, stored);
+      file.read_unchecked(row, stored);
       if (auto difference = first_difference(stored, fresh)) {
         differences[row] = std::move(*difference);
       }
@@ -85,7 +96,8 @@ Exit verify_file(store::ResultsFile& file, const Arguments& arguments) {
   const Training training = given_training(arguments);
   const std::size_t wanted =
       arguments.has("all") ? file.rows() : arguments.count("sample").value_or(32);
-  const auto rows = checked_rows(file);
+  std::vector<std::size_t> damaged_rows;
+  const auto rows = checked_rows(file, damaged_rows);
   if (rows.empty()) {
     throw std::runtime_error("the file holds no run that could be verified");
   }
@@ -101,8 +113,14 @@ Exit verify_file(store::ResultsFile& file, const Arguments& arguments) {
     require_same_data(file, row, plan, runs[row]);
   }
 
-  const auto sample = analysis::evenly_spaced(rows, wanted);
+  // Training the damaged runs again shows what changed in them.
+  auto sample = damaged_rows;
+  std::ranges::set_difference(analysis::evenly_spaced(rows, wanted), damaged_rows,
+                              std::back_inserter(sample));
   const auto differences = train_and_compare(file, sample, plan, training);
+  if (differences.empty() && !damaged_rows.empty()) {
+    return Exit::failed;
+  }
   const std::size_t witness = differences.empty() ? sample[0] : differences.begin()->first;
   const auto changes = changes_since(file, witness, plan, runs[witness]);
   if (differences.empty()) {
@@ -125,7 +143,9 @@ Exit verify_file(store::ResultsFile& file, const Arguments& arguments) {
     }
     std::cout << fmt::format("  {}: {}\n", file.id_text(row), difference);
   }
-  explain_difference(changes);
+  if (damaged_rows.empty()) {
+    explain_difference(changes);
+  }
   return Exit::failed;
 }
 

@@ -4,10 +4,12 @@
 
 #include <fmt/format.h>
 
+#include "store/checksum.hpp"
 #include "store/columns.hpp"
+#include "store/coverage.hpp"
 #include "store/digest.hpp"
 #include "store/lookup_tables.hpp"
-#include "store/trajectory_writer.hpp"
+#include "store/trajectories.hpp"
 
 namespace trellis::store {
 namespace {
@@ -68,6 +70,7 @@ class OutputWriter {
   void finish() {
     finish_all(histories_);
     finish_all(others_);
+    hdf5::write_attribute(group_, "names", join_items(hdf5::members(group_, ".")));
   }
 
  private:
@@ -78,13 +81,9 @@ class OutputWriter {
   }
 
   void push_to(auto& arrays, const Output& output, std::size_t row) {
-    std::string name = output.name;
-    std::ranges::replace(name, '/', '_');
-    auto& array = arrays.try_emplace(name, group_, name, *runs_).first->second;
+    auto& array = arrays.try_emplace(output.name, group_, output.name, *runs_).first->second;
     skip_to(array, row);
-    if (array.rows() == row) {
-      array.push(std::span(output.values));
-    }
+    array.push(std::span(output.values));
   }
 
   void finish_all(auto& arrays) {
@@ -126,6 +125,10 @@ class Assembly {
     return manifest_->cells[cells_[row]];
   }
 
+  [[nodiscard]] std::uint64_t seed(std::size_t row) const {
+    return manifest_->seeds[manifest_->runs[rows_[row]] % manifest_->seeds.size()];
+  }
+
   void write_runs() {
     std::vector<std::size_t> places;
     for (const std::size_t row : rows_) {
@@ -144,10 +147,8 @@ class Assembly {
 
   void write_parameters() {
     const auto group = hdf5::create_group(file_, "parameters");
-    const auto& seeds = manifest_->seeds;
-    netcdf::write_column<std::int64_t>(group, "seed", runs_, Packing::plain, [&](std::size_t row) {
-      return seeds[manifest_->runs[rows_[row]] % seeds.size()];
-    });
+    netcdf::write_column<std::int64_t>(group, "seed", runs_, Packing::plain,
+                                       [&](std::size_t row) { return seed(row); });
     std::vector<std::string> constant_keys;
     for (const KeyColumn& column : manifest_->columns) {
       if (column.values.size() == 1) {
@@ -189,12 +190,18 @@ class Assembly {
 
   template <class T>
   std::string write_records() {
-    double points = 0;
+    std::vector<std::uint32_t> layouts;
+    layouts.reserve(rows_.size());
     for (std::size_t row = 0; row < rows_.size(); ++row) {
-      points += static_cast<double>(manifest_->layouts[cell(row).layout]->epochs.size());
+      layouts.push_back(cell(row).layout);
     }
+    Checksums checksums(manifest_->layouts, manifest_->datasets);
+    for (const KeyColumn& column : manifest_->columns) {
+      checksums.add_parameter(column);
+    }
+    netcdf::Column<std::uint64_t> checksum(file_, "provenance/checksum", runs_, Packing::plain);
     MetricWriter metrics(file_, runs_, manifest_->layouts);
-    TrajectoryWriter<T> trajectories(file_, runs_, manifest_->layouts, points);
+    TrajectoryWriter<T> trajectories(file_, runs_, manifest_->layouts, layouts);
     netcdf::Ragged<T> weights(file_, "weights", runs_);
     OutputWriter<T> outputs(file_, runs_);
     std::vector<Status> statuses;
@@ -205,6 +212,9 @@ class Assembly {
     for (std::size_t row = 0; row < rows_.size(); ++row) {
       wait_for_(rows_[row]);
       inventory_->read(rows_[row], record);
+      keep_storable(record.outputs);
+      checksum.push(
+          checksums.of(record, {manifest_->runs[rows_[row]], seed(row), cells_[row], cell(row)}));
       statuses.push_back(record.status);
       messages.codes.push_back(dictionary.code(record.message, messages));
       metrics.push(record, cell(row).layout);

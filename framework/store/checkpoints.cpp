@@ -1,6 +1,7 @@
 #include "store/checkpoints.hpp"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -8,15 +9,43 @@
 
 namespace trellis::store {
 
-Checkpoints::Checkpoints(std::filesystem::path folder) : folder_(std::move(folder)) {
-  for (const auto& path : numbered_files(folder_, extension)) {
+namespace {
+
+constexpr std::string_view extension = ".checkpoint";
+
+/// The id of a checkpoint from which a run of the grid can go on. The code is compared before the
+/// rest is decoded, since other code may encode it otherwise.
+std::optional<RunId> id_if_of_use(std::string_view bytes, const Inventory& inventory) {
+  Decoder in(bytes);
+  const auto id = in.next<RunId>();
+  const auto rows = inventory.rows_of(id);
+  const Manifest& manifest = inventory.manifest();
+  const bool fits = !rows.empty() && in.next<std::uint64_t>() == manifest.cell(rows[0]).code &&
+                    *Decoder(bytes).next<Checkpoint>().record.layout == *manifest.layout(rows[0]);
+  return fits ? std::optional(id) : std::nullopt;
+}
+
+}  // namespace
+
+Checkpoints::Checkpoints(std::filesystem::path folder, std::filesystem::path kept_folder,
+                         const Inventory& inventory)
+    : folder_(std::move(folder)), kept_folder_(std::move(kept_folder)) {
+  auto paths = numbered_files(kept_folder_, extension);
+  std::ranges::move(numbered_files(folder_, extension), std::back_inserter(paths));
+  for (const auto& path : paths) {
     const File file(path, O_RDONLY);
     std::uint64_t position = 0;
     while (const auto block = read_block(file, position)) {
-      if (block->is_intact) {
-        remember(Decoder(block->content).next<RunId>(), {path, position});
+      if (const auto id =
+              block->is_intact ? id_if_of_use(block->content, inventory) : std::nullopt) {
+        remember(*id, {path, position});
+      } else if (block->is_intact) {
+        ++runs_in_file_[path];  // and never released
       }
       position = block->end;
+    }
+    if (!runs_in_file_.contains(path)) {
+      remove(path);
     }
   }
 }
@@ -67,13 +96,27 @@ void Checkpoints::forget(std::span<const Record> records) {
   }
 }
 
+bool Checkpoints::finish() {
+  const std::scoped_lock lock(mutex_);
+  while (!places_.empty()) {
+    release(places_.begin()->first);
+  }
+  const auto others = numbered_files(folder_, extension);
+  for (const auto& path : others) {
+    create_directory(kept_folder_);
+    rename(path, next_numbered_file(kept_folder_, extension));
+  }
+  ::rmdir(kept_folder_.c_str());  // unless something is in it
+  return !others.empty();
+}
+
 void Checkpoints::remember(const RunId& id, const Place& place) {
   ++runs_in_file_[place.file];
   release(id);
   places_[id] = place;
 }
 
-void Checkpoints::release(const RunId& id) {
+void Checkpoints::release(RunId id) {
   if (const auto place = places_.extract(id)) {
     if (const auto& file = place.mapped().file; --runs_in_file_[file] == 0) {
       runs_in_file_.erase(file);

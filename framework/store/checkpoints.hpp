@@ -6,22 +6,25 @@
 #include <optional>
 #include <span>
 
-#include "engine/record.hpp"
+#include "store/inventory.hpp"
 
 namespace trellis::store {
 
-/// The latest checkpoint of each unfinished run. A file holds those that were saved together, and
-/// goes when the last of them is superseded. Any thread may call it.
+/// The latest checkpoint of each unfinished run of a grid. A file holds those that were saved
+/// together, and goes when the last of them is superseded. One that also holds a checkpoint of
+/// another grid, code or recording stays. Any thread may call it.
 class Checkpoints {
  public:
-  static constexpr std::string_view extension = ".checkpoint";
-
-  explicit Checkpoints(std::filesystem::path folder);
+  /// New ones go to `folder`. Those that earlier grids had no use for lie in `kept_folder`.
+  Checkpoints(std::filesystem::path folder, std::filesystem::path kept_folder,
+              const Inventory& inventory);
 
   void save(std::span<const Checkpoint> checkpoints);
   [[nodiscard]] std::optional<Checkpoint> load(const RunId& id) const;
   [[nodiscard]] bool has_any_of(std::span<const Record> records) const;
   void forget(std::span<const Record> records);
+  /// Forgets those of the grid, and moves any others to the kept folder. Returns whether it did.
+  bool finish();
 
  private:
   struct Place {
@@ -30,9 +33,10 @@ class Checkpoints {
   };
 
   void remember(const RunId& id, const Place& place);
-  void release(const RunId& id);
+  void release(RunId id);
 
   std::filesystem::path folder_;
+  std::filesystem::path kept_folder_;
   mutable std::mutex mutex_;
   std::map<RunId, Place> places_;
   std::map<std::filesystem::path, std::size_t> runs_in_file_;

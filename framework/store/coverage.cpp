@@ -73,4 +73,12 @@ void narrow(Record& record, const std::shared_ptr<const RecordLayout>& wanted) {
   record.layout = wanted;
 }
 
+void keep_storable(std::vector<Output>& outputs) {
+  for (auto output = outputs.begin(); output != outputs.end();) {
+    std::ranges::replace(output->name, '/', '_');
+    const bool is_first = std::ranges::find(outputs, output->name, &Output::name) == output;
+    output = is_first && !output->values.empty() ? output + 1 : outputs.erase(output);
+  }
+}
+
 }  // namespace trellis::store

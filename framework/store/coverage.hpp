@@ -15,6 +15,9 @@ bool covers(const RecordLayout& stored, const RecordLayout& wanted);
 /// Leaves in `record` only what `wanted`, which its layout covers, asks for.
 void narrow(Record& record, const std::shared_ptr<const RecordLayout>& wanted);
 
+/// Leaves the outputs that a file can hold, named as there: the first of each name that has values.
+void keep_storable(std::vector<Output>& outputs);
+
 /// How many epochs the run recorded.
 inline std::size_t recorded_points(const Record& record) {
   const std::size_t width = record.layout->trajectories.size();

@@ -9,7 +9,6 @@
 #include "engine/ticker.hpp"
 #include "store/checkpoints.hpp"
 #include "store/draft.hpp"
-#include "store/folder_lock.hpp"
 #include "store/snapshot.hpp"
 
 namespace trellis::store {
@@ -22,22 +21,31 @@ constexpr std::chrono::seconds sync_interval{2};
 
 /// What a destination holds, matched against a manifest.
 struct Holdings {
+  /// With a `scratch_folder`, what the lenders give is copied there, so that any number of them
+  /// take one open file.
   Holdings(const fs::path& results, const Manifest& manifest, std::span<const fs::path> lenders,
-           int flags)
-      : snapshot(take_snapshot(results, flags)), inventory(manifest) {
+           const fs::path& scratch_folder = {})
+      : snapshot(take_snapshot(results)), inventory(manifest) {
     if (const auto& file = snapshot.file) {
       file_loses_runs = take_in(file);
-      survey.is_up_to_date = is_same_request(file->attributes(), manifest.attributes) &&
-                             inventory.rows_to_train().empty();
+      file_is_whole = is_same_grid(file->attributes(), manifest.attributes) &&
+                      survey.intake.damaged == 0 && inventory.rows_to_train().empty();
+      survey.is_up_to_date =
+          file_is_whole && is_same_request(file->attributes(), manifest.attributes);
     }
     for (const auto& part : snapshot.parts) {
       if (take_in(part)) {
         parts_losing_runs.push_back(part);
       }
     }
+    std::shared_ptr<Part> copies;
+    if (!scratch_folder.empty() && !lenders.empty()) {
+      copies = Part::create(scratch_folder, {.layouts = manifest.layouts});
+      inventory.add(copies);
+    }
     for (const fs::path& lender : lenders) {
-      for (const auto& source : take_snapshot(lender, O_RDONLY).sources()) {
-        inventory.add(source);
+      for (const auto& source : take_snapshot(lender).sources()) {
+        survey.borrowed += copies ? inventory.copy(*source, *copies) : inventory.add(source);
       }
     }
     survey.runs = inventory.distinct_runs();
@@ -50,10 +58,7 @@ struct Holdings {
   /// Whether the source holds something that the new file will not.
   bool take_in(const std::shared_ptr<RecordSource>& source) {
     const Intake intake = inventory.add(source);
-    survey.intake.foreign += intake.foreign;
-    survey.intake.outdated += intake.outdated;
-    survey.intake.incomplete += intake.incomplete;
-    survey.intake.narrowed += intake.narrowed;
+    survey.intake += intake;
     if (intake.outdated > 0) {
       survey.changed_code = changed_code(source->attributes(), inventory.manifest().attributes);
     }
@@ -63,6 +68,7 @@ struct Holdings {
   Snapshot snapshot;
   Inventory inventory;
   Survey survey;
+  bool file_is_whole = false;
   bool file_loses_runs = false;
   std::vector<std::shared_ptr<Part>> parts_losing_runs;
 };
@@ -84,20 +90,30 @@ fs::path name_to_keep(const fs::path& results, const fs::path& original) {
 
 Survey survey(const fs::path& results, const Manifest& manifest,
               std::span<const fs::path> lenders) {
-  return Holdings(results, manifest, lenders, O_RDONLY).survey;
+  return Holdings(results, manifest, lenders).survey;
+}
+
+std::optional<std::string> digest_if_finished(const fs::path& results, const Manifest& manifest) {
+  const Holdings holdings(results, manifest, {});
+  if (!holdings.file_is_whole || !holdings.snapshot.parts.empty()) {
+    return std::nullopt;
+  }
+  return holdings.snapshot.file->attributes().at("digest");
 }
 
 struct Destination::State {
   State(const fs::path& results, const Manifest& manifest, std::span<const fs::path> lenders)
       : lock(results),
         path(weakly_canonical(absolute(results))),
-        scratch(lock.folder() / "assembling"),
-        spare(lock.folder() / "keeping"),
-        holdings(results, manifest, lenders, O_RDWR),
-        checkpoints(lock.folder()) {}
+        scratch(lock.scratch_folder() / "assembling"),
+        spare(lock.scratch_folder() / "keeping"),
+        kept_checkpoints(fs::path(path) += ".checkpoints"),
+        holdings(results, manifest, lenders, lock.scratch_folder()),
+        checkpoints(lock.folder(), kept_checkpoints, holdings.inventory) {}
 
   void sync_news() {
     try {
+      lock.check_held();
       if (has_unsynced.exchange(false)) {
         part->sync();
       }
@@ -146,6 +162,7 @@ struct Destination::State {
   /// The drafts of the results, and of a part's runs that they leave out.
   fs::path scratch;
   fs::path spare;
+  fs::path kept_checkpoints;
   Holdings holdings;
   Checkpoints checkpoints;
   std::shared_ptr<Part> part;
@@ -158,10 +175,7 @@ struct Destination::State {
 
 Destination::Destination(const fs::path& results, const Manifest& manifest,
                          std::span<const fs::path> lenders)
-    : state_(std::make_unique<State>(results, manifest, lenders)) {
-  remove(state_->scratch);
-  remove(state_->spare);
-}
+    : state_(std::make_unique<State>(results, manifest, lenders)) {}
 
 Destination::~Destination() = default;
 
@@ -169,14 +183,12 @@ const Survey& Destination::survey() const { return state_->holdings.survey; }
 
 void Destination::begin() {
   State& state = *state_;
-  const auto& parts = state.holdings.snapshot.parts;
-  const Manifest& manifest = state.holdings.inventory.manifest();
-  if (!parts.empty() && is_same_request(parts.back()->attributes(), manifest.attributes)) {
-    state.part = parts.back();
-    state.part->drop_torn_end();
-  } else {
-    state.part = Part::create(state.lock.folder(), manifest);
-    state.holdings.inventory.add(state.part);
+  state.part = Part::create(state.lock.folder(), state.holdings.inventory.manifest());
+  state.holdings.inventory.add(state.part);
+  for (const auto& part : state.holdings.snapshot.parts) {
+    if (part->is_empty()) {
+      remove(part->path());
+    }
   }
   state.draft.emplace(state.holdings.inventory, state.scratch, Draft::Rows::all);
   state.syncer = start_ticker(sync_interval, [&] { state.sync_news(); });
@@ -184,12 +196,7 @@ void Destination::begin() {
 
 void Destination::add(std::span<const Record> records) {
   State& state = *state_;
-  Inventory& inventory = state.holdings.inventory;
-  std::vector<std::uint32_t> layouts;
-  for (const Record& record : records) {
-    layouts.push_back(inventory.manifest().cell(inventory.rows_of(record.id).front()).layout);
-  }
-  const auto entries = state.part->append(records, layouts);
+  state.holdings.inventory.append(records, *state.part);
   if (state.checkpoints.has_any_of(records)) {
     state.part->sync();
     state.checkpoints.forget(records);
@@ -197,13 +204,11 @@ void Destination::add(std::span<const Record> records) {
   const std::scoped_lock lock(state.mutex);
   state.check_syncs();
   state.has_unsynced = true;
-  for (const auto& entry : entries) {
-    inventory.add(*state.part, entry);
-  }
   state.draft->arrive(records);
 }
 
 void Destination::save(std::span<const Checkpoint> checkpoints) {
+  state_->lock.check_held();
   state_->checkpoints.save(checkpoints);
 }
 
@@ -217,6 +222,7 @@ Destination::Outcome Destination::finish() {
   State& state = *state_;
   const Holdings& holdings = state.holdings;
   state.syncer = {};
+  state.lock.check_held();
   state.check_syncs();
 
   const bool is_up_to_date = holdings.survey.is_up_to_date;
@@ -241,10 +247,11 @@ Destination::Outcome Destination::finish() {
 
   // The parts go only when the names that replace them are safe.
   sync_folder(state.path.parent_path());
-  for (const auto extension : {Checkpoints::extension, Part::extension}) {
-    for (const fs::path& file : numbered_files(state.lock.folder(), extension)) {
-      remove(file);
-    }
+  if (state.checkpoints.finish()) {
+    outcome.kept_checkpoints = state.kept_checkpoints;
+  }
+  for (const fs::path& file : numbered_files(state.lock.folder(), Part::extension)) {
+    remove(file);
   }
   return outcome;
 }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "store/folder_lock.hpp"
 #include "store/inventory.hpp"
 
 namespace trellis::store {
@@ -17,8 +18,9 @@ struct Survey {
   std::size_t runs = 0;
   /// Those that are missing, failed or stale, by their place in the grid.
   std::vector<std::size_t> to_train;
-  /// What becomes of the runs that the destination holds now.
+  /// What becomes of the runs that the destination holds now, and of those that it borrows.
   Intake intake;
+  Intake borrowed;
   /// `engine` or `KIND/NAME`, for the code that made some of them stale.
   std::vector<std::string> changed_code;
   /// Whether the finished file is already the one asked for.
@@ -28,6 +30,10 @@ struct Survey {
 /// Looks without locking or changing anything. Runs in `lenders` count as stored.
 Survey survey(const std::filesystem::path& results, const Manifest& manifest,
               std::span<const std::filesystem::path> lenders);
+
+/// The file's digest if it holds the whole grid, undamaged, and no other work is under way.
+std::optional<std::string> digest_if_finished(const std::filesystem::path& results,
+                                              const Manifest& manifest);
 
 /// A results file in the making, held by one process at a time.
 ///
@@ -39,10 +45,13 @@ class Destination {
     std::string digest;
     /// New files that hold runs which the results no longer do.
     std::vector<std::filesystem::path> kept;
+    /// The folder to which checkpoints that do not fit the grid have been moved, if any were.
+    std::filesystem::path kept_checkpoints;
   };
 
-  /// Throws an InputError if another process holds it, or if a file that is not a result is in the
-  /// way. It also takes runs from `lenders`, which it only reads. The manifest must outlive it.
+  /// Throws as a FolderLock does, and an InputError if a file that is not a result is in the
+  /// way. It also takes runs from `lenders`, which it only reads, one at a time. The manifest must
+  /// outlive it.
   Destination(const std::filesystem::path& results, const Manifest& manifest,
               std::span<const std::filesystem::path> lenders);
   ~Destination();

@@ -97,7 +97,6 @@ void File::sync() const {
 }
 
 bool File::try_lock() const {
-  // Some cluster file systems are mounted without locks, and must still be usable.
   return ::flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
 }
 

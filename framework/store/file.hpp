@@ -34,7 +34,8 @@ class File {
   void sync() const;
   /// The same, but it passes over a failure.
   void try_sync() const noexcept;
-  /// False if another process holds the lock. It lasts until the file is closed.
+  /// False if another process holds the lock, and true where there are no locks. It lasts until the
+  /// file is closed.
   [[nodiscard]] bool try_lock() const;
   /// Whether its path still names it.
   [[nodiscard]] bool is_in_place() const;

@@ -3,7 +3,6 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
-#include <fstream>
 
 namespace trellis::hdf5 {
 namespace {
@@ -67,13 +66,6 @@ Handle::~Handle() {
   if (id_ >= 0) {
     H5Idec_ref(id_);
   }
-}
-
-bool is_hdf5(const std::filesystem::path& path) {
-  constexpr std::string_view signature = "\211HDF\r\n\032\n";
-  std::string start(signature.size(), '\0');
-  std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
-  return start == signature;
 }
 
 Handle open_file(const std::filesystem::path& path) {
@@ -153,12 +145,20 @@ void Table::check_rows(std::size_t first, std::size_t count) const {
   }
 }
 
-void Table::read_into(void* values, hid_t type, std::size_t first, std::size_t count) const {
-  if (count * width_ == 0) {
+std::array<hsize_t, 2> Table::chunk_shape() const {
+  std::array<hsize_t, 2> shape{1, width_};
+  if (const Handle creation(H5Dget_create_plist(dataset_));
+      H5Pget_layout(creation) == H5D_CHUNKED) {
+    check(H5Pget_chunk(creation, shape.size(), shape.data()));
+  }
+  return shape;
+}
+
+void Table::read_into(void* values, hid_t type, std::array<hsize_t, 2> start,
+                      std::array<hsize_t, 2> sizes) const {
+  if (sizes[0] * sizes[1] == 0) {
     return;
   }
-  const std::array<hsize_t, 2> start{first, 0};
-  const std::array<hsize_t, 2> sizes{count, width_};
   const Handle stored(H5Dget_space(dataset_));
   check(H5Sselect_hyperslab(stored, H5S_SELECT_SET, start.data(), nullptr, sizes.data(), nullptr));
   const Handle memory(H5Screate_simple(H5Sget_simple_extent_ndims(stored), sizes.data(), nullptr));

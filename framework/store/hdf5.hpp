@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -12,6 +13,9 @@
 #include <hdf5.h>
 
 namespace trellis::hdf5 {
+
+/// The first bytes of every file.
+inline constexpr std::string_view signature = "\211HDF\r\n\032\n";
 
 class Error : public std::runtime_error {
  public:
@@ -57,7 +61,6 @@ hid_t type_of() {
   }
 }
 
-bool is_hdf5(const std::filesystem::path& path);
 /// Neither takes a lock: a results file is written once, under another name, and never changed.
 Handle open_file(const std::filesystem::path& path);
 Handle create_file(const std::filesystem::path& path);
@@ -80,12 +83,19 @@ class Table {
   /// Values a row: 1 for a plain column.
   [[nodiscard]] std::size_t width() const { return width_; }
   [[nodiscard]] bool is_text() const;
+  /// Rows and columns; one whole row if it is not stored in chunks.
+  [[nodiscard]] std::array<hsize_t, 2> chunk_shape() const;
 
   template <class T>
+  void read(std::array<hsize_t, 2> corner, std::array<hsize_t, 2> shape,
+            std::vector<T>& values) const {
+    check_rows(corner[0], shape[0]);
+    values.resize(shape[0] * shape[1]);
+    read_into(values.data(), type_of<T>(), corner, shape);
+  }
+  template <class T>
   void read(std::size_t first, std::size_t count, std::vector<T>& values) const {
-    check_rows(first, count);
-    values.resize(count * width_);
-    read_into(values.data(), type_of<T>(), first, count);
+    read({first, 0}, {count, width_}, values);
   }
   template <class T>
   [[nodiscard]] std::vector<T> read_all() const {
@@ -96,7 +106,8 @@ class Table {
 
  private:
   void check_rows(std::size_t first, std::size_t count) const;
-  void read_into(void* values, hid_t type, std::size_t first, std::size_t count) const;
+  void read_into(void* values, hid_t type, std::array<hsize_t, 2> start,
+                 std::array<hsize_t, 2> sizes) const;
 
   Handle dataset_;
   std::size_t rows_ = 0;

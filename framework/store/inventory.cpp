@@ -7,6 +7,33 @@
 
 namespace trellis::store {
 
+namespace {
+
+constexpr std::size_t most_damage_described = 10;
+
+bool read_or_note(RecordSource& source, const RecordSource::Entry& entry, Record& record,
+                  Intake& intake) {
+  try {
+    source.read(entry.position, entry.size, record);
+    return true;
+  } catch (const DamagedRun& error) {
+    intake += {.damaged = 1, .damage = {error.what()}};
+    return false;
+  }
+}
+
+}  // namespace
+
+void Intake::operator+=(const Intake& other) {
+  foreign += other.foreign;
+  outdated += other.outdated;
+  incomplete += other.incomplete;
+  narrowed += other.narrowed;
+  damaged += other.damaged;
+  damage.insert(damage.end(), other.damage.begin(), other.damage.end());
+  damage.resize(std::min(damage.size(), most_damage_described));
+}
+
 Inventory::Inventory(const Manifest& manifest)
     : manifest_(&manifest),
       places_(manifest.ids.size()),
@@ -60,9 +87,8 @@ Inventory::Fit Inventory::fit(const RecordLayout& stored, const RecordLayout& wa
   return known->second;
 }
 
-void Inventory::offer(RecordSource& source, const RecordSource::Entry& entry, Intake& intake) {
-  const bool has_failed = entry.status == Status::failed;
-  const std::size_t weight = has_failed ? 0 : 1;
+Inventory::Match Inventory::match(const RecordSource::Entry& entry, Intake& intake) {
+  const std::size_t weight = entry.status == Status::failed ? 0 : 1;
   // Records mostly come in the grid's order, and a lookup in a large grid misses the cache thrice.
   const auto& ids = manifest_->ids;
   const std::uint32_t next = last_offered_ + 1;
@@ -70,22 +96,26 @@ void Inventory::offer(RecordSource& source, const RecordSource::Entry& entry, In
   const auto rows = is_next ? std::span(&next, 1) : rows_of(entry.id);
   if (rows.empty()) {
     intake.foreign += weight;
-    return;
+    return {};
   }
   last_offered_ = rows[0];
   if (entry.code != manifest_->cell(rows[0]).code) {
     intake.outdated += weight;
-    return;
+    return {};
   }
   const Fit found = fit(*entry.layout, *manifest_->layout(rows[0]));
-  if (found == Fit::lacking) {
-    intake.incomplete += weight;
-    return;
-  }
+  intake.incomplete += found == Fit::lacking ? weight : 0;
   intake.narrowed += found == Fit::wider ? weight : 0;
-  for (const std::uint32_t row : rows) {
-    if (Place& place = places_[row]; place.source == nullptr || place.has_failed) {
-      place = {entry.position, entry.size, &source, found, has_failed, place.repeats_earlier_row};
+  return {rows[0], found};
+}
+
+void Inventory::place(RecordSource& source, const RecordSource::Entry& entry, const Match& match) {
+  const bool has_twins = distinct_runs_ < places_.size();
+  for (const std::uint32_t row : has_twins ? rows_of(entry.id) : std::span(&match.row, 1)) {
+    if (Place& place = places_[row]; place.is_open()) {
+      place = {
+          entry.position,           entry.size, &source, match.fit, entry.status == Status::failed,
+          place.repeats_earlier_row};
     }
   }
 }
@@ -93,13 +123,56 @@ void Inventory::offer(RecordSource& source, const RecordSource::Entry& entry, In
 Intake Inventory::add(const std::shared_ptr<RecordSource>& source) {
   sources_.push_back(source);
   Intake intake;
-  source->list([&](const RecordSource::Entry& entry) { offer(*source, entry, intake); });
+  Record record;
+  source->list([&](const RecordSource::Entry& entry) {
+    const Match found = match(entry, intake);
+    if (found.fit != Fit::lacking &&
+        (entry.is_checked || read_or_note(*source, entry, record, intake))) {
+      place(*source, entry, found);
+    }
+  });
   return intake;
 }
 
-void Inventory::add(RecordSource& source, const RecordSource::Entry& entry) {
-  Intake unused;
-  offer(source, entry, unused);
+Intake Inventory::copy(RecordSource& source, Part& part) {
+  constexpr std::size_t batch_numbers = 1 << 15;
+  Intake intake;
+  std::vector<Record> batch;
+  std::size_t numbers = 0;
+  source.list([&](const RecordSource::Entry& entry) {
+    Record record;
+    const Match found =
+        read_or_note(source, entry, record, intake) ? match(entry, intake) : Match{};
+    if (found.fit == Fit::lacking || !places_[found.row].is_open()) {
+      return;
+    }
+    if (found.fit != Fit::same) {
+      narrow(record, manifest_->layout(found.row));
+    }
+    numbers += record.metrics.size() + record.trajectories.size() + record.weights.size();
+    batch.push_back(std::move(record));
+    if (numbers >= batch_numbers || batch.back().layout->has_weight_history) {
+      append(std::exchange(batch, {}), part);
+      numbers = 0;
+    }
+  });
+  append(batch, part);
+  fits_.clear();  // it knows the source's layouts by their addresses
+  return intake;
+}
+
+void Inventory::append(std::span<const Record> records, Part& part) {
+  std::vector<std::uint32_t> rows;
+  std::vector<std::uint32_t> layouts;
+  for (const Record& record : records) {
+    rows.push_back(rows_of(record.id).front());
+    layouts.push_back(manifest_->cell(rows.back()).layout);
+  }
+  const auto entries = part.append(records, layouts);
+  const std::scoped_lock lock(appending_);
+  for (std::size_t index = 0; index < entries.size(); ++index) {
+    place(part, entries[index], {rows[index], Fit::same});
+  }
 }
 
 std::vector<std::size_t> Inventory::stored_rows() const {
@@ -116,7 +189,7 @@ std::vector<std::size_t> Inventory::rows_to_train() const {
   std::vector<std::size_t> rows;
   for (std::size_t row = 0; row < places_.size(); ++row) {
     const Place& place = places_[row];
-    if ((place.source == nullptr || place.has_failed) && !place.repeats_earlier_row) {
+    if (place.is_open() && !place.repeats_earlier_row) {
       rows.push_back(row);
     }
   }

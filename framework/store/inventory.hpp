@@ -3,10 +3,12 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <vector>
 
 #include "store/manifest.hpp"
+#include "store/part.hpp"
 #include "store/record_source.hpp"
 
 namespace trellis::store {
@@ -22,7 +24,14 @@ struct Intake {
   /// They are used, without some of what they recorded.
   std::size_t narrowed = 0;
 
-  [[nodiscard]] std::size_t lost() const { return foreign + outdated + incomplete + narrowed; }
+  /// They are not as they were written; failed runs count here. The first few are described.
+  std::size_t damaged = 0;
+  std::vector<std::string> damage;
+
+  void operator+=(const Intake& other);
+  [[nodiscard]] std::size_t lost() const {
+    return foreign + outdated + incomplete + narrowed + damaged;
+  }
 };
 
 /// Knows, for each row of a manifest, where a usable record lies. It holds no record itself.
@@ -35,8 +44,10 @@ class Inventory {
 
   /// Takes in the records of `source` for the rows that have none, or only a failed one.
   Intake add(const std::shared_ptr<RecordSource>& source);
-  /// Takes in one more record of a source that was added.
-  void add(RecordSource& source, const RecordSource::Entry& entry);
+  /// The same, but it copies them to `part`, which was added, so that `source` need not stay open.
+  Intake copy(RecordSource& source, Part& part);
+  /// Writes records of the manifest's runs to `part`, which was added. Any thread may call it.
+  void append(std::span<const Record> records, Part& part);
 
   /// The rows with this id, ascending. Any thread may call it at any time.
   [[nodiscard]] std::span<const std::uint32_t> rows_of(const RunId& id) const;
@@ -58,15 +69,25 @@ class Inventory {
     Fit fit = Fit::lacking;
     bool has_failed = false;
     bool repeats_earlier_row = false;
+
+    [[nodiscard]] bool is_open() const { return source == nullptr || has_failed; }
+  };
+
+  /// The first row that a record could fill, if `fit` is not `lacking`.
+  struct Match {
+    std::uint32_t row = 0;
+    Fit fit = Fit::lacking;
   };
 
   [[nodiscard]] std::size_t bucket_of(const RunId& id) const;
   Fit fit(const RecordLayout& stored, const RecordLayout& wanted);
-  void offer(RecordSource& source, const RecordSource::Entry& entry, Intake& intake);
+  Match match(const RecordSource::Entry& entry, Intake& intake);
+  void place(RecordSource& source, const RecordSource::Entry& entry, const Match& match);
 
   const Manifest* manifest_;
   std::vector<std::shared_ptr<RecordSource>> sources_;
   std::vector<Place> places_;
+  std::mutex appending_;
   /// Rows in the order of their ids. Ids are hashes, so their leading bits say where to look.
   std::vector<std::uint32_t> by_id_;
   std::vector<std::uint32_t> bucket_starts_;

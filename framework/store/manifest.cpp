@@ -6,6 +6,7 @@
 
 #include "store/digest.hpp"
 #include "store/encoding.hpp"
+#include "store/trajectories.hpp"
 
 namespace trellis::store {
 namespace {
@@ -55,6 +56,13 @@ std::string grid_hash(const Manifest& manifest, const Plan& plan) {
 std::string attribute_or_empty(const Attributes& attributes, const std::string& name) {
   const auto found = attributes.find(name);
   return found == attributes.end() ? "" : found->second;
+}
+
+bool agree_in(std::initializer_list<const char*> names, const Attributes& one,
+              const Attributes& other) {
+  return std::ranges::all_of(names, [&](const char* name) {
+    return attribute_or_empty(one, name) == attribute_or_empty(other, name);
+  });
 }
 
 }  // namespace
@@ -131,27 +139,35 @@ std::vector<std::string> changed_code(const Attributes& before, const Attributes
   return changed;
 }
 
+bool is_same_grid(const Attributes& one, const Attributes& other) {
+  return agree_in({"grid_hash", "shard"}, one, other);
+}
+
 bool is_same_request(const Attributes& one, const Attributes& other) {
-  return std::ranges::all_of(
-      std::array{"grid_hash", "shard", "experiment", "experiment_file", "overrides"},
-      [&](const char* name) {
-        return attribute_or_empty(one, name) == attribute_or_empty(other, name);
-      });
+  return is_same_grid(one, other) &&
+         agree_in({"experiment", "experiment_file", "overrides"}, one, other);
 }
 
 double expected_bytes(const Manifest& manifest, const Plan& plan) {
   constexpr double structure = 130e3;
-  constexpr double id_and_offsets = 56;
-  const bool is_float32 = std::ranges::all_of(manifest.layouts, &RecordLayout::is_float32);
-  const double row_bytes = id_and_offsets + 8.0 * all_metrics(manifest.layouts).size();
-  double numbers = 0;
-  for (const std::size_t run : manifest.runs) {
-    const CellPlan& cell = plan.of_run(run);
-    const std::size_t per_epoch =
-        cell.layout->trajectories.size() + (cell.layout->has_weight_history ? cell.weights : 0);
-    numbers += static_cast<double>(per_epoch) * cell.layout->epochs.size() + cell.weights;
+  constexpr double id_and_indices = 64;
+  const double real_bytes =
+      std::ranges::all_of(manifest.layouts, &RecordLayout::is_float32) ? 4 : 8;
+  const double row_bytes = id_and_indices + 8.0 * all_metrics(manifest.layouts).size();
+  const auto scale = std::ranges::find(manifest.columns, "dataset.scale", &KeyColumn::key);
+  double bytes = structure + row_bytes * manifest.runs.size();
+  std::vector<std::uint32_t> layouts;
+  for (std::size_t row = 0; row < manifest.runs.size(); ++row) {
+    const std::size_t index = manifest.cell_of(row);
+    const CellPlan& cell = plan.cells()[index];
+    layouts.push_back(manifest.cells[index].layout);
+    const std::size_t history = cell.layout->has_weight_history ? cell.layout->epochs.size() : 0;
+    bytes += real_bytes * cell.weights * (1.0 + history);
+    if (scale != manifest.columns.end() && (*scale)[index] != "none") {
+      bytes += 16.0 * (cell.dataset->schema.inputs + cell.dataset->schema.outputs + 2);
+    }
   }
-  return structure + row_bytes * manifest.runs.size() + numbers * (is_float32 ? 4 : 8);
+  return bytes + trajectory_bytes(manifest.layouts, layouts);
 }
 
 std::vector<Metric> all_metrics(const Layouts& layouts) {

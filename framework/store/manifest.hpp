@@ -13,7 +13,7 @@
 
 namespace trellis::store {
 
-inline constexpr std::int64_t format_version = 1;
+inline constexpr std::int64_t format_version = 2;
 
 using Attributes = std::map<std::string, std::string>;
 using Layouts = std::vector<std::shared_ptr<const RecordLayout>>;
@@ -59,6 +59,8 @@ std::map<std::string, std::string> fingerprints_of(const Attributes& attributes)
 /// The names whose fingerprints are in both and differ.
 std::vector<std::string> changed_code(const Attributes& before, const Attributes& now);
 
+/// Whether both are of the same runs, labels, recording and code.
+bool is_same_grid(const Attributes& one, const Attributes& other);
 /// Whether both ask for the same file, so that one need not be rewritten for the other.
 bool is_same_request(const Attributes& one, const Attributes& other);
 

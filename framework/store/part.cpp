@@ -80,8 +80,13 @@ RecordHead put_record(Encoder& out, const Record& record, std::uint32_t layout) 
 
 RecordSource::Entry entry_of(const RecordHead& head, const Layouts& layouts,
                              std::uint64_t position) {
-  return {head.id,  head.code, static_cast<Status>(head.status), layouts.at(head.layout).get(),
-          position, head.size};
+  return {head.id,
+          head.code,
+          static_cast<Status>(head.status),
+          layouts.at(head.layout).get(),
+          position,
+          head.size,
+          true};
 }
 
 Manifest decode_manifest(const Block& block, const File& file) {
@@ -110,10 +115,10 @@ std::shared_ptr<Part> Part::create(const std::filesystem::path& folder, const Ma
   return std::make_shared<Part>(std::move(file), manifest, block.size());
 }
 
-std::vector<std::shared_ptr<Part>> Part::open_all(const std::filesystem::path& folder, int flags) {
+std::vector<std::shared_ptr<Part>> Part::open_all(const std::filesystem::path& folder) {
   std::vector<std::shared_ptr<Part>> parts;
   for (const auto& path : numbered_files(folder, extension)) {
-    auto file = File::open_if_present(path, flags);  // its runner may just have finished
+    auto file = File::open_if_present(path, O_RDONLY);  // its runner may just have finished
     const auto block = file ? read_block(*file, 0) : std::nullopt;
     if (block && block->is_intact) {
       const Manifest manifest = decode_manifest(*block, *file);

@@ -15,8 +15,8 @@ namespace trellis::store {
 /// The folder that holds the unfinished work of a results file.
 std::filesystem::path parts_folder(const std::filesystem::path& results);
 
-/// The runs that one grid has finished so far: a manifest, then blocks of records. It only grows,
-/// so it can be read while it is written, and a crash can tear only its last block.
+/// The runs that one grid has finished so far: a manifest, then blocks of records. Only its maker
+/// adds to it, so it can be read while it is written, and a crash can tear only its last block.
 class Part final : public RecordSource {
  public:
   static constexpr std::string_view extension = ".part";
@@ -24,9 +24,8 @@ class Part final : public RecordSource {
   /// Starts the next part in `folder`.
   static std::shared_ptr<Part> create(const std::filesystem::path& folder,
                                       const Manifest& manifest);
-  /// Oldest first. `flags` are those of open(2).
-  static std::vector<std::shared_ptr<Part>> open_all(const std::filesystem::path& folder,
-                                                     int flags);
+  /// Oldest first, for reading.
+  static std::vector<std::shared_ptr<Part>> open_all(const std::filesystem::path& folder);
 
   Part(File file, const Manifest& manifest, std::uint64_t first_block);
 
@@ -35,8 +34,9 @@ class Part final : public RecordSource {
   void list(const Visitor& visit) override;
   void read(std::uint64_t position, std::uint64_t size, Record& record) override;
 
-  /// Cuts off what follows the last intact block. Only `list` finds that, so it must come first.
-  void drop_torn_end() const { file_.truncate(end_); }
+  /// Whether it holds its manifest and nothing more.
+  [[nodiscard]] bool is_empty() const { return file_.size() == first_block_; }
+  [[nodiscard]] const std::filesystem::path& path() const { return file_.path(); }
   /// `layouts` gives each record's place among the manifest's. Any thread may call it.
   std::vector<Entry> append(std::span<const Record> records,
                             std::span<const std::uint32_t> layouts);

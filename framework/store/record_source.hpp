@@ -8,6 +8,11 @@
 
 namespace trellis::store {
 
+/// A stored run is not as it was written. The message names it and its file.
+struct DamagedRun : InputError {
+  using InputError::InputError;
+};
+
 /// A file that holds records: a results file or a part.
 class RecordSource {
  public:
@@ -19,6 +24,8 @@ class RecordSource {
     const RecordLayout* layout = nullptr;
     std::uint64_t position = 0;
     std::uint64_t size = 0;
+    /// Whether it is known to be undamaged without being read.
+    bool is_checked = false;
   };
   using Visitor = std::function<void(const Entry&)>;
 
@@ -29,7 +36,7 @@ class RecordSource {
 
   [[nodiscard]] virtual const Attributes& attributes() const = 0;
   virtual void list(const Visitor& visit) = 0;
-  /// Reuses the memory of `record`.
+  /// Reuses the memory of `record`. Throws DamagedRun.
   virtual void read(std::uint64_t position, std::uint64_t size, Record& record) = 0;
 };
 

@@ -1,5 +1,7 @@
 #include "store/results.hpp"
 
+#include <limits>
+
 #include "store/snapshot.hpp"
 
 namespace trellis {
@@ -8,7 +10,6 @@ struct Results::State {
   std::shared_ptr<store::ResultsFile> file;
   std::vector<std::string> parameter_keys;
   std::vector<Metric> metrics;
-  std::vector<std::int64_t> epochs;
   std::vector<std::string> trajectory_names;
 
   auto read(const auto& reading) const {
@@ -24,7 +25,6 @@ Results::Results(const std::filesystem::path& file) : state_(std::make_unique<St
     state_->parameter_keys = stored.parameter_keys();
     state_->parameter_keys.insert(state_->parameter_keys.begin(), "seed");
     state_->metrics = store::all_metrics(stored.layouts());
-    state_->epochs = hdf5::Table(stored.id(), "trajectories/epoch").read_all<std::int64_t>();
     state_->trajectory_names = store::all_trajectories(stored.layouts());
   });
 }
@@ -36,7 +36,9 @@ std::size_t Results::planned_runs() const { return state_->file->planned_runs();
 const store::Attributes& Results::attributes() const { return state_->file->attributes(); }
 const std::vector<std::string>& Results::parameter_keys() const { return state_->parameter_keys; }
 const std::vector<Metric>& Results::metrics() const { return state_->metrics; }
-const std::vector<std::int64_t>& Results::epochs() const { return state_->epochs; }
+const std::vector<std::int64_t>& Results::epochs() const {
+  return *state_->read([](ResultsFile& file) { return &file.epochs(); });
+}
 const std::vector<std::string>& Results::trajectory_names() const {
   return state_->trajectory_names;
 }
@@ -101,31 +103,26 @@ std::vector<double> Results::trajectory(std::string_view name,
                                         std::span<const std::size_t> rows) const {
   return state_->read([&](ResultsFile& file) {
     const std::string key(name);
-    std::vector<double> values;
-    values.reserve(rows.size() * epochs().size());
-    for (const std::size_t row : rows) {
-      const auto stored = file.trajectory(key, row);
-      values.insert(values.end(), stored.begin(), stored.end());
+    const std::size_t width = file.epochs().size();
+    std::vector<double> values(rows.size() * width, std::numeric_limits<double>::quiet_NaN());
+    for (std::size_t index = 0; index < rows.size(); ++index) {
+      file.read_trajectory(key, rows[index], std::span(values).subspan(index * width, width));
     }
     return values;
   });
 }
 
 std::vector<double> Results::weights(std::size_t row) const {
-  return state_->read([&](ResultsFile& file) {
-    std::vector<double> values;
-    file.read_weights(row, values);
-    return values;
-  });
+  return state_->read([&](ResultsFile& file) { return file.weights(row); });
 }
 
 StoredNetwork Results::network(std::size_t row) const {
   return state_->read([&](ResultsFile& file) {
-    StoredNetwork network{file.settings(row), file.seed(row),
-                          file.datasets().at(file.cell(row).dataset).schema};
-    file.read_weights(row, network.weights);
-    file.read_outputs(row, network.outputs);
-    return network;
+    Record record;
+    file.read(row, 0, record);
+    return StoredNetwork{file.settings(row), file.seed(row),
+                         file.datasets().at(file.cell(row).dataset).schema,
+                         std::move(record.weights), std::move(record.outputs)};
   });
 }
 

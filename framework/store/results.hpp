@@ -59,6 +59,7 @@ class Results {
                                                std::span<const std::size_t> rows) const;
 
   [[nodiscard]] std::vector<double> weights(std::size_t row) const;
+  /// Throws an InputError that names the run if it is damaged.
   [[nodiscard]] StoredNetwork network(std::size_t row) const;
   /// The `DatasetFacts::content_hash` of the data that the run was trained on.
   [[nodiscard]] std::string data_hash(std::size_t row) const;

@@ -1,20 +1,31 @@
 #include "store/results_file.hpp"
 
-#include <unistd.h>
+#include <fcntl.h>
 
 #include <bit>
-#include <cerrno>
 #include <cmath>
 
 #include <fmt/format.h>
 
+#include "store/checksum.hpp"
 #include "store/digest.hpp"
+#include "store/file.hpp"
+#include "store/format_1.hpp"
 #include "store/lookup_tables.hpp"
+#include "store/trajectories.hpp"
 
 namespace trellis::store {
 namespace {
 
 std::string stored_number_text(double value) { return std::isnan(value) ? "" : number_text(value); }
+
+bool is_hdf5(const std::filesystem::path& path) try {
+  const File file(path, O_RDONLY | O_NONBLOCK);
+  std::string start(hdf5::signature.size(), '\0');
+  return is_regular_file(path) && file.read(0, start) && start == hdf5::signature;
+} catch (const std::system_error& error) {
+  throw InputError(fmt::format("cannot read {}: {}", path.string(), error.code().message()));
+}
 
 }  // namespace
 
@@ -24,24 +35,26 @@ struct ResultsFile::Readers {
   Lazy<TextReader> statuses{file, "status"};
   Lazy<TextReader> messages{file, "message"};
   Lazy<Reader<std::uint64_t>> seeds{file, "parameters/seed"};
+  Lazy<Reader<std::uint64_t>> places{file, "run"};
+  Lazy<Reader<std::uint64_t>> stored_checksums{file, "provenance/checksum"};
   Lazy<Reader<std::uint64_t>> codes{file, "provenance/code"};
   Lazy<Reader<std::uint64_t>> layouts{file, "provenance/layout"};
   Lazy<Reader<std::uint64_t>> datasets{file, "provenance/dataset"};
   Lazy<RaggedReader<double>> weights{file, "weights"};
   LazyGroup<Reader<double>> metrics{file, "metrics"};
-  LazyGroup<Reader<double>> trajectories{file, "trajectories"};
+  LazyGroup<TrajectoryReader> trajectories{file, "trajectories"};
   LazyGroup<RaggedReader<double>> outputs{file, "outputs"};
   LazyGroup<Reader<double>> numeric_parameters{file, "parameters"};
   LazyGroup<TextReader> text_parameters{file, "parameters"};
   std::map<std::string, bool> parameter_is_text{};
   /// Per layout, where its epochs lie among the file's.
-  std::map<std::size_t, std::vector<std::size_t>> epoch_places{};
+  std::map<std::size_t, std::vector<std::size_t>> epoch_columns{};
+  std::vector<std::int64_t> epochs{};
+  std::optional<Checksums> checksums{};
+  std::optional<std::string> damage_of_format_1{};
 };
 
 ResultsFile::ResultsFile(std::filesystem::path path) : path_(std::move(path)) {
-  if (::access(path_.c_str(), R_OK) != 0) {
-    throw InputError(fmt::format("cannot read {}: {}", path_.string(), std::strerror(errno)));
-  }
   guarded([&] {
     check_format();
     rows_ = hdf5::Table(file_, "run").rows();
@@ -64,16 +77,17 @@ ResultsFile::ResultsFile(std::filesystem::path path) : path_(std::move(path)) {
 ResultsFile::~ResultsFile() = default;
 
 void ResultsFile::check_format() {
-  if (is_regular_file(path_) && hdf5::is_hdf5(path_)) {
+  if (is_hdf5(path_)) {
     file_ = hdf5::open_file(path_);
     attributes_ = hdf5::read_attributes(file_);
   }
   if (attributes_["format"] != "trellis") {
     throw InputError(fmt::format("{} is not a Trellis results file", path_.string()));
   }
-  if (attributes_["format_version"] != std::to_string(format_version)) {
+  if (attributes_["format_version"] != std::to_string(format_version) &&
+      !format_1::is_format_of(attributes_)) {
     throw InputError(
-        fmt::format("{} has format {}, and this Trellis reads format {}; use a newer one",
+        fmt::format("{} has format {}, and this Trellis reads up to format {}; use a newer one",
                     path_.string(), attributes_["format_version"], format_version));
   }
 }
@@ -174,8 +188,29 @@ std::size_t ResultsFile::find(std::string_view prefix) {
 
 std::string_view ResultsFile::id_text(std::size_t row) { return readers_->ids[row]; }
 
-std::span<const double> ResultsFile::trajectory(const std::string& name, std::size_t row) {
-  return readers_->trajectories[name].slice(row);
+const std::vector<std::int64_t>& ResultsFile::epochs() {
+  if (readers_->epochs.empty()) {
+    readers_->epochs = hdf5::Table(file_, "trajectories/epoch").read_all<std::int64_t>();
+  }
+  return readers_->epochs;
+}
+
+const std::vector<std::size_t>& ResultsFile::epoch_columns_of(std::size_t layout) {
+  auto& columns = readers_->epoch_columns[layout];
+  if (columns.empty()) {
+    columns = epoch_columns(layouts_.at(layout)->epochs, epochs());
+  }
+  return columns;
+}
+
+void ResultsFile::read_trajectory(const std::string& name, std::size_t row,
+                                  std::span<double> values) {
+  const auto& columns = epoch_columns_of(readers_->layouts[row]);
+  std::vector<double> recorded(columns.size());
+  readers_->trajectories[name].read(row, columns, recorded.data(), 1);
+  for (std::size_t point = 0; point < columns.size(); ++point) {
+    values[columns[point]] = recorded[point];
+  }
 }
 
 RunId ResultsFile::run_id(std::size_t row) {
@@ -190,6 +225,9 @@ Status ResultsFile::status(std::size_t row) {
 }
 
 Manifest::Cell ResultsFile::cell(std::size_t row) {
+  if (readers_->layouts[row] >= layouts_.size() || readers_->datasets[row] >= datasets().size()) {
+    throw hdf5::Error("a run refers to a layout or dataset that the file lacks");
+  }
   return {readers_->codes[row], static_cast<std::uint32_t>(readers_->layouts[row]),
           static_cast<std::uint32_t>(readers_->datasets[row])};
 }
@@ -205,8 +243,10 @@ Settings ResultsFile::settings(std::size_t row) {
   }
   Settings::Values values;
   for (const auto& [key, is_text] : kinds) {
-    std::string value = is_text ? std::string(readers_->text_parameters[key][row])
-                                : stored_number_text(readers_->numeric_parameters[key][row]);
+    const std::size_t at =
+        std::ranges::count(constant_keys_, key) > 0 ? 0 : row;  // as `column` does
+    std::string value = is_text ? std::string(readers_->text_parameters[key][at])
+                                : stored_number_text(readers_->numeric_parameters[key][at]);
     if (!value.empty()) {
       values.emplace(key, std::move(value));
     }
@@ -214,42 +254,10 @@ Settings ResultsFile::settings(std::size_t row) {
   return Settings(std::move(values));
 }
 
-void ResultsFile::read_weights(std::size_t row, std::vector<double>& weights) {
-  (*readers_->weights).read(row, weights);
-}
-
-void ResultsFile::read_outputs(std::size_t row, std::vector<Output>& outputs) {
-  outputs.clear();
-  for (const std::string& name : readers_->outputs.names()) {
-    Output output{name};
-    readers_->outputs[name].read(row, output.values);
-    if (!output.values.empty()) {
-      outputs.push_back(std::move(output));
-    }
-  }
-}
-
-void ResultsFile::read_trajectories(std::size_t row, std::size_t layout,
-                                    std::vector<double>& values) {
-  const auto& names = layouts_[layout]->trajectories;
-  const auto [entry, is_new] = readers_->epoch_places.try_emplace(layout);
-  auto& places = entry->second;
-  if (is_new) {
-    const auto epochs = hdf5::Table(file_, "trajectories/epoch").read_all<std::int64_t>();
-    for (const std::int64_t epoch : layouts_[layout]->epochs) {
-      places.push_back(std::ranges::lower_bound(epochs, epoch) - epochs.begin());
-    }
-  }
-  values.resize(places.size() * names.size());
-  for (std::size_t index = 0; index < names.size(); ++index) {
-    const auto stored = trajectory(names[index], row);
-    for (std::size_t point = 0; point < places.size(); ++point) {
-      if (places[point] >= stored.size()) {
-        throw hdf5::Error("its trajectories lack epochs");
-      }
-      values[point * names.size() + index] = stored[places[point]];
-    }
-  }
+std::vector<double> ResultsFile::weights(std::size_t row) {
+  std::vector<double> values;
+  (*readers_->weights).read(row, values);
+  return values;
 }
 
 void ResultsFile::list(const Visitor& visit) {
@@ -261,22 +269,73 @@ void ResultsFile::list(const Visitor& visit) {
   });
 }
 
-void ResultsFile::read(std::uint64_t row, std::uint64_t /*size*/, Record& record) {
-  guarded([&] {
-    const std::size_t layout = readers_->layouts[row];
-    record.id = run_id(row);
-    record.code = readers_->codes[row];
-    record.status = status(row);
-    record.message = readers_->messages[row];
-    record.layout = layouts_.at(layout);
-    record.metrics.clear();
-    for (const Metric& metric : record.layout->metrics) {
-      record.metrics.push_back(readers_->metrics[metric.name][row]);
+void ResultsFile::read_unchecked(std::size_t row, Record& record) {
+  const std::size_t layout = readers_->layouts[row];
+  record.id = run_id(row);
+  record.code = readers_->codes[row];
+  record.status = status(row);
+  record.message = readers_->messages[row];
+  record.layout = layouts_.at(layout);
+  record.metrics.clear();
+  for (const Metric& metric : record.layout->metrics) {
+    record.metrics.push_back(readers_->metrics[metric.name][row]);
+  }
+  const auto& names = record.layout->trajectories;
+  const auto& columns = epoch_columns_of(layout);
+  record.trajectories.resize(columns.size() * names.size());
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    readers_->trajectories[names[index]].read(row, columns, record.trajectories.data() + index,
+                                              names.size());
+  }
+  (*readers_->weights).read(row, record.weights);
+  const auto& outputs = readers_->outputs.names();
+  record.outputs.resize(outputs.size());
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    record.outputs[index].name = outputs[index];
+    readers_->outputs[outputs[index]].read(row, record.outputs[index].values);
+  }
+  std::erase_if(record.outputs, [](const Output& output) { return output.values.empty(); });
+}
+
+std::string ResultsFile::damage(std::size_t row, const Record& record) {
+  if (format_1::is_format_of(attributes_)) {
+    auto& known = readers_->damage_of_format_1;
+    return known ? *known : known.emplace(format_1::damage(*this));
+  }
+  if (!readers_->checksums) {
+    Checksums checksums(layouts_, datasets());
+    for (const std::string& key : parameter_keys()) {
+      checksums.add_parameter(column("parameters/" + key));
     }
-    read_trajectories(row, layout, record.trajectories);
-    read_weights(row, record.weights);
-    read_outputs(row, record.outputs);
-  });
+    readers_->checksums = std::move(checksums);
+  }
+  if (readers_->checksums->of(record, {readers_->places[row], seed(row), row, cell(row)}) ==
+      readers_->stored_checksums[row]) {
+    return "";
+  }
+  const hdf5::Handle outputs(H5Gopen2(file_, "outputs", H5P_DEFAULT));
+  for (const std::string& name : split_items(hdf5::read_attributes(outputs)["names"])) {
+    if (std::ranges::count(readers_->outputs.names(), name) == 0) {
+      return "the file has lost outputs/" + name;
+    }
+  }
+  return "its numbers do not give its checksum";
+}
+
+void ResultsFile::read(std::uint64_t row, std::uint64_t /*size*/, Record& record) {
+  std::string cause;
+  try {
+    read_unchecked(row, record);
+    cause = damage(row, record);
+  } catch (const hdf5::Error& error) {
+    cause = error.what();
+  } catch (const std::out_of_range&) {
+    cause = "it refers to something that the file lacks";
+  }
+  if (!cause.empty()) {
+    throw DamagedRun(fmt::format("run {} of {} was altered or damaged: {}",
+                                 guarded([&] { return id_text(row); }), path_.string(), cause));
+  }
 }
 
 }  // namespace trellis::store

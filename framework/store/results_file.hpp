@@ -30,6 +30,8 @@ class ResultsFile final : public RecordSource {
   void list(const Visitor& visit) override;
   /// A record's position is its row. Its trajectories go on to the last epoch, padded with NaN.
   void read(std::uint64_t row, std::uint64_t size, Record& record) override;
+  /// The record as it is now, damaged or not.
+  void read_unchecked(std::size_t row, Record& record);
 
   /// Each row's place in the grid.
   [[nodiscard]] std::vector<std::uint64_t> runs() const;
@@ -38,16 +40,18 @@ class ResultsFile final : public RecordSource {
   [[nodiscard]] KeyColumn seeds() const;
   /// The first row of the one run whose id starts with `prefix`, else an InputError.
   std::size_t find(std::string_view prefix);
-  /// These two are valid until the next call. A trajectory has a value for each epoch of the file.
+  /// Valid until the next call.
   std::string_view id_text(std::size_t row);
-  std::span<const double> trajectory(const std::string& name, std::size_t row);
+  /// Every epoch that some run records.
+  const std::vector<std::int64_t>& epochs();
+  /// Fills in what the row recorded among `values`, which has a place for each of those epochs.
+  void read_trajectory(const std::string& name, std::size_t row, std::span<double> values);
   RunId run_id(std::size_t row);
   Status status(std::size_t row);
   Manifest::Cell cell(std::size_t row);
   std::uint64_t seed(std::size_t row);
   Settings settings(std::size_t row);
-  void read_weights(std::size_t row, std::vector<double>& weights);
-  void read_outputs(std::size_t row, std::vector<Output>& outputs);
+  std::vector<double> weights(std::size_t row);
 
   /// Calls `reading`, and reports what is wrong with the file as an InputError.
   auto guarded(const auto& reading) const {
@@ -65,7 +69,9 @@ class ResultsFile final : public RecordSource {
 
   [[nodiscard]] InputError damaged(const std::exception& error) const;
   void check_format();
-  void read_trajectories(std::size_t row, std::size_t layout, std::vector<double>& values);
+  const std::vector<std::size_t>& epoch_columns_of(std::size_t layout);
+  /// What is wrong with a record that was just read, or nothing.
+  std::string damage(std::size_t row, const Record& record);
 
   std::filesystem::path path_;
   hdf5::Handle file_;

@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "store/encoding.hpp"
 #include "store/part.hpp"
 #include "store/results_file.hpp"
 
@@ -63,6 +64,10 @@ class Joiner {
     };
     if (file.attributes().at("grid_hash") != manifest_.attributes.at("grid_hash")) {
       throw refusal(describe_mismatch(manifest_.attributes, file.attributes()));
+    }
+    if (encode(file.layouts()) + encode(file.datasets()) !=
+        encode(manifest_.layouts) + encode(manifest_.datasets)) {
+      throw refusal("the layouts or datasets of one were altered or damaged");
     }
     if (shard.count != names_.size()) {
       throw refusal(fmt::format("one is of {} shards and one of {}", names_.size(), shard.count));

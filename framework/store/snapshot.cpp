@@ -1,6 +1,5 @@
 #include "store/snapshot.hpp"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -23,9 +22,9 @@ std::vector<std::shared_ptr<RecordSource>> Snapshot::sources() const {
   return all;
 }
 
-Snapshot take_snapshot(const fs::path& results, int flags) {
+Snapshot take_snapshot(const fs::path& results) {
   // Parts first: a runner removes them only once the file that replaces them is in place.
-  Snapshot snapshot{Part::open_all(parts_folder(results), flags)};
+  Snapshot snapshot{Part::open_all(parts_folder(results))};
   if (exists(results)) {
     snapshot.file = std::make_shared<ResultsFile>(results);
   }
@@ -33,7 +32,7 @@ Snapshot take_snapshot(const fs::path& results, int flags) {
 }
 
 std::shared_ptr<ResultsFile> open_results(const fs::path& results) {
-  const Snapshot snapshot = take_snapshot(results, O_RDONLY);
+  const Snapshot snapshot = take_snapshot(results);
   if (snapshot.parts.empty()) {
     return snapshot.file ? snapshot.file : std::make_shared<ResultsFile>(results);
   }

@@ -19,8 +19,8 @@ struct Snapshot {
   [[nodiscard]] std::vector<std::shared_ptr<RecordSource>> sources() const;
 };
 
-/// Takes no lock. `flags`, those of open(2), apply to the parts.
-Snapshot take_snapshot(const std::filesystem::path& results, int flags);
+/// Takes no lock.
+Snapshot take_snapshot(const std::filesystem::path& results);
 
 /// The finished file or, while there are parts, a scratch file of what their grid has finished.
 std::shared_ptr<ResultsFile> open_results(const std::filesystem::path& results);

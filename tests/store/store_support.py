@@ -10,6 +10,7 @@ import numpy as np
 from conftest import BUILD, Results
 
 FORMAT_1 = Path(__file__).parent / "format-1"
+TIMED = {"metrics/seconds", "provenance/checksum"}
 
 # Cells of several shapes, so that a grid is many packs.
 GRID = """
@@ -67,11 +68,11 @@ def with_plugin(variant):
 
 
 def contents(path):
-    """Every array of a results file but the times, as bytes, and its digest."""
+    """Every array of a results file but those that follow the times, as bytes, and its digest."""
     found = {}
 
     def visit(name, item):
-        if isinstance(item, h5py.Dataset) and name != "metrics/seconds":
+        if isinstance(item, h5py.Dataset) and name not in TIMED:
             values = item[()]
             if values.dtype.kind == "f":
                 values = np.where(np.isnan(values), np.nan, values)

@@ -13,7 +13,7 @@ from store.store_support import GRID, TABLE_GRID, sets, write_table
 def test_columns_are_in_grid_order_with_every_resolved_parameter(trellis):
     results = trellis.run(GRID, *sets(optimizer__type="sgd, adam"))
     assert results.attribute("format") == "trellis"
-    assert results.attribute("format_version") == 1
+    assert results.attribute("format_version") == 2
     assert results.attribute("experiment") == GRID
     assert shlex.split(results.attribute("overrides")) == ["optimizer.type=sgd, adam"]
     assert "model/mlp=" in results.attribute("fingerprints")

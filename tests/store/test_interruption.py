@@ -3,6 +3,7 @@
 TRELLIS_KILLS sets how many kills and failed writes the two campaigns make.
 """
 
+import glob
 import os
 import random
 import re
@@ -45,10 +46,11 @@ def test_kills_at_random_moments_change_nothing(trellis):
     began = time.monotonic()
     unbroken = trellis.run(trellis.write("g.ini", GRID), *BUSY)
     seconds = time.monotonic() - began
-    output, scratch = (
-        trellis.folder / "results/g.h5",
-        trellis.folder / "results/g.h5.parts/assembling",
-    )
+    output = trellis.folder / "results/g.h5"
+
+    def is_assembling():
+        return bool(glob.glob(f"{output}.parts/*/assembling"))
+
     command = ["run", "g.ini", *BUSY, "--checkpoint-every=0.002"]
     draw = random.Random(6)
     kills = in_assembly = 0
@@ -60,13 +62,13 @@ def test_kills_at_random_moments_change_nothing(trellis):
         for _ in range(draw.randint(1, 3)):
             with start(trellis, *command) as runner:
                 if draw.random() < 0.35:
-                    wait_for(lambda: scratch.exists() or runner.poll() is not None, pause=0.001)  # noqa: B023
+                    wait_for(lambda: is_assembling() or runner.poll() is not None, pause=0.001)  # noqa: B023
                     time.sleep(draw.uniform(0, 0.03))
                 else:
                     time.sleep(draw.uniform(0, seconds))
                 runner.kill()
             kills += runner.returncode == -signal.SIGKILL
-            in_assembly += runner.returncode == -signal.SIGKILL and scratch.exists()
+            in_assembly += runner.returncode == -signal.SIGKILL and is_assembling()
         trellis(*command)
         assert_same_results(output, unbroken.path)
         assert names_in(output.parent) == (["g.1.h5", "g.h5"] if older else ["g.h5"])
@@ -133,6 +135,28 @@ def test_a_long_run_goes_on_from_its_checkpoint(trellis, stop):
     trellis("run", "g.ini", *long, env={"FICKLE": "throw"})  # a fresh start would fail
     assert_same_results(trellis.folder / "results/g.h5", unbroken.path)
     assert not parts.exists()
+
+
+@pytest.mark.parametrize(
+    "other", [{"train__epochs": 40}, {"train__record_every": 50_000}, {"experiment__seeds": 1}]
+)
+def test_checkpoints_that_no_longer_fit_are_kept_for_going_back(trellis, other):
+    plugin = with_plugin("first")[0]
+    keys = {"model__init": "fickle", "model__hidden": 5, "optimizer__lr": 0.001}
+    keys |= {"experiment__seeds": "1..4", "train__epochs": 100_000}
+    long = [plugin, *sets(**keys)]
+    unbroken = trellis.run(trellis.write("g.ini", GRID), *long)
+    with start(trellis, "run", "g.ini", *long, "--threads=1", "--checkpoint-every=0.01") as runner:
+        wait_for(lambda: any(trellis.folder.glob("results/g.h5.parts/*.checkpoint")))
+        runner.send_signal(signal.SIGINT)
+        runner.communicate()
+    assert runner.returncode == 130
+    said = trellis("run", "g.ini", plugin, *sets(**keys | other)).stderr
+    assert "kept in results/g.h5.checkpoints" in said
+    assert names_in(trellis.folder / "results") == ["g.h5", "g.h5.checkpoints"]
+    trellis("run", "g.ini", *long, env={"FICKLE": "throw"})  # a fresh start would fail
+    assert_same_results(trellis.folder / "results/g.h5", unbroken.path)
+    assert not (trellis.folder / "results/g.h5.checkpoints").exists()
 
 
 def test_a_running_grid_can_be_read_but_not_joined(trellis):

@@ -34,6 +34,26 @@ def test_a_dry_run_predicts_the_size_and_writes_nothing(trellis):
     assert "2,000 runs reused, 0 runs" in trellis("run", "g.ini", "--dry-run", *options).stdout
 
 
+WIDE = {"dataset__type": "random_labels", "dataset__inputs": 300, "dataset__points": 4}
+
+
+@pytest.mark.parametrize(
+    ("keys", "error"),
+    [
+        ({"train__epochs": "100, 10007"}, 0.05),
+        (WIDE | {"dataset__scale": "standard", "model__hidden": "none", "train__epochs": 2}, 0.1),
+        # This table is deflated, and how well it shrinks depends on its values.
+        ({"train__epochs": "100, 1009, 3001", "train__record_every": "auto, 7"}, 0.35),
+    ],
+)
+def test_the_size_is_predicted_for_uneven_recordings_and_scaled_data(trellis, keys, error):
+    small = {"dataset__type": "xor", "model__hidden": 2, "experiment__seeds": "1..100"}
+    trellis.write("g.ini", GRID)
+    said = trellis("run", "g.ini", *sets(**small | keys)).stderr
+    expected = float(re.search(r"about ([\d.]+) MB", said)[1]) * 1e6
+    assert (trellis.folder / "results/g.h5").stat().st_size == pytest.approx(expected, rel=error)
+
+
 @pytest.mark.parametrize(
     ("grid", "place"),
     [(GRID.replace("lr =", "lrr ="), r"g.ini:11.*lrr"), (TABLE_GRID, r"g.ini:6.*path")],
@@ -70,9 +90,9 @@ def test_it_overwrites_no_file_that_it_cannot_read(trellis):
     whole = trellis.run(GRID).path
     (trellis.folder / "cut.h5").write_bytes(whole.read_bytes()[:9000])
     with h5py.File(whole, "r+") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] = 3
     causes = {"notes.txt": "not a Trellis", "other.h5": "not a Trellis", "cut.h5": "damaged"}
-    for name, cause in (causes | {whole.name: "format 2"}).items():
+    for name, cause in (causes | {whole.name: "format 3"}).items():
         before, names = (trellis.folder / name).read_bytes(), names_in(trellis.folder)
         assert cause in trellis("run", "grid1.ini", "-o", name, status=2).stderr
         assert (trellis.folder / name).read_bytes() == before

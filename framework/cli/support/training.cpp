@@ -95,6 +95,11 @@ std::string describe_size(const store::Manifest& manifest, const Plan& plan) {
                      bytes_text(bytes));
 }
 
+std::string describe_damage(const store::Intake& intake) {
+  return fmt::format("  {}\n{}", fmt::join(intake.damage, "\n  "),
+                     intake.damaged > intake.damage.size() ? "  ...\n" : "");
+}
+
 std::string describe_survey(const store::Survey& survey) {
   std::string text;
   const auto mention = [&](std::size_t runs, const std::string& fate) {
@@ -105,6 +110,10 @@ std::string describe_survey(const store::Survey& survey) {
           fmt::format("stale, as code changed ({})", fmt::join(survey.changed_code, ", ")));
   mention(survey.intake.incomplete, "stale, as more is now recorded");
   mention(survey.intake.narrowed, "reused with fewer records");
+  for (const store::Intake* intake : {&survey.intake, &survey.borrowed}) {
+    mention(intake->damaged, "damaged, and not reused");
+    text += intake->damaged == 0 ? "" : describe_damage(*intake);
+  }
   if (const std::size_t reused = survey.runs - survey.to_train.size(); reused > 0) {
     text += fmt::format("{} reused, {} to train\n", count_text(reused, "run"),
                         count_text(survey.to_train.size(), "run"));
@@ -113,7 +122,7 @@ std::string describe_survey(const store::Survey& survey) {
 }
 
 std::string fill_results(const fs::path& results, const store::Manifest& manifest, const Plan& plan,
-                         Training training, std::span<const fs::path> lenders) {
+                         Training training, std::span<const fs::path> lenders) try {
   const auto start = std::chrono::steady_clock::now();
   store::Destination destination(results, manifest, lenders);
   const store::Survey& survey = destination.survey();
@@ -133,12 +142,24 @@ std::string fill_results(const fs::path& results, const store::Manifest& manifes
     throw std::runtime_error(fmt::format(
         "{}\nFinished runs are kept; run the same command again to go on.", error.what()));
   }
+} catch (const store::CannotWrite&) {
+  const auto digest = store::digest_if_finished(results, manifest);
+  if (!digest) {
+    throw;
+  }
+  fmt::print(stderr, "Every run is stored; the folder is read-only, and is left as it is\n");
+  return *digest;
 }
 
 std::string finish_results(store::Destination& destination) {
   auto outcome = destination.finish();
   for (const fs::path& kept : outcome.kept) {
     fmt::print(stderr, "The earlier results are kept as {}\n", proximate(kept).string());
+  }
+  if (!outcome.kept_checkpoints.empty()) {
+    fmt::print(stderr,
+               "Checkpoints that do not fit this grid are kept in {}; going back resumes them\n",
+               proximate(outcome.kept_checkpoints).string());
   }
   return std::move(outcome.digest);
 }

@@ -20,6 +20,8 @@ void train_in_view(const Plan& plan, std::span<const std::size_t> runs, Training
 
 /// The number of runs and the size of their results. Throws an InputError past the limit.
 std::string describe_size(const store::Manifest& manifest, const Plan& plan);
+/// A line for each of the first few damaged runs.
+std::string describe_damage(const store::Intake& intake);
 /// What is stored already and what is left to do; nothing for a fresh start.
 std::string describe_survey(const store::Survey& survey);
 

@@ -3,3 +3,6 @@ foreach(version first edited)
   set_target_properties(fickle_${version} PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test_plugins/${version})
 endforeach()
+
+add_library(no_locks MODULE no_locks.cpp)
+set_target_properties(no_locks PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test_preload)

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "store/manifest.hpp"
+
+namespace trellis::store {
+
+/// Gives a run the checksum of all that a results file holds of it: its record, its place and seed,
+/// its parameters, its layout and the description of its data. Stored files depend on every detail.
+class Checksums {
+ public:
+  struct Run {
+    std::uint64_t place = 0;
+    std::uint64_t seed = 0;
+    /// Its row in the parameters' columns.
+    std::size_t parameters = 0;
+    Manifest::Cell cell;
+  };
+
+  Checksums(const Layouts& layouts, const std::vector<StoredDataset>& datasets);
+
+  void add_parameter(const KeyColumn& column);
+  [[nodiscard]] std::uint64_t of(const Record& record, const Run& run) const;
+
+ private:
+  std::vector<std::uint64_t> layouts_;
+  std::vector<std::uint64_t> datasets_;
+  /// Sums of hashes, so that the order of the columns plays no part.
+  std::uint64_t constant_parameters_ = 0;
+  std::vector<std::uint64_t> varying_parameters_;
+};
+
+}  // namespace trellis::store

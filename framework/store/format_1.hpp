@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "store/results_file.hpp"
+
+/// What stands in for all that a file of format 1 lacks. Format 2 keeps every path of format 1, so
+/// nothing else needs to know of it.
+namespace trellis::store::format_1 {
+
+bool is_format_of(const Attributes& attributes);
+
+/// In the place of the runs' checksums: what is wrong with the file as a whole, or nothing.
+std::string damage(ResultsFile& file);
+
+}  // namespace trellis::store::format_1

@@ -1,0 +1,202 @@
+#include "store/trajectories.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <set>
+
+#include "store/coverage.hpp"
+
+namespace trellis::store {
+
+std::vector<std::size_t> epoch_columns(std::span<const std::int64_t> recorded,
+                                       std::span<const std::int64_t> epochs) {
+  std::vector<std::size_t> columns;
+  columns.reserve(recorded.size());
+  auto next = epochs.begin();
+  for (const std::int64_t epoch : recorded) {
+    if (next == epochs.end() || *next != epoch) {
+      next = std::lower_bound(next, epochs.end(), epoch);
+    }
+    if (next == epochs.end() || *next != epoch) {
+      throw hdf5::Error("the trajectories lack epochs");
+    }
+    columns.push_back(next++ - epochs.begin());
+  }
+  return columns;
+}
+
+TrajectoryChunks::TrajectoryChunks(const Layouts& layouts,
+                                   std::span<const std::uint32_t> layout_of_row) {
+  for (const auto& layout : layouts) {
+    epochs.insert(epochs.end(), layout->epochs.begin(), layout->epochs.end());
+  }
+  std::ranges::stable_sort(epochs);  // merging is quick on sorted stretches
+  epochs.erase(std::unique(epochs.begin(), epochs.end()), epochs.end());
+
+  double points = 0;
+  for (const std::uint32_t layout : layout_of_row) {
+    points += static_cast<double>(layouts[layout]->epochs.size());
+  }
+  const auto rows = static_cast<double>(layout_of_row.size());
+  const double columns = std::max(static_cast<double>(epochs.size()), 1.0);
+  is_sparse = rows * columns > 2 * points;
+  // A sparse table's chunks take its proportions, so that a full row and a full column cost alike.
+  constexpr std::size_t most_values = 4096;
+  const double tallest =
+      is_sparse ? std::min({64.0, std::sqrt(most_values * rows / columns), (1 << 21) / columns})
+                : (1 << 16) / columns;
+  height = netcdf::chunk_length(layout_of_row.size(), std::max(tallest, 1.0));
+  width = netcdf::chunk_length(epochs.size(), is_sparse ? most_values / height : most_values);
+
+  for (const auto& layout : layouts) {
+    auto& stretches = stretches_of_layout.emplace_back();
+    const auto at = epoch_columns(layout->epochs, epochs);
+    for (std::size_t point = 0; point < at.size(); ++point) {
+      if (point == 0 || at[point] != at[point - 1] + 1 || at[point] % width == 0) {
+        stretches.push_back({point, 0, at[point] / width, at[point] % width});
+      }
+      ++stretches.back().points;
+    }
+  }
+}
+
+double trajectory_bytes(const Layouts& layouts, std::span<const std::uint32_t> layout_of_row) {
+  const TrajectoryChunks chunks(layouts, layout_of_row);
+  const double real_bytes = std::ranges::all_of(layouts, &RecordLayout::is_float32) ? 4 : 8;
+  const double chunk_bytes = real_bytes * chunks.height * chunks.width;
+  // A deflated chunk takes a little for its NaNs and its index entry, besides what was recorded in
+  // it. Of that, losses hardly shrink, and counts and accuracies nearly vanish.
+  constexpr double deflated_share = 0.65;
+  const double bytes_each = chunks.is_sparse ? chunk_bytes / 200 + 80 : chunk_bytes;
+  double bytes = 8.0 * chunks.epochs.size();
+  for (const auto& layout : layouts) {
+    bytes += 8.0 * layout->epochs.size();
+  }
+  std::set<std::uint32_t> last_band;
+  std::set<std::pair<std::string_view, std::size_t>> written;
+  for (auto rest = layout_of_row; !rest.empty();) {
+    const auto rows = rest.first(std::min(rest.size(), chunks.height));
+    rest = rest.subspan(rows.size());
+    if (std::set band(rows.begin(), rows.end()); band != last_band) {
+      last_band = std::move(band);
+      written.clear();
+      for (const std::uint32_t layout : last_band) {
+        for (const auto& stretch : chunks.stretches_of_layout[layout]) {
+          for (const std::string& name : layouts[layout]->trajectories) {
+            written.emplace(name, stretch.chunk);
+          }
+        }
+      }
+    }
+    bytes += bytes_each * written.size();
+    for (const std::uint32_t layout : rows.first(chunks.is_sparse ? rows.size() : 0)) {
+      bytes += deflated_share * real_bytes * layouts[layout]->epochs.size() *
+               layouts[layout]->trajectories.size();
+    }
+  }
+  return bytes;
+}
+
+template <class T>
+TrajectoryWriter<T>::TrajectoryWriter(hid_t file, const netcdf::Dimension& runs,
+                                      const Layouts& layouts,
+                                      std::span<const std::uint32_t> layout_of_row)
+    : chunks_(layouts, layout_of_row),
+      rows_(runs.size),
+      blank_chunk_(chunks_.height * chunks_.width, std::numeric_limits<T>::quiet_NaN()) {
+  const auto group = hdf5::create_group(file, "trajectories");
+  const auto epoch = netcdf::write_coordinate(group, "epoch", chunks_.epochs);
+  const auto names = all_trajectories(layouts);
+  for (const std::string& name : names) {
+    tables_.push_back({group,
+                       name,
+                       hdf5::type_of<T>(),
+                       {rows_, epoch.size},
+                       {chunks_.height, chunks_.width},
+                       chunks_.is_sparse ? netcdf::Packing::deflated : netcdf::Packing::plain});
+    tables_.back().attach(0, runs);
+    tables_.back().attach(1, epoch);
+  }
+  pieces_of_table_.resize(names.size());
+  for (const auto& layout : layouts) {
+    auto& tables = table_of_trajectory_.emplace_back();
+    for (const std::string& name : layout->trajectories) {
+      tables.push_back(std::ranges::find(names, name) - names.begin());
+    }
+  }
+}
+
+template <class T>
+void TrajectoryWriter<T>::push(const Record& record, std::size_t layout) {
+  const auto& tables = table_of_trajectory_[layout];
+  const std::size_t points = recorded_points(record);
+  for (const auto& stretch : chunks_.stretches_of_layout[layout]) {
+    for (std::size_t index = 0; stretch.first_point < points && index < tables.size(); ++index) {
+      pieces_of_table_[tables[index]].push_back(
+          {.chunk = stretch.chunk,
+           .to = row_ % chunks_.height * chunks_.width + stretch.column,
+           .from = band_.size() + stretch.first_point * tables.size() + index,
+           .stride = tables.size(),
+           .count = std::min(stretch.points, points - stretch.first_point)});
+    }
+  }
+  band_.insert(band_.end(), record.trajectories.begin(), record.trajectories.end());
+  if (++row_ % chunks_.height == 0 || row_ == rows_) {
+    for (std::size_t table = 0; table < tables_.size(); ++table) {
+      flush(tables_[table], pieces_of_table_[table], (row_ - 1) / chunks_.height * chunks_.height);
+    }
+    band_.clear();
+  }
+}
+
+template <class T>
+void TrajectoryWriter<T>::flush(netcdf::Variable& table, std::vector<Piece>& pieces,
+                                std::size_t first_row) {
+  if (!std::ranges::is_sorted(pieces, {}, &Piece::chunk)) {
+    std::ranges::sort(pieces, {}, &Piece::chunk);
+  }
+  for (auto next = pieces.begin(); next != pieces.end();) {
+    const std::size_t chunk = next->chunk;
+    chunk_ = blank_chunk_;
+    for (; next != pieces.end() && next->chunk == chunk; ++next) {
+      const Piece piece = *next;
+      for (std::size_t point = 0; point < piece.count; ++point) {
+        chunk_[piece.to + point] = band_[piece.from + point * piece.stride];
+      }
+    }
+    table.write_chunk({first_row, chunk * chunks_.width}, std::as_bytes(std::span(chunk_)));
+  }
+  pieces.clear();
+}
+
+template class TrajectoryWriter<float>;
+template class TrajectoryWriter<double>;
+
+TrajectoryReader::TrajectoryReader(hid_t file, const std::string& path)
+    : table_(file, path), shape_(table_.chunk_shape()) {}
+
+void TrajectoryReader::read(std::size_t row, std::span<const std::size_t> columns, double* to,
+                            std::size_t stride) {
+  if (row >= table_.rows() || (!columns.empty() && columns.back() >= table_.width())) {
+    throw hdf5::Error("a table of trajectories is smaller than the others say");
+  }
+  const std::size_t first_row = row - row % shape_[0];
+  for (std::size_t point = 0; point < columns.size();) {
+    const std::size_t first = columns[point] - columns[point] % shape_[1];
+    const std::size_t width = std::min<std::size_t>(shape_[1], table_.width() - first);
+    Chunk& chunk = chunk_at_column_[first];
+    if (chunk.values.empty() || chunk.first_row != first_row) {
+      const std::size_t height = std::min<std::size_t>(shape_[0], table_.rows() - first_row);
+      chunk.first_row = table_.rows();  // in case the reading fails
+      table_.read({first_row, first}, {height, width}, chunk.values);
+      chunk.first_row = first_row;
+    }
+    const double* values = &chunk.values[(row - first_row) * width];
+    for (; point < columns.size() && columns[point] < first + width; ++point) {
+      to[point * stride] = values[columns[point] - first];
+    }
+  }
+}
+
+}  // namespace trellis::store
