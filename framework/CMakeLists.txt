@@ -6,7 +6,7 @@ if(TRELLIS_UNITY_BUILD) # GCC would take the joined files for headers
 endif()
 
 # The SDK's compiled half: the program and every plugin link it.
-file(GLOB sources CONFIGURE_DEPENDS sdk/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS sdk/*.cpp text/*.cpp)
 add_library(trellis_sdk SHARED ${sources})
 add_library(Trellis::sdk ALIAS trellis_sdk)
 target_include_directories(trellis_sdk
@@ -18,7 +18,7 @@ target_compile_features(trellis_sdk PUBLIC cxx_std_20)
 target_compile_options(trellis_sdk PUBLIC ${TRELLIS_MATHS_OPTIONS} PRIVATE -fno-semantic-interposition)
 target_precompile_headers(trellis_sdk REUSE_FROM trellis_precompiled)
 target_link_libraries(trellis_sdk PUBLIC fmt::fmt
-  PRIVATE PkgConfig::utf8proc ZLIB::ZLIB
+  PRIVATE PkgConfig::muparser PkgConfig::utf8proc ZLIB::ZLIB
           $<$<BOOL:${ICONV_LIBRARY}>:${ICONV_LIBRARY}>)
 if(NOT TRELLIS_CPU_LEVEL STREQUAL neon)
   # Every plugin needs the instruction anyway, and a library call for each use is slow.
@@ -41,7 +41,7 @@ target_compile_definitions(trellis_registry PRIVATE BOOST_DLL_USE_STD_FS)
 
 trellis_layer(data trellis_sdk PkgConfig::xxhash)
 
-trellis_layer(grid trellis_registry trellis_data PkgConfig::muparser)
+trellis_layer(grid trellis_registry trellis_data)
 
 trellis_layer(engine trellis_grid TBB::tbb)
 file(GLOB numerical_sources CONFIGURE_DEPENDS engine/*.cpp data/*.cpp kernels/*.cpp sdk/*.cpp)

@@ -2,11 +2,16 @@
 set(TRELLIS_EXTRA_CPU_LEVELS "" CACHE STRING "More CPU levels to build the plugins for")
 
 # The few plugins that need more than the SDK.
-set(libraries_activation_formula PkgConfig::muparser)
 set(libraries_dataset_bitmaps PkgConfig::magick)
-set(libraries_dataset_function PkgConfig::muparser)
 set(libraries_dataset_hdf5 PkgConfig::hdf5)  # a plugin cannot hold the static one
 set(libraries_dataset_idx PkgConfig::deflate)
+
+# Fingerprints leave framework/text out, since what it reads enters a run's id as values and data.
+# The meaning of an activation's formula does not, so this plugin's fingerprint holds the parser.
+set(parser ${PROJECT_SOURCE_DIR}/framework/text/expression.cpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${parser})
+file(SHA256 ${parser} parser_hash)
+set(definitions_activation_formula TRELLIS_PARSER_HASH=${parser_hash})
 
 set(folders activations datasets initialisers losses models optimizers schedules)
 set(kinds activation dataset initialiser loss model optimizer schedule)
@@ -46,6 +51,7 @@ foreach(level IN LISTS levels)
       trellis_add_plugin(${target} ${source} CPU_LEVEL ${level})
       target_precompile_headers(${target} REUSE_FROM trellis_precompiled_${level})
       target_link_libraries(${target} PRIVATE ${libraries_${kind}_${name}})
+      target_compile_definitions(${target} PRIVATE ${definitions_${kind}_${name}})
       set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name}
         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/trellis/plugins/${level}/${kind})
       add_dependencies(trellis_plugins ${target})

@@ -2,57 +2,10 @@
 
 #include <algorithm>
 #include <numeric>
-#include <unordered_map>
 
 #include "analysis/statistics.hpp"
 
 namespace trellis::analysis {
-
-Partition::Partition(std::size_t items) : group_of_(items), firsts_(items > 0 ? 1 : 0) {}
-
-// `numbers` maps a group and a code to the new group plus one, and is zero until that is known.
-template <class Numbers>
-void Partition::renumber(const KeyColumn& column, Numbers numbers) {
-  firsts_.clear();
-  for (std::size_t item = 0; item < group_of_.size(); ++item) {
-    std::uint32_t& number = numbers[group_of_[item] * column.values.size() + column.codes[item]];
-    if (number == 0) {
-      firsts_.push_back(item);
-      number = static_cast<std::uint32_t>(firsts_.size());
-    }
-    group_of_[item] = number - 1;
-  }
-}
-
-bool Partition::refine(const KeyColumn& column) {
-  if (determines(column)) {
-    return false;
-  }
-  const std::size_t pairs = size() * column.values.size();
-  if (pairs <= 16 * group_of_.size()) {
-    renumber(column, std::vector<std::uint32_t>(pairs));
-  } else {
-    renumber(column, std::unordered_map<std::size_t, std::uint32_t>());
-  }
-  return true;
-}
-
-bool Partition::determines(const KeyColumn& column) const {
-  for (std::size_t item = 0; item < group_of_.size(); ++item) {
-    if (column.codes[item] != column.codes[firsts_[group_of_[item]]]) {
-      return false;
-    }
-  }
-  return true;
-}
-
-std::vector<std::size_t> Partition::groups_of(std::span<const std::size_t> items) const {
-  std::vector<std::size_t> groups(items.size());
-  std::ranges::transform(items, groups.begin(), [&](std::size_t item) { return group_of(item); });
-  std::ranges::sort(groups);
-  groups.erase(std::unique(groups.begin(), groups.end()), groups.end());
-  return groups;
-}
 
 Groups::Groups(const Partition& partition, std::span<const std::size_t> members)
     : starts_(partition.size() + 1), members_(members.size()) {

@@ -4,35 +4,9 @@
 #include <span>
 #include <vector>
 
-#include "grid/grid.hpp"
+#include "grid/column.hpp"
 
 namespace trellis::analysis {
-
-/// Items grouped by the columns seen so far. Groups are numbered in order of first appearance.
-class Partition {
- public:
-  /// All in one group.
-  explicit Partition(std::size_t items);
-
-  /// Parts the items that differ in `column`, and tells whether any group came apart.
-  bool refine(const KeyColumn& column);
-  /// Whether all items of a group agree in `column`.
-  [[nodiscard]] bool determines(const KeyColumn& column) const;
-
-  [[nodiscard]] std::size_t size() const { return firsts_.size(); }
-  [[nodiscard]] std::size_t group_of(std::size_t item) const { return group_of_[item]; }
-  /// The groups that hold any of `items`, ascending.
-  [[nodiscard]] std::vector<std::size_t> groups_of(std::span<const std::size_t> items) const;
-  /// Each group's first item.
-  [[nodiscard]] const std::vector<std::size_t>& firsts() const { return firsts_; }
-
- private:
-  template <class Numbers>
-  void renumber(const KeyColumn& column, Numbers numbers);
-
-  std::vector<std::uint32_t> group_of_;
-  std::vector<std::size_t> firsts_;
-};
 
 /// The members of each group of a partition, in their order.
 class Groups {

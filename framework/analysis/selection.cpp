@@ -7,9 +7,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <trellis/expression.hpp>
+#include <trellis/text_file.hpp>
+
 #include "analysis/cell.hpp"
 #include "analysis/study.hpp"
-#include "grid/expression.hpp"
 
 namespace trellis::analysis {
 namespace {
@@ -58,29 +60,22 @@ bool mark_value(const KeyColumn& column, std::string typed, std::vector<bool>& m
 void keep_values(const KeyColumn& column, const std::string& list, std::vector<std::size_t>& rows) {
   std::vector<bool> is_kept(column.values.size());
   const bool is_one_value = mark_value(column, list, is_kept);
-  for (std::size_t start = 0; !is_one_value && start <= list.size();) {
-    const std::string item = list.substr(start, list.find(',', start) - start);
-    if (!mark_value(column, item, is_kept)) {
-      constexpr std::size_t most_listed = 20;
+  for (const std::string_view item : split_outside(list, ",")) {
+    if (!is_one_value && !mark_value(column, std::string(item), is_kept)) {
       auto values = column.values;
       std::erase(values, "");
-      if (values.size() > most_listed) {
-        values.resize(most_listed);
-        values.emplace_back("...");
-      }
       throw InputError(fmt::format("no run has {} = {}; it takes {}", column.key, item,
-                                   fmt::join(values, ", ")));
+                                   abridged(fmt::format("{}", fmt::join(values, ", ")))));
     }
-    start += item.size() + 1;
   }
   std::erase_if(rows, [&](std::size_t row) { return !is_kept[column.codes[row]]; });
 }
 
-void keep_matches(const Results& results, const grid::Expression& expression,
+void keep_matches(const Results& results, const Expression& expression,
                   std::vector<std::size_t>& rows) {
   std::vector<KeyColumn> columns;
   Partition cases(results.rows());
-  for (const std::string& key : expression.keys()) {
+  for (const std::string& key : expression.names()) {
     cases.refine(columns.emplace_back(column_named(results, key)));
   }
   for (const std::string& word : expression.words()) {
@@ -117,11 +112,10 @@ std::vector<std::size_t> select_rows(const Results& results,
     try {
       const std::size_t sign = condition.find_first_of("=<>!(");
       if (sign != std::string::npos && condition[sign] == '=' && condition[sign + 1] != '=') {
-        keep_values(
-            column_named(results, grid::key_named(boost::trim_copy(condition.substr(0, sign)))),
-            condition.substr(sign + 1), rows);
+        keep_values(column_named(results, key_named(trim_spaces(condition.substr(0, sign)))),
+                    condition.substr(sign + 1), rows);
       } else {
-        keep_matches(results, grid::Expression(condition), rows);
+        keep_matches(results, Expression(condition, results.parameter_keys()), rows);
       }
       if (rows.empty()) {
         throw InputError("no run is left");

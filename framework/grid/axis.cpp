@@ -5,8 +5,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "grid/text.hpp"
-
 namespace trellis::grid {
 namespace {
 
@@ -44,31 +42,32 @@ void refuse_comma_in_number(std::span<const std::string_view> terms, Parameter::
 
 }  // namespace
 
-Computed::Computed(std::string_view text) {
+ComputedValue::ComputedValue(std::string_view text, std::span<const std::string> variables) {
   for (std::size_t open = text.find("${"); open != std::string_view::npos; open = text.find("${")) {
     const std::size_t close = text.find('}', open);
     if (close == std::string_view::npos) {
       throw InputError("`${` is not closed");
     }
     literals_.emplace_back(text.substr(0, open));
-    const auto& keys = expressions_.emplace_back(text.substr(open + 2, close - open - 2)).keys();
+    const auto& keys =
+        expressions_.emplace_back(text.substr(open + 2, close - open - 2), variables).names();
     keys_.insert(keys_.end(), keys.begin(), keys.end());
     text.remove_prefix(close + 1);
   }
   literals_.emplace_back(text);
 }
 
-Value Computed::value(Expression::Operands operands, const ValueReader& reader) const {
+Value ComputedValue::value(Expression::Operands operands, const ValueReader& reader) const {
   std::string text = literals_[0];
   for (std::size_t index = 0; index < expressions_.size(); ++index) {
     const Expression& expression = expressions_[index];
-    const auto own = operands.first(expression.keys().size());
+    const auto own = operands.first(expression.names().size());
     operands = operands.subspan(own.size());
     const std::string result = expression.text(own, reader.is_whole());
     if (result.empty()) {
       std::string problem = "the formula gives no finite number";
       for (std::size_t at = 0; at < own.size(); ++at) {
-        problem += fmt::format("{} {} {}{}", at == 0 ? " where" : ",", expression.keys()[at],
+        problem += fmt::format("{} {} {}{}", at == 0 ? " where" : ",", expression.names()[at],
                                own[at].empty() ? "does not apply" : "= ", abridged(own[at]));
       }
       return {"", problem};
@@ -94,13 +93,12 @@ void Axis::add_term(std::string_view text, Sampling sampling) {
     throw InputError("a value is missing beside a comma");
   }
   std::size_t count = 1;
-  const bool is_computed = text.find("${") != std::string_view::npos;
   if (auto sequence = reader_.takes_numbers() ? parse_sequence(text, reader_.is_whole(), sampling)
                                               : std::nullopt) {
     count = sequence->size;
     terms_.emplace_back(std::move(*sequence));
-  } else if (is_computed) {
-    terms_.emplace_back(Computed(text));
+  } else if (text.find("${") != std::string_view::npos) {
+    terms_.emplace_back(ComputedValue(text, reader_.variables));
   } else {
     terms_.emplace_back(reader_.read(text));
   }
@@ -112,8 +110,8 @@ std::size_t Axis::term_of(std::size_t position) const {
   return static_cast<std::size_t>(std::ranges::upper_bound(ends_, position) - ends_.begin());
 }
 
-const Computed* Axis::computed(std::size_t position) const {
-  return std::get_if<Computed>(&terms_[term_of(position)]);
+const ComputedValue* Axis::computed(std::size_t position) const {
+  return std::get_if<ComputedValue>(&terms_[term_of(position)]);
 }
 
 Value Axis::at(std::size_t position) const {
@@ -132,7 +130,7 @@ std::optional<double> Axis::number(std::size_t position) const {
 
 std::string Axis::repeat_problem(std::string_view value) const {
   std::string problem =
-      fmt::format("{} is repeated, and commas set alternatives apart", abridged(value));
+      fmt::format("{} is repeated, and commas separate alternatives", abridged(value));
   if (reader_.parameter->type != Parameter::Type::layers) {
     return problem + "; remove one, or pair it with another key by `zip`";
   }

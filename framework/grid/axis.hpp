@@ -5,16 +5,18 @@
 #include <variant>
 #include <vector>
 
-#include "grid/expression.hpp"
+#include <trellis/expression.hpp>
+#include <trellis/text_file.hpp>
+
 #include "grid/sequence.hpp"
 #include "grid/value.hpp"
 
 namespace trellis::grid {
 
 /// A value with `${...}` in it, which each cell fills in.
-class Computed {
+class ComputedValue {
  public:
-  explicit Computed(std::string_view text);
+  ComputedValue(std::string_view text, std::span<const std::string> variables);
 
   /// The keys whose values `value` takes, in that order.
   [[nodiscard]] const std::vector<std::string>& keys() const { return keys_; }
@@ -39,7 +41,7 @@ class Axis {
   /// Which of the comma-separated terms gives `position`.
   [[nodiscard]] std::size_t term_of(std::size_t position) const;
   /// The formula at `position`, if it is one; `at` serves all other positions.
-  [[nodiscard]] const Computed* computed(std::size_t position) const;
+  [[nodiscard]] const ComputedValue* computed(std::size_t position) const;
   [[nodiscard]] Value at(std::size_t position) const;
   /// The number at `position`, unchecked, without the cost of spelling it.
   [[nodiscard]] std::optional<double> number(std::size_t position) const;
@@ -51,7 +53,7 @@ class Axis {
   void add_term(std::string_view text, Sampling sampling);
 
   ValueReader reader_;
-  std::vector<std::variant<Value, Sequence, Computed>> terms_;
+  std::vector<std::variant<Value, Sequence, ComputedValue>> terms_;
   /// Per term, the position after its last.
   std::vector<std::size_t> ends_;
 };

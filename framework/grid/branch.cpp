@@ -5,8 +5,6 @@
 
 #include <fmt/format.h>
 
-#include "grid/text.hpp"
-
 namespace trellis::grid {
 
 double Branch::cells() const {
@@ -19,9 +17,9 @@ double Branch::cells() const {
 
 /// Finds one branch. Whenever it needs the value of an axis, it takes the next of `forks`, or
 /// adds one; so counting through `forks` like an odometer gives every branch.
-class Branches::Walk {
+class Branches::Finder {
  public:
-  Walk(Branches& owner, std::vector<Fork>& forks)
+  Finder(Branches& owner, std::vector<Fork>& forks)
       : owner_(owner), sweep_(*owner.sweep_), origins_(sweep_.origins()), forks_(forks) {}
 
   Branch run() {
@@ -52,9 +50,6 @@ class Branches::Walk {
     std::string scope;
   };
 
-  static std::string key_in(const std::string& scope, const std::string& name) {
-    return names_section(name) ? name : scope + name;
-  }
   static bool is_of_dataset(std::string_view key) { return key.starts_with("dataset."); }
 
   void fail(InputError error, bool may_be_misspelt = false) {
@@ -127,15 +122,15 @@ class Branches::Walk {
     for (const std::string& key : sweep_.variables()) {
       if (const Entry* entry = written(key)) {
         Slot& slot = branch_.slots[key];
-        slot.parameter = &variable_parameter();
-        attach(slot, sweep_.axis(*entry, variable_parameter()));
+        slot.parameter = &variable_parameter;
+        attach(slot, sweep_.axis(*entry, variable_parameter));
       }
     }
   }
 
   void declare(const Parameters& parameters, const std::string& scope) {
     for (const Parameter& parameter : parameters) {
-      pending_.push_back({key_in(scope, parameter.name), &parameter, scope});
+      pending_.push_back({full_key(scope, parameter.name), &parameter, scope});
     }
   }
 
@@ -161,7 +156,7 @@ class Branches::Walk {
       throw origins_.error(*axis->entry, "the formula depends on its own value");
     }
     const std::size_t position = fix(branch_.dimensions.at(axis->dimension));
-    const Computed* computed = axis->values.computed(position);
+    const ComputedValue* computed = axis->values.computed(position);
     if (computed == nullptr) {
       return axis->values.at(position);
     }
@@ -193,7 +188,7 @@ class Branches::Walk {
     const Parameter& parameter = *pending.parameter;
     Slot slot{&parameter};
     if (!parameter.condition_key.empty()) {
-      const auto sibling = value_of(key_in(pending.scope, parameter.condition_key));
+      const auto sibling = value_of(full_key(pending.scope, parameter.condition_key));
       if (!sibling) {
         return false;
       }
@@ -333,7 +328,7 @@ class Branches::Walk {
 void Branches::for_each(const std::function<void(const Branch&)>& visit) {
   std::vector<Fork> forks;
   do {
-    visit(Walk(*this, forks).run());
+    visit(Finder(*this, forks).run());
     while (!forks.empty() && ++forks.back().position == forks.back().size) {
       forks.pop_back();
     }

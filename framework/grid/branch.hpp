@@ -55,7 +55,7 @@ class Branches {
   void for_each(const std::function<void(const Branch&)>& visit);
 
  private:
-  class Walk;
+  class Finder;
   struct Fork {
     std::size_t position = 0;
     std::size_t size = 0;

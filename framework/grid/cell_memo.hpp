@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <unordered_map>
 #include <vector>
@@ -7,12 +8,11 @@
 #include <boost/container_hash/hash.hpp>
 
 #include "grid/grid.hpp"
-#include "sdk/value_watch.hpp"
 
 namespace trellis {
 
 /// Remembers a pure function of a cell's settings. Cells share a result if they have the same keys,
-/// and agree in every value that the function has been seen to read: it could not tell them apart.
+/// and agree in every value that the function has ever read: it could not tell them apart.
 template <class Result>
 class CellMemo {
  public:
@@ -29,12 +29,11 @@ class CellMemo {
     if (const auto known = results_.find(signature_of(cell)); known != results_.end()) {
       return known->second;
     }
-    const Settings settings = grid_->settings(cell);
-    const ValueWatch watch;
+    const auto keys_read = std::make_shared<Settings::ReadLog>();
+    const Settings settings = grid_->settings(cell, keys_read);
     Result result = work_out(settings);
     for (Axis& axis : axes_) {
-      const auto value = settings.values().find(axis.column->key);
-      if (!axis.is_read && value != settings.values().end() && watch.has_seen(value->second)) {
+      if (!axis.is_read && std::ranges::count(*keys_read, axis.column->key) > 0) {
         axis.is_read = true;
         results_.clear();  // their signatures now mean something else
       }

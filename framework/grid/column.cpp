@@ -2,16 +2,15 @@
 
 #include <algorithm>
 #include <limits>
+#include <unordered_map>
 #include <utility>
 
-#include <boost/container_hash/hash.hpp>
+namespace trellis {
 
-namespace trellis::grid {
-
-GrowingColumn::GrowingColumn(std::string name, std::size_t rows)
+ColumnBuilder::ColumnBuilder(std::string name, std::size_t rows)
     : KeyColumn{std::move(name), true, {""}, std::vector<std::uint32_t>(rows)} {}
 
-GrowingColumn::Place& GrowingColumn::place_of(std::uint32_t hash, std::string_view value) {
+ColumnBuilder::Place& ColumnBuilder::place_of(std::uint32_t hash, std::string_view value) {
   for (std::size_t at = hash;; ++at) {
     Place& place = index_[at & (index_.size() - 1)];
     if (place.code == 0 || (place.hash == hash && values[place.code] == value)) {
@@ -20,7 +19,7 @@ GrowingColumn::Place& GrowingColumn::place_of(std::uint32_t hash, std::string_vi
   }
 }
 
-std::uint32_t GrowingColumn::code_of(std::string value) {
+std::uint32_t ColumnBuilder::code_of(std::string value) {
   if (value.empty()) {
     return 0;
   }
@@ -40,59 +39,66 @@ std::uint32_t GrowingColumn::code_of(std::string value) {
   return place.code;
 }
 
-void drop_repeated_rows(const std::vector<KeyColumn>& columns, std::vector<bool>& is_dropped) {
-  std::vector<std::pair<std::size_t, std::size_t>> hashed(is_dropped.size());
-  for (std::size_t row = 0; row < hashed.size(); ++row) {
-    hashed[row].second = row;
-  }
-  for (const KeyColumn& column : columns) {
-    if (column.values.size() <= 2) {
-      continue;  // mostly a constant, which would cost time and tell no rows apart
+Partition::Partition(std::size_t items) : group_of_(items), firsts_(items > 0 ? 1 : 0) {}
+
+// `numbers` maps a group and a code to the new group plus one, and is zero until that is known.
+template <class Numbers>
+void Partition::renumber(const KeyColumn& column, Numbers numbers) {
+  firsts_.clear();
+  for (std::size_t item = 0; item < group_of_.size(); ++item) {
+    std::uint32_t& number = numbers[group_of_[item] * column.values.size() + column.codes[item]];
+    if (number == 0) {
+      firsts_.push_back(item);
+      number = static_cast<std::uint32_t>(firsts_.size());
     }
-    for (auto& [hash, row] : hashed) {
-      boost::hash_combine(hash, column.codes[row]);
-    }
-  }
-  std::erase_if(hashed, [&](const auto& each) { return is_dropped[each.second]; });
-  std::ranges::sort(hashed);
-  std::vector<std::size_t> distinct;  // the kept rows of the hash at hand
-  for (std::size_t at = 0; at < hashed.size(); ++at) {
-    if (at > 0 && hashed[at].first != hashed[at - 1].first) {
-      distinct.clear();
-    }
-    const std::size_t row = hashed[at].second;
-    is_dropped[row] = std::ranges::any_of(distinct, [&](std::size_t other) {
-      return std::ranges::all_of(columns, [&](const KeyColumn& column) {
-        return column.codes[row] == column.codes[other];
-      });
-    });
-    if (!is_dropped[row]) {
-      distinct.push_back(row);
-    }
+    group_of_[item] = number - 1;
   }
 }
 
-void compact(KeyColumn& column, const std::vector<bool>& is_dropped, std::size_t kept) {
-  if (kept < column.codes.size()) {
-    std::size_t next = 0;
-    for (std::size_t row = 0; row < column.codes.size(); ++row) {
-      column.codes[next] = column.codes[row];
-      next += is_dropped[row] ? 0 : 1;
-    }
-    column.codes.resize(kept);
+bool Partition::refine(const KeyColumn& column) {
+  if (determines(column)) {
+    return false;
   }
+  const std::size_t pairs = size() * column.values.size();
+  if (pairs <= 16 * group_of_.size()) {
+    renumber(column, std::vector<std::uint32_t>(pairs));
+  } else {
+    renumber(column, std::unordered_map<std::size_t, std::uint32_t>());
+  }
+  return true;
+}
+
+bool Partition::determines(const KeyColumn& column) const {
+  for (std::size_t item = 0; item < group_of_.size(); ++item) {
+    if (column.codes[item] != column.codes[firsts_[group_of_[item]]]) {
+      return false;
+    }
+  }
+  return true;
+}
+
+std::vector<std::size_t> Partition::groups_of(std::span<const std::size_t> items) const {
+  std::vector<std::size_t> groups(items.size());
+  std::ranges::transform(items, groups.begin(), [&](std::size_t item) { return group_of(item); });
+  std::ranges::sort(groups);
+  groups.erase(std::unique(groups.begin(), groups.end()), groups.end());
+  return groups;
+}
+
+void keep_rows(KeyColumn& column, std::span<const std::size_t> rows) {
   constexpr auto unused = std::numeric_limits<std::uint32_t>::max();
   std::vector<std::uint32_t> renumbered(column.values.size(), unused);
-  std::vector<std::string> used;
-  used.reserve(column.values.size());
-  for (std::uint32_t& code : column.codes) {
+  std::vector<std::string> values = std::exchange(column.values, {});
+  column.values.reserve(values.size());
+  for (std::size_t next = 0; next < rows.size(); ++next) {
+    const std::uint32_t code = column.codes[rows[next]];
     if (renumbered[code] == unused) {
-      renumbered[code] = static_cast<std::uint32_t>(used.size());
-      used.push_back(std::move(column.values[code]));
+      renumbered[code] = static_cast<std::uint32_t>(column.values.size());
+      column.values.push_back(std::move(values[code]));
     }
-    code = renumbered[code];
+    column.codes[next] = renumbered[code];
   }
-  column.values = std::move(used);
+  column.codes.resize(rows.size());
 }
 
-}  // namespace trellis::grid
+}  // namespace trellis

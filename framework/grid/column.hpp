@@ -6,12 +6,12 @@
 
 #include "grid/grid.hpp"
 
-namespace trellis::grid {
+namespace trellis {
 
 /// A column that is being filled. Code 0 is the empty text.
-class GrowingColumn : public KeyColumn {
+class ColumnBuilder : public KeyColumn {
  public:
-  GrowingColumn(std::string name, std::size_t rows);
+  ColumnBuilder(std::string name, std::size_t rows);
 
   std::uint32_t code_of(std::string value);
 
@@ -29,10 +29,33 @@ class GrowingColumn : public KeyColumn {
   std::vector<Place> index_ = std::vector<Place>(16);
 };
 
-/// Marks in `is_dropped` each row that equals an earlier one that is kept.
-void drop_repeated_rows(const std::vector<KeyColumn>& columns, std::vector<bool>& is_dropped);
+/// Items grouped by the columns seen so far. Groups are numbered in order of first appearance.
+class Partition {
+ public:
+  /// All in one group.
+  explicit Partition(std::size_t items);
 
-/// Removes the marked rows, then the values that no row holds.
-void compact(KeyColumn& column, const std::vector<bool>& is_dropped, std::size_t kept);
+  /// Separates the items that differ in `column`, and tells whether any group was split.
+  bool refine(const KeyColumn& column);
+  /// Whether all items of a group agree in `column`.
+  [[nodiscard]] bool determines(const KeyColumn& column) const;
 
-}  // namespace trellis::grid
+  [[nodiscard]] std::size_t size() const { return firsts_.size(); }
+  [[nodiscard]] std::size_t group_of(std::size_t item) const { return group_of_[item]; }
+  /// The groups that hold any of `items`, ascending.
+  [[nodiscard]] std::vector<std::size_t> groups_of(std::span<const std::size_t> items) const;
+  /// Each group's first item.
+  [[nodiscard]] const std::vector<std::size_t>& firsts() const { return firsts_; }
+
+ private:
+  template <class Numbers>
+  void renumber(const KeyColumn& column, Numbers numbers);
+
+  std::vector<std::uint32_t> group_of_;
+  std::vector<std::size_t> firsts_;
+};
+
+/// Leaves only these ascending rows, and the values that they hold.
+void keep_rows(KeyColumn& column, std::span<const std::size_t> rows);
+
+}  // namespace trellis

@@ -10,8 +10,7 @@
 
 #include <trellis/text_file.hpp>
 
-#include "grid/table.hpp"
-#include "grid/text.hpp"
+#include "grid/cell_table.hpp"
 
 namespace trellis {
 namespace {
@@ -85,7 +84,7 @@ Grid expand(const Experiment& experiment, const Registry& registry, const DataCa
   });
   grid.seeds = sweep.seeds();
 
-  grid::Table table(sweep, keys, static_cast<std::size_t>(cells));
+  grid::CellTable table(sweep, keys, static_cast<std::size_t>(cells));
   branches.for_each([&](const grid::Branch& branch) { table.add(branch); });
   keys.check_keys(true);
   keys.check_exclude();
@@ -94,14 +93,14 @@ Grid expand(const Experiment& experiment, const Registry& registry, const DataCa
   return grid;
 }
 
-Settings Grid::settings(std::size_t cell) const {
+Settings Grid::settings(std::size_t cell, std::weak_ptr<Settings::ReadLog> log) const {
   Settings::Values values;
   for (const KeyColumn& column : columns) {
     if (!column[cell].empty()) {
       values.emplace_hint(values.end(), column.key, column[cell]);
     }
   }
-  return Settings(std::move(values));
+  return Settings(std::move(values), std::move(log));
 }
 
 std::string Grid::describe() const {

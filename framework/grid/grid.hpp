@@ -54,7 +54,8 @@ struct Grid {
   [[nodiscard]] std::size_t runs() const { return cells * seeds.size(); }
   [[nodiscard]] std::size_t cell_of(std::size_t run) const { return run / seeds.size(); }
   [[nodiscard]] std::uint64_t seed_of(std::size_t run) const { return seeds[run % seeds.size()]; }
-  [[nodiscard]] Settings settings(std::size_t cell) const;
+  [[nodiscard]] Settings settings(std::size_t cell,
+                                  std::weak_ptr<Settings::ReadLog> log = {}) const;
 
   /// The axes and the number of seeds, as `run` prints them.
   [[nodiscard]] std::string describe() const;

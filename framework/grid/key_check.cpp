@@ -5,8 +5,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "grid/text.hpp"
-
 namespace trellis::grid {
 namespace {
 
@@ -55,7 +53,7 @@ std::optional<Words> possible_words(const std::string& key, const Parameter* par
     case Type::real:
     case Type::integer:
     case Type::choice:
-      return parameter == &variable_parameter() ? std::nullopt : std::optional(words);
+      return parameter == &variable_parameter ? std::nullopt : std::optional(words);
     default:
       return std::nullopt;
   }
@@ -143,9 +141,9 @@ void KeyCheck::check_exclude() const {
   if (entry == nullptr) {
     return;
   }
-  check_names(*entry, sweep_->exclude().keys());
+  check_names(*entry, sweep_->exclude().names());
   Words possible;
-  for (const std::string& key : sweep_->exclude().keys()) {
+  for (const std::string& key : sweep_->exclude().names()) {
     if (!declarations_.contains(key)) {
       return;
     }

@@ -5,16 +5,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "grid/text.hpp"
+#include <trellis/text_file.hpp>
 
 namespace trellis {
 namespace {
 
 using Source = Entry::Source;
-
-std::string full_key(std::string_view section, std::string_view name) {
-  return names_section(name) ? std::string(name) : fmt::format("{}.{}", section, name);
-}
 
 std::string known_sections(std::string_view typed) {
   const Words known{"experiment", "variables", "dataset", "model", "optimizer", "train"};
@@ -23,6 +19,24 @@ std::string known_sections(std::string_view typed) {
 }
 
 }  // namespace
+
+std::string suggest_key(std::string_view typed, std::span<const std::string> known) {
+  // A shared section would make any two short names look alike, so only the rest is compared.
+  const std::size_t start = names_section(typed) ? typed.find('.') + 1 : 0;
+  const std::string_view section = typed.substr(0, start);
+  const std::string name = lower_case(typed.substr(start));
+  const bool has_plural = std::ranges::count(known, std::string(typed) + 's') > 0;
+  std::vector<std::string> siblings;
+  for (const std::string& key : known) {
+    if (key != typed && key.ends_with('.' + name) && !has_plural) {
+      return "; did you mean '" + key + "'?";
+    }
+    if (key != typed && key.starts_with(section)) {
+      siblings.push_back(key.substr(key.find('.') + 1));
+    }
+  }
+  return did_you_mean(name, siblings);
+}
 
 Origins::Origins(const Experiment& experiment) : file_name_(experiment.file.string()) {
   std::map<std::string, std::size_t> lines;
@@ -64,14 +78,14 @@ void Origins::add_section(const grid::IniSection& section) {
     }
   }
   for (const grid::IniKey& key : section.keys) {
-    add({full_key(base, key.name), key.value, variant, is_variant ? Source::variant : Source::plain,
-         key.line});
+    add({full_key(base + '.', key.name), key.value, variant,
+         is_variant ? Source::variant : Source::plain, key.line});
   }
 }
 
 void Origins::add_override(std::string_view assignment) {
   const std::size_t sign = assignment.find('=');
-  const std::string key = grid::lower_case(trim_spaces(assignment.substr(0, sign)));
+  const std::string key = lower_case(trim_spaces(assignment.substr(0, sign)));
   const std::string section = key.substr(0, key.find('.'));
   if (sign == std::string_view::npos || !names_section(key)) {
     throw InputError(
@@ -82,7 +96,7 @@ void Origins::add_override(std::string_view assignment) {
   for (const std::string& label : labels(section)) {
     const std::string variant = fmt::format("{}.{}", section, label);
     if (key.starts_with(variant + '.') && variant.size() > entry.variant.size()) {
-      entry.key = full_key(section, key.substr(variant.size() + 1));
+      entry.key = full_key(section + '.', key.substr(variant.size() + 1));
       entry.variant = variant;
       entry.source = Source::variant_override;
     }

@@ -34,6 +34,10 @@ struct Entry {
   [[nodiscard]] bool is_override() const { return source <= Source::override; }
 };
 
+/// `did_you_mean` for a key, which may also have the right name in the wrong section, or in none.
+std::string suggest_key(std::string_view typed, std::span<const std::string> known);
+
+/// All that the user wrote, in the file and with `--set`, and where each entry stands.
 class Origins {
  public:
   explicit Origins(const Experiment& experiment);

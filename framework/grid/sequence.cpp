@@ -1,8 +1,6 @@
 #include "grid/sequence.hpp"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <cmath>
 #include <memory>
 
@@ -11,25 +9,14 @@
 
 #include <trellis/portable_maths.hpp>
 #include <trellis/random.hpp>
-#include <trellis/settings.hpp>
-
-#include "grid/text.hpp"
+#include <trellis/text.hpp>
+#include <trellis/text_file.hpp>
 
 namespace trellis::grid {
 namespace {
 
-constexpr int significant_digits = 12;
 /// Counts saturate here: far past every limit, and still exact in a double.
 constexpr double endless = 1e15;
-
-double with_digits(double value, int digits) {
-  std::array<char, 32> text{};
-  const char* const end = std::to_chars(text.data(), text.data() + text.size(), value,
-                                        std::chars_format::scientific, digits - 1)
-                              .ptr;
-  std::from_chars(text.data(), end, value);
-  return value;
-}
 
 /// `first + offset` without the digits that cancellation made up: -0.3 + 3 × 0.1 is 0.
 double rounded_sum(double first, double offset) {
@@ -38,7 +25,7 @@ double rounded_sum(double first, double offset) {
   for (double reach = std::abs(sum) * 1000; reach < std::abs(first) && digits > 0; reach *= 10) {
     --digits;
   }
-  return digits == 0 ? 0 : with_digits(sum, digits);
+  return digits == 0 ? 0 : rounded(sum, digits);
 }
 
 /// From a fraction of the way to the number there.
@@ -159,8 +146,6 @@ std::optional<Sequence> stepped(std::string_view written, bool is_whole) {
 }
 
 }  // namespace
-
-double rounded(double value) { return with_digits(value, significant_digits); }
 
 bool is_sampled(std::string_view text) {
   const std::string name = function_name(text);

@@ -6,9 +6,6 @@
 
 namespace trellis::grid {
 
-/// `value` to 12 significant digits, so that 3 × 0.1 is the number that `0.3` spells.
-double rounded(double value);
-
 /// Which coordinate of the low-discrepancy points a key takes, and how many points there are.
 struct Sampling {
   std::size_t points = 0;

@@ -5,20 +5,11 @@
 
 #include <fmt/format.h>
 
-#include "grid/text.hpp"
-
 namespace trellis::grid {
 namespace {
 
-const Parameter& counting_parameter() {
-  static const Parameter parameter = Integer{"count", no_default, "", at_least_one};
-  return parameter;
-}
-
-const Parameter& seed_parameter() {
-  static const Parameter parameter = Integer{"seed", no_default, "", non_negative};
-  return parameter;
-}
+const Parameter counting_parameter = Integer{"count", no_default, "", at_least_one};
+const Parameter seed_parameter = Integer{"seed", no_default, "", non_negative};
 
 Words axis_keys(const Origins& origins) {
   Words keys;
@@ -39,6 +30,7 @@ Words axis_keys(const Origins& origins) {
 
 Sweep::Sweep(const Experiment& experiment, const Origins& origins, const Registry& registry)
     : experiment_(&experiment), origins_(&origins), registry_(&registry) {
+  std::set<std::string> variables;
   for (const Entry& entry : origins.entries()) {
     if (owns(entry.key) && !entry.variant.empty()) {
       throw origins.error(entry, "this key holds for the whole grid; set it in [experiment]");
@@ -48,18 +40,19 @@ Sweep::Sweep(const Experiment& experiment, const Origins& origins, const Registr
           std::string::npos) {
         throw origins.error(entry, "a variable's name is made of a-z, digits and _");
       }
-      variables_.insert(entry.key);
+      variables.insert(entry.key);
     }
   }
+  variables_.assign(variables.begin(), variables.end());
   read_samples();
   read_zip();
   if (const Entry* entry = own_entry("experiment.seeds")) {
-    seeds_ = &axis(*entry, seed_parameter());
+    seeds_ = &axis(*entry, seed_parameter);
   }
   exclude_entry_ = own_entry("experiment.exclude");
   if (exclude_entry_ != nullptr) {
     try {
-      exclude_.emplace(exclude_entry_->text);
+      exclude_.emplace(exclude_entry_->text, variables_);
     } catch (const InputError& error) {
       throw origins.error(*exclude_entry_, error.what());
     }
@@ -93,7 +86,7 @@ void Sweep::read_samples() {
   if (entry == nullptr) {
     return;
   }
-  const Value count = ValueReader{&counting_parameter()}.read(entry->text);
+  const Value count = ValueReader{&counting_parameter}.read(entry->text);
   if (!count.problem.empty()) {
     throw origins_->error(*entry, "expected one whole number, at least 1");
   }
@@ -113,7 +106,7 @@ void Sweep::read_zip() {
     const Words names = split_items(group);
     if (names.size() < 2) {
       throw origins_->error(*entry,
-                            "expected two or more keys apart by spaces; a comma starts "
+                            "expected two or more keys separated by spaces; a comma starts "
                             "another group");
     }
     for (const std::string& name : names) {
@@ -172,7 +165,7 @@ const KeyAxis& Sweep::axis(const Entry& entry, const Parameter& parameter) {
   const auto& data = experiment_->data_directory;
   ValueReader reader{&parameter, registry_,
                      entry.is_override() ? start : (start / experiment_->file).parent_path(),
-                     data.empty() ? data : start / data};
+                     data.empty() ? data : start / data, variables_};
   const bool is_drawn = is_sampled(entry.text) && !owns(entry.key);
   const auto coordinate =
       std::ranges::lower_bound(sampled_keys_, entry.key) - sampled_keys_.begin();
@@ -190,7 +183,7 @@ const KeyAxis& Sweep::replicates(const std::string& key, std::size_t count) {
   Entry entry{key, fmt::format("1..{}", count)};
   entry.index = origins_->entries().size();  // after every written key, so next to the seeds
   return axis(replicate_entries_.try_emplace({key, count}, std::move(entry)).first->second,
-              counting_parameter());
+              counting_parameter);
 }
 
 }  // namespace trellis::grid

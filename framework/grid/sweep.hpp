@@ -2,7 +2,6 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -42,7 +41,7 @@ class Sweep {
   [[nodiscard]] const Expression& exclude() const { return *exclude_; }
 
   /// The keys of [variables].
-  [[nodiscard]] const std::set<std::string>& variables() const { return variables_; }
+  [[nodiscard]] const Words& variables() const { return variables_; }
   [[nodiscard]] const std::string& dimension_of(const std::string& key) const;
   /// Read once for each declaration; the result lives as long as this does.
   const KeyAxis& axis(const Entry& entry, const Parameter& parameter);
@@ -57,7 +56,7 @@ class Sweep {
   const Experiment* experiment_;
   const Origins* origins_;
   const Registry* registry_;
-  std::set<std::string> variables_;
+  Words variables_;
   std::size_t samples_ = 0;
   /// Sorted: a key's place here is its coordinate of the sampled points.
   Words sampled_keys_;

@@ -10,8 +10,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <trellis/text_file.hpp>
+
 #include "grid/sequence.hpp"
-#include "grid/text.hpp"
 
 namespace trellis::grid {
 namespace {
@@ -37,7 +38,7 @@ Value refused(std::string_view text, const Parameter& parameter, std::string_vie
   if (text.starts_with('[') || text.starts_with('(') || text.starts_with('{')) {
     message += "; write a list without brackets: a, b";
   } else if (text.find_first_of(" \t") != std::string_view::npos) {
-    message += "; several values are set apart by commas";
+    message += "; several values are separated by commas";
   }
   return {std::string(text), message + did_you_mean(text, parameter.words)};
 }
@@ -170,7 +171,7 @@ void append_items(std::string_view term, const ValueReader& reader, Words& items
 Value read_list(std::string_view text, const ValueReader& reader) {
   if (split_outside(text, ",").size() > 1) {
     return {std::string(text),
-            "this key is one list, not an axis: set its items apart by spaces, not commas "
+            "this key is one list, not an axis: separate its items by spaces, not commas "
             "(labelled sections compare several lists; double quotes protect a comma)"};
   }
   Words items;
@@ -185,11 +186,6 @@ Value read_list(std::string_view text, const ValueReader& reader) {
 }
 
 }  // namespace
-
-const Parameter& variable_parameter() {
-  static const Parameter variable = Real{"variable", no_default, "A free axis"};
-  return variable;
-}
 
 bool ValueReader::is_list() const {
   const Type type = parameter->type;
@@ -222,7 +218,7 @@ Value ValueReader::read(std::string_view text) const {
   if (bare.empty()) {
     return {std::string(text), "a value is missing"};
   }
-  if (parameter == &variable_parameter() && (is_quoted(text) || !parse_number(text))) {
+  if (parameter == &variable_parameter && (is_quoted(text) || !parse_number(text))) {
     return {std::string(bare)};
   }
   if (std::string word = lower_case(bare); is_among(word, parameter->words)) {

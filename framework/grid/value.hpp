@@ -16,7 +16,7 @@ struct Value {
 };
 
 /// The declaration that every key of [variables] has: a number, or any text.
-const Parameter& variable_parameter();
+inline const Parameter variable_parameter = Real{"variable", no_default, "A free axis"};
 
 /// Reads the values of one key as its declaration says.
 struct ValueReader {
@@ -26,6 +26,8 @@ struct ValueReader {
   std::filesystem::path folder;
   /// If set, a file is looked for here first, by its name.
   std::filesystem::path data_directory;
+  /// The keys of [variables].
+  std::span<const std::string> variables;
 
   /// A list by nature is one value, however many items it has.
   [[nodiscard]] bool is_list() const;

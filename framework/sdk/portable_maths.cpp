@@ -30,6 +30,7 @@ struct Number {
   friend Number operator^(Number a, Number b) { return of_bits(a.bits() ^ b.bits()); }
   friend Number fma(Number a, Number b, Number c) { return std::fma(a.value, b.value, c.value); }
   friend Number abs(Number a) { return std::abs(a.value); }
+  friend Number sqrt(Number a) { return std::sqrt(a.value); }
   friend Number floor(Number a) { return std::floor(a.value); }
   /// Without a branch, which the CPU could not foresee.
   friend Number select(bool is_yes, Number yes, Number no) {
@@ -49,6 +50,10 @@ Number map_bits(Number a, Operation operation) {
 
 double exp(double x) { return elementary::exp(Number(x)).value; }
 [[gnu::flatten]] double log(double x) { return elementary::log(Number(x)).value; }
+double expm1(double x) { return elementary::expm1(Number(x)).value; }
+double log1p(double x) { return elementary::log1p(Number(x)).value; }
+double erf(double x) { return elementary::erf(Number(x)).value; }
+double atan2(double y, double x) { return elementary::atan2(Number(y), Number(x)).value; }
 double sin(double x) { return elementary::shifted_sine<0>(Number(x)).value; }
 double cos(double x) { return elementary::shifted_sine<1>(Number(x)).value; }
 double tanh(double x) { return elementary::tanh(Number(x)).value; }

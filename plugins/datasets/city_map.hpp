@@ -10,8 +10,6 @@
 #include <trellis/portable_maths.hpp>
 #include <trellis/text_file.hpp>
 
-#include "arc_tangent.hpp"
-
 namespace trellis {
 
 using Place = std::array<double, 2>;
@@ -75,7 +73,7 @@ inline double great_circle(Place from, Place to) {
   const double along = portable::sin((to[1] - from[1]) / 2);
   const double haversine = std::clamp(
       along * along + portable::cos(from[1]) * portable::cos(to[1]) * across * across, 0.0, 1.0);
-  return 2 * arc_tangent(std::sqrt(haversine), std::sqrt(1 - haversine));
+  return 2 * portable::atan2(std::sqrt(haversine), std::sqrt(1 - haversine));
 }
 
 }  // namespace trellis

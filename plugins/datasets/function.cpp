@@ -1,3 +1,5 @@
+#include <numbers>
+
 #include <trellis/dataset.hpp>
 #include <trellis/table.hpp>
 

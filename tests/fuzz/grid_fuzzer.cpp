@@ -21,7 +21,7 @@ void fuzz_axis(std::string_view text, const Parameter& parameter, const Registry
   const grid::ValueReader reader{&parameter, &registry};
   const grid::Axis axis(text, reader, {.points = 5, .coordinate = 2});
   for (const std::size_t position : {std::size_t{0}, axis.size() / 2, axis.size() - 1}) {
-    if (const grid::Computed* formula = axis.computed(position)) {
+    if (const grid::ComputedValue* formula = axis.computed(position)) {
       for (const std::string_view operand : {"", "2", "relu"}) {
         std::ignore = formula->value(std::vector(formula->keys().size(), operand), reader);
       }

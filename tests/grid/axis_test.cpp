@@ -28,8 +28,10 @@ Words values_of(std::string_view text, Type type = Type::real, Sampling sampling
   return values;
 }
 
+const Words no_keys;
+
 std::string formula_value(std::string_view formula, std::vector<std::string_view> operands = {}) {
-  return Expression(formula).text(operands, false);
+  return Expression(formula, no_keys).text(operands, false);
 }
 
 TEST(Axis, RangesReachTheirEnd) {
@@ -154,19 +156,20 @@ TEST(Expression, ComputesAsWritten) {
   EXPECT_EQ(formula_value("x > 1 ? \"Big\" : 'small'", {"2"}), "Big");
   EXPECT_EQ(formula_value("1 / 0"), "");
   EXPECT_EQ(formula_value("2 * model.hidden", {"8x8"}), "");
-  for (const char* formula : {"x = 1", "x > 0,05", "", "1 +", "(1", "sin(1)", "'a", "x and y"}) {
-    EXPECT_THROW(Expression{formula}, InputError) << formula;
+  for (const char* formula : {"x = 1", "x > 0,05", "", "1 +", "(1", "sinh(1)", "'a", "x and y"}) {
+    EXPECT_THROW(Expression(formula, no_keys), InputError) << formula;
   }
 }
 
 TEST(Expression, AComparisonOnAKeyThatDoesNotApplyIsFalse) {
   for (const char* formula :
        {"x == 1", "x != 1", "x < 1", "x >= 1", "x != 'a'", "x == x", "x + 1 != 0"}) {
-    EXPECT_FALSE(Expression(formula).holds(std::array<std::string_view, 1>{""})) << formula;
+    EXPECT_FALSE(Expression(formula, no_keys).holds(std::array<std::string_view, 1>{""}))
+        << formula;
   }
   const std::array<std::string_view, 1> relu{"relu"};
-  EXPECT_TRUE(Expression("x == \"ReLU\" && x != 'tanh' && x != 1").holds(relu));
-  EXPECT_FALSE(Expression("x != 'relu' || x > 0").holds(relu));
+  EXPECT_TRUE(Expression("x == \"ReLU\" && x != 'tanh' && x != 1", no_keys).holds(relu));
+  EXPECT_FALSE(Expression("x != 'relu' || x > 0", no_keys).holds(relu));
 }
 
 }  // namespace

@@ -2,18 +2,18 @@
 
 #include <fmt/format.h>
 
-#include "grid/text.hpp"
+#include <trellis/text.hpp>
 
 namespace trellis::cli {
 
 std::vector<const LoadedPlugin*> plugins_named(std::string_view operand, const Registry& registry) {
-  const std::string wanted = grid::lower_case(operand);
+  const std::string wanted = lower_case(operand);
   std::vector<const LoadedPlugin*> found;
   Words known;
   for (const Kind kind : kinds) {
     known.emplace_back(kind_name(kind));
     for (const std::string& name : registry.names(kind)) {
-      const std::string lower = grid::lower_case(name);
+      const std::string lower = lower_case(name);
       if (wanted == lower || wanted == kind_name(kind) ||
           wanted == fmt::format("{}/{}", kind_name(kind), lower)) {
         found.push_back(&registry.load(kind, name));

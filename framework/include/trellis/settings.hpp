@@ -3,31 +3,20 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <optional>
-#include <span>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include <trellis/error.hpp>
+#include <trellis/text.hpp>
 
 namespace trellis {
 
-/// The one spelling of a number: whole numbers in full, others the shortest that reads back.
-std::string number_text(double value);
-
-/// The number that all of `text` spells, whatever the locale.
-std::optional<double> parse_number(std::string_view text);
-
-/// A list as one value: items apart by spaces, in double quotes where they hold one.
-std::string join_items(std::span<const std::string> items);
-std::vector<std::string> split_items(std::string_view list);
-
-/// "; did you mean 'x'?" for the nearest of `known`, or nothing if none is near.
-std::string did_you_mean(std::string_view typed, std::span<const std::string> known);
-
 /// Whether `name` starts with a section, as `train.batch` does and `init.std` does not.
 bool names_section(std::string_view name);
+/// `name` after `prefix`, such as `model.`, unless it starts with a section itself.
+std::string full_key(std::string_view prefix, std::string_view name);
+/// The key that `name` means in a formula or in `zip`: without a section, it is a variable.
+inline std::string key_named(std::string_view name) {
+  return full_key("variables.", lower_case(name));
+}
 
 /// The resolved parameters of a run, seen from one plugin. Cheap to copy.
 ///
@@ -36,9 +25,12 @@ class Settings {
  public:
   /// Full key to value, in its one spelling. A key that does not apply is absent.
   using Values = std::map<std::string, std::string, std::less<>>;
+  using ReadLog = std::vector<std::string_view>;
 
   Settings();
-  explicit Settings(Values values);
+  /// While `log` lives, it gets the key of each value that is read from these settings or from
+  /// a view or copy of them. Asking whether a key is there reads no value.
+  explicit Settings(Values values, std::weak_ptr<ReadLog> log = {});
   // Out of line, which spares every plugin's build their code.
   Settings(const Settings& other);
   Settings(Settings&& other) noexcept;
@@ -48,7 +40,7 @@ class Settings {
 
   /// The view of a section, or of the plugin that the key `name` chose.
   [[nodiscard]] Settings under(std::string_view name) const;
-  [[nodiscard]] std::string key(std::string_view name) const;
+  [[nodiscard]] std::string key(std::string_view name) const { return full_key(prefix_, name); }
   /// Not for a plugin's checks: cells that differ only in values read this way are checked once.
   [[nodiscard]] const Values& values() const { return *values_; }
 
@@ -74,7 +66,11 @@ class Settings {
   }
 
  private:
+  /// The value of `name`, or null.
+  [[nodiscard]] const std::string* read(std::string_view name) const;
+
   std::shared_ptr<const Values> values_;
+  std::weak_ptr<ReadLog> log_;
   std::string prefix_;
 };
 

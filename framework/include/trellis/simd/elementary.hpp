@@ -222,6 +222,20 @@ V shifted_sine(const V& x) {
   return at_most(at_least(fma(r * r2, series, r), V(-1)), V(1)) ^ odd_turn;
 }
 
+/// For x >= 0. The angle is halved three times, which makes its Taylor series short.
+template <class V>
+V atan2(const V& y, V x) {
+  for (int halvings = 0; halvings < 3; ++halvings) {
+    x = x + sqrt(x * x + y * y);
+  }
+  const V slope = y / x;
+  V sum(0);
+  for (int power = 23; power > 0; power -= 2) {
+    sum = 1.0 / power - slope * slope * sum;
+  }
+  return 8 * slope * sum;
+}
+
 /// e^(y ln x), so its error grows with y ln x. A negative base needs a whole exponent.
 template <class V>
 V pow(const V& x, const V& y) {

@@ -1,7 +1,8 @@
-#include "grid/table.hpp"
+#include "grid/cell_table.hpp"
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -27,14 +28,14 @@ double in_precision(double value, bool is_float32) {
 
 }  // namespace
 
-Table::Table(const Sweep& sweep, const KeyCheck& keys, std::size_t rows)
+CellTable::CellTable(const Sweep& sweep, const KeyCheck& keys, std::size_t rows)
     : sweep_(&sweep), keys_(&keys), is_dropped_(rows) {}
 
-GrowingColumn& Table::column(const std::string& key) {
+ColumnBuilder& CellTable::column(const std::string& key) {
   return columns_.try_emplace(key, key, is_dropped_.size()).first->second;
 }
 
-std::vector<const KeyColumn*> Table::operand_columns(const Words& keys) {
+std::vector<const KeyColumn*> CellTable::operand_columns(const Words& keys) {
   std::vector<const KeyColumn*> operands;
   for (const std::string& key : keys) {
     operands.push_back(&column(key));
@@ -42,7 +43,7 @@ std::vector<const KeyColumn*> Table::operand_columns(const Words& keys) {
   return operands;
 }
 
-std::uint32_t Table::fault_of(const KeyAxis& axis, const Value& value) {
+std::uint32_t CellTable::fault_of(const KeyAxis& axis, const Value& value) {
   if (value.problem.empty()) {
     return 0;
   }
@@ -55,14 +56,14 @@ std::uint32_t Table::fault_of(const KeyAxis& axis, const Value& value) {
   return static_cast<std::uint32_t>(faults_.size() - 1);
 }
 
-const Table::Encoded& Table::encoded(const KeyAxis& axis) {
+const CellTable::Encoded& CellTable::encoded(const KeyAxis& axis) {
   const auto [known, is_new] = encoded_.try_emplace(&axis);
   Encoded& result = known->second;
   if (!is_new) {
     return result;
   }
   const Axis& values = axis.values;
-  GrowingColumn& target = column(axis.entry->key);
+  ColumnBuilder& target = column(axis.entry->key);
   const bool is_alone = axis.dimension == axis.entry->key;
   may_repeat_ = may_repeat_ || !is_alone;
   result.codes.resize(values.size());
@@ -70,7 +71,7 @@ const Table::Encoded& Table::encoded(const KeyAxis& axis) {
   // Per code, 1 + the term that gave it.
   std::vector<std::size_t> givers(target.values.size() + values.size());
   for (std::size_t position = 0; position < values.size(); ++position) {
-    if (const Computed* formula = values.computed(position)) {
+    if (const ComputedValue* formula = values.computed(position)) {
       keys_->check_names(*axis.entry, formula->keys());
       result.formulas.push_back(formula);
       may_repeat_ = may_repeat_ || values.size() > 1;
@@ -90,7 +91,7 @@ const Table::Encoded& Table::encoded(const KeyAxis& axis) {
 }
 
 // The key that was written last varies fastest.
-void Table::lay_out(const Branch& branch) {
+void CellTable::lay_out(const Branch& branch) {
   layouts_.clear();
   std::map<std::size_t, Layout*, std::greater<>> free;
   for (const auto& [name, dimension] : branch.dimensions) {
@@ -110,7 +111,7 @@ void Table::lay_out(const Branch& branch) {
   computed_.clear();
 }
 
-void Table::fill(const KeyAxis& axis) {
+void CellTable::fill(const KeyAxis& axis) {
   const Encoded& source = encoded(axis);
   const Layout& layout = layouts_.at(axis.dimension);
   std::uint32_t* const codes = column(axis.entry->key).codes.data() + start_;
@@ -125,7 +126,7 @@ void Table::fill(const KeyAxis& axis) {
   }
 }
 
-void Table::compute(const Branch& branch, const std::string& key, std::size_t depth) {
+void CellTable::compute(const Branch& branch, const std::string& key, std::size_t depth) {
   const auto slot = branch.slots.find(key);
   if (slot == branch.slots.end() || slot->second.axis == nullptr || computed_.contains(key)) {
     return;
@@ -135,8 +136,8 @@ void Table::compute(const Branch& branch, const std::string& key, std::size_t de
     throw sweep_->origins().error(*axis.entry, "the formula depends on its own value");
   }
   const Layout& layout = layouts_.at(axis.dimension);
-  GrowingColumn& target = column(key);
-  for (const Computed* formula : encoded(axis).formulas) {
+  ColumnBuilder& target = column(key);
+  for (const ComputedValue* formula : encoded(axis).formulas) {
     for (const std::string& operand : formula->keys()) {
       compute(branch, operand, depth + 1);
     }
@@ -173,9 +174,9 @@ void Table::compute(const Branch& branch, const std::string& key, std::size_t de
   computed_.insert(key);
 }
 
-void Table::exclude_and_check(const Branch& branch) {
+void CellTable::exclude_and_check(const Branch& branch) {
   if (const Entry* entry = sweep_->exclude_entry()) {
-    const auto sources = operand_columns(sweep_->exclude().keys());
+    const auto sources = operand_columns(sweep_->exclude().names());
     std::vector<std::string_view> operands;
     try {
       for (std::size_t row = start_; row < start_ + cells_; ++row) {
@@ -203,7 +204,7 @@ void Table::exclude_and_check(const Branch& branch) {
 }
 
 // An end that a range excludes is one to divide by, as an `eps` of 0 or a `beta2` of 1 is.
-void Table::check_rounding(const Branch& branch, const std::string& key, const Range& range) {
+void CellTable::check_rounding(const Branch& branch, const std::string& key, const Range& range) {
   const KeyColumn& values = column(key);
   const KeyColumn& precisions = column("experiment.precision");
   std::pair<std::uint32_t, std::uint32_t> last;
@@ -223,13 +224,13 @@ void Table::check_rounding(const Branch& branch, const std::string& key, const R
   }
 }
 
-void Table::add(const Branch& branch) {
+void CellTable::add(const Branch& branch) {
   lay_out(branch);
   for (const auto& [key, slot] : branch.slots) {
     if (slot.axis == nullptr && slot.constant.empty()) {
       continue;
     }
-    GrowingColumn& target = column(key);
+    ColumnBuilder& target = column(key);
     target.is_numeric =
         target.is_numeric && slot.parameter != nullptr && slot.parameter->is_numeric();
     if (slot.axis != nullptr) {
@@ -251,22 +252,27 @@ void Table::add(const Branch& branch) {
   }
 }
 
-std::vector<KeyColumn> Table::finish() && {
+std::vector<KeyColumn> CellTable::finish() && {
   std::vector<KeyColumn> columns;
   columns.reserve(columns_.size());
   for (auto& [key, growing] : columns_) {
     columns.push_back(std::move(static_cast<KeyColumn&>(growing)));
   }
+  std::vector<std::size_t> rows(is_dropped_.size());
+  std::iota(rows.begin(), rows.end(), 0);
   if (may_repeat_) {
-    drop_repeated_rows(columns, is_dropped_);
+    Partition equal_cells(rows.size());
+    for (const KeyColumn& each : columns) {
+      equal_cells.refine(each);
+    }
+    rows = equal_cells.firsts();
   }
-  const auto kept =
-      static_cast<std::size_t>(std::count(is_dropped_.begin(), is_dropped_.end(), false));
-  if (kept == 0) {
+  std::erase_if(rows, [&](std::size_t row) { return is_dropped_[row]; });
+  if (rows.empty()) {
     throw sweep_->origins().error(*sweep_->exclude_entry(), "this excludes every cell");
   }
   for (KeyColumn& each : columns) {
-    compact(each, is_dropped_, kept);
+    keep_rows(each, rows);
     if (each.key.starts_with("variables.")) {
       each.is_numeric = std::ranges::all_of(each.values, [](const std::string& value) {
         return value.empty() || parse_number(value);

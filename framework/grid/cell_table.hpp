@@ -12,10 +12,10 @@
 namespace trellis::grid {
 
 /// Writes the cells of one branch after another into columns, then computes, excludes and checks.
-class Table {
+class CellTable {
  public:
   /// `rows` is the number of cells of all branches together.
-  Table(const Sweep& sweep, const KeyCheck& keys, std::size_t rows);
+  CellTable(const Sweep& sweep, const KeyCheck& keys, std::size_t rows);
 
   void add(const Branch& branch);
   /// The columns of the cells that remain.
@@ -26,7 +26,7 @@ class Table {
   struct Encoded {
     std::vector<std::uint32_t> codes;
     std::vector<std::uint32_t> faults;
-    std::vector<const Computed*> formulas;
+    std::vector<const ComputedValue*> formulas;
   };
   /// The position that each cell of the branch at hand has on one axis.
   struct Layout {
@@ -37,7 +37,7 @@ class Table {
     [[nodiscard]] std::size_t at(std::size_t cell) const { return first + cell / stride % size; }
   };
 
-  GrowingColumn& column(const std::string& key);
+  ColumnBuilder& column(const std::string& key);
   std::vector<const KeyColumn*> operand_columns(const Words& keys);
   const Encoded& encoded(const KeyAxis& axis);
   std::uint32_t fault_of(const KeyAxis& axis, const Value& value);
@@ -50,7 +50,7 @@ class Table {
 
   const Sweep* sweep_;
   const KeyCheck* keys_;
-  std::map<std::string, GrowingColumn> columns_;
+  std::map<std::string, ColumnBuilder> columns_;
   std::map<const KeyAxis*, Encoded> encoded_;
   std::vector<bool> is_dropped_;
   bool may_repeat_ = false;
