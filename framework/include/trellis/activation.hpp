@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <trellis/arguments.hpp>
+#include <trellis/activation_contract.hpp>
 #include <trellis/interface/activation.hpp>
 #include <trellis/maths.hpp>
 #include <trellis/simd/funnel.hpp>
@@ -182,4 +182,6 @@ struct ActivationOf {
 
 }  // namespace trellis
 
-#define TRELLIS_ACTIVATION(Author, name) TRELLIS_PLUGIN(::trellis::ActivationOf<Author>::Type, name)
+#define TRELLIS_ACTIVATION(Author, name) \
+  TRELLIS_PLUGIN(                        \
+      ::trellis::ActivationContract<Author>::Export<::trellis::ActivationOf<Author>::Type>, name)

@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include <trellis/contract.hpp>
 #include <trellis/interface/pack.hpp>
 #include <trellis/maths.hpp>
 
@@ -12,59 +13,62 @@ namespace trellis {
 /// The most registers that a formula is given at once.
 inline constexpr std::size_t most_registers = 4;
 
-/// A declared parameter as a formula receives it. Those of a pack's shape are plain values.
+/// A declared parameter's value in a pack. A real one has each run's own, or NaN where it is not
+/// set; past the last lane they start again.
 template <class T, class Declared>
-struct Argument {
-  Argument(const Pack<T>& pack, const Parameter& declared) {
-    if constexpr (std::is_same_v<Declared, Flag>) {
-      value = pack.settings.flag(declared.name);
-    } else if constexpr (std::is_same_v<Declared, Integer>) {
-      value = static_cast<std::int64_t>(pack.settings.real_or(declared.name, 0));
-    } else if (pack.settings.has(declared.name)) {
-      value = pack.settings.text(declared.name);
-    }
+auto argument_of(const Pack<T>& pack, const Declared& declared) {
+  const std::string& name = declared.name;
+  if constexpr (std::is_same_v<Declared, Real>) {
+    return pack.per_lane(name, elementary::not_a_number,
+                         pack.width() + most_registers * vector_width<T>);
+  } else if constexpr (std::is_same_v<Declared, Integer>) {
+    return static_cast<std::int64_t>(pack.settings.real_or(name, 0));
+  } else if constexpr (std::is_same_v<Declared, Flag>) {
+    return pack.settings.flag(name);
+  } else {
+    return pack.settings.has(name) ? pack.settings.text(name) : std::string();
   }
-  template <class V>
-  [[nodiscard]] const auto& at(std::size_t /*lane*/) const {
-    return value;
-  }
+}
 
-  std::conditional_t<
-      std::is_same_v<Declared, Flag>, bool,
-      std::conditional_t<std::is_same_v<Declared, Integer>, std::int64_t, std::string>>
-      value;
-};
-
-/// A real one is a vector with each run's own value; NaN where it is not set.
-template <class T>
-struct Argument<T, Real> {
-  Argument(const Pack<T>& pack, const Parameter& declared)
-      : values(pack.per_lane(declared.name, elementary::not_a_number,
-                             pack.width() + most_registers * vector_width<T>)) {}
-  /// Past the last lane the values start again.
-  template <class V>
-  [[nodiscard]] V at(std::size_t lane) const {
-    return V::load(values.data() + lane);
-  }
-
-  Buffer<T> values;
-};
+/// That value as a formula receives it, for the vector of lanes that starts at `lane`.
+template <class V, class T>
+V received(const Buffer<T>& values, std::size_t lane) {
+  return V::load(values.data() + lane);
+}
+template <class V>
+const auto& received(const auto& value, std::size_t /*lane*/) {
+  return value;
+}
 
 template <class Author>
 const auto& declared_tuple() {
   static constexpr std::tuple<> none;
-  if constexpr (requires { Author::parameters; }) {
+  if constexpr (DeclaresStatically<Author> && requires { Author::parameters; }) {
     return Author::parameters;
   } else {
     return none;
   }
 }
 
+template <class T, class Author,
+          class Tuple = std::remove_cvref_t<decltype(declared_tuple<Author>())>>
+class Arguments;
+
 /// The parameters that `Author` declares as a tuple, ready to be passed in that order.
-template <class T, class Author>
-class Arguments {
+template <class T, class Author, class... Declared>
+class Arguments<T, Author, std::tuple<Declared...>> {
+  template <class Each>
+  using Value = decltype(argument_of(std::declval<Pack<T>>(), std::declval<Each>()));
+
  public:
-  explicit Arguments(const Pack<T>& pack) : arguments_(bind(pack)) {}
+  template <class Result, class Formula, class... Leading>
+  static constexpr bool suit =
+      std::is_invocable_r_v<Result, Formula, Leading...,
+                            decltype(received<Vec<T>>(std::declval<Value<Declared>>(), 0))...>;
+
+  explicit Arguments(const Pack<T>& pack)
+      : values_(std::apply([&](auto&... each) { return Values(argument_of(pack, each)...); },
+                           declared_tuple<Author>())) {}
 
   /// `formula(leading..., parameters...)` for the vector of lanes that starts at `lane`.
   template <class V, class Formula, class... Leading>
@@ -72,9 +76,9 @@ class Arguments {
                                      Leading&&... leading) const {
     return std::apply(
         [&](const auto&... each) -> decltype(auto) {
-          return formula(std::forward<Leading>(leading)..., each.template at<V>(lane)...);
+          return formula(std::forward<Leading>(leading)..., received<V>(each, lane)...);
         },
-        arguments_);
+        values_);
   }
 
   /// The values of the real parameter `name`, or null.
@@ -82,26 +86,29 @@ class Arguments {
     Buffer<T>* found = nullptr;
     const Parameters declared = parameters_of<Author>();
     auto next = declared.begin();
-    const auto look = [&](auto& argument) {
-      if constexpr (requires { argument.values; }) {
-        found = next->name == name ? &argument.values : found;
+    const auto look = [&]<class Each>(Each& value) {
+      if constexpr (std::is_same_v<Each, Buffer<T>>) {
+        found = next->name == name ? &value : found;
       }
       ++next;
     };
-    std::apply([&](auto&... each) { (look(each), ...); }, arguments_);
+    std::apply([&](auto&... each) { (look(each), ...); }, values_);
     return found;
   }
 
  private:
-  static auto bind(const Pack<T>& pack) {
-    return std::apply(
-        [&]<class... Declared>(const Declared&... each) {
-          return std::tuple<Argument<T, Declared>...>(Argument<T, Declared>(pack, each)...);
-        },
-        declared_tuple<Author>());
-  }
-
-  decltype(bind(std::declval<const Pack<T>&>())) arguments_;
+  using Values = std::tuple<Value<Declared>...>;
+  Values values_;
 };
+
+/// `Call` takes the `Leading` arguments and then one for each parameter that `Author` declares.
+template <class Author, class Result, class Call, class... Leading>
+concept FormulaOf = Arguments<double, Author>::template suit<Result, Call, Leading...>;
+template <class Author, class Result, class Hook, class... Leading>
+concept AbsentOrFormula = Hook::is_absent || FormulaOf<Author, Result, Hook, Leading...>;
+
+/// An author's struct is made anew for each call, so a formula must not change its members.
+template <class Author>
+using Unchanging = std::conditional_t<std::is_empty_v<Author>, Author, const Author>;
 
 }  // namespace trellis

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <span>
 
-#include <trellis/plugin.hpp>
+#include <trellis/contract.hpp>
 #include <trellis/random.hpp>
 #include <trellis/weights.hpp>
 
@@ -43,7 +43,16 @@ struct LayerStart {
   }
 };
 
-/// For an author's `void operator()(const LayerStart&) const`.
+template <class Author>
+concept InitialiserFormula = std::invocable<Author, LayerStart>;
+
+template <class Author>
+struct InitialiserContract : PluginContract<Author, InitialiserFormula<Author>> {
+  static_assert(InitialiserFormula<Author>,
+                "an initialiser needs a public `void operator()(const LayerStart& layer) const`, "
+                "and reads its parameters from `layer.settings`");
+};
+
 template <class Author>
 class LayerInitialiser final : public InitialiserPlugin {
  public:
@@ -62,4 +71,6 @@ class LayerInitialiser final : public InitialiserPlugin {
 
 }  // namespace trellis
 
-#define TRELLIS_INITIALISER(Author, name) TRELLIS_PLUGIN(::trellis::LayerInitialiser<Author>, name)
+#define TRELLIS_INITIALISER(Author, name) \
+  TRELLIS_PLUGIN(                         \
+      ::trellis::InitialiserContract<Author>::Export<::trellis::LayerInitialiser<Author>>, name)

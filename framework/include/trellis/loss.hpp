@@ -7,6 +7,33 @@
 
 namespace trellis {
 
+TRELLIS_HOOK(OfSampleHook, of_sample);
+TRELLIS_HOOK(PredictHook, predict);
+TRELLIS_HOOK(SquareFactorHook, square_factor);
+
+template <class Author, class V = Vec<double>>
+concept MeasuresLoss =
+    FormulaOf<Author, V, OfSampleHook<Author>, const Sample<double>&, V> ||
+    (OfSampleHook<Author>::is_absent && FormulaOf<Author, Dual<V>, const Author, Dual<V>, V>);
+template <class Author>
+concept HasReduction = requires { Reduction{Author::reduction}; };
+template <class Author>
+concept HasLossHooks = AbsentOrTakes<PredictHook<Author>, const Sample<double>&> &&
+                       AbsentOrTakes<SquareFactorHook<Author>, const Settings&>;
+template <class Author>
+concept LossFormula = MeasuresLoss<Author> && HasReduction<Author> && HasLossHooks<Author>;
+
+template <class Author>
+struct LossContract : PluginContract<Author, LossFormula<Author>> {
+  static_assert(MeasuresLoss<Author>,
+                "a loss needs a public `auto operator()(auto output, auto target, ...) const`, or "
+                "`of_sample`, with one more argument for each entry of the tuple `parameters`");
+  static_assert(HasReduction<Author>, "a loss needs a `static constexpr Reduction reduction`");
+  static_assert(
+      HasLossHooks<Author>,
+      "`predict` must take only (const auto& sample), and `square_factor` only the settings");
+};
+
 /// Applies an author's loss, which has a `reduction` and one of two forms:
 /// - `operator()(output, target, parameters...)`, summed over outputs and derived by dual numbers;
 /// - `of_sample(sample, scale, parameters...)`, which returns a sample's loss and sets `scale`
@@ -24,14 +51,13 @@ class FormulaLoss final : public Loss<T> {
   TRELLIS_KERNEL void evaluate(const T* outputs, const T* targets, std::size_t samples, T scale,
                                T* losses, T* slopes) override {
     const auto of_sample = [scale = V(scale)](const Sample<T>& sample, const auto&... parameters) {
-      const Author author;
-      if constexpr (requires { author.of_sample(sample, scale, parameters...); }) {
-        return author.of_sample(sample, scale, parameters...);
+      if constexpr (requires { OfSampleHook<Author>{}(sample, scale, parameters...); }) {
+        return OfSampleHook<Author>{}(sample, scale, parameters...);
       } else {
         V total = 0;
         for (std::size_t index = 0; index < sample.size; ++index) {
           const Dual<V> loss =
-              author(Dual<V>(sample.output(index), 1), sample.target(index), parameters...);
+              Author{}(Dual<V>(sample.output(index), 1), sample.target(index), parameters...);
           total += loss.value;
           sample.set_result(index, scale * loss.slope);
         }
@@ -71,8 +97,8 @@ struct LossOf {
     }
 
     [[nodiscard]] double square_factor(const Settings& settings) const override {
-      if constexpr (requires { Author::square_factor(settings); }) {
-        return Author::square_factor(settings);
+      if constexpr (requires { Author{}.square_factor(settings); }) {
+        return Author{}.square_factor(settings);
       } else {
         return 0;
       }
@@ -80,30 +106,7 @@ struct LossOf {
   };
 };
 
-/// The squared error times Numerator / Denominator, with a `margin`.
-template <int Numerator, int Denominator>
-struct SquaredError {
-  static constexpr double factor = static_cast<double>(Numerator) / Denominator;
-  static constexpr Task task = Task::regression;
-  static inline const std::tuple parameters{
-      Real{"margin", 0, "Errors smaller than this count as zero", non_negative}};
-
-  static double square_factor(const Settings& settings) {
-    return settings.real("margin") == 0 ? factor : 0;
-  }
-
-  auto of_sample(const auto& sample, auto scale, auto margin) const {
-    decltype(scale) total = 0;
-    for (std::size_t index = 0; index < sample.size; ++index) {
-      const auto difference = sample.output(index) - sample.target(index);
-      const auto error = select(abs(difference) < margin, 0, difference);
-      total = fma(error, error, total);
-      sample.set_result(index, 2 * factor * scale * error);
-    }
-    return factor * total;
-  }
-};
-
 }  // namespace trellis
 
-#define TRELLIS_LOSS(Author, name) TRELLIS_PLUGIN(::trellis::LossOf<Author>::Type, name)
+#define TRELLIS_LOSS(Author, name) \
+  TRELLIS_PLUGIN(::trellis::LossContract<Author>::Export<::trellis::LossOf<Author>::Type>, name)

@@ -6,21 +6,15 @@
 
 namespace trellis {
 
-namespace detail {
-
-struct Hooks {
-  int start;
-  int after_epoch;
-};
-/// A hook's name is ambiguous here if the author has it too. So one with the wrong parameters is an
-/// error, where a test of the call would pass over it in silence.
-template <class Author>
-struct WithHooks : Author, Hooks {};
+TRELLIS_HOOK(StartHook, start);
+TRELLIS_HOOK(AfterEpochHook, after_epoch);
+TRELLIS_HOOK(CheckHook, check);
+TRELLIS_HOOK(ScratchHook, scratch);
 
 template <class Author>
 constexpr RuleTraits rule_traits() {
   RuleTraits traits;
-  traits.watches_loss = !requires { &WithHooks<Author>::after_epoch; };
+  traits.watches_loss = !AfterEpochHook<Author>::is_absent;
   if constexpr (requires { Author::weight_state; }) {
     traits.weight_state = Author::weight_state;
   }
@@ -28,17 +22,48 @@ constexpr RuleTraits rule_traits() {
     traits.run_state = Author::run_state;
   }
   if constexpr (requires { Author::trajectories; }) {
-    static_assert(Author::trajectories.size() <= Author::run_state);
+    static_assert(Author::trajectories.size() <= Author::run_state,
+                  "each of `trajectories` needs a number of `run_state`");
     traits.trajectories = Author::trajectories;
   }
   if constexpr (requires { Author::gradient_at; }) {
-    static_assert(Author::gradient_at < Author::weight_state);
+    static_assert(Author::gradient_at < Author::weight_state,
+                  "`gradient_at` must be below `weight_state`");
     traits.gradient_at = Author::gradient_at;
   }
   return traits;
 }
 
-}  // namespace detail
+template <class Author, class T = double>
+using StepOf = Step<T, rule_traits<Author>().weight_state, rule_traits<Author>().run_state>;
+template <class Author, class T = double>
+using EpochOf = Epoch<T, rule_traits<Author>().run_state>;
+
+template <class Author>
+concept TakesSteps =
+    !std::is_final_v<Author> && FormulaOf<Author, void, Unchanging<Author>, StepOf<Author>&>;
+template <class Author>
+concept HasTrainingHooks =
+    AbsentOrFormula<Author, void, StartHook<Unchanging<Author>>, StepOf<Author>&> &&
+    AbsentOrFormula<Author, void, AfterEpochHook<Unchanging<Author>>, EpochOf<Author>&>;
+template <class Author>
+concept HasPlanningHooks = AbsentOrTakes<CheckHook<Author>, const Settings&> &&
+                           AbsentOrTakes<ScratchHook<Author>, const std::vector<Layer>&>;
+template <class Author>
+concept RuleFormula = TakesSteps<Author> && HasTrainingHooks<Author> && HasPlanningHooks<Author>;
+
+template <class Author>
+struct RuleContract : PluginContract<Author, RuleFormula<Author>> {
+  static_assert(TakesSteps<Author>,
+                "a rule is a struct, not `final`, with a `void operator()(auto& step, ...) const` "
+                "with one more "
+                "argument for each entry of the tuple `parameters`");
+  static_assert(!TakesSteps<Author> || HasTrainingHooks<Author>,
+                "`start` and `after_epoch` must be const, and take `auto& step` or `auto& epoch` "
+                "and one more argument for each entry of `parameters`");
+  static_assert(HasPlanningHooks<Author>,
+                "`check` must take only (const Settings&), and `scratch` only the layers");
+};
 
 /// Trains with `Author`'s `operator()(step, parameters...)`; see `Step`.
 ///
@@ -57,8 +82,8 @@ template <class Author, class T>
 class Rule final : public Descent<T> {
  public:
   static OptimizerPlan plan(const Problem& problem, const ModelPlan& model) {
-    if constexpr (requires { Author::check(problem.settings); }) {
-      Author::check(problem.settings);
+    if constexpr (!CheckHook<Author>::is_absent) {
+      Author{}.check(problem.settings);
     }
     OptimizerPlan plan = descent_plan(problem, model, traits);
     plan.scratch += scratch_size(model);
@@ -68,8 +93,8 @@ class Rule final : public Descent<T> {
   explicit Rule(const TrainingPack<T>& pack) : Rule(pack, Arguments<T, Author>(pack)) {}
 
   void start(const State<T>& state) override {
-    if constexpr (!requires { &detail::WithHooks<Author>::start; }) {
-      apply(state, 0, [](auto&&... given) { Author{}.start(given...); });
+    if constexpr (!StartHook<Author>::is_absent) {
+      apply(state, 0, StartHook<Author>{});
     }
     after_epoch(state, 0);
   }
@@ -81,11 +106,11 @@ class Rule final : public Descent<T> {
   }
 
  private:
-  static constexpr RuleTraits traits = detail::rule_traits<Author>();
+  static constexpr RuleTraits traits = rule_traits<Author>();
 
   static std::size_t scratch_size(const ModelPlan& model) {
-    if constexpr (requires { Author::scratch(model.layers); }) {
-      return Author::scratch(covering_layers(model));
+    if constexpr (!ScratchHook<Author>::is_absent) {
+      return Author{}.scratch(covering_layers(model));
     } else {
       return 0;
     }
@@ -111,18 +136,18 @@ class Rule final : public Descent<T> {
     T* const per_run = this->state_array(state, traits.weight_state);
     LaneMask diverged = 0;
     for_each_group<T>(this->width_, [&](const LaneGroup<T>& group) {
-      Step<T, traits.weight_state, traits.run_state> step{.number = number,
-                                                          .loss = group.load(this->loss_.data()),
-                                                          .layers = layers_,
-                                                          .tensors = model.tensors,
-                                                          .group = group,
-                                                          .weight_count = model.weights,
-                                                          .weights = state.weights,
-                                                          .gradient = this->gradient_.data(),
-                                                          .weight_state = state.optimizer,
-                                                          .scratch = scratch_.data(),
-                                                          .host = this->pack_.host,
-                                                          .lanes = this->pack_.lanes.data()};
+      StepOf<Author, T> step{.number = number,
+                             .loss = group.load(this->loss_.data()),
+                             .layers = layers_,
+                             .tensors = model.tensors,
+                             .group = group,
+                             .weight_count = model.weights,
+                             .weights = state.weights,
+                             .gradient = this->gradient_.data(),
+                             .weight_state = state.optimizer,
+                             .scratch = scratch_.data(),
+                             .host = this->pack_.host,
+                             .lanes = this->pack_.lanes.data()};
       call(formula, step, group, per_run);
       diverged |= group.lanes_where(is_nan(step.faults | group.fault(step.loss)));
     });
@@ -133,9 +158,8 @@ class Rule final : public Descent<T> {
     if constexpr (traits.watches_loss) {
       this->find_train_loss(state);
       for_each_group<T>(this->width_, [&](const LaneGroup<T>& group) {
-        Epoch<T, traits.run_state> epoch{.number = done, .loss = group.load(this->loss_.data())};
-        call([](auto&&... given) { Author{}.after_epoch(given...); }, epoch, group,
-             this->state_array(state, traits.weight_state));
+        EpochOf<Author, T> epoch{.number = done, .loss = group.load(this->loss_.data())};
+        call(AfterEpochHook<Author>{}, epoch, group, this->state_array(state, traits.weight_state));
       });
     }
   }
@@ -173,4 +197,5 @@ struct RuleOf {
 }  // namespace trellis
 
 /// Exports an optimizer that is a state and one update.
-#define TRELLIS_RULE(Author, name) TRELLIS_PLUGIN(::trellis::RuleOf<Author>::Type, name)
+#define TRELLIS_RULE(Author, name) \
+  TRELLIS_PLUGIN(::trellis::RuleContract<Author>::Export<::trellis::RuleOf<Author>::Type>, name)

@@ -6,6 +6,16 @@
 
 namespace trellis {
 
+template <class Author, class V = Vec<double>>
+concept ScheduleFormula = FormulaOf<Author, V, Unchanging<Author>, const V&, V, const V&>;
+
+template <class Author>
+struct ScheduleContract : PluginContract<Author, ScheduleFormula<Author>> {
+  static_assert(ScheduleFormula<Author>,
+                "a schedule needs a public `auto operator()(auto lr, auto epoch, auto epochs, ...) "
+                "const` with one more argument for each entry of the tuple `parameters`");
+};
+
 /// Applies `Author`'s `operator()(lr, epoch, epochs, parameters...)`: the learning rate after
 /// `epoch` of the run's `epochs`. Both count from the end of the warm-up, which any schedule has.
 template <class Author, class T>
@@ -63,4 +73,6 @@ struct ScheduleOf {
 
 }  // namespace trellis
 
-#define TRELLIS_SCHEDULE(Author, name) TRELLIS_PLUGIN(::trellis::ScheduleOf<Author>::Type, name)
+#define TRELLIS_SCHEDULE(Author, name)                                                             \
+  TRELLIS_PLUGIN(::trellis::ScheduleContract<Author>::Export<::trellis::ScheduleOf<Author>::Type>, \
+                 name)

@@ -16,6 +16,18 @@ struct WeightRange {
   std::size_t count = 0;
 };
 
+/// A rule's own numbers a run, zero at first.
+template <class V, std::size_t Count>
+struct RunNumbers : std::array<V, Count> {
+  using std::array<V, Count>::operator=;
+  RunNumbers() = default;
+  RunNumbers(const RunNumbers& /*other*/) {
+    static_assert(Count == 0,
+                  "a copy loses its changes, so write `auto& step`, `auto& epoch` and "
+                  "`auto& [a, b] = step.state`");
+  }
+};
+
 /// What a gradient rule sees of one step of some runs.
 ///
 /// The functions that it takes have the parameters `(weight, gradient, state...)`, with as many of
@@ -26,8 +38,7 @@ struct Step {
 
   /// 1 at a run's first step; 0 in the rule's `start`.
   std::int64_t number;
-  /// The rule's own numbers a run, zero at first.
-  std::array<V, RunState> state;
+  RunNumbers<V, RunState> state{};
   /// The loss of this step's batch.
   V loss;
   /// Each of these two covers every weight. Those outside the model's matrices come as a layer
@@ -38,7 +49,7 @@ struct Step {
   /// Changes every weight and its state.
   template <class Change>
   TRELLIS_INLINE void update(Change change) {
-    faults = faults | with_arrays<Change>({0, weight_count}, [&](auto*... arrays) {
+    faults = faults | with_arrays<Change, void>({0, weight_count}, [&](auto*... arrays) {
                if (weight_count >= least_shared) [[unlikely]] {
                  return update_shared(*host, group, weight_count, change, arrays...);
                }
@@ -47,7 +58,7 @@ struct Step {
   }
   template <class Change>
   TRELLIS_INLINE void update(WeightRange range, Change change) {
-    faults = faults | with_arrays<Change>(range, [&](auto*... arrays) {
+    faults = faults | with_arrays<Change, void>(range, [&](auto*... arrays) {
                return group.for_each(range.count, change, arrays...);
              });
   }
@@ -59,7 +70,7 @@ struct Step {
   }
   template <class Term>
   [[nodiscard]] V sum(WeightRange range, Term term) const {
-    return with_arrays<Term>(
+    return with_arrays<Term, V>(
         range, [&](const auto*... arrays) { return group.sum(range.count, term, arrays...); });
   }
 
@@ -149,22 +160,30 @@ struct Step {
   }
 
   /// Calls `use` with the weights, the gradient, and as many state arrays as `Function` takes.
-  template <class Function, class Use>
+  template <class Function, class Result, class Use>
   TRELLIS_INLINE V with_arrays(WeightRange range, Use use) const {
-    return with_arrays<Function>(range, use, std::make_index_sequence<WeightState>{});
+    return with_arrays<Function, Result>(range, use, std::make_index_sequence<WeightState>{});
   }
-  template <class Function, class Use, std::size_t... Index>
+  template <class Function, class Result, class Use, std::size_t... Index>
   TRELLIS_INLINE V with_arrays(WeightRange range, Use use, std::index_sequence<Index...>) const {
     if constexpr (std::is_invocable_v<Function&, V&, V&, Reference<Index>...>) {
+      static_assert(
+          std::is_void_v<Result> ==
+              std::is_void_v<std::invoke_result_t<Function&, V&, V&, Reference<Index>...>>,
+          "a function for `update` changes `w` and returns nothing, and one for `sum` returns its "
+          "term");
       refuse_changed_copies<Function, 0, 1, (Index + 2)...>();
       const std::size_t width = group.width();
       return use(weights + range.first * width, gradient + range.first * width,
                  weight_state + (Index * padded(weight_count) + range.first) * width...);
+    } else if constexpr (sizeof...(Index) > 0) {
+      return with_arrays<Function, Result>(range, use,
+                                           std::make_index_sequence<sizeof...(Index) - 1>{});
     } else {
-      static_assert(sizeof...(Index) > 0,
-                    "the function takes (weight, gradient, state...), with no more state than "
-                    "the rule's weight_state");
-      return with_arrays<Function>(range, use, std::make_index_sequence<sizeof...(Index) - 1>{});
+      static_assert(sizeof(Function) == 0,
+                    "a function for `update` or `sum` must take (auto& w, auto g) and then at most "
+                    "`weight_state` numbers of state");
+      return 0;
     }
   }
 
@@ -190,9 +209,14 @@ template <class T, std::size_t RunState>
 struct Epoch {
   /// The epochs done: 0 before the first step.
   std::int64_t number;
-  std::array<Vec<T>, RunState> state;
+  RunNumbers<Vec<T>, RunState> state{};
   /// The loss over all training rows.
   Vec<T> loss;
 };
 
 }  // namespace trellis
+
+template <class V, std::size_t Count>
+struct std::tuple_size<trellis::RunNumbers<V, Count>> : tuple_size<array<V, Count>> {};
+template <std::size_t Index, class V, std::size_t Count>
+struct std::tuple_element<Index, trellis::RunNumbers<V, Count>> : type_identity<V> {};

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include <trellis/contract.hpp>
 #include <trellis/figure.hpp>
 #include <trellis/interface/metric.hpp>
 #include <trellis/interface/pack.hpp>
@@ -95,7 +96,19 @@ class ModelPlugin : public Factory<Model> {
   [[nodiscard]] virtual ModelPlan plan(const Problem& problem) const = 0;
 };
 
-/// For a class template with a constructor from a `Pack<T>` and a static `plan`.
+template <class Author>
+concept ModelClass = std::derived_from<Author, Model<double>> &&
+                     std::constructible_from<Author, const Pack<double>&> &&
+                     requires(const Problem& problem) { ModelPlan{Author::plan(problem)}; };
+
+template <class Author>
+struct ModelContract : PluginContract<Author, ModelClass<Author>> {
+  static_assert(
+      ModelClass<Author>,
+      "a model needs a public constructor from `const Pack<T>&`, a `static ModelPlan "
+      "plan(const Problem&)`, and an `override` of each pure virtual function of its base");
+};
+
 template <template <class> class Author>
 class ModelFactory final : public PluginFactory<ModelPlugin, Model, Author> {
  public:
@@ -118,4 +131,6 @@ class ModelFactory final : public PluginFactory<ModelPlugin, Model, Author> {
 
 }  // namespace trellis
 
-#define TRELLIS_MODEL(Author, name) TRELLIS_PLUGIN(::trellis::ModelFactory<Author>, name)
+#define TRELLIS_MODEL(Author, name) \
+  TRELLIS_PLUGIN(                   \
+      ::trellis::ModelContract<Author<double>>::Export<::trellis::ModelFactory<Author>>, name)

@@ -105,7 +105,21 @@ class OptimizerPlugin : public Plugin {
       const TrainingPack<double>& pack) const = 0;
 };
 
-/// For a class template with a constructor from a `TrainingPack<T>` and a static `plan`.
+template <class Author>
+concept SolverClass = std::derived_from<Author, Optimizer<double>> &&
+                      std::constructible_from<Author, const TrainingPack<double>&> &&
+                      requires(const Problem& problem, const ModelPlan& model) {
+                        OptimizerPlan{Author::plan(problem, model)};
+                      };
+
+template <class Author>
+struct SolverContract : PluginContract<Author, SolverClass<Author>> {
+  static_assert(
+      SolverClass<Author>,
+      "a solver needs a public constructor from `const TrainingPack<T>&`, a `static OptimizerPlan "
+      "plan(const Problem&, const ModelPlan&)`, and an `override` of `epoch`");
+};
+
 template <template <class> class Author>
 class OptimizerFactory : public OptimizerPlugin {
  public:
@@ -139,4 +153,6 @@ struct SolverFactory final : OptimizerFactory<Author> {
 }  // namespace trellis
 
 /// Exports an optimizer that drives each epoch itself.
-#define TRELLIS_SOLVER(Author, name) TRELLIS_PLUGIN(::trellis::SolverFactory<Author>, name)
+#define TRELLIS_SOLVER(Author, name) \
+  TRELLIS_PLUGIN(                    \
+      ::trellis::SolverContract<Author<double>>::Export<::trellis::SolverFactory<Author>>, name)

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <trellis/loss.hpp>
+
+/// The squared error times Numerator / Denominator, with a `margin`.
+template <int Numerator, int Denominator>
+struct SquaredError {
+  static constexpr double factor = static_cast<double>(Numerator) / Denominator;
+  static constexpr trellis::Task task = trellis::Task::regression;
+  static inline const std::tuple parameters{
+      trellis::Real{"margin", 0, "Errors smaller than this count as zero", trellis::non_negative}};
+
+  static double square_factor(const trellis::Settings& settings) {
+    return settings.real("margin") == 0 ? factor : 0;
+  }
+
+  auto of_sample(const auto& sample, auto scale, auto margin) const {
+    decltype(scale) total = 0;
+    for (std::size_t index = 0; index < sample.size; ++index) {
+      const auto difference = sample.output(index) - sample.target(index);
+      const auto error = select(abs(difference) < margin, 0, difference);
+      total = fma(error, error, total);
+      sample.set_result(index, 2 * factor * scale * error);
+    }
+    return factor * total;
+  }
+};
