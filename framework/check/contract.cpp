@@ -1,13 +1,11 @@
 #include "check/contract.hpp"
 
 #include <algorithm>
-#include <optional>
 #include <set>
 
 #include <fmt/format.h>
 
-#include "check/formula_checks.hpp"
-#include "check/training_checks.hpp"
+#include "check/checks.hpp"
 #include "grid/value.hpp"
 
 namespace trellis {
@@ -16,20 +14,20 @@ namespace {
 struct Check {
   std::string_view name;
   Finding (*run)(const check::Stage&);
+  /// Empty if it suits every kind.
   std::set<Kind> suits;
 };
 
-const std::vector<Check>& checks_after_training() {
+const std::vector<Check>& all_checks() {
   using enum Kind;
   static const std::vector<Check> checks{
+      {"training", check::check_training},
       {"slopes", check::check_slopes, {activation}},
       {"gradient", check::check_gradient, {activation, loss, model}},
       {"reach", check::check_reach, {optimizer}},
       {"extreme inputs", check::check_extreme_inputs, {activation}},
       {"extreme weights", check::check_extreme_training, {loss, model, optimizer}},
-      {"reset",
-       check::check_reset,
-       {dataset, model, optimizer, activation, loss, schedule, initialiser}},
+      {"reset", check::check_reset},
       {"lanes", check::check_lanes, {model, optimizer, activation, loss, schedule, initialiser}},
       {"checkpoints", check::check_checkpoints, {model, optimizer, activation, loss, schedule}},
       {"float32", check::check_precisions, {dataset, model, optimizer, activation, loss, schedule}},
@@ -86,14 +84,6 @@ check::Stage first_fitting_stage(const Candidate& candidate, const Registry& reg
       candidate.plugin->name, first_refusal));
 }
 
-Finding attempt(Finding (*run)(const check::Stage&), const check::Stage& stage) {
-  try {
-    return run(stage);
-  } catch (const std::exception& error) {
-    return {Verdict::broken, error.what()};
-  }
-}
-
 }  // namespace
 
 void check_contract(const Candidate& candidate, const Registry& registry,
@@ -107,10 +97,13 @@ void check_contract(const Candidate& candidate, const Registry& registry,
   if (!candidate.rival.empty()) {
     std::ignore = stage.rival_trial({});  // a bad rival is the user's slip, not the plugin's
   }
-  report("training", attempt(check::check_training, stage));
-  for (const Check& each : checks_after_training()) {
-    if (each.suits.contains(candidate.plugin->kind)) {
-      report(each.name, attempt(each.run, stage));
+  for (const auto& [name, run, suits] : all_checks()) {
+    try {
+      if (suits.empty() || suits.contains(candidate.plugin->kind)) {
+        report(name, run(stage));
+      }
+    } catch (const std::exception& error) {
+      report(name, {Verdict::broken, error.what()});
     }
   }
 }

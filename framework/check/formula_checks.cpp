@@ -1,5 +1,3 @@
-#include "check/formula_checks.hpp"
-
 #include <algorithm>
 #include <cmath>
 
@@ -9,6 +7,7 @@
 #include <trellis/interface/offers.hpp>
 #include <trellis/random.hpp>
 
+#include "check/checks.hpp"
 #include "engine/flush_denormals.hpp"
 #include "engine/lone_host.hpp"
 #include "engine/method.hpp"
@@ -54,20 +53,15 @@ class ActivationProbe : Probe<T> {
         activation_(static_cast<const ActivationPlugin&>(*stage.candidate().plugin->plugin)
                         .create(this->pack().under(stage.key()))) {}
 
-  double value(double x) { return apply(x, nullptr); }
-  /// The value, as it comes with the slope, and the slope.
-  std::pair<double, double> with_slope(double x) {
-    const double y = apply(x, slopes_.data());
-    return {y, slopes_[0]};
-  }
-
- private:
-  double apply(double x, T* slopes) {
+  /// Its value; the derivative too goes to `slope()` if that is asked for.
+  double value(double x, bool with_slope = false) {
     values_[0] = static_cast<T>(x);
-    activation_->apply(values_.data(), slopes, 1);
+    activation_->apply(values_.data(), with_slope ? slopes_.data() : nullptr, 1);
     return values_[0];
   }
+  [[nodiscard]] double slope() const { return slopes_[0]; }
 
+ private:
   std::unique_ptr<Activation<T>> activation_;
   Buffer<T> values_{padded(1)};
   Buffer<T> slopes_{padded(1)};
@@ -145,8 +139,9 @@ std::string first_nan(const Stage& stage) {
   ActivationProbe<T> probe(stage);
   for (const double size : {0.0, 1e-30, 1e-8, 20.0, 100.0, 1e3, 1e6}) {
     for (const double x : {size, -size}) {
-      const bool is_value = std::isnan(probe.value(x));
-      if (is_value || (has_gradient(stage) && std::isnan(probe.with_slope(x).second))) {
+      const bool is_value =
+          std::isnan(probe.value(x)) || std::isnan(probe.value(x, has_gradient(stage)));
+      if (is_value || std::isnan(probe.slope())) {
         return fmt::format("in float{}, the {} at {} is NaN", 8 * sizeof(T),
                            is_value ? "value" : "slope", x);
       }
@@ -166,12 +161,12 @@ Finding check_slopes(const Stage& stage) {
   Differences differences;
   for (int point = 0; point < 1000; ++point) {
     const double x = random.uniform(-1, 1) * (point % 2 == 0 ? 2 : 20);
-    const auto [y, slope] = probe.with_slope(x);
+    const double y = probe.value(x, true);
     if (y != probe.value(x)) {
       return {Verdict::broken, fmt::format("at {:.7g} it is {} with its slope, and {} without", x,
                                            y, probe.value(x))};
     }
-    differences.compare(slope, {probe.value(x - step), y, probe.value(x + step)},
+    differences.compare(probe.slope(), {probe.value(x - step), y, probe.value(x + step)},
                         fmt::format("the slope at {:.7g}", x));
   }
   return differences.finding();

@@ -1,5 +1,3 @@
-#include "check/training_checks.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <ctime>
@@ -11,13 +9,12 @@
 
 #include <trellis/interface/pack.hpp>
 
+#include "check/checks.hpp"
 #include "check/difference.hpp"
 #include "engine/method.hpp"
 
 namespace trellis::check {
 namespace {
-
-constexpr std::array<std::string_view, 2> precisions{"float64", "float32"};
 
 bool agree(const Record& first, const Record& second) { return !first_difference(first, second); }
 
@@ -62,7 +59,7 @@ double early_gap(const Record& first, const Record& second) {
 /// CPU time, which other programs disturb less than they do the clock.
 double nanoseconds_an_epoch(const Trial& trial) {
   const std::clock_t start = std::clock();
-  const auto records = trial.train_all();
+  const auto records = trial.train();
   const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
   double epochs = 0;
   for (const Record& record : records) {
@@ -75,13 +72,11 @@ double nanoseconds_an_epoch(const Trial& trial) {
 
 Finding check_training(const Stage& stage) {
   std::vector<double> scores;
-  std::string ranking;
-  for (const std::string_view precision : precisions) {
-    const auto& records = stage.crowd_records(precision);
+  const std::string& ranking = stage.crowds()[0].records[0].layout->ranking;
+  for (const auto& [precision, trial, records] : stage.crowds()) {
     if (const std::string mishap = first_mishap(records); !mishap.empty()) {
       return {Verdict::broken, fmt::format("in {}, {}", precision, mishap)};
     }
-    ranking = records[0].layout->ranking;
     for (const Record& record : records) {
       if (const double score = final_value(record, ranking); !std::isnan(score)) {
         scores.push_back(score);
@@ -104,7 +99,7 @@ Finding check_extreme_training(const Stage& stage) {
     }
     for (const std::string_view precision : precisions) {
       const auto trial = extreme->trial({fmt::format("experiment.precision={}", precision)});
-      if (const std::string mishap = first_mishap(trial->train_all()); !mishap.empty()) {
+      if (const std::string mishap = first_mishap(trial->train()); !mishap.empty()) {
         return {Verdict::broken, fmt::format("{}, {}: {}", extreme->name(), precision, mishap)};
       }
     }
@@ -135,9 +130,8 @@ Finding check_reach(const Stage& stage) {
 }
 
 Finding check_reset(const Stage& stage) {
-  for (const std::string_view precision : precisions) {
-    const auto& first = stage.crowd_records(precision);
-    if (!std::ranges::equal(first, stage.crowd(precision)->train_all(), agree)) {
+  for (const Crowd& crowd : stage.crowds()) {
+    if (!std::ranges::equal(crowd.records, crowd.trial->train(), agree)) {
       return {Verdict::broken,
               "the same runs gave other bits the second time; is there a static variable, or a "
               "random number that does not come from the run's seed?"};
@@ -148,9 +142,7 @@ Finding check_reset(const Stage& stage) {
 
 Finding check_lanes(const Stage& stage) {
   constexpr std::size_t stride = 7;  // odd, so that it meets every place in a vector
-  for (const std::string_view precision : precisions) {
-    const auto trial = stage.crowd(precision);
-    const auto& together = stage.crowd_records(precision);
+  for (const auto& [precision, trial, together] : stage.crowds()) {
     for (std::size_t run = 0; run < together.size(); run += stride) {
       if (!agree(together[run], trial->train({run})[0])) {
         return {Verdict::broken,
@@ -164,7 +156,7 @@ Finding check_lanes(const Stage& stage) {
 }
 
 Finding check_checkpoints(const Stage& stage) {
-  const auto trial = stage.crowd(precisions[0]);
+  const auto& trial = stage.crowds()[0].trial;
   std::map<RunId, Checkpoint> earliest;
   Training saving{.checkpoint_interval = std::chrono::seconds(0)};
   saving.checkpointed = [&](std::vector<Checkpoint>&& checkpoints) {
@@ -172,14 +164,14 @@ Finding check_checkpoints(const Stage& stage) {
       earliest.try_emplace(checkpoint.record.id, std::move(checkpoint));
     }
   };
-  const auto unbroken = trial->train_all(saving);
+  const auto unbroken = trial->train({}, saving);
   if (earliest.empty()) {
     return {Verdict::skipped, "its runs end before their first checkpoint"};
   }
   const Training resuming{.resume = [&](const RunId& id) {
     return earliest.contains(id) ? std::optional(earliest.at(id)) : std::nullopt;
   }};
-  if (!std::ranges::equal(unbroken, trial->train_all(resuming), agree)) {
+  if (!std::ranges::equal(unbroken, trial->train({}, resuming), agree)) {
     return {Verdict::broken,
             "a resumed run has other bits; all that passes from epoch to epoch belongs in the "
             "state that the engine owns"};
@@ -190,8 +182,8 @@ Finding check_checkpoints(const Stage& stage) {
 Finding check_precisions(const Stage& stage) {
   // Loose, and of the median: a comparison that falls the other way sends a run elsewhere.
   constexpr double tolerance = 1e-2;
-  const auto& doubles = stage.crowd_records(precisions[0]);
-  const auto& floats = stage.crowd_records(precisions[1]);
+  const auto& doubles = stage.crowds()[0].records;
+  const auto& floats = stage.crowds()[1].records;
   if (doubles[0].layout->trajectories.empty()) {
     return {Verdict::skipped, "it records no trajectory"};
   }

@@ -1,6 +1,7 @@
 #include "check/trial.hpp"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include <fmt/format.h>
@@ -17,7 +18,11 @@ Words joined(Words first, const Words& second) {
 
 }  // namespace
 
-std::vector<Record> Trial::train(const std::vector<std::size_t>& runs, Training training) const {
+std::vector<Record> Trial::train(std::vector<std::size_t> runs, Training training) const {
+  if (runs.empty()) {
+    runs.resize(grid.runs());
+    std::iota(runs.begin(), runs.end(), 0);
+  }
   std::map<RunId, Record> ended;
   training.threads = 1;
   training.finished = [&](std::vector<Record> records) {
@@ -32,12 +37,6 @@ std::vector<Record> Trial::train(const std::vector<std::size_t>& runs, Training 
     records.push_back(ended.at(plan.id(run)));
   }
   return records;
-}
-
-std::vector<Record> Trial::train_all(Training training) const {
-  std::vector<std::size_t> runs(grid.runs());
-  std::iota(runs.begin(), runs.end(), 0);
-  return train(runs, std::move(training));
 }
 
 Stage::Stage(std::filesystem::path file, const Candidate& candidate, const Registry& registry)
@@ -96,20 +95,16 @@ std::unique_ptr<const Trial> Stage::trial(const Words& overrides) const {
   return std::make_unique<const Trial>(file_, joined(own, overrides), *registry_);
 }
 
-std::unique_ptr<const Trial> Stage::crowd(std::string_view precision) const {
+const std::vector<Crowd>& Stage::crowds() const {
   const std::size_t seeds = candidate_->plugin->kind == Kind::dataset ? 4 : most_lanes / 2;
-  Words overrides = joined(variation_, epochs_for(0.02, 2.0 * seeds, 200));
-  overrides.push_back(fmt::format("experiment.precision={}", precision));
-  overrides.push_back(fmt::format("experiment.seeds=1..{}", seeds));
-  return trial(overrides);
-}
-
-const std::vector<Record>& Stage::crowd_records(std::string_view precision) const {
-  std::vector<Record>& records = crowd_records_[std::string(precision)];
-  if (records.empty()) {
-    records = crowd(precision)->train_all();
+  for (const std::string_view precision : std::span(precisions).subspan(crowds_.size())) {
+    auto runs = trial(joined(joined(variation_, epochs_for(0.02, 2.0 * seeds, 200)),
+                             {fmt::format("experiment.precision={}", precision),
+                              fmt::format("experiment.seeds=1..{}", seeds)}));
+    std::vector<Record> records = runs->train();
+    crowds_.push_back({precision, std::move(runs), std::move(records)});
   }
-  return records;
+  return crowds_;
 }
 
 std::unique_ptr<const Trial> Stage::rival_trial(const Words& overrides) const {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -11,6 +10,8 @@
 
 namespace trellis::check {
 
+inline constexpr std::array<std::string_view, 2> precisions{"float64", "float32"};
+
 /// An experiment that is ready to train, in memory.
 struct Trial {
   Trial(const std::filesystem::path& file, Words overrides, const Registry& registry)
@@ -18,14 +19,20 @@ struct Trial {
         grid(expand(read_experiment(file, std::move(overrides)), registry, data)),
         plan(grid, registry, data) {}
 
-  /// On one thread, so that the runs share packs. The records are in the order of `runs`.
-  [[nodiscard]] std::vector<Record> train(const std::vector<std::size_t>& runs,
+  /// On one thread, so that the runs share packs. With no `runs` it trains all, in order.
+  [[nodiscard]] std::vector<Record> train(std::vector<std::size_t> runs = {},
                                           Training training = {}) const;
-  [[nodiscard]] std::vector<Record> train_all(Training training = {}) const;
 
   DataCache data;
   Grid grid;
   Plan plan;
+};
+
+/// Enough runs to fill the widest pack, in one precision, and how they ended when first trained.
+struct Crowd {
+  std::string_view precision;
+  std::unique_ptr<const Trial> trial;
+  std::vector<Record> records;
 };
 
 /// A shipped experiment in which the candidate takes the place of a built-in plugin.
@@ -44,10 +51,8 @@ class Stage {
   [[nodiscard]] std::unique_ptr<const Trial> trial(const Words& overrides = {}) const;
   /// Overrides that give each real parameter of the candidate two values, so that lanes differ.
   [[nodiscard]] const Words& variation() const { return variation_; }
-  /// Enough runs to fill the widest pack, with that variation among them.
-  [[nodiscard]] std::unique_ptr<const Trial> crowd(std::string_view precision) const;
-  /// The crowd's records from the first time that it was trained.
-  [[nodiscard]] const std::vector<Record>& crowd_records(std::string_view precision) const;
+  /// In float64 and in float32, with that variation among their runs.
+  [[nodiscard]] const std::vector<Crowd>& crowds() const;
   /// The same experiment with the rival.
   [[nodiscard]] std::unique_ptr<const Trial> rival_trial(const Words& overrides) const;
   /// An override for about `seconds` of `runs` runs and at most `most` epochs, if epochs can be
@@ -65,7 +70,7 @@ class Stage {
   Words variation_;
   /// Estimated nanoseconds; 0 if the method has no `train.epochs`.
   double epoch_cost_ = 0;
-  mutable std::map<std::string, std::vector<Record>> crowd_records_;
+  mutable std::vector<Crowd> crowds_;
 };
 
 /// The experiments in `share/trellis/FOLDER`, by name.
