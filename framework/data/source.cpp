@@ -1,6 +1,8 @@
 #include "data/source.hpp"
 
 #include <algorithm>
+#include <cstring>
+#include <utility>
 
 #include <fmt/format.h>
 #define XXH_STATIC_LINKING_ONLY
@@ -58,9 +60,16 @@ class ContentHash {
       return;
     }
     add_count(rows.count * width);
-    std::vector<double> room(width);
+    // Many rows at a time, as short updates are slow.
+    std::vector<double> batch((1 + 4096 / (width + 1)) * width);
+    std::size_t filled = 0;
     for (std::size_t row = 0; row < rows.count; ++row) {
-      XXH3_128bits_update(&state_, rows.features_of(row, room), width * sizeof(double));
+      const std::span room = std::span(batch).subspan(filled, width);
+      std::memmove(room.data(), rows.features_of(row, room), room.size_bytes());
+      filled += width;
+      if (filled == batch.size() || row + 1 == rows.count) {
+        XXH3_128bits_update(&state_, batch.data(), std::exchange(filled, 0) * sizeof(double));
+      }
     }
   }
 

@@ -25,11 +25,13 @@ class ColumnNumbers {
   std::optional<double> read(std::string_view text, std::size_t line);
   /// To be told of each number; zero is the same in any unit.
   void note_unit(std::string_view unit, double value, std::string_view text, std::size_t line) {
-    if (value != 0 && unit != last_unit_) {
-      last_unit_ = unit;
-      units_.try_emplace(unit, Witness{line, std::string(text)});
+    if (value != 0 && !(unit.empty() ? has_bare_ : has_unit(unit))) {
+      has_bare_ |= unit.empty();
+      units_.emplace(unit, Witness{line, std::string(text)});
     }
   }
+  /// Whether a number without a unit has been noted, so that further ones need not be.
+  [[nodiscard]] bool has_bare() const { return has_bare_; }
   [[nodiscard]] bool has_unit(std::string_view unit) const { return units_.contains(unit); }
 
   /// Whether some number makes sense with this decimal sign alone.
@@ -51,12 +53,12 @@ class ColumnNumbers {
   std::optional<char> named_sign_;
   std::optional<char> proven_sign_;
   std::optional<char> undecided_sign_;
+  bool has_bare_ = false;
   /// The first number that proves the point, the comma, and neither.
   std::array<Witness, 2> proofs_;
   Witness undecided_;
   /// The first number with each `unit_sign`.
   std::map<std::string_view, Witness> units_;
-  std::optional<std::string_view> last_unit_;
 };
 
 /// Gives each undecided cell its value, and each column whose sign stays unclear its doubt.

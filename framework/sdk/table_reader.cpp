@@ -41,6 +41,7 @@ class Table::Reader final : public RecordParser {
         numbers_(layout.width, ColumnNumbers(format.decimal)),
         codes_(layout.width),
         is_verbatim_(layout.width),
+        is_quick_(layout.width),
         row_(layout.width),
         row_texts_(layout.width) {
     for (const std::size_t column : format.verbatim ? format.verbatim(table) : ColumnList{}) {
@@ -55,9 +56,9 @@ class Table::Reader final : public RecordParser {
       table_.bad_lines_.push_back({line(), "a quote is opened and never closed"});
     }
     for (std::size_t column = 0; column < row_.size(); ++column) {
-      settle_none(column);
       TableColumn& counts = table_.columns_[column];
-      counts.missing = table_.rows() - counts.numbers - counts.words;
+      counts.numbers = table_.rows() - counts.words - counts.missing;
+      settle_none(column);
     }
     settle_decimal_signs(numbers_, layout_.delimiter.character, table_.columns_, table_.cells_);
     const auto note = [&](std::size_t count, std::string_view noun, std::string_view fate) {
@@ -82,11 +83,22 @@ class Table::Reader final : public RecordParser {
               : starts_remark(text)            ? Record::remark
                                                : Record::row;
     }
+    if (kind_ == Record::row && column < row_.size() && is_quick_[column] != 0) {
+      const double cell = row_[column] = numbers_[column].read_plain(text);
+      if (cell_kind(cell) != CellKind::missing && (numbers_[column].has_bare() || cell == 0)) {
+        is_filled_ = true;
+        return;
+      }
+    }
+    add_other_cell(text, column);
+  }
+
+  [[gnu::noinline]] void add_other_cell(std::string_view text, std::size_t column) {
     if (further_lines() > 0 && text.find_first_of("\r\n") != text.npos) {
       joined_cell_ = text;
     }
     if (kind_ == Record::row) {
-      read_cell(text, column);
+      read_cell(trim_spaces(text), column);
     } else {
       held_cells_.emplace_back(trim_spaces(text));
     }
@@ -94,27 +106,29 @@ class Table::Reader final : public RecordParser {
 
   void read_cell(std::string_view text, std::size_t column) {
     if (column >= row_.size()) {
-      is_too_wide_ = is_too_wide_ || !trim_spaces(text).empty();
+      is_too_wide_ = is_too_wide_ || !text.empty();
       return;
     }
+    is_filled_ = is_filled_ || !text.empty();
     if (is_verbatim_[column] != 0) {
-      row_texts_[column] = text_index(trim_spaces(text), column);
+      row_texts_[column] = text_index(text, column);
     }
-    if (format_.missing_marks && marks_missing(trim_spaces(text), format_.missing_marks)) {
-      is_filled_ = is_filled_ || !trim_spaces(text).empty();
-      row_[column] = boxed_cell(CellKind::missing);
-    } else if (const double cell = numbers_[column].read_plain(text);
-               cell_kind(cell) != CellKind::missing) {
-      numbers_[column].note_unit("", cell, text, line());
-      is_filled_ = true;
-      row_[column] = cell;
-    } else {
-      row_[column] = read_unusual(trim_spaces(text), column);
+    row_[column] = cell_of(text, column);
+    if (cell_kind(row_[column]) < CellKind::undecided) {
+      no_numbers_.push_back(column);
     }
   }
 
-  double read_unusual(std::string_view text, std::size_t column) {
-    is_filled_ = is_filled_ || !text.empty();
+  double cell_of(std::string_view text, std::size_t column) {
+    if (format_.missing_marks && marks_missing(text, format_.missing_marks)) {
+      return boxed_cell(CellKind::missing);
+    }
+    ColumnNumbers& numbers = numbers_[column];
+    if (const double cell = numbers.read_plain(text); cell_kind(cell) != CellKind::missing) {
+      numbers.note_unit("", cell, text, line());
+      is_quick_[column] = is_verbatim_[column] == 0 && !format_.missing_marks;
+      return cell;
+    }
     if (const auto known = codes_[column].find(text);
         known != codes_[column].end() && known->second.is_word) {
       return boxed_cell(CellKind::text, known->second.index);
@@ -122,8 +136,8 @@ class Table::Reader final : public RecordParser {
     if (!format_.missing_marks && marks_missing(text, std::nullopt) && text != "None") {
       return boxed_cell(CellKind::missing);
     }
-    if (const auto value = numbers_[column].read(text, line())) {
-      numbers_[column].note_unit(unit_sign(text), *value, text, line());
+    if (const auto value = numbers.read(text, line())) {
+      numbers.note_unit(unit_sign(text), *value, text, line());
       return *value;
     }
     return boxed_cell(CellKind::text, text_index(text, column, true));
@@ -157,6 +171,7 @@ class Table::Reader final : public RecordParser {
     }
     joined_lines_ += further_lines();
     held_cells_.clear();
+    no_numbers_.clear();
     cells_in_record_ = 0;
     is_filled_ = false;
     is_too_wide_ = false;
@@ -192,6 +207,7 @@ class Table::Reader final : public RecordParser {
     for (const std::size_t blank : blank_lines_) {
       table_.cells_.push_back(boxed_cell(CellKind::missing));
       table_.lines_.push_back(blank);
+      ++table_.columns_[0].missing;
       if (!verbatim_.empty()) {
         table_.columns_[0].row_texts.push_back(text_index("", 0));
       }
@@ -199,10 +215,9 @@ class Table::Reader final : public RecordParser {
     blank_lines_.clear();
     table_.cells_.insert(table_.cells_.end(), row_.begin(), row_.end());
     table_.lines_.push_back(line());
-    for (std::size_t column = 0; column < row_.size(); ++column) {
-      const CellKind kind = cell_kind(row_[column]);
-      table_.columns_[column].numbers += kind >= CellKind::undecided ? 1 : 0;
-      table_.columns_[column].words += kind == CellKind::text ? 1 : 0;
+    for (const std::size_t column : no_numbers_) {
+      TableColumn& counts = table_.columns_[column];
+      ++(cell_kind(row_[column]) == CellKind::text ? counts.words : counts.missing);
     }
     for (const std::size_t column : verbatim_) {
       table_.columns_[column].row_texts.push_back(row_texts_[column]);
@@ -224,6 +239,7 @@ class Table::Reader final : public RecordParser {
     }
     if (TableColumn& about = table_.columns_[column]; about.words - cells.size() <= about.numbers) {
       about.words -= cells.size();
+      about.missing += cells.size();
       std::ranges::for_each(cells, [](double* cell) { *cell = boxed_cell(CellKind::missing); });
     }
   }
@@ -234,11 +250,15 @@ class Table::Reader final : public RecordParser {
   std::vector<ColumnNumbers> numbers_;
   std::vector<TextCodes> codes_;
   std::vector<std::uint8_t> is_verbatim_;
+  /// Whether a column has had a plain number, and nothing else need be done for the next.
+  std::vector<std::uint8_t> is_quick_;
   ColumnList verbatim_;
 
   Record kind_ = Record::row;
   std::vector<double> row_;
   std::vector<std::uint32_t> row_texts_;
+  /// The columns where the row has a word or a missing cell.
+  ColumnList no_numbers_;
   /// The cells of a record that is not known to be a row.
   std::vector<std::string> held_cells_;
   /// The last cell of several lines.

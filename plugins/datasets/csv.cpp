@@ -35,7 +35,7 @@ class CsvReader {
 
     for (CsvFile& file : files_) {
       Rows& rows = &file == files_.data() ? data_.rows : data_.test;
-      rows.count = file.rows.size();
+      rows.count = file.rows();
       rows.targets = file.values(roles_.targets);
       rows.shared_features = std::move(file).share(roles_.features);
     }
@@ -127,12 +127,9 @@ class CsvReader {
         });
         continue;
       }
-      std::erase_if(needed, [&](auto each) { return file.table->columns()[each].missing == 0; });
-      dropped += std::erase_if(file.rows, [&](std::size_t row) {
-        return std::ranges::any_of(needed,
-                                   [&](auto each) { return file.table->is_missing(row, each); });
-      });
-      if (file.rows.empty()) {
+      file.drop_incomplete(needed);
+      dropped += file.table->rows() - file.rows();
+      if (file.rows() == 0) {
         problems_.add(file.table->file().error("every row has a missing cell"));
         problems_.refuse();
       }
@@ -142,9 +139,9 @@ class CsvReader {
     }
     if (data_.fills_missing) {
       std::size_t gaps = 0;
-      for (const std::size_t row : files_[0].rows) {
+      for (std::size_t row = 0; row < files_[0].rows(); ++row) {
         gaps += std::ranges::count_if(roles_.features, [&](std::size_t column) {
-          return std::isnan(first().number(row, column)) && first().is_missing(row, column);
+          return first().is_missing(files_[0].row(row), column);
         });
       }
       data_.notes.push_back(counted(gaps, "missing cell") + " filled");
@@ -156,10 +153,10 @@ class CsvReader {
       return;
     }
     std::map<Words, std::uint32_t> numbers;
-    for (const std::size_t row : files_[0].rows) {
+    for (std::size_t row = 0; row < files_[0].rows(); ++row) {
       Words label;
       for (const std::size_t column : roles_.group) {
-        label.push_back(group_label(first().written(row, column)));
+        label.push_back(group_label(first().written(files_[0].row(row), column)));
       }
       data_.groups.push_back(numbers.try_emplace(std::move(label), numbers.size()).first->second);
     }
@@ -202,8 +199,7 @@ class CsvReader {
     if (categories.empty()) {
       throw refusal("has no values");
     }
-    const std::size_t rows =
-        files_[0].rows.size() + (files_.size() > 1 ? files_[1].rows.size() : 0);
+    const std::size_t rows = files_[0].rows() + (files_.size() > 1 ? files_[1].rows() : 0);
     if (const std::string doubt = is_listed ? "" : doubt_about(categories, rows); !doubt.empty()) {
       throw refusal(doubt + ", or list it under `categorical`");
     }
@@ -219,12 +215,14 @@ class CsvReader {
     std::iota(indices.begin(), indices.end(), 0);
     std::vector<double> codes = file.codes[column] = file.table->category_codes(place, categories);
     const std::size_t before = categories.size();
-    for (const std::size_t row :
-         std::ranges::count(codes, -1) > 0 ? std::span(file.rows) : std::span<std::uint32_t>()) {
+    auto unknown = std::ranges::count(codes, -1);
+    for (std::size_t kept = 0; unknown > 0 && kept < file.rows(); ++kept) {
+      const std::size_t row = file.row(kept);
       if (file.table->category(row, place, codes) < 0) {
         const auto index = static_cast<std::size_t>(file.table->category(row, place, indices));
         categories.push_back(composed(texts[index]));
         codes[index] = 0;
+        --unknown;
       }
     }
     sort_categories(categories);
@@ -242,6 +240,9 @@ class CsvReader {
       throw settings_.error(
           "task", fmt::format("the target {} holds categories, not numbers", shown(target.name)));
     }
+    if (settings_.is("task", "regression")) {
+      return target;
+    }
     std::vector<double> labels = files_[0].values({column});
     std::erase_if(labels, [](double label) { return std::isnan(label); });
     has_numbered_classes_ = !is_text && roles_.targets.size() == 1 &&
@@ -254,13 +255,13 @@ class CsvReader {
 
   void check_classes(std::size_t column, std::set<double> known) {
     if (known.size() < 2) {
-      problems_.add(
-          first().file().error(fmt::format("column {} has only one class", shown(name(column)))));
+      problems_.add(first().file().error(fmt::format(
+          "column {} has only one class; choose another with `target`", shown(name(column)))));
     }
     const CsvFile& test = files_.back();
-    for (std::size_t index = 0; files_.size() > 1 && index < test.rows.size(); ++index) {
-      const std::size_t row = test.rows[index];
-      if (const double label = test.value(row, column);
+    for (std::size_t index = 0; files_.size() > 1 && index < test.rows(); ++index) {
+      const std::size_t row = test.row(index);
+      if (const double label = test.value(index, column);
           !std::isnan(label) && known.insert(label).second) {
         problems_.add(
             test.table->error(row, test.places[column],
@@ -274,13 +275,13 @@ class CsvReader {
   void note_rare_categories(std::size_t column, const Words& categories) {
     constexpr std::size_t often = 10;
     std::vector<std::size_t> counts(categories.size());
-    for (const std::size_t row : files_[0].rows) {
+    for (std::size_t row = 0; row < files_[0].rows(); ++row) {
       if (const double code = files_[0].value(row, column); !std::isnan(code)) {
         ++counts[static_cast<std::size_t>(code)];
       }
     }
     const auto rarest = std::ranges::min_element(counts);
-    if (*rarest == 0 || (*rarest == 1 && files_[0].rows.size() >= often * counts.size())) {
+    if (*rarest == 0 || (*rarest == 1 && files_[0].rows() >= often * counts.size())) {
       data_.notes.push_back(fmt::format("{} has {} only {}", shown(name(column)),
                                         shown(categories[rarest - counts.begin()]),
                                         *rarest == 0 ? "in the test file" : "once"));

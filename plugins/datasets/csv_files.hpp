@@ -77,15 +77,29 @@ inline std::shared_ptr<const std::vector<Table>> shared_csv_tables(const Setting
 struct CsvFile {
   std::shared_ptr<const Table> table;
   ColumnList places;
-  /// The rows that are not dropped.
-  std::vector<std::uint32_t> rows;
+  /// If rows are dropped, the others.
+  std::optional<std::vector<std::uint32_t>> kept;
   /// For each column of categories, its `Table::category_codes`.
   std::vector<std::vector<double>> codes;
 
   CsvFile(std::shared_ptr<const Table> source, std::size_t columns)
-      : table(std::move(source)), places(columns), rows(table->rows()), codes(columns) {
+      : table(std::move(source)), places(columns), codes(columns) {
     std::iota(places.begin(), places.end(), 0);
-    std::iota(rows.begin(), rows.end(), 0);
+  }
+
+  [[nodiscard]] std::size_t rows() const { return kept ? kept->size() : table->rows(); }
+  /// The table's row that is the `index`-th of those kept.
+  [[nodiscard]] std::size_t row(std::size_t index) const { return kept ? (*kept)[index] : index; }
+
+  void drop_incomplete(ColumnList columns) {
+    std::erase_if(columns, [&](std::size_t each) { return table->columns()[each].missing == 0; });
+    if (!columns.empty()) {
+      kept.emplace(table->rows());
+      std::iota(kept->begin(), kept->end(), 0);
+      std::erase_if(*kept, [&](std::size_t at) {
+        return std::ranges::any_of(columns, [&](auto each) { return table->is_missing(at, each); });
+      });
+    }
   }
 
   [[nodiscard]] ColumnList place(ColumnList columns) const {
@@ -94,17 +108,17 @@ struct CsvFile {
   }
 
   /// A number, the index of a category, or NaN.
-  [[nodiscard]] double value(std::size_t row, std::size_t column) const {
-    return codes[column].empty() ? table->number(row, places[column])
-                                 : table->category(row, places[column], codes[column]);
+  [[nodiscard]] double value(std::size_t index, std::size_t column) const {
+    return codes[column].empty() ? table->number(row(index), places[column])
+                                 : table->category(row(index), places[column], codes[column]);
   }
 
   [[nodiscard]] std::vector<double> values(const ColumnList& columns) const {
     std::vector<double> cells;
-    cells.reserve(rows.size() * columns.size());
-    for (const std::size_t row : rows) {
+    cells.reserve(rows() * columns.size());
+    for (std::size_t index = 0; index < rows(); ++index) {
       for (const std::size_t column : columns) {
-        cells.push_back(value(row, column));
+        cells.push_back(value(index, column));
       }
     }
     return cells;
@@ -117,14 +131,10 @@ struct CsvFile {
       are_in_place &=
           codes[columns[index]].empty() && places[columns[index]] == places[columns[0]] + index;
     }
-    if (rows.size() == table->rows()) {
-      rows = std::vector<std::uint32_t>();
-    }
     return [file = std::move(*this), columns, are_in_place](std::size_t row,
                                                             double* room) -> const double* {
-      row = file.rows.empty() ? row : file.rows[row];
       if (are_in_place) {
-        return &file.table->number(row, file.places[columns[0]]);
+        return &file.table->number(file.row(row), file.places[columns[0]]);
       }
       std::ranges::transform(columns, room,
                              [&](std::size_t each) { return file.value(row, each); });
