@@ -4,8 +4,12 @@
 #include <cmath>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <trellis/text_file.hpp>
 
 #include "analysis/scores.hpp"
+#include "data/window_days.hpp"
 #include "store/manifest.hpp"
 
 namespace trellis::analysis {
@@ -46,6 +50,29 @@ std::size_t best_on_hardest_problem(const Study& study, ScoreBook& book) {
   return std::max_element(ranking.order.rbegin(), ranking.order.rend(),
                           [&](const auto& a, const auto& b) { return cost(a) < cost(b); })
       ->front();
+}
+
+/// Results that do not hold these days need their training file.
+std::vector<double> window_days_of(const Results& results, std::size_t run,
+                                   const StoredNetwork& network, const Registry& registry) {
+  const std::string hash = results.data_hash(run);
+  std::vector<double> days;
+  if (const auto stored = results.attributes().find(window_days_attribute(hash));
+      stored != results.attributes().end()) {
+    for (const std::string& day : split_items(stored->second)) {
+      days.push_back(parse_number(day).value_or(INFINITY));
+    }
+    return days;
+  }
+  return read_window_days(network.settings, registry, network.schema.task, hash);
+}
+
+/// `name`, with `suffix` until no column of the table has it.
+std::string unused_name(std::string name, std::string_view suffix, const Table& table) {
+  while (std::ranges::count(table.columns, name, &TableColumn::name) > 0) {
+    name += suffix;
+  }
+  return name;
 }
 
 }  // namespace
@@ -113,7 +140,7 @@ std::vector<std::string> changed_plugins(const Results& results, const Settings&
 }
 
 Prediction::Prediction(const Results& results, const Panel& panel, const Registry& registry,
-                       const std::string& input)
+                       const NewFile& file)
     : first_(results.network(panel.rows.front())),
       dataset_(&registry.get<DatasetPlugin>(first_.settings.text("dataset.type"))),
       warnings_(changed_plugins(results, first_.settings, registry)) {
@@ -121,26 +148,82 @@ Prediction::Prediction(const Results& results, const Panel& panel, const Registr
     throw InputError(
         "a tour is found for its own cities and predicts nothing; `trellis report` draws it");
   }
-  const auto inputs = dataset_->read_inputs(first_.settings.under("dataset"), first_.schema, input);
   const Schema& schema = first_.schema;
-  const std::size_t rows = inputs.size() / schema.inputs;
+  rows_ = dataset_->read_new_rows(first_.settings.under("dataset"), schema, file);
+  const std::size_t rows = rows_.inputs.size() / schema.inputs;
   outputs_.resize(rows * schema.outputs);
-  const auto add_outputs = [&](const StoredNetwork& network) {
-    constexpr std::size_t block = 8192;  // rows whose scaled copy stays in the cache
-    for (std::size_t row = 0; row < rows; row += block) {
-      const auto some = std::span(inputs).subspan(row * schema.inputs,
-                                                  std::min(block, rows - row) * schema.inputs);
+  for (const auto& [row, reason] : rows_.unanswered) {
+    std::fill_n(&rows_.inputs[row * schema.inputs], schema.inputs, 0);
+  }
+  if (!rows_.notes.empty()) {
+    warnings_.push_back(fmt::format("{}: {}.", file.path, fmt::join(rows_.notes, "; ")));
+  }
+
+  const auto window_days = rows_.days.empty()
+                               ? std::vector<double>{}
+                               : window_days_of(results, panel.rows.front(), first_, registry);
+  if (window_days.empty()) {
+    answer(results, panel.rows, 0, rows, registry);
+  } else {
+    answer_by_windows(results, panel, window_days, registry);
+  }
+
+  for (const auto& [row, reason] : rows_.unanswered) {
+    std::fill_n(&outputs_[row * schema.outputs], schema.outputs, no_value);
+  }
+  if (const auto& unanswered = rows_.unanswered; !unanswered.empty()) {
+    const std::string& first = unanswered.begin()->second;
+    if (unanswered.size() == rows) {
+      throw InputError("no row can be answered: " + first);
+    }
+    warnings_.push_back(
+        fmt::format("Warning: {} of {} got no answer, and a note instead. The first: {}",
+                    unanswered.size(), counted(rows, "row"), first));
+  }
+}
+
+void Prediction::answer(const Results& results, std::span<const std::size_t> runs,
+                        std::size_t first, std::size_t end, const Registry& registry) {
+  constexpr std::size_t block = 8192;  // rows whose scaled copy stays in the cache
+  const Schema& schema = first_.schema;
+  for (const std::size_t run : runs) {
+    const StoredNetwork network = results.network(run);
+    for (std::size_t row = first; row < end; row += block) {
+      const auto some =
+          std::span(rows_.inputs)
+              .subspan(row * schema.inputs, std::min(block, end - row) * schema.inputs);
       const auto outputs = predict(network, some, registry);
       double* sums = &outputs_[row * schema.outputs];
       std::transform(outputs.begin(), outputs.end(), sums, sums, std::plus{});
     }
-  };
-  add_outputs(first_);
-  for (const std::size_t row : std::span(panel.rows).subspan(1)) {
-    add_outputs(results.network(row));
   }
-  for (double& output : outputs_) {
-    output /= static_cast<double>(panel.rows.size());
+  for (std::size_t at = first * schema.outputs; at < end * schema.outputs; ++at) {
+    outputs_[at] /= static_cast<double>(runs.size());
+  }
+}
+
+void Prediction::answer_by_windows(const Results& results, const Panel& panel,
+                                   const std::vector<double>& window_days,
+                                   const Registry& registry) {
+  const KeyColumn windows = results.parameter("dataset.window");
+  std::map<double, std::vector<std::size_t>, std::greater<>> runs_from_day;
+  for (const std::size_t run : panel.rows) {
+    runs_from_day[window_days.at(std::stoull(windows[run]) - 1)].push_back(run);
+  }
+  std::size_t end = rows_.days.size();
+  for (const auto& [day, runs] : runs_from_day) {
+    const std::size_t first = std::ranges::lower_bound(rows_.days, day) - rows_.days.begin();
+    if (first < end) {
+      answer(results, runs, first, end, registry);
+    }
+    end = first;
+  }
+  for (std::size_t row = 0; row < end; ++row) {
+    rows_.unanswered.emplace(row, "every network trained on later days");
+  }
+  if (runs_from_day.size() > 1) {
+    warnings_.emplace_back(
+        "A day is answered only by the runs of the latest window whose training had ended.");
   }
 }
 
@@ -149,9 +232,32 @@ void Prediction::write_own_format(const std::string& path) const {
 }
 
 Table Prediction::table() const {
+  Table table{outputs_.size() / first_.schema.outputs};
+  add_answers(table);
+  const auto answers = std::ssize(table.columns);
+  for (const TextColumn& column : rows_.kept) {
+    table.add(unused_name(column.name, ".input", table), Shown::always,
+              [&column](std::size_t row) { return std::string_view(column.cells[row]); });
+  }
+  std::ranges::rotate(table.columns, table.columns.begin() + answers);
+  // Where the file has lines between its rows, counting no longer matches answers to rows.
+  if (const auto& lines = rows_.lines;
+      !lines.empty() && lines.back() - lines.front() >= lines.size()) {
+    table.add(unused_name("line", "_", table), Shown::always,
+              [&lines](std::size_t row) { return lines[row]; });
+  }
+  if (const auto& unanswered = rows_.unanswered; !unanswered.empty()) {
+    table.add(unused_name("note", "_", table), Shown::always, [&unanswered](std::size_t row) {
+      const auto found = unanswered.find(row);
+      return found == unanswered.end() ? std::string_view() : std::string_view(found->second);
+    });
+  }
+  return table;
+}
+
+void Prediction::add_answers(Table& table) const {
   const Schema& schema = first_.schema;
   const std::size_t width = schema.outputs;
-  Table table{outputs_.size() / width};
   const double* first = outputs_.data();
   const auto add_output = [&](std::string name) {
     table.add(std::move(name), Shown::extra,
@@ -176,7 +282,6 @@ Table Prediction::table() const {
       add_output(target.name);
     }
   }
-  return table;
 }
 
 }  // namespace trellis::analysis

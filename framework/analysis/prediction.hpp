@@ -7,6 +7,7 @@
 
 #include "analysis/study.hpp"
 #include "analysis/table.hpp"
+#include "engine/network.hpp"
 #include "registry/registry.hpp"
 
 namespace trellis::analysis {
@@ -23,24 +24,32 @@ Panel best_setting(const Results& results, const Question& question);
 /// The run whose id starts with `prefix`, unless it failed.
 Panel one_run(const Results& results, const std::string& prefix);
 
-/// The mean output of a panel's networks for the user's file.
+/// The mean output of a panel's networks for the user's file. Where they trained on windows of
+/// days, a row is answered by the latest window that knew nothing after its day.
 class Prediction {
  public:
   Prediction(const Results& results, const Panel& panel, const Registry& registry,
-             const std::string& input);
+             const NewFile& file);
 
   /// Whether the dataset has a file format of its own for outputs, as pictures do.
   [[nodiscard]] bool has_own_format() const { return dataset_->writes_outputs; }
   void write_own_format(const std::string& path) const;
   /// A row an input, in the targets' own names, labels and units. It refers to this object.
   [[nodiscard]] Table table() const;
-  /// Plugins that are no longer the code that trained the networks.
+  /// Plugins that have changed since the run, lines that were passed over, and unanswered rows.
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
+  void answer(const Results& results, std::span<const std::size_t> runs, std::size_t first,
+              std::size_t end, const Registry& registry);
+  void answer_by_windows(const Results& results, const Panel& panel,
+                         const std::vector<double>& window_days, const Registry& registry);
+  void add_answers(Table& table) const;
+
   StoredNetwork first_;
   const DatasetPlugin* dataset_;
-  /// [row][output]
+  NewRows rows_;
+  /// [row][output]; NaN in a row without an answer.
   std::vector<double> outputs_;
   std::vector<std::string> warnings_;
 };

@@ -1,6 +1,9 @@
 #include <iostream>
+#include <sstream>
 
 #include <fmt/format.h>
+
+#include <trellis/text_file.hpp>
 
 #include "analysis/prediction.hpp"
 #include "cli/support/output.hpp"
@@ -11,7 +14,9 @@ namespace {
 
 void declare_predict(options::options_description& description) {
   description.add_options()("input", options::value<std::string>()->value_name("FILE")->required(),
-                            "a table with the training columns, or a picture")(
+                            "a table with the training columns, or a file like the training data")(
+      "keep", options::value<Words>()->value_name("COLUMN[,COLUMN]"),
+      "copy these columns, such as ids, to the answers; may be repeated")(
       "run", options::value<std::string>()->value_name("ID")->default_value("best"),
       "the start of a run's id, or `best`: the best setting, its replicates averaged")(
       "metric", options::value<std::string>()->value_name("NAME"),
@@ -20,6 +25,18 @@ void declare_predict(options::options_description& description) {
   declare_output(description);
   declare_format(description);
   declare_plugin_path(description);
+}
+
+NewFile given_input(const Arguments& arguments) {
+  NewFile file{arguments.get("input")};
+  // Only commas separate, as names may hold spaces.
+  for (const std::string& list : arguments.get<Words>("keep")) {
+    std::istringstream names(list);
+    for (std::string name; std::getline(names, name, ',');) {
+      file.kept.emplace_back(trim_spaces(name));
+    }
+  }
+  return file;
 }
 
 Exit run_predict(const Arguments& arguments) {
@@ -33,7 +50,7 @@ Exit run_predict(const Arguments& arguments) {
           ? best_setting(results, question_of(arguments, results, arguments.get("metric")))
           : analysis::one_run(results, run);
   const Registry registry(plugin_folders(arguments));
-  const analysis::Prediction prediction(results, panel, registry, arguments.get("input"));
+  const analysis::Prediction prediction(results, panel, registry, given_input(arguments));
   const analysis::Sink remarks{&std::cerr};
   remarks.say(panel.notes);
   remarks.say(prediction.warnings());

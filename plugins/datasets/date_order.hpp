@@ -1,10 +1,11 @@
-// Puts the rows of a table in the order of their dates. Only the order matters, so 01/02/2024 needs
-// no key: of the readings that suit every row, the one that runs steadily is taken.
+// Puts the rows of a table in the order of their dates. 01/02/2024 needs no key:
+// of the readings that suit every row, the one that runs steadily is taken.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <chrono>
 #include <cmath>
 #include <functional>
 #include <numeric>
@@ -14,6 +15,46 @@
 #include <trellis/table.hpp>
 
 namespace trellis {
+
+/// Days since 1970, or NaN if these are no month and day. A year may have two digits.
+inline double day_of(int year, int month, int day) {
+  if (year < 0 || month < 1 || month > 12 || day < 1 || day > 31) {
+    return std::nan("");
+  }
+  year += year < 69 ? 2000 : year < 100 ? 1900 : 0;
+  const std::chrono::sys_days date = std::chrono::year(year) / month / day;
+  return static_cast<double>(date.time_since_epoch().count());
+}
+
+/// The same for a spreadsheet's day number, 240131, 20240131, or Unix time in seconds or less.
+inline double day_of(double number) {
+  constexpr double spreadsheet_1970 = 25'569;
+  constexpr double seconds_a_day = 86'400;
+  if (number < 1e5) {
+    return number - spreadsheet_1970;
+  }
+  if (number < 1e8) {
+    const auto digits = static_cast<int>(number);
+    return day_of(digits / 10'000, digits / 100 % 100, digits % 100);
+  }
+  while (number >= 1e11 && std::isfinite(number)) {
+    number /= 1000;
+  }
+  return number / seconds_a_day;
+}
+
+/// Ascending numbers that follow no such calendar, as months like 202401, stay as they are.
+inline std::vector<double> days_of_numbers(const std::vector<double>& numbers) {
+  std::vector<double> days;
+  for (const double number : numbers) {
+    const double day = day_of(number);
+    if (std::isnan(day) || (!days.empty() && day <= days.back())) {
+      return numbers;
+    }
+    days.push_back(day);
+  }
+  return days;
+}
 
 /// The first three numbers or month names of a date; a time of day after them is ignored.
 struct DateParts {
@@ -41,18 +82,12 @@ struct DateParts {
     }
   }
 
-  /// YYYYMMDD if the parts at these places are a year, a month and a day; else NaN.
+  /// The `day_of` if the parts at these places are a year, a month and a day; else NaN.
   [[nodiscard]] double read_as(std::array<std::size_t, 3> places) const {
     if (values.size() < 3 || named_month.value_or(places[1]) != places[1]) {
       return std::nan("");
     }
-    const int year = values[places[0]];
-    const int month = values[places[1]];
-    const int day = values[places[2]];
-    if (year < 0 || month < 1 || month > 12 || day < 1 || day > 31) {
-      return std::nan("");
-    }
-    return (year < 69 ? year + 2000 : year < 100 ? year + 1900 : year) * 1e4 + month * 1e2 + day;
+    return day_of(values[places[0]], values[places[1]], values[places[2]]);
   }
 };
 
@@ -87,8 +122,9 @@ inline std::vector<std::vector<double>> date_readings(const Table& table, std::s
   return readings;
 }
 
-/// Sorts `rows`, oldest first.
-inline void sort_by_date(const Table& table, std::size_t column, std::vector<std::size_t>& rows) {
+/// Sorts `rows`, oldest first, and returns their days.
+inline std::vector<double> sort_by_date(const Table& table, std::size_t column,
+                                        std::vector<std::size_t>& rows) {
   auto readings = date_readings(table, column, rows);
   const auto rises = [](const auto& days) { return std::ranges::is_sorted(days); };
   const auto falls = [](const auto& days) { return std::ranges::is_sorted(days, std::greater{}); };
@@ -114,6 +150,8 @@ inline void sort_by_date(const Table& table, std::size_t column, std::vector<std
   }
   std::ranges::transform(order, order.begin(), [&](std::size_t index) { return rows[index]; });
   rows = order;
+  std::ranges::sort(readings[0]);
+  return std::isnan(table.number(rows[0], column)) ? days : days_of_numbers(days);
 }
 
 }  // namespace trellis

@@ -1,3 +1,5 @@
+#include <filesystem>
+
 #include <trellis/dataset.hpp>
 
 #include "classes.hpp"
@@ -97,6 +99,35 @@ struct Hdf5 {
       throw settings.error("targets", "classes must be one number a row, not one-hot");
     }
     data.holds_out = true;
+  }
+
+  /// The array `inputs` of an HDF5 file, or else a table.
+  static NewRows read_new_rows(const Settings& settings, const Schema& schema,
+                               const NewFile& file) {
+    H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+    if (!std::filesystem::is_regular_file(file.path) || H5Fis_hdf5(file.path.c_str()) <= 0) {
+      return read_table_rows(settings, schema, file);
+    }
+    file.refuse_kept_columns();
+    const Hdf5Handle opened = open_hdf5(file.path);
+    if (opened < 0) {
+      throw UserFile{file.path}.error("this HDF5 file is damaged");
+    }
+    Hdf5Array inputs(opened, settings, "inputs");
+    if (inputs.columns != schema.inputs) {
+      throw UserFile{file.path}.error(fmt::format(
+          "the rows of {} have {}, and the network has {}", shown(settings.text("inputs")),
+          counted(inputs.columns, "value"), counted(schema.inputs, "input")));
+    }
+    NewRows read;
+    const bool fills_missing = settings.is("missing", "mean");
+    for (std::size_t row = 0; row < inputs.rows; ++row) {
+      if (const auto fault = inputs.fault(row, fills_missing)) {
+        read.unanswered.emplace(row, *fault);
+      }
+    }
+    read.inputs = std::move(inputs.values);
+    return read;
   }
 };
 

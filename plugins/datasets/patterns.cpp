@@ -56,10 +56,13 @@ struct Patterns {
 
   static constexpr auto generate = make_probes;
 
-  static std::vector<double> read_inputs(const Settings& settings, const Schema& schema,
-                                         const std::string& path) {
-    std::vector<double> probes = read_table_inputs(settings, schema, path);
-    make_bipolar(probes, "");
+  static NewRows read_new_rows(const Settings& settings, const Schema& schema,
+                               const NewFile& file) {
+    NewRows probes = read_table_rows(settings, schema, file);
+    for (const auto& [row, reason] : probes.unanswered) {
+      std::fill_n(&probes.inputs[row * schema.inputs], schema.inputs, 1);
+    }
+    make_bipolar(probes.inputs, "");
     return probes;
   }
 };

@@ -80,9 +80,17 @@ struct Prices {
     return right / data.windows.size();
   }
 
+  static PriceSeries training_series(const Settings& settings) {
+    if (!settings.has("path")) {
+      return random_walk();
+    }
+    Table table(settings, "path", true);
+    return read_prices(table, settings);
+  }
+
   static void read(Dataset& data, const Settings& settings) {
-    const auto [days, notes] =
-        settings.has("path") ? read_prices(Table(settings, "path"), settings) : random_walk();
+    const PriceSeries series = training_series(settings);
+    const auto& days = series.days;
     for (const char* name : {"high", "low", "close", "open", "change", "mean5", "mean10", "mean30",
                              "change1", "change2", "change3", "change4", "change5"}) {
       data.schema.features.push_back({name});
@@ -92,6 +100,9 @@ struct Prices {
     for (std::size_t today = history; today + 1 < days.size(); ++today) {
       data.rows.add(features_of(days, today),
                     std::array{days[today + 1].close > days[today].close ? 1.0 : -1.0});
+      if (!series.dates.empty()) {
+        data.days.push_back(series.dates[today]);
+      }
     }
 
     Window window{0, settings.count("train_days"), settings.count("test_days")};
@@ -104,25 +115,41 @@ struct Prices {
       throw settings.error("path", fmt::format("a window needs {} trading days, and there are {}",
                                                history + samples + 1, days.size()));
     }
-    data.notes = notes;
+    data.notes = series.notes;
     data.notes.push_back(fmt::format("the majority rule is right on {:.1f}% of test days",
                                      100 * majority_accuracy(data)));
   }
 
-  /// A row for each trading day after the first 30, oldest first.
-  static std::vector<double> read_inputs(const Settings& settings, const Schema& /*schema*/,
-                                         const std::string& path) {
-    const UserFile file{path};
-    const auto days = read_prices(Table(file, TableFormat::for_new_file(settings)), settings).days;
-    if (days.size() <= history) {
-      throw file.error(fmt::format("a forecast needs {} trading days, and there are {}",
-                                   history + 1, days.size()));
+  /// A row for each trading day after the first 30, oldest first, with its date.
+  static NewRows read_new_rows(const Settings& settings, const Schema& /*schema*/,
+                               const NewFile& file) {
+    ColumnList kept;
+    TableFormat format = TableFormat::for_new_file(settings);
+    format.keeps_bad_lines = true;
+    format.verbatim = [&](const Table& header) {
+      kept = file.kept_columns(header);
+      if (const std::size_t date = date_column(header, settings);
+          std::ranges::count(kept, date) == 0) {
+        kept.insert(kept.begin(), date);
+      }
+      return kept;
+    };
+    Table table({file.path}, format);
+    const PriceSeries series = read_prices(table, settings);
+    if (series.days.size() <= history) {
+      throw table.file().error(fmt::format("a forecast needs {} trading days, and there are {}",
+                                           history + 1, series.days.size()));
     }
-    Rows rows;
-    for (std::size_t today = history; today < days.size(); ++today) {
-      rows.add(features_of(days, today), {});
+    NewRows read{.days = {series.dates.begin() + history, series.dates.end()},
+                 .notes = series.notes};
+    read.notes.push_back(fmt::format("the first {} serve only as history", history));
+    for (std::size_t today = history; today < series.days.size(); ++today) {
+      std::ranges::copy(features_of(series.days, today), std::back_inserter(read.inputs));
     }
-    return rows.features;
+    for (const std::size_t column : kept) {
+      read.kept.push_back(text_column(table, column, std::span(series.rows).subspan(history)));
+    }
+    return read;
   }
 };
 

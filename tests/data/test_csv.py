@@ -129,7 +129,7 @@ def test_new_rows_are_matched_by_name_or_in_order(datasets, rows):
         ("a,b,c,d\n3,loam,0.5,11\n", "no column 'plot'"),
         ("3,loam,0.5\n", "3 columns"),
         ("3,lome,0.5,11\n", "'lome' is not one of the 3 categories"),
-        ("3,loam,,11\n", "1 cell is missing"),
+        ("3,loam,,11\n", "this cell is missing"),
     ],
 )
 def test_new_rows_that_do_not_fit_are_refused(datasets, rows, words):

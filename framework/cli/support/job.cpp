@@ -6,8 +6,10 @@
 #include <set>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cli/support/wording.hpp"
+#include "data/window_days.hpp"
 
 /// Written by the build.
 extern "C" const char trellis_commit[];  // NOLINT(*-avoid-c-arrays): a C symbol
@@ -70,6 +72,24 @@ std::vector<std::size_t> dataset_cells(const Plan& plan) {
   return cells;
 }
 
+/// With these `predict` knows what a network may answer, even once the data has changed.
+store::Attributes window_days_of(const Plan& plan) {
+  store::Attributes attributes;
+  for (std::size_t cell = 0; cell < plan.grid().cells; ++cell) {
+    const DatasetFacts& facts = *plan.cells()[cell].dataset;
+    if (facts.replicate_key != "dataset.window") {
+      continue;
+    }
+    const auto [entry, is_new] = attributes.try_emplace(window_days_attribute(facts.content_hash));
+    if (is_new) {
+      const auto days = read_window_days(plan.grid().settings(cell), plan.registry(),
+                                         facts.schema.task, facts.content_hash);
+      entry->second = fmt::format("{}", fmt::join(days, " "));
+    }
+  }
+  return attributes;
+}
+
 std::string cpu_name() {
   std::ifstream facts("/proc/cpuinfo");
   for (std::string line; std::getline(facts, line) && !line.empty();) {
@@ -122,6 +142,7 @@ store::Manifest Job::manifest() const {
 
 store::Manifest Job::manifest(std::vector<std::size_t> runs, store::Attributes attributes) const {
   attributes.merge(build_provenance());
+  attributes.merge(window_days_of(plan_));
   if (replay_) {
     attributes["replay_run"] = std::to_string(replay_->run);
     attributes["replay_every"] = std::to_string(replay_->every);

@@ -5,8 +5,11 @@
 //
 // Seeds share one copy if `generate` draws nothing. Splitting, scaling and one-hot encoding are
 // the framework's. Optional members: `help`, `parameters`, `split_keys` (those of
-// `split_parameters` that apply; all by default), and DatasetPlugin's `read_inputs` and
-// `write_outputs` as static functions.
+// `split_parameters` that apply; all by default), and DatasetPlugin's `read_new_rows` and
+// `write_outputs` as static functions. In the place of `read_new_rows`, the numbers alone will do:
+//
+//   static std::vector<double> read_inputs(const Settings&, const Schema&, const std::string&
+//   path);
 #pragma once
 
 #include <array>
@@ -20,6 +23,7 @@
 #include <vector>
 
 #include <trellis/data.hpp>
+#include <trellis/new_rows.hpp>
 #include <trellis/plugin.hpp>
 #include <trellis/portable_maths.hpp>
 #include <trellis/random.hpp>
@@ -70,6 +74,9 @@ struct Dataset {
   std::vector<std::uint32_t> groups;
   /// If any, each is a run (`dataset.window`), and rows are never shuffled into splits.
   std::vector<Window> windows;
+  /// Empty, or each row's time in days since 1970. A window's network then answers for no day
+  /// before its first test row.
+  std::vector<double> days;
   /// Whether these are a user's samples, of which some are held out by default.
   bool holds_out = false;
   /// Whether a missing feature takes the training rows' mean.
@@ -99,10 +106,6 @@ double grid_point(double low, double high, std::size_t index, std::size_t count)
 /// Writes a row's `cells`, one a column, as `inputs`, with each category one-hot.
 void encode_row(std::span<const Column> columns, const double* cells, double* inputs);
 
-/// A table as [row][input], its columns matched to the schema's features by name.
-std::vector<double> read_table_inputs(const Settings& settings, const Schema& schema,
-                                      const std::string& path);
-
 /// Each method takes the view `settings.under("dataset")`.
 class DatasetPlugin : public Plugin {
  public:
@@ -114,12 +117,10 @@ class DatasetPlugin : public Plugin {
   /// Whether `generate` does anything.
   bool generates = false;
 
-  /// For `predict`: the user's file as [row][input], in original units, without the training file.
-  /// Categories are one-hot, and a missing cell is NaN where training filled such cells.
-  [[nodiscard]] virtual std::vector<double> read_inputs(const Settings& settings,
-                                                        const Schema& schema,
-                                                        const std::string& path) const {
-    return read_table_inputs(settings, schema, path);
+  /// For `predict`: the user's file, read without the training file.
+  [[nodiscard]] virtual NewRows read_new_rows(const Settings& settings, const Schema& schema,
+                                              const NewFile& file) const {
+    return read_table_rows(settings, schema, file);
   }
 
   /// For `predict`, if `writes_outputs`: stores [row][output] in the dataset's own format.
@@ -158,12 +159,15 @@ class DatasetOf final : public DatasetPlugin {
       Author::generate(data, settings, random);
     }
   }
-  [[nodiscard]] std::vector<double> read_inputs(const Settings& settings, const Schema& schema,
-                                                const std::string& path) const override {
-    if constexpr (requires { &Author::read_inputs; }) {
-      return Author::read_inputs(settings, schema, path);
+  [[nodiscard]] NewRows read_new_rows(const Settings& settings, const Schema& schema,
+                                      const NewFile& file) const override {
+    if constexpr (requires { &Author::read_new_rows; }) {
+      return Author::read_new_rows(settings, schema, file);
+    } else if constexpr (requires { &Author::read_inputs; }) {
+      file.refuse_kept_columns();
+      return {Author::read_inputs(settings, schema, file.path)};
     } else {
-      return DatasetPlugin::read_inputs(settings, schema, path);
+      return DatasetPlugin::read_new_rows(settings, schema, file);
     }
   }
   void write_outputs(const Settings& settings, const Schema& schema,

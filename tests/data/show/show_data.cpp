@@ -68,7 +68,11 @@ int main(int count, char** words) try {
     if (count > 2) {
       const auto& plugin = registry.get<DatasetPlugin>(settings.text("type"));
       const Schema& schema = cache.facts(settings)->schema;
-      const std::vector<double> inputs = plugin.read_inputs(settings, schema, words[2]);
+      const NewRows rows = plugin.read_new_rows(settings, schema, {words[2]});
+      if (!rows.unanswered.empty()) {
+        throw InputError(rows.unanswered.begin()->second);
+      }
+      const std::vector<double>& inputs = rows.inputs;
       fmt::print(R"(,"new_rows":{})", json_list(inputs));
       if (count > 3) {
         plugin.write_outputs(settings, schema, inputs, words[3]);
