@@ -90,8 +90,9 @@ void keep_rows(KeyColumn& column, std::span<const std::size_t> rows) {
   std::vector<std::uint32_t> renumbered(column.values.size(), unused);
   std::vector<std::string> values = std::exchange(column.values, {});
   column.values.reserve(values.size());
+  const bool keeps_all = rows.size() == column.codes.size();
   for (std::size_t next = 0; next < rows.size(); ++next) {
-    const std::uint32_t code = column.codes[rows[next]];
+    const std::uint32_t code = column.codes[keeps_all ? next : rows[next]];
     if (renumbered[code] == unused) {
       renumbered[code] = static_cast<std::uint32_t>(column.values.size());
       column.values.push_back(std::move(values[code]));

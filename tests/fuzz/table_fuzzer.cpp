@@ -4,7 +4,7 @@
 
 #include "../../plugins/datasets/date_order.hpp"
 #include "input_file.hpp"
-#include "sdk/table_cell.hpp"
+#include "text/table_cell.hpp"
 
 namespace {
 

@@ -7,7 +7,7 @@
 
 #include <trellis/table.hpp>
 
-#include "sdk/table_cell.hpp"
+#include "text/table_cell.hpp"
 
 namespace trellis {
 namespace {

@@ -1,12 +1,11 @@
-#include "sdk/table_numbers.hpp"
+#include "text/table_numbers.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include <fmt/format.h>
 
-#include "sdk/table_cell.hpp"
+#include "text/table_cell.hpp"
 
 namespace trellis {
 namespace {
@@ -88,11 +87,7 @@ double ColumnNumbers::read_long(std::string_view text) const {
   } else if (proven_sign_ != '.' && std::ranges::count(text, '.') > 0) {
     return boxed_cell(CellKind::missing);
   }
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error != std::errc{} || end != text.end() || !std::isfinite(value)) {
-    return boxed_cell(CellKind::missing);
-  }
+  const double value = parse_number(text).value_or(boxed_cell(CellKind::missing));
   return value == 0 ? 0 : value;
 }
 

@@ -1,4 +1,4 @@
-#include "sdk/table_cell.hpp"
+#include "text/table_cell.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "sdk/table_records.hpp"
+#include "text/table_records.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -1,6 +1,6 @@
 // Tells titles, the header and lines of units from the data, by what each column holds further
 // down.
-#include "sdk/table_layout.hpp"
+#include "text/table_layout.hpp"
 
 #include <algorithm>
 #include <array>
@@ -12,9 +12,9 @@
 
 #include <fmt/format.h>
 
-#include "sdk/table_cell.hpp"
-#include "sdk/table_other_formats.hpp"
-#include "sdk/table_sample.hpp"
+#include "text/table_cell.hpp"
+#include "text/table_other_formats.hpp"
+#include "text/table_sample.hpp"
 
 namespace trellis {
 namespace {

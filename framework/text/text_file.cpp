@@ -15,7 +15,7 @@
 
 #include <trellis/text_file.hpp>
 
-#include "sdk/table_other_formats.hpp"
+#include "text/table_other_formats.hpp"
 
 namespace trellis {
 namespace {

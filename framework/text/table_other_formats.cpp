@@ -1,4 +1,4 @@
-#include "sdk/table_other_formats.hpp"
+#include "text/table_other_formats.hpp"
 
 #include <algorithm>
 #include <array>

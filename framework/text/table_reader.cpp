@@ -10,10 +10,10 @@
 
 #include <trellis/table.hpp>
 
-#include "sdk/table_cell.hpp"
-#include "sdk/table_layout.hpp"
-#include "sdk/table_numbers.hpp"
-#include "sdk/table_sample.hpp"
+#include "text/table_cell.hpp"
+#include "text/table_layout.hpp"
+#include "text/table_numbers.hpp"
+#include "text/table_sample.hpp"
 
 namespace trellis {
 namespace {

@@ -1,11 +1,11 @@
-#include "sdk/table_sample.hpp"
+#include "text/table_sample.hpp"
 
 #include <algorithm>
 #include <array>
 #include <map>
 #include <utility>
 
-#include "sdk/table_cell.hpp"
+#include "text/table_cell.hpp"
 
 namespace trellis {
 namespace {

@@ -7,7 +7,7 @@
 
 #include <trellis/table.hpp>
 
-#include "sdk/table_records.hpp"
+#include "text/table_records.hpp"
 
 namespace trellis {
 
