@@ -13,8 +13,8 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${parser})
 file(SHA256 ${parser} parser_hash)
 set(definitions_activation_formula TRELLIS_PARSER_HASH=${parser_hash})
 
-set(folders activations datasets initialisers losses models optimizers schedules)
-set(kinds activation dataset initialiser loss model optimizer schedule)
+set(folders activations datasets initialisers layers losses models optimizers schedules)
+set(kinds activation dataset initialiser layer loss model optimizer schedule)
 set(levels ${TRELLIS_CPU_LEVEL} ${TRELLIS_EXTRA_CPU_LEVELS})
 list(REMOVE_DUPLICATES levels)
 

@@ -20,6 +20,7 @@ target_link_libraries(test_sdk PRIVATE trellis_kernels_${TRELLIS_CPU_LEVEL})
 # Prints the data that runs get, for the tests in data/.
 add_executable(show_data data/show/show_data.cpp)
 target_link_libraries(show_data PRIVATE trellis_grid)
+add_subdirectory(calls)
 add_subdirectory(field)
 add_subdirectory(store/plugins)
 # Plugins with known faults, for the tests of `trellis check` and of the loader.

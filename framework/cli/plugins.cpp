@@ -24,13 +24,20 @@ struct KeyRow {
   auto operator<=>(const KeyRow&) const = default;
 };
 
+std::string accepted_calls(const Parameter& parameter) {
+  Words names(parameter.call_kinds.size());
+  std::ranges::transform(parameter.call_kinds, names.begin(), kind_name);
+  return names.empty() ? "calls" : fmt::format("calls of any {}", fmt::join(names, " or "));
+}
+
 std::string accepted_text(const Parameter& parameter) {
   // In the order of Parameter::Type.
   constexpr std::array<std::string_view, 10> forms{
       "number",          "whole number",  "true, false",  "", "text", "path", "layer widths",
       "list of numbers", "list of names", "list of paths"};
   const std::string range = parameter.range.text();
-  Words parts{parameter.type == Parameter::Type::plugin
+  Words parts{parameter.type == Parameter::Type::calls ? accepted_calls(parameter)
+              : parameter.type == Parameter::Type::plugin
                   ? fmt::format("any {}", kind_name(parameter.kind))
                   : fmt::format("{}{}{}", forms.at(static_cast<std::size_t>(parameter.type)),
                                 range.empty() ? "" : " ", range)};
@@ -50,6 +57,10 @@ std::vector<KeyRow> key_rows(const Parameters& parameters) {
     rows.push_back({parameter.name,
                     parameter.fallback.value_or(parameter.is_required ? "required" : ""),
                     accepted_text(parameter), help});
+    for (KeyRow& row : key_rows(parameter.call_arguments)) {
+      row.help += fmt::format(" (an argument of every call in `{}`)", parameter.name);
+      rows.push_back(std::move(row));
+    }
   }
   return rows;
 }

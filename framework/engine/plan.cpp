@@ -11,6 +11,7 @@
 #include "engine/recording.hpp"
 #include "grid/cell_memo.hpp"
 #include "registry/cpu_level.hpp"
+#include "sdk/call_parser.hpp"
 
 namespace trellis {
 namespace {
@@ -57,8 +58,13 @@ class Planner {
   CellPlan plan(std::size_t cell) {
     const PluginChoice& choices =
         choices_.of(cell, [&](const Settings& settings) { return choices_of(settings); });
-    CellPlan plan =
-        plans_.of(cell, [&](const Settings& settings) { return checked(settings, choices); });
+    CellPlan plan = plans_.of(cell, [&](const Settings& settings) {
+      try {
+        return checked(settings, choices);
+      } catch (const InputError& error) {
+        throw with_call_named(error, settings, choices.keys);
+      }
+    });
     identity_ = plan.dataset->content_hash;
     for (const auto& [text, column] : choices.identity) {
       identity_ += text;
@@ -88,7 +94,7 @@ class Planner {
     std::string code = trellis_fingerprint;
     choices.vector_bytes = vector_bytes(registry_.cpu_level());  // of the shared kernels
     for (const DeclaredKey& declared : choices.keys) {
-      if (const LoadedPlugin* plugin = declared.chosen) {
+      for (const LoadedPlugin* plugin : declared.plugins()) {
         code += plugin->fingerprint;
         choices.vector_bytes = std::max(choices.vector_bytes, plugin->vector_bytes);
         fingerprints_[fmt::format("{}/{}", kind_name(plugin->kind), plugin->name)] =
@@ -111,7 +117,9 @@ class Planner {
         continue;
       }
       const KeyColumn& column = *std::ranges::lower_bound(grid_.columns, key, {}, &KeyColumn::key);
-      if (is_path || column.values.size() == 1) {
+      if (const auto calls = calls_with_contents(settings, declared)) {
+        append_field(pieces.back().text, key, *calls);
+      } else if (is_path || column.values.size() == 1) {
         append_field(pieces.back().text, key,
                      is_path ? content_of(settings, declared) : column.values[0]);
       } else {
@@ -139,9 +147,13 @@ class Planner {
     std::string shape = fmt::format("{} {} {} {}", plan.dataset->content_hash, method.sizes.rows[0],
                                     method.sizes.rows[1], method.sizes.rows[2]);
     std::string recording = std::to_string(method.optimizer.epochs);
-    for (const auto& [key, parameter, chosen] : choices.keys) {
+    for (const auto& [key, parameter, chosen, called] : choices.keys) {
       if (is_of_recording(key)) {
         append_field(recording, key, settings.text(key));
+      } else if (parameter->type == Parameter::Type::calls) {
+        const ParsedCalls calls = parse_calls(settings, key, *parameter, registry_);
+        check_rounding(calls, key, settings.text("experiment.precision"));
+        append_field(shape, key, shape_of(calls));
       } else if (!is_of_data(key)) {
         const bool is_per_lane = key == problem.length_key() || key == "train.patience" ||
                                  (parameter->type == Parameter::Type::real &&
@@ -160,21 +172,55 @@ class Planner {
   }
 
   /// A hash of the files that a key names, which stands for their paths in a run's id.
-  const std::string& content_of(const Settings& settings, const DeclaredKey& declared) {
+  std::string content_of(const Settings& settings, const DeclaredKey& declared) {
     const std::string& value = settings.text(declared.key);
-    std::string& content = contents_[value];
-    if (content.empty()) {
-      const bool is_list = declared.parameter->type == Parameter::Type::paths;
-      for (const std::string& path : is_list ? split_items(value) : Words{value}) {
-        std::ifstream file(path, std::ios::binary);
-        if (!file) {
-          throw InputError(declared.key, fmt::format("{} cannot be opened", path));
-        }
-        content +=
-            std::to_string(hash_of(std::string(std::istreambuf_iterator<char>(file), {})).low);
-      }
+    const bool is_list = declared.parameter->type == Parameter::Type::paths;
+    std::string content;
+    for (const std::string& path : is_list ? split_items(value) : Words{value}) {
+      content += content_of(path, declared.key);
     }
     return content;
+  }
+
+  const std::string& content_of(const std::string& path, const std::string& key) {
+    std::string& content = contents_[path];
+    if (content.empty()) {
+      std::ifstream file(path, std::ios::binary);
+      if (!file) {
+        throw InputError(key, fmt::format("{} cannot be opened", path));
+      }
+      content = std::to_string(hash_of(std::string(std::istreambuf_iterator<char>(file), {})).low);
+    }
+    return content;
+  }
+
+  /// If a key holds calls that name files, those calls with the files' contents for their paths.
+  std::optional<std::string> calls_with_contents(const Settings& settings,
+                                                 const DeclaredKey& declared) {
+    if (declared.called.empty()) {
+      return std::nullopt;
+    }
+    const auto content = [&](std::string_view path) {
+      return content_of(std::string(path), declared.key);
+    };
+    std::string text = canonical_text(
+        parse_calls(settings, declared.key, *declared.parameter, registry_, {.path = content}));
+    if (text == settings.values().at(declared.key)) {
+      return std::nullopt;
+    }
+    std::ignore = settings.text(declared.key);  // so that no other list shares this answer
+    return text;
+  }
+
+  InputError with_call_named(InputError error, const Settings& settings,
+                             std::span<const DeclaredKey> keys) const {
+    for (const auto& [key, parameter, chosen, called] : keys) {
+      if (!called.empty()) {
+        error =
+            trellis::with_call_named(error, key, parse_calls(settings, key, *parameter, registry_));
+      }
+    }
+    return error;
   }
 
   /// Runs that record different extras get different shapes, since a pack measures as one.

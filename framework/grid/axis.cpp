@@ -59,6 +59,7 @@ ComputedValue::ComputedValue(std::string_view text, std::span<const std::string>
 
 Value ComputedValue::value(Expression::Operands operands, const ValueReader& reader) const {
   std::string text = literals_[0];
+  std::vector<std::pair<std::size_t, std::size_t>> places;
   for (std::size_t index = 0; index < expressions_.size(); ++index) {
     const Expression& expression = expressions_[index];
     const auto own = operands.first(expression.names().size());
@@ -70,11 +71,18 @@ Value ComputedValue::value(Expression::Operands operands, const ValueReader& rea
         problem += fmt::format("{} {} {}{}", at == 0 ? " where" : ",", expression.names()[at],
                                own[at].empty() ? "does not apply" : "= ", abridged(own[at]));
       }
-      return {"", problem};
+      return {{"", problem}};
+    }
+    if (reader.parameter->type == Parameter::Type::calls) {
+      places.emplace_back(text.size(), result.size());
     }
     text += result + literals_[index + 1];
   }
-  return reader.read(text);
+  std::vector<std::string_view> computed(places.size());
+  std::ranges::transform(places, computed.begin(), [&](const auto& place) {
+    return std::string_view(text).substr(place.first, place.second);
+  });
+  return reader.read(text, computed);
 }
 
 Axis::Axis(std::string_view text, ValueReader reader, Sampling sampling)
@@ -131,6 +139,9 @@ std::optional<double> Axis::number(std::size_t position) const {
 std::string Axis::repeat_problem(std::string_view value) const {
   std::string problem =
       fmt::format("{} is repeated, and commas separate alternatives", abridged(value));
+  if (reader_.parameter->type == Parameter::Type::calls) {
+    return problem + "; the calls of one list are separated by spaces";
+  }
   if (reader_.parameter->type != Parameter::Type::layers) {
     return problem + "; remove one, or pair it with another key by `zip`";
   }

@@ -150,7 +150,7 @@ class Branches::Finder {
     }
     const KeyAxis* axis = found->second.axis;
     if (axis == nullptr) {
-      return Value{found->second.constant};
+      return Value{{found->second.constant}};
     }
     if (depth > branch_.slots.size()) {
       throw origins_.error(*axis->entry, "the formula depends on its own value");
@@ -201,6 +201,9 @@ class Branches::Finder {
         return false;  // the data may have a default for it
       }
       slot.constant = default_of(pending.key).value_or(parameter.fallback.value_or(""));
+      if (parameter.type == Parameter::Type::calls && !slot.constant.empty()) {
+        slot.constant = ValueReader{&parameter, &sweep_.registry()}.read(slot.constant).text;
+      }
       if (slot.constant.empty() && parameter.is_required) {
         const std::size_t dot = pending.key.find('.');
         const InputError missing(

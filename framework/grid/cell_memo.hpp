@@ -13,6 +13,7 @@ namespace trellis {
 
 /// Remembers a pure function of a cell's settings. Cells share a result if they have the same keys,
 /// and agree in every value that the function has ever read: it could not tell them apart.
+/// Lists of calls must agree too, but for real-valued arguments that it has not read.
 template <class Result>
 class CellMemo {
  public:
@@ -42,14 +43,14 @@ class CellMemo {
   }
 
  private:
-  using Signature = std::vector<std::uint32_t>;
+  using Signature = std::vector<std::size_t>;
   struct Axis {
     const KeyColumn* column = nullptr;
     bool is_read = false;
   };
 
   const Signature& signature_of(std::size_t cell) {
-    signature_.clear();
+    signature_.assign(1, grid_->call_patterns.empty() ? 0 : grid_->call_patterns[cell]);
     for (const auto& [column, is_read] : axes_) {
       signature_.push_back(is_read ? column->codes[cell] : (*column)[cell].empty());
     }

@@ -1,11 +1,11 @@
 #include "grid/cell_table.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 #include <optional>
 #include <utility>
 
+#include <boost/container_hash/hash.hpp>
 #include <fmt/format.h>
 
 namespace trellis::grid {
@@ -17,13 +17,6 @@ void read_operands(const std::vector<const KeyColumn*>& columns, std::size_t row
   for (const KeyColumn* column : columns) {
     operands.emplace_back((*column)[row]);
   }
-}
-
-/// The number that a run works with: it flushes denormal ones to zero.
-double in_precision(double value, bool is_float32) {
-  const int category =
-      is_float32 ? std::fpclassify(static_cast<float>(value)) : std::fpclassify(value);
-  return category == FP_SUBNORMAL ? 0 : is_float32 ? static_cast<float>(value) : value;
 }
 
 }  // namespace
@@ -79,6 +72,10 @@ const CellTable::Encoded& CellTable::encoded(const KeyAxis& axis) {
     }
     Value value = values.at(position);
     result.faults[position] = fault_of(axis, value);
+    if (value.pattern != 0) {
+      result.patterns.resize(values.size());
+      result.patterns[position] = value.pattern;
+    }
     const std::uint32_t code = result.codes[position] = target.code_of(std::move(value.text));
     const std::size_t term = values.term_of(position) + 1;
     if (const std::size_t earlier = std::exchange(givers[code], term); earlier == term) {
@@ -88,6 +85,17 @@ const CellTable::Encoded& CellTable::encoded(const KeyAxis& axis) {
     }
   }
   return result;
+}
+
+void CellTable::add_pattern(const std::string& key, std::size_t pattern, std::size_t first,
+                            std::size_t count) {
+  if (pattern != 0) {
+    boost::hash_combine(pattern, key);
+    call_patterns_.resize(is_dropped_.size());
+    for (std::size_t& sum : std::span(call_patterns_).subspan(start_ + first, count)) {
+      sum += pattern;
+    }
+  }
 }
 
 // The key that was written last varies fastest.
@@ -121,6 +129,9 @@ void CellTable::fill(const KeyAxis& axis) {
       if (const std::uint32_t fault = source.faults[position]; fault != 0) {
         std::fill_n(&cell_faults_[cell], layout.stride, fault);
       }
+      if (!source.patterns.empty()) {
+        add_pattern(axis.entry->key, source.patterns[position], cell, layout.stride);
+      }
       cell += layout.stride;
     }
   }
@@ -142,14 +153,18 @@ void CellTable::compute(const Branch& branch, const std::string& key, std::size_
       compute(branch, operand, depth + 1);
     }
     const auto sources = operand_columns(formula->keys());
-    // Where operands recur, the code and the fault that each combination gives are kept.
+    // Where operands recur, what each combination gives is kept.
     double combinations = 1;
     for (const KeyColumn* source : sources) {
       combinations *= static_cast<double>(source->values.size());
     }
     const bool recurs = combinations < static_cast<double>(cells_);
-    std::vector<std::optional<std::pair<std::uint32_t, std::uint32_t>>> results(
-        recurs ? static_cast<std::size_t>(combinations) : 1);
+    struct Result {
+      std::uint32_t code;
+      std::uint32_t fault;
+      std::size_t pattern;
+    };
+    std::vector<std::optional<Result>> results(recurs ? static_cast<std::size_t>(combinations) : 1);
     std::vector<std::string_view> operands;
     for (std::size_t cell = 0; cell < cells_; ++cell) {
       if (axis.values.size() > 1 && axis.values.computed(layout.at(cell)) != formula) {
@@ -165,10 +180,11 @@ void CellTable::compute(const Branch& branch, const std::string& key, std::size_
         read_operands(sources, row, operands);
         Value value = formula->value(operands, axis.values.reader());
         const std::uint32_t fault = fault_of(axis, value);
-        result = {target.code_of(std::move(value.text)), fault};
+        result = {target.code_of(std::move(value.text)), fault, value.pattern};
       }
-      target.codes[row] = result->first;
-      cell_faults_[cell] = cell_faults_[cell] != 0 ? cell_faults_[cell] : result->second;
+      target.codes[row] = result->code;
+      add_pattern(key, result->pattern, cell, 1);
+      cell_faults_[cell] = cell_faults_[cell] != 0 ? cell_faults_[cell] : result->fault;
     }
   }
   computed_.insert(key);
@@ -203,7 +219,6 @@ void CellTable::exclude_and_check(const Branch& branch) {
   }
 }
 
-// An end that a range excludes is one to divide by, as an `eps` of 0 or a `beta2` of 1 is.
 void CellTable::check_rounding(const Branch& branch, const std::string& key, const Range& range) {
   const KeyColumn& values = column(key);
   const KeyColumn& precisions = column("experiment.precision");
@@ -213,11 +228,9 @@ void CellTable::check_rounding(const Branch& branch, const std::string& key, con
     if (is_dropped_[row] || std::exchange(last, codes) == codes) {
       continue;
     }
-    const auto value = parse_number(values[row]);
-    const double used = value ? in_precision(*value, precisions[row] == "float32") : NAN;
-    if ((range.excludes_low && used == range.low) || (range.excludes_high && used == range.high)) {
-      const InputError error(key, fmt::format("this is {} in {}, and must be {}", number_text(used),
-                                              precisions[row], range.text()));
+    if (const std::string problem = rounding_problem(range, values[row], precisions[row]);
+        !problem.empty()) {
+      const InputError error(key, problem);
       throw sweep_->origins().locate(error, branch.variants,
                                      Settings(Settings::Values{{key, values[row]}}));
     }
@@ -237,6 +250,9 @@ void CellTable::add(const Branch& branch) {
       fill(*slot.axis);
     } else {
       std::fill_n(&target.codes[start_], cells_, target.code_of(slot.constant));
+      if (slot.parameter != nullptr && slot.parameter->type == Parameter::Type::calls) {
+        add_pattern(key, std::hash<std::string>{}(slot.constant), 0, cells_);
+      }
     }
   }
   for (const auto& slot : branch.slots) {
@@ -252,8 +268,8 @@ void CellTable::add(const Branch& branch) {
   }
 }
 
-std::vector<KeyColumn> CellTable::finish() && {
-  std::vector<KeyColumn> columns;
+void CellTable::finish(Grid& grid) && {
+  std::vector<KeyColumn>& columns = grid.columns;
   columns.reserve(columns_.size());
   for (auto& [key, growing] : columns_) {
     columns.push_back(std::move(static_cast<KeyColumn&>(growing)));
@@ -280,7 +296,12 @@ std::vector<KeyColumn> CellTable::finish() && {
     }
   }
   std::erase_if(columns, [](const KeyColumn& each) { return each.values == Words{""}; });
-  return columns;
+  grid.cells = rows.size();
+  if (!call_patterns_.empty()) {
+    grid.call_patterns.resize(rows.size());
+    std::ranges::transform(rows, grid.call_patterns.begin(),
+                           [&](std::size_t row) { return call_patterns_[row]; });
+  }
 }
 
 }  // namespace trellis::grid

@@ -18,14 +18,16 @@ class CellTable {
   CellTable(const Sweep& sweep, const KeyCheck& keys, std::size_t rows);
 
   void add(const Branch& branch);
-  /// The columns of the cells that remain.
-  std::vector<KeyColumn> finish() &&;
+  /// Gives `grid` the cells that remain.
+  void finish(Grid& grid) &&;
 
  private:
   /// An axis as codes of its column, and as indices into `faults_`.
   struct Encoded {
     std::vector<std::uint32_t> codes;
     std::vector<std::uint32_t> faults;
+    /// Empty unless it is an axis of calls.
+    std::vector<std::size_t> patterns;
     std::vector<const ComputedValue*> formulas;
   };
   /// The position that each cell of the branch at hand has on one axis.
@@ -42,6 +44,8 @@ class CellTable {
   const Encoded& encoded(const KeyAxis& axis);
   std::uint32_t fault_of(const KeyAxis& axis, const Value& value);
 
+  void add_pattern(const std::string& key, std::size_t pattern, std::size_t first,
+                   std::size_t count);
   void lay_out(const Branch& branch);
   void fill(const KeyAxis& axis);
   void compute(const Branch& branch, const std::string& key, std::size_t depth);
@@ -53,6 +57,7 @@ class CellTable {
   std::map<std::string, ColumnBuilder> columns_;
   std::map<const KeyAxis*, Encoded> encoded_;
   std::vector<bool> is_dropped_;
+  std::vector<std::size_t> call_patterns_;
   bool may_repeat_ = false;
   /// Why values are bad; index 0 stands for a good one.
   std::vector<std::string> faults_{""};

@@ -88,8 +88,7 @@ Grid expand(const Experiment& experiment, const Registry& registry, const DataCa
   branches.for_each([&](const grid::Branch& branch) { table.add(branch); });
   keys.check_keys(true);
   keys.check_exclude();
-  grid.columns = std::move(table).finish();
-  grid.cells = grid.columns.front().codes.size();
+  std::move(table).finish(grid);
   return grid;
 }
 

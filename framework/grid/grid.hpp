@@ -48,6 +48,8 @@ struct Grid {
   /// A row a cell, sorted by key: every resolved parameter, the labels and the variables.
   std::vector<KeyColumn> columns;
   std::size_t cells = 0;
+  /// Per cell, a hash of its lists of calls without their real values; empty if no cell has one.
+  std::vector<std::size_t> call_patterns;
   std::vector<std::uint64_t> seeds;
   std::shared_ptr<const Origins> origins;
 

@@ -24,25 +24,52 @@ bool may_be_list(std::string_view before, std::string_view comment) {
          comment.find_first_not_of("0123456789.,;eEx+- \t") == nowhere;
 }
 
-std::string_view without_comment(std::string_view line) {
+/// `in_quotes` tells whether double quotes are open, before the line and after it.
+std::string_view without_comment(std::string_view line, bool& in_quotes) {
   for (std::size_t at = line.find_first_of(";#\""); at != nowhere;
        at = line.find_first_of(";#\"", at + 1)) {
-    if (line[at] != '"') {
+    in_quotes = in_quotes != (line[at] == '"');
+    if (line[at] != '"' && !in_quotes) {
       if (may_be_list(line.substr(0, at), line.substr(at))) {
         throw InputError("';' starts a comment; list values with commas, or put a space before it");
       }
       return line.substr(0, at);
     }
-    at = line.find('"', at + 1);
-    if (at == nowhere) {
-      throw InputError("a double quote is not closed");
-    }
   }
   return line;
 }
 
+/// The line at hand without its comment, and those that backslashes join to it. `line` becomes the
+/// last of them, and `number` its number.
+std::string joined_lines(std::istream& lines, std::string& line, std::size_t& number) {
+  std::string joined;
+  bool in_quotes = false;
+  for (bool is_first = true; is_first || std::getline(lines, line); is_first = false) {
+    number += is_first ? 0 : 1;
+    if (!in_quotes && line.find('"') == nowhere) {
+      boost::replace_all(line, "\xC2\xA0", " ");  // no-break spaces come with text from web pages
+    }
+    const std::string_view content = trim_spaces(without_comment(line, in_quotes));
+    if (!is_first && content.empty() && !trim_spaces(line).empty()) {
+      continue;  // a line that is commented out
+    }
+    if (!is_first && !in_quotes && content.starts_with('[')) {
+      throw InputError("the line before this section ends in a backslash");
+    }
+    if (!content.ends_with('\\')) {
+      joined += content;
+      break;
+    }
+    joined.append(trim_spaces(content.substr(0, content.size() - 1))).push_back(' ');
+  }
+  if (in_quotes) {
+    throw InputError("a double quote is not closed");
+  }
+  return joined;
+}
+
 std::string tidied(std::string_view written, std::size_t number) {
-  const std::string_view line = trim_spaces(without_comment(written));
+  const std::string_view line = trim_spaces(written);
   if (line.empty()) {
     return "";
   }
@@ -54,7 +81,7 @@ std::string tidied(std::string_view written, std::size_t number) {
   }
   const std::size_t sign = line.find_first_of("=:");
   if (sign == nowhere || sign == 0) {
-    throw InputError("expected `key = value` or `[section]`; a value stays on one line");
+    throw InputError("expected `key = value` or `[section]`; a line that continues ends in `\\`");
   }
   return fmt::format("{} {}={}\n", number, lower_case(line.substr(0, sign)), line.substr(sign + 1));
 }
@@ -71,12 +98,10 @@ std::string tidied_text(std::string text, const std::string& file_name) {
   std::string tidy;
   std::size_t number = 1;
   for (std::string line; std::getline(lines, line); ++number) {
-    if (line.find('"') == nowhere) {
-      boost::replace_all(line, "\xC2\xA0", " ");  // no-break spaces come with text from web pages
-    }
     try {
       const bool is_first = tidy.empty();
-      tidy += tidied(line, number);
+      const std::size_t first_number = number;
+      tidy += tidied(joined_lines(lines, line, number), first_number);
       if (is_first && !tidy.empty() && !tidy.starts_with('[')) {
         throw InputError("a key needs a section, such as [train], above it");
       }

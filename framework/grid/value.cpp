@@ -3,16 +3,14 @@
 #include <glob.h>
 
 #include <algorithm>
-#include <cmath>
 #include <cstdlib>
 
-#include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <trellis/text_file.hpp>
 
 #include "grid/sequence.hpp"
+#include "sdk/call_parser.hpp"
 
 namespace trellis::grid {
 namespace {
@@ -21,75 +19,18 @@ namespace fs = std::filesystem;
 using Type = Parameter::Type;
 
 constexpr std::size_t most_list_items = 1'000'000;
-/// Above it, neighbouring whole numbers are one double.
-constexpr double largest_whole = 0x1p53 - 1;
 
-bool is_among(std::string_view word, const Words& words) {
-  return std::ranges::find(words, word) != words.end();
-}
-
-/// Says what `parameter` takes: `wanted`, if that is not empty, and its words.
-Value refused(std::string_view text, const Parameter& parameter, std::string_view wanted) {
-  std::string message = fmt::format("expected {}", wanted);
-  if (!parameter.words.empty()) {
-    message +=
-        fmt::format("{}{}", wanted.empty() ? "one of " : ", or ", fmt::join(parameter.words, ", "));
-  }
-  if (text.starts_with('[') || text.starts_with('(') || text.starts_with('{')) {
-    message += "; write a list without brackets: a, b";
-  } else if (text.find_first_of(" \t") != std::string_view::npos) {
-    message += "; several values are separated by commas";
-  }
-  return {std::string(text), message + did_you_mean(text, parameter.words)};
-}
-
-std::string wanted_number(const Parameter& parameter) {
-  if (parameter.type == Type::layers) {
-    return "widths of at least 1, such as 16 or 32x32, or none";
-  }
-  const std::string range = parameter.range.text();
-  return fmt::format("a {}number{}{}", parameter.type == Type::integer ? "whole " : "",
-                     range.empty() ? "" : " ", range);
-}
-
-Value read_layers(std::string_view text, const ValueReader& reader) {
-  const std::string lower = boost::replace_all_copy(lower_case(text), "×", "x");
-  if (lower == "none") {
-    return {lower};
-  }
-  Words widths;
-  for (const std::string_view piece : split_outside(lower, "x")) {
-    const auto width = parse_number(trim_spaces(piece));
-    if (!width || !reader.accepts(*width)) {
-      return refused(text, *reader.parameter, wanted_number(*reader.parameter));
-    }
-    widths.push_back(number_text(*width));
-  }
-  return {fmt::format("{}", fmt::join(widths, "x"))};
-}
-
-Value read_flag(std::string_view text, const Parameter& parameter) {
-  const std::string word = lower_case(text);
-  if (is_among(word, {"true", "yes", "on", "1"})) {
-    return {"true"};
-  }
-  if (is_among(word, {"false", "no", "off", "0"})) {
-    return {"false"};
-  }
-  return refused(text, parameter, "true or false (or yes, no, on, off)");
-}
-
-Value read_plugin_name(std::string_view text, const ValueReader& reader) {
+ParsedValue read_plugin_name(std::string_view text, const ValueReader& reader) {
   const std::string name = lower_case(text);
   Parameter choice = *reader.parameter;
   for (std::string& known : reader.registry->names(choice.kind)) {
     choice.words.push_back(std::move(known));
   }
-  if (is_among(name, choice.words)) {
+  if (word_of(choice, name)) {
     return {name};
   }
   return {name, fmt::format("there is no such {} (--plugin-path loads your own); {}",
-                            kind_name(choice.kind), refused(text, choice, "").problem)};
+                            kind_name(choice.kind), refused_value(text, choice).problem)};
 }
 
 bool names_a_file(const fs::path& pattern) {
@@ -168,12 +109,7 @@ void append_items(std::string_view term, const ValueReader& reader, Words& items
   }
 }
 
-Value read_list(std::string_view text, const ValueReader& reader) {
-  if (split_outside(text, ",").size() > 1) {
-    return {std::string(text),
-            "this key is one list, not an axis: separate its items by spaces, not commas "
-            "(labelled sections compare several lists; double quotes protect a comma)"};
-  }
+ParsedValue read_list(std::string_view text, const ValueReader& reader) {
   Words items;
   try {
     for (const std::string& term : list_terms(text)) {
@@ -185,66 +121,59 @@ Value read_list(std::string_view text, const ValueReader& reader) {
   return {join_items(items)};
 }
 
+Value read_call_list(std::string_view text, std::span<const std::string_view> computed,
+                     const ValueReader& reader) {
+  try {
+    const ParsedCalls calls =
+        parse_calls(text, *reader.parameter, *reader.registry,
+                    {computed, [&](std::string_view path) { return full_path(path, reader); }});
+    return {{canonical_text(calls)}, std::hash<std::string>{}(pattern_of(calls))};
+  } catch (const InputError& error) {
+    return {{std::string(text), error.what()}};
+  }
+}
+
 }  // namespace
 
 bool ValueReader::is_list() const {
   const Type type = parameter->type;
-  return type == Type::numbers || type == Type::names || type == Type::paths;
+  return type == Type::numbers || type == Type::names || type == Type::paths ||
+         parameter->is_one_list;
 }
 
-bool ValueReader::is_whole() const {
-  return parameter->type == Type::integer || parameter->type == Type::layers;
-}
+bool ValueReader::is_whole() const { return takes_whole_numbers(*parameter); }
 
 bool ValueReader::takes_numbers() const { return is_whole() || parameter->type == Type::real; }
 
-bool ValueReader::accepts(double number) const {
-  const bool is_counted = number == std::floor(number) && std::abs(number) <= largest_whole;
-  return std::isfinite(number) && parameter->range.contains(number) &&
-         (is_counted || !is_whole()) && (number >= 1 || parameter->type != Type::layers);
-}
+bool ValueReader::accepts(double number) const { return accepts_number(*parameter, number); }
 
-Value ValueReader::read(double number) const {
-  if (!accepts(number)) {
-    const bool is_huge = is_whole() && std::abs(number) > largest_whole;
-    return refused(number_text(number), *parameter,
-                   is_huge ? "a whole number below 2^53" : wanted_number(*parameter));
-  }
-  return {number_text(number)};
-}
+Value ValueReader::read(double number) const { return {parse_value(*parameter, number)}; }
 
-Value ValueReader::read(std::string_view text) const {
+Value ValueReader::read(std::string_view text, std::span<const std::string_view> computed) const {
   const std::string_view bare = unquoted(text);
   if (bare.empty()) {
-    return {std::string(text), "a value is missing"};
+    return {{std::string(text), "a value is missing"}};
   }
   if (parameter == &variable_parameter && (is_quoted(text) || !parse_number(text))) {
-    return {std::string(bare)};
+    return {{std::string(bare)}};
   }
-  if (std::string word = lower_case(bare); is_among(word, parameter->words)) {
-    return {std::move(word)};
+  if (const auto word = word_of(*parameter, bare)) {
+    return {{*word}, parameter->type == Type::calls ? std::hash<std::string>{}(*word) : 0};
+  }
+  if (is_list() && split_outside(text, ",").size() > 1) {
+    return {{std::string(text),
+             "this key is one list, not an axis: separate its items by spaces, not commas "
+             "(labelled sections compare several lists; double quotes protect a comma)"}};
   }
   switch (parameter->type) {
-    case Type::real:
-    case Type::integer:
-      if (const auto number = parse_number(bare)) {
-        return read(*number);
-      }
-      return refused(bare, *parameter, wanted_number(*parameter));
-    case Type::flag:
-      return read_flag(bare, *parameter);
-    case Type::choice:
-      return refused(bare, *parameter, "");
-    case Type::text:
-      return {std::string(bare)};
     case Type::path:
-      return {full_path(bare, *this)};
-    case Type::layers:
-      return read_layers(bare, *this);
+      return {{full_path(bare, *this)}};
     case Type::plugin:
-      return read_plugin_name(bare, *this);
+      return {read_plugin_name(bare, *this)};
+    case Type::calls:
+      return read_call_list(bare, computed, *this);
     default:
-      return read_list(text, *this);
+      return {is_list() ? read_list(text, *this) : parse_value(*parameter, bare)};
   }
 }
 

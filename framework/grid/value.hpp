@@ -5,14 +5,14 @@
 #include <string_view>
 
 #include "registry/registry.hpp"
+#include "sdk/parsed_value.hpp"
 
 namespace trellis::grid {
 
-/// A value in its one spelling, and why the key does not take it, if it does not. A bad value is
-/// no error yet: `exclude` may drop every cell that holds it.
-struct Value {
-  std::string text;
-  std::string problem;
+/// A bad value is no error yet: `exclude` may drop every cell that holds it.
+struct Value : ParsedValue {
+  /// For calls, a hash of their `pattern_of`.
+  std::size_t pattern = 0;
 };
 
 /// The declaration that every key of [variables] has: a number, or any text.
@@ -35,7 +35,9 @@ struct ValueReader {
   [[nodiscard]] bool takes_numbers() const;
 
   [[nodiscard]] bool accepts(double number) const;
-  [[nodiscard]] Value read(std::string_view text) const;
+  /// `computed` are the parts of `text` that `${...}` gave.
+  [[nodiscard]] Value read(std::string_view text,
+                           std::span<const std::string_view> computed = {}) const;
   [[nodiscard]] Value read(double number) const;
 };
 

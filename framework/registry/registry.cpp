@@ -11,6 +11,7 @@
 #include <fmt/ranges.h>
 
 #include "registry/cpu_level.hpp"
+#include "sdk/call_parser.hpp"
 
 namespace trellis {
 namespace {
@@ -59,6 +60,21 @@ std::set<fs::path> libraries_in(const fs::path& folder) {
   return libraries;
 }
 
+std::vector<const LoadedPlugin*> called_plugins(const Registry& registry,
+                                                const Parameter& parameter, const Settings& view) {
+  std::vector<const LoadedPlugin*> called;
+  if (parameter.type == Parameter::Type::calls) {
+    for_each_call(parse_calls(view, parameter.name, parameter, registry),
+                  [&](const ParsedCall& call) {
+                    const LoadedPlugin* plugin = &registry.load(call.kind, call.name);
+                    if (std::ranges::count(called, plugin) == 0) {
+                      called.push_back(plugin);
+                    }
+                  });
+  }
+  return called;
+}
+
 void collect_keys(const Registry& registry, const Parameters& parameters, const Settings& view,
                   std::vector<DeclaredKey>& keys) {
   for (const Parameter& parameter : parameters) {
@@ -69,7 +85,7 @@ void collect_keys(const Registry& registry, const Parameters& parameters, const 
     const bool chooses = parameter.type == Parameter::Type::plugin &&
                          std::ranges::count(parameter.words, view.text(key)) == 0;
     const LoadedPlugin* chosen = chooses ? &registry.load(parameter.kind, view.text(key)) : nullptr;
-    keys.push_back({key, &parameter, chosen});
+    keys.push_back({key, &parameter, chosen, called_plugins(registry, parameter, view)});
     if (chosen != nullptr) {
       collect_keys(registry, chosen->plugin->parameters, view.under(plugin_scope(key)), keys);
     }

@@ -12,8 +12,9 @@
 
 namespace trellis {
 
-inline constexpr std::array kinds{Kind::dataset, Kind::model,    Kind::optimizer,  Kind::activation,
-                                  Kind::loss,    Kind::schedule, Kind::initialiser};
+inline constexpr std::array kinds{Kind::dataset,     Kind::model, Kind::optimizer,
+                                  Kind::activation,  Kind::loss,  Kind::schedule,
+                                  Kind::initialiser, Kind::layer};
 
 struct LoadedPlugin {
   Kind kind{};
@@ -30,6 +31,12 @@ struct DeclaredKey {
   const Parameter* parameter = nullptr;
   /// The plugin that the key's value names, if it names one.
   const LoadedPlugin* chosen = nullptr;
+  /// The plugins that it calls, each once, if it is a list of calls.
+  std::vector<const LoadedPlugin*> called;
+
+  [[nodiscard]] std::vector<const LoadedPlugin*> plugins() const {
+    return chosen == nullptr ? called : std::vector{chosen};
+  }
 };
 
 /// The keys that belong to no plugin: `experiment.precision`, each `SECTION.type`, and recording.
@@ -51,8 +58,11 @@ class Registry final : public Catalog {
     return *load(kind, name).plugin;
   }
   [[nodiscard]] const LoadedPlugin& load(Kind kind, std::string_view name) const;
+  [[nodiscard]] bool contains(Kind kind, std::string_view name) const override {
+    return plugins_.contains({kind, std::string(name)});
+  }
   /// Sorted. It opens no library.
-  [[nodiscard]] std::vector<std::string> names(Kind kind) const;
+  [[nodiscard]] Words names(Kind kind) const override;
   [[nodiscard]] std::vector<const LoadedPlugin*> load_all() const;
 
   /// The keys of `settings` that the core or a chosen plugin declares: no labels, no variables.

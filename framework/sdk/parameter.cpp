@@ -25,8 +25,8 @@ std::optional<std::string> spelled(std::optional<double> value) {
 }  // namespace
 
 std::string_view kind_name(Kind kind) {
-  constexpr std::array<std::string_view, 7> names{"dataset", "model",    "optimizer",  "activation",
-                                                  "loss",    "schedule", "initialiser"};
+  constexpr std::array names{"dataset", "model",    "optimizer",   "activation",
+                             "loss",    "schedule", "initialiser", "layer"};
   return names.at(static_cast<std::size_t>(kind));
 }
 
@@ -121,6 +121,24 @@ void apply_roles_of_kind(Kind kind, Parameters& parameters) {
       parameter.role = kind == Kind::dataset ? Role::data : Role::loss;
     }
   }
+}
+
+Calls::Calls(std::string key, std::vector<Kind> kinds, std::optional<std::string> value,
+             std::string about)
+    : Parameter(declared(std::move(key), Type::calls, std::move(value), std::move(about))) {
+  call_kinds = std::move(kinds);
+}
+
+Calls Calls::with_arguments(Parameters shared) const {
+  Calls copy = *this;
+  copy.call_arguments = std::move(shared);
+  return copy;
+}
+
+Calls Calls::as_one_list() const {
+  Calls copy = *this;
+  copy.is_one_list = true;
+  return copy;
 }
 
 Parameters combine(Parameters own, const Parameters& shared) {

@@ -11,7 +11,7 @@ namespace trellis {
 namespace {
 
 /// Finds `name` as seen from `prefix`. The full key is spelt on the stack.
-auto find_value(const Settings::Values& values, std::string_view prefix, std::string_view name) {
+auto find_value(const auto& values, std::string_view prefix, std::string_view name) {
   fmt::memory_buffer key;
   if (!prefix.empty() && !names_section(name)) {
     key.append(prefix);
@@ -52,19 +52,34 @@ Settings Settings::under(std::string_view name) const {
   return view;
 }
 
+Settings Settings::with(DerivedValues derived) const {
+  if (derived_) {
+    derived.insert(derived_->begin(), derived_->end());
+  }
+  Settings view = *this;
+  view.derived_ = std::make_shared<const DerivedValues>(std::move(derived));
+  return view;
+}
+
 bool Settings::has(std::string_view name) const {
-  return find_value(*values_, prefix_, name) != values_->end();
+  return find_value(*values_, prefix_, name) != values_->end() ||
+         (derived_ && find_value(*derived_, prefix_, name) != derived_->end());
 }
 
 const std::string* Settings::read(std::string_view name) const {
+  const auto logged = [&](std::string_view key, const std::string& value) {
+    if (const auto log = log_.lock(); log && !key.empty()) {
+      log->push_back(key);
+    }
+    return &value;
+  };
+  if (derived_) {
+    if (const auto found = find_value(*derived_, prefix_, name); found != derived_->end()) {
+      return logged(found->second.source, found->second.text);
+    }
+  }
   const auto found = find_value(*values_, prefix_, name);
-  if (found == values_->end()) {
-    return nullptr;
-  }
-  if (const auto log = log_.lock()) {
-    log->emplace_back(found->first);
-  }
-  return &found->second;
+  return found == values_->end() ? nullptr : logged(found->first, found->second);
 }
 
 bool Settings::is(std::string_view name, std::string_view word) const {

@@ -40,6 +40,10 @@ class DataCacheTest : public testing::Test, public Catalog {
   [[nodiscard]] const Plugin& find(Kind /*kind*/, std::string_view name) const override {
     return name == "line" ? static_cast<const Plugin&>(plugin) : windows;
   }
+  [[nodiscard]] bool contains(Kind /*kind*/, std::string_view /*name*/) const override {
+    return true;
+  }
+  [[nodiscard]] Words names(Kind /*kind*/) const override { return {}; }
   static Settings with(Settings::Values values) {
     values["dataset.type"] = "line";
     return Settings(std::move(values));

@@ -18,6 +18,7 @@ enum class Kind : std::uint32_t {
   loss,
   schedule,
   initialiser,
+  layer,
 };
 
 std::string_view kind_name(Kind kind);
@@ -69,6 +70,7 @@ struct Parameter {
     names,
     paths,
     plugin,  ///< the name of a plugin of `kind`, whose parameters are then `KEY.NAME`
+    calls,   ///< such as `dense(32) relu`, which `read_calls` reads
   };
 
   Parameter();
@@ -93,6 +95,10 @@ struct Parameter {
   /// If set, the key applies only while this earlier sibling holds one of `condition_words`.
   std::string condition_key;
   std::vector<std::string> condition_words;
+  /// What `Calls` declares.
+  std::vector<Kind> call_kinds;
+  std::vector<Parameter> call_arguments;
+  bool is_one_list = false;
 
   [[nodiscard]] Parameter required() const;
   [[nodiscard]] Parameter as(Role meaning) const;
@@ -149,6 +155,18 @@ struct PluginName : Parameter {
 
 /// A dataset's own keys are about the data, and a loss's about the loss, without saying so.
 void apply_roles_of_kind(Kind kind, Parameters& parameters);
+
+/// A list of calls. A name means the plugin of the first of `kinds` that has it. Where a called
+/// plugin declares one, as `residual` does, it has the kinds and arguments of the outer list.
+struct Calls : Parameter {
+  Calls(std::string key, std::vector<Kind> kinds, std::optional<std::string> value,
+        std::string about);
+
+  /// Every call in the list takes these too, by name.
+  [[nodiscard]] Calls with_arguments(Parameters shared) const;
+  /// It is never an axis, so commas between its calls are refused.
+  [[nodiscard]] Calls as_one_list() const;
+};
 
 /// `own`, then those of `shared` that `own` does not declare itself.
 Parameters combine(Parameters own, const Parameters& shared);

@@ -44,6 +44,8 @@ class Catalog {
 
   /// Throws an InputError that lists the known names if there is no such plugin.
   [[nodiscard]] virtual const Plugin& find(Kind kind, std::string_view name) const = 0;
+  [[nodiscard]] virtual bool contains(Kind kind, std::string_view name) const = 0;
+  [[nodiscard]] virtual Words names(Kind kind) const = 0;
 
   template <class Interface>
   [[nodiscard]] const Interface& get(std::string_view name) const {

@@ -26,6 +26,13 @@ class Settings {
   /// Full key to value, in its one spelling. A key that does not apply is absent.
   using Values = std::map<std::string, std::string, std::less<>>;
   using ReadLog = std::vector<std::string_view>;
+  /// A value that is part of another, as an argument is of a list of calls.
+  struct DerivedValue {
+    std::string text;
+    /// The key of `values()` that the log gets when it is read, if any.
+    std::string_view source;
+  };
+  using DerivedValues = std::map<std::string, DerivedValue, std::less<>>;
 
   Settings();
   /// While `log` lives, it gets the key of each value that is read from these settings or from
@@ -40,6 +47,8 @@ class Settings {
 
   /// The view of a section, or of the plugin that the key `name` chose.
   [[nodiscard]] Settings under(std::string_view name) const;
+  /// This view with more keys, which are not among its `values()`.
+  [[nodiscard]] Settings with(DerivedValues derived) const;
   [[nodiscard]] std::string key(std::string_view name) const { return full_key(prefix_, name); }
   /// Not for a plugin's checks: cells that differ only in values read this way are checked once.
   [[nodiscard]] const Values& values() const { return *values_; }
@@ -70,6 +79,7 @@ class Settings {
   [[nodiscard]] const std::string* read(std::string_view name) const;
 
   std::shared_ptr<const Values> values_;
+  std::shared_ptr<const DerivedValues> derived_;
   std::weak_ptr<ReadLog> log_;
   std::string prefix_;
 };
