@@ -55,6 +55,7 @@ struct Mine {
 };
 TRELLIS_INITIALISER(Mine, "mine")
 """
+DATASET = (ROOT / "share/templates/dataset.cpp.in").read_text()
 MODEL = (ROOT / "share/templates/model.cpp.in").read_text()
 SOLVER = (ROOT / "tests/plugins/faulty/faulty_rule.cpp").read_text()
 VALUE = "return x * sigmoid(beta * x);"
@@ -119,6 +120,9 @@ MISTAKES = {
     "predict": (LOSS, "auto& sample)", "auto& sample, auto)", "`predict`"),
     "schedule": (SCHEDULE, "auto epochs)", "auto epochs, auto)", "a schedule needs"),
     "initialiser": (INITIALISER, "layer)", "layer, double)", "an initialiser needs"),
+    "dataset by value": (DATASET, "Dataset& data", "Dataset data", "a dataset needs"),
+    "random by value": (DATASET, "Random& random", "Random random", "a dataset needs"),
+    "generate not static": (DATASET, "static void", "void", "a dataset needs"),
     "model": (
         MODEL,
         "start(const State<T>& state) override",
@@ -134,6 +138,7 @@ SOUND = {
     "loss": LOSS,
     "schedule": SCHEDULE,
     "initialiser": INITIALISER,
+    "dataset": DATASET,
     "final": ACTIVATION.replace("struct Mine", "struct Mine final"),
     "state that is only read": RULE.replace(
         "w -= lr * sign(m);",

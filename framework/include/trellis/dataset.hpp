@@ -23,6 +23,7 @@
 #include <vector>
 
 #include <trellis/data.hpp>
+#include <trellis/dataset_contract.hpp>
 #include <trellis/new_rows.hpp>
 #include <trellis/plugin.hpp>
 #include <trellis/portable_maths.hpp>
@@ -178,12 +179,12 @@ class DatasetOf final : public DatasetPlugin {
   }
 
  private:
-  static constexpr bool has_read = requires { &Author::read; };
-  static constexpr bool has_generate = requires { &Author::generate; };
+  static constexpr bool has_read = Reads<Author>;
+  static constexpr bool has_generate = Generates<Author>;
   static constexpr bool has_write = requires { &Author::write_outputs; };
-  static_assert(has_read || has_generate, "a dataset needs a static `read` or `generate`");
 };
 
 }  // namespace trellis
 
-#define TRELLIS_DATASET(Author, name) TRELLIS_PLUGIN(::trellis::DatasetOf<Author>, name)
+#define TRELLIS_DATASET(Author, name) \
+  TRELLIS_PLUGIN(::trellis::DatasetContract<Author>::Export<::trellis::DatasetOf<Author>>, name)
