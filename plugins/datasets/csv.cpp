@@ -59,6 +59,10 @@ class CsvReader {
   [[nodiscard]] const Table& first() const { return *files_[0].table; }
   const std::string& name(std::size_t column) { return first().columns()[column].name; }
 
+  [[nodiscard]] std::size_t all_rows() const {
+    return files_[0].rows() + (files_.size() > 1 ? files_[1].rows() : 0);
+  }
+
   void note_layout() {
     data_.notes = first().notes();
     if (!first().has_header()) {
@@ -199,8 +203,8 @@ class CsvReader {
     if (categories.empty()) {
       throw refusal("has no values");
     }
-    const std::size_t rows = files_[0].rows() + (files_.size() > 1 ? files_[1].rows() : 0);
-    if (const std::string doubt = is_listed ? "" : doubt_about(categories, rows); !doubt.empty()) {
+    if (const std::string doubt = is_listed ? "" : doubt_about(categories, all_rows());
+        !doubt.empty()) {
       throw refusal(doubt + ", or list it under `categorical`");
     }
     note_rare_categories(column, categories);
@@ -257,6 +261,15 @@ class CsvReader {
     if (known.size() < 2) {
       problems_.add(first().file().error(fmt::format(
           "column {} has only one class; choose another with `target`", shown(name(column)))));
+    }
+    if (has_numbered_classes_) {
+      Words labels;
+      std::ranges::transform(known, std::back_inserter(labels), number_text);
+      if (const std::string doubt = labels.empty() ? "" : doubt_about(labels, all_rows());
+          !doubt.empty()) {
+        problems_.add(first().file().error(fmt::format(
+            "column {} {}, or list it under `categorical`", shown(name(column)), doubt)));
+      }
     }
     const CsvFile& test = files_.back();
     for (std::size_t index = 0; files_.size() > 1 && index < test.rows(); ++index) {

@@ -150,6 +150,11 @@ def test_zero_and_one_are_classes(datasets, low):
     assert datasets.table(content, loss="mse").train.y.ravel().tolist() == [low, low, 1, 1]
 
 
+def test_amounts_are_not_taken_for_a_class_each(datasets):
+    content = table("x,y", [0.5] * 30, range(30))
+    assert "30 different texts" in datasets.refused_table(content, task="classification")
+
+
 def test_variants_that_share_a_table_each_get_their_own_rows_and_categories(datasets):
     content = "a,b,c,y\n1,u,5,0.5\n,v,6,1.5\n3,w,7,2.5\n"
     variants = "c b a\n[dataset.words]\nfeatures = b\n[dataset.last]\nfeatures = c"
