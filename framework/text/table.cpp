@@ -69,7 +69,7 @@ void Problems::refuse() const {
   throw InputError(errors_[0].key(), list);
 }
 
-void Table::report(Problems& problems) const {
+void DataTable::report(Problems& problems) const {
   std::unordered_map<std::string_view, std::vector<std::size_t>> lines;
   for (const BadLine& bad : bad_lines_) {
     lines[bad.fault].push_back(bad.line);
@@ -81,7 +81,7 @@ void Table::report(Problems& problems) const {
   }
 }
 
-ColumnList Table::data_columns() const {
+ColumnList DataTable::data_columns() const {
   ColumnList list;
   for (std::size_t index = 0; index < columns_.size(); ++index) {
     const TableColumn& column = columns_[index];
@@ -94,7 +94,7 @@ ColumnList Table::data_columns() const {
   return list;
 }
 
-std::optional<std::size_t> Table::find(std::string_view name) const {
+std::optional<std::size_t> DataTable::find(std::string_view name) const {
   const auto [first, last] = by_folded_name_.equal_range(folded(name));
   for (auto each = first; each != last; ++each) {
     if (columns_[each->second].name == name || (each == first && std::next(each) == last)) {
@@ -104,7 +104,8 @@ std::optional<std::size_t> Table::find(std::string_view name) const {
   return std::nullopt;
 }
 
-std::optional<std::size_t> Table::find_any(std::initializer_list<std::string_view> names) const {
+std::optional<std::size_t> DataTable::find_any(
+    std::initializer_list<std::string_view> names) const {
   for (const std::string_view name : names) {
     if (const auto found = find(name)) {
       return found;
@@ -113,7 +114,7 @@ std::optional<std::size_t> Table::find_any(std::initializer_list<std::string_vie
   return std::nullopt;
 }
 
-ColumnList Table::select(const Settings& settings, std::string_view name) const {
+ColumnList DataTable::select(const Settings& settings, std::string_view name) const {
   const std::vector<std::string> items = settings.items(name);
   // A name with spaces needs no quotes where it stands alone.
   if (const auto whole =
@@ -150,11 +151,11 @@ ColumnList Table::select(const Settings& settings, std::string_view name) const 
   return list;
 }
 
-bool Table::is_missing(std::size_t row, std::size_t column) const {
+bool DataTable::is_missing(std::size_t row, std::size_t column) const {
   return cell_kind(number(row, column)) == CellKind::missing;
 }
 
-std::string Table::text(std::size_t row, std::size_t column) const {
+std::string DataTable::text(std::size_t row, std::size_t column) const {
   const double cell = number(row, column);
   if (cell_kind(cell) == CellKind::text) {
     return composed(columns_[column].texts[cell_index(cell)]);
@@ -162,12 +163,12 @@ std::string Table::text(std::size_t row, std::size_t column) const {
   return is_missing(row, column) ? "" : number_text(cell);
 }
 
-std::string Table::written(std::size_t row, std::size_t column) const {
+std::string DataTable::written(std::size_t row, std::size_t column) const {
   const TableColumn& about = columns_[column];
   return about.row_texts.empty() ? text(row, column) : about.texts[about.row_texts[row]];
 }
 
-bool Table::counts_rows(std::size_t column) const {
+bool DataTable::counts_rows(std::size_t column) const {
   std::size_t row = 0;
   while (row < rows() && number(row, column) == number(0, column) + row) {
     ++row;
@@ -175,13 +176,13 @@ bool Table::counts_rows(std::size_t column) const {
   return row == rows();
 }
 
-InputError Table::error(std::size_t row, std::size_t column, const std::string& message) const {
+InputError DataTable::error(std::size_t row, std::size_t column, const std::string& message) const {
   const std::string name = columns_[column].is_named ? " " + shown(columns_[column].name) : "";
   return {file_.key, fmt::format("{}, line {}, column {}{}: {}", file_.name(), line(row),
                                  column + 1, name, message)};
 }
 
-void Table::require_numbers(std::size_t column, std::string_view advice) const {
+void DataTable::require_numbers(std::size_t column, std::string_view advice) const {
   std::vector<std::size_t> lines;
   std::size_t first = 0;
   for (std::size_t row = 0; columns_[column].words > 0 && row < rows(); ++row) {
@@ -202,12 +203,12 @@ void Table::require_numbers(std::size_t column, std::string_view advice) const {
   }
 }
 
-ColumnList Table::with_gaps(ColumnList columns) const {
+ColumnList DataTable::with_gaps(ColumnList columns) const {
   std::erase_if(columns, [&](std::size_t column) { return columns_[column].missing == 0; });
   return columns;
 }
 
-void Table::require_complete(const ColumnList& columns, std::string_view advice) const {
+void DataTable::require_complete(const ColumnList& columns, std::string_view advice) const {
   const ColumnList gappy = with_gaps(columns);
   std::size_t count = 0;
   std::pair<std::size_t, std::size_t> first;
@@ -234,7 +235,7 @@ void Table::require_complete(const ColumnList& columns, std::string_view advice)
                                        abridged(places, 5000)));
 }
 
-void Table::keep_rows(const std::function<bool(std::size_t)>& is_kept) {
+void DataTable::keep_rows(const std::function<bool(std::size_t)>& is_kept) {
   const std::size_t width = columns_.size();
   std::size_t kept = 0;
   for (std::size_t row = 0; row < rows(); ++row) {
@@ -253,7 +254,7 @@ void Table::keep_rows(const std::function<bool(std::size_t)>& is_kept) {
   lines_.resize(kept);
 }
 
-std::size_t Table::drop_incomplete(const ColumnList& columns) {
+std::size_t DataTable::drop_incomplete(const ColumnList& columns) {
   const ColumnList gappy = with_gaps(columns);
   const std::size_t before = rows();
   keep_rows([&](std::size_t row) {
@@ -262,8 +263,8 @@ std::size_t Table::drop_incomplete(const ColumnList& columns) {
   return before - rows();
 }
 
-std::vector<double> Table::category_codes(std::size_t column,
-                                          std::span<const std::string> categories) const {
+std::vector<double> DataTable::category_codes(std::size_t column,
+                                              std::span<const std::string> categories) const {
   std::unordered_map<std::string_view, double> by_text;
   // Where no category has a spelling of its own, as 007 has, 2.0 is the category 2.
   bool goes_by_value = true;
@@ -286,7 +287,8 @@ std::vector<double> Table::category_codes(std::size_t column,
   return codes;
 }
 
-double Table::category(std::size_t row, std::size_t column, std::span<const double> codes) const {
+double DataTable::category(std::size_t row, std::size_t column,
+                           std::span<const double> codes) const {
   const double cell = number(row, column);
   const auto& row_texts = columns_[column].row_texts;
   if (cell_kind(cell) == CellKind::missing) {
@@ -295,7 +297,7 @@ double Table::category(std::size_t row, std::size_t column, std::span<const doub
   return codes[row_texts.empty() ? cell_index(cell) : row_texts[row]];
 }
 
-std::vector<double> Table::copy(const ColumnList& columns) const {
+std::vector<double> DataTable::copy(const ColumnList& columns) const {
   std::vector<double> cells;
   cells.reserve(rows() * columns.size());
   for (std::size_t row = 0; row < rows(); ++row) {
@@ -306,7 +308,7 @@ std::vector<double> Table::copy(const ColumnList& columns) const {
   return cells;
 }
 
-void Table::require_complete_numbers(const ColumnList& columns) const {
+void DataTable::require_complete_numbers(const ColumnList& columns) const {
   Problems problems;
   report(problems);
   for (const std::size_t column : columns) {
@@ -316,7 +318,7 @@ void Table::require_complete_numbers(const ColumnList& columns) const {
   problems.refuse();
 }
 
-std::vector<double> Table::complete_numbers(const ColumnList& columns) const {
+std::vector<double> DataTable::complete_numbers(const ColumnList& columns) const {
   require_complete_numbers(columns);
   return copy(columns);
 }

@@ -47,8 +47,8 @@ TableFormat TableFormat::from(const Settings& settings) {
   return format;
 }
 
-Table::Table(const Settings& settings, std::string_view name, bool keeps_bad_lines)
-    : Table({settings.text(name), settings.key(name)}, [&] {
+DataTable::DataTable(const Settings& settings, std::string_view name, bool keeps_bad_lines)
+    : DataTable({settings.text(name), settings.key(name)}, [&] {
         TableFormat format = TableFormat::from(settings);
         format.keeps_bad_lines = keeps_bad_lines;
         return format;

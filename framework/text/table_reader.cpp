@@ -31,9 +31,9 @@ using TextCodes = std::unordered_map<std::string, TextCode, TextHash, std::equal
 
 }  // namespace
 
-class Table::Reader final : public RecordParser {
+class DataTable::Reader final : public RecordParser {
  public:
-  Reader(Table& table, const TableLayout& layout, const TableFormat& format)
+  Reader(DataTable& table, const TableLayout& layout, const TableFormat& format)
       : RecordParser(layout.delimiter),
         table_(table),
         layout_(layout),
@@ -244,7 +244,7 @@ class Table::Reader final : public RecordParser {
     }
   }
 
-  Table& table_;
+  DataTable& table_;
   const TableLayout& layout_;
   const TableFormat& format_;
   std::vector<ColumnNumbers> numbers_;
@@ -295,7 +295,7 @@ std::vector<TableColumn> name_table_columns(const TableLayout& layout) {
   return columns;
 }
 
-bool ends_with_totals(const Table& table) {
+bool ends_with_totals(const DataTable& table) {
   constexpr std::array<std::string_view, 7> words{"total", "totals", "total:", "grandtotal",
                                                   "summe", "合计",   "总计"};
   const std::size_t last = table.rows() - 1;
@@ -316,7 +316,7 @@ bool ends_with_totals(const Table& table) {
 
 }  // namespace
 
-Table::Table(UserFile file, const TableFormat& format) : file_(std::move(file)) {
+DataTable::DataTable(UserFile file, const TableFormat& format) : file_(std::move(file)) {
   TextFile source(file_, format.encoding);
   std::string start;
   const std::size_t sample_bytes = read_sample(source, start, format.skip, file_);

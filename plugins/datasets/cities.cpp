@@ -150,7 +150,7 @@ class CityTable {
   }
 
   const Settings& settings_;
-  Table table_;
+  DataTable table_;
   ColumnList numeric_;
   bool has_names_ = false;
 };

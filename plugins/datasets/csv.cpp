@@ -48,15 +48,15 @@ class CsvReader {
   std::vector<CsvFile> open() {
     const auto tables = shared_csv_tables(settings_);
     std::vector<CsvFile> files;
-    for (const Table& table : *tables) {
+    for (const DataTable& table : *tables) {
       table.report(problems_);
-      files.emplace_back(std::shared_ptr<const Table>(tables, &table),
+      files.emplace_back(std::shared_ptr<const DataTable>(tables, &table),
                          tables->front().columns().size());
     }
     return files;
   }
 
-  [[nodiscard]] const Table& first() const { return *files_[0].table; }
+  [[nodiscard]] const DataTable& first() const { return *files_[0].table; }
   const std::string& name(std::size_t column) { return first().columns()[column].name; }
 
   [[nodiscard]] std::size_t all_rows() const {
@@ -87,7 +87,7 @@ class CsvReader {
 
   /// A test file that does not match is looked at no further.
   void match_test_columns() {
-    const Table& test = *files_[1].table;
+    const DataTable& test = *files_[1].table;
     Words absent;
     for (const std::size_t column : used_) {
       if (const auto place = place_in(test, first(), column)) {

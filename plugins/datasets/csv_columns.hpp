@@ -32,7 +32,7 @@ struct ColumnRoles {
   ColumnList ids;
 
   /// `problems` are refused with its own, if it has any.
-  ColumnRoles(const Table& table, const Settings& settings, Problems& problems) {
+  ColumnRoles(const DataTable& table, const Settings& settings, Problems& problems) {
     ColumnList ignored;
     bool are_all_known = true;
     for (const auto& [key, list] : {std::pair{"features", &features},

@@ -11,7 +11,7 @@
 namespace trellis {
 
 /// Where `test` has a column of `training`: by name if both have a header, else by place.
-inline std::optional<std::size_t> place_in(const Table& test, const Table& training,
+inline std::optional<std::size_t> place_in(const DataTable& test, const DataTable& training,
                                            std::size_t column) {
   if (test.has_header() && training.has_header()) {
     return test.find(training.columns()[column].name);
@@ -19,11 +19,11 @@ inline std::optional<std::size_t> place_in(const Table& test, const Table& train
   return test.columns().size() == training.columns().size() ? std::optional(column) : std::nullopt;
 }
 
-inline std::vector<Table> read_csv_tables(const Settings& settings) {
-  std::vector<Table> tables;
+inline std::vector<DataTable> read_csv_tables(const Settings& settings) {
+  std::vector<DataTable> tables;
   TableFormat format = TableFormat::from(settings);
   format.keeps_bad_lines = true;
-  format.verbatim = [&](const Table& table) {
+  format.verbatim = [&](const DataTable& table) {
     ColumnList columns;
     Problems found_again_later;
     for (const char* key : {"categorical", "group"}) {
@@ -34,7 +34,7 @@ inline std::vector<Table> read_csv_tables(const Settings& settings) {
   };
   tables.emplace_back(UserFile{settings.text("path"), settings.key("path")}, format);
   if (settings.has("test_path")) {
-    format.verbatim = [&](const Table& test) {
+    format.verbatim = [&](const DataTable& test) {
       ColumnList columns;
       for (std::size_t column = 0; column < tables[0].columns().size(); ++column) {
         const TableColumn& about = tables[0].columns()[column];
@@ -45,15 +45,15 @@ inline std::vector<Table> read_csv_tables(const Settings& settings) {
       }
       return columns;
     };
-    Table test({settings.text("test_path"), settings.key("test_path")}, format);
+    DataTable test({settings.text("test_path"), settings.key("test_path")}, format);
     tables.push_back(std::move(test));
   }
   return tables;
 }
 
-inline std::shared_ptr<const std::vector<Table>> shared_csv_tables(const Settings& settings) {
+inline std::shared_ptr<const std::vector<DataTable>> shared_csv_tables(const Settings& settings) {
   static std::mutex mutex;
-  static std::map<Words, std::weak_ptr<const std::vector<Table>>> in_use;
+  static std::map<Words, std::weak_ptr<const std::vector<DataTable>>> in_use;
   Words names{"path", "test_path", "categorical", "group"};
   std::ranges::transform(with_table_parameters({}), std::back_inserter(names), &Parameter::name);
   Words key;
@@ -67,7 +67,7 @@ inline std::shared_ptr<const std::vector<Table>> shared_csv_tables(const Setting
   const std::lock_guard lock(mutex);
   auto tables = in_use[key].lock();
   if (!tables) {
-    tables = std::make_shared<const std::vector<Table>>(read_csv_tables(settings));
+    tables = std::make_shared<const std::vector<DataTable>>(read_csv_tables(settings));
     in_use[key] = tables;
   }
   return tables;
@@ -75,14 +75,14 @@ inline std::shared_ptr<const std::vector<Table>> shared_csv_tables(const Setting
 
 /// One variant's view of one of the tables. Columns are numbered as in the training table.
 struct CsvFile {
-  std::shared_ptr<const Table> table;
+  std::shared_ptr<const DataTable> table;
   ColumnList places;
   /// If rows are dropped, the others.
   std::optional<std::vector<std::uint32_t>> kept;
-  /// For each column of categories, its `Table::category_codes`.
+  /// For each column of categories, its `DataTable::category_codes`.
   std::vector<std::vector<double>> codes;
 
-  CsvFile(std::shared_ptr<const Table> source, std::size_t columns)
+  CsvFile(std::shared_ptr<const DataTable> source, std::size_t columns)
       : table(std::move(source)), places(columns), codes(columns) {
     std::iota(places.begin(), places.end(), 0);
   }

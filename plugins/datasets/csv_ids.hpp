@@ -25,7 +25,7 @@ inline Words name_words(std::string_view name) {
   return split_items(spaced);
 }
 
-inline bool differs_in_every_row(const Table& table, std::size_t column, bool must_be_whole) {
+inline bool differs_in_every_row(const DataTable& table, std::size_t column, bool must_be_whole) {
   std::vector<double> numbers;
   std::size_t words = 0;
   for (std::size_t row = 0; row < table.rows(); ++row) {
@@ -47,7 +47,7 @@ inline bool differs_in_every_row(const Table& table, std::size_t column, bool mu
          about.texts.size() >= (about.row_texts.empty() ? words : filled);
 }
 
-inline bool is_id_column(const Table& table, std::size_t column) {
+inline bool is_id_column(const DataTable& table, std::size_t column) {
   const auto is_among = [](std::string_view word, std::string_view list) {
     return std::ranges::count(split_items(list), word) > 0;
   };

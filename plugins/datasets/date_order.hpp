@@ -92,7 +92,7 @@ struct DateParts {
 };
 
 /// For each way to read the dates that suits all `rows`, a number a row that grows with time.
-inline std::vector<std::vector<double>> date_readings(const Table& table, std::size_t column,
+inline std::vector<std::vector<double>> date_readings(const DataTable& table, std::size_t column,
                                                       const std::vector<std::size_t>& rows) {
   // Year, month and day in the three usual orders; then 20240131, a spreadsheet's day or Unix time.
   constexpr std::array<std::array<std::size_t, 3>, 3> orders{{{0, 1, 2}, {2, 1, 0}, {2, 0, 1}}};
@@ -123,7 +123,7 @@ inline std::vector<std::vector<double>> date_readings(const Table& table, std::s
 }
 
 /// Sorts `rows`, oldest first, and returns their days.
-inline std::vector<double> sort_by_date(const Table& table, std::size_t column,
+inline std::vector<double> sort_by_date(const DataTable& table, std::size_t column,
                                         std::vector<std::size_t>& rows) {
   auto readings = date_readings(table, column, rows);
   const auto rises = [](const auto& days) { return std::ranges::is_sorted(days); };

@@ -62,7 +62,7 @@ class FunctionSampler {
     });
   }
 
-  Rows at_given_nodes(const Table& table) {
+  Rows at_given_nodes(const DataTable& table) {
     ColumnList columns;
     for (const std::string& name : formula_.variables()) {
       if (const auto found = table.find(name)) {
@@ -148,7 +148,7 @@ struct Function {
       data.rows =
           sampler.on_grid("points", settings.count("points"), settings.is("nodes", "chebyshev"));
     } else if (!settings.is("nodes", "random")) {
-      const Table table(settings, "nodes", true);
+      const DataTable table(settings, "nodes", true);
       data.rows = sampler.at_given_nodes(table);
       data.notes = table.notes();
     }

@@ -34,7 +34,7 @@ struct Pairs {
   }
 
   static void read_table(Dataset& data, const Settings& settings) {
-    const Table table(settings, "path", true);
+    const DataTable table(settings, "path", true);
     ColumnList features = table.data_columns();
     ColumnList targets = table.select(settings, "target");
     if (targets.empty() && !features.empty()) {

@@ -28,7 +28,7 @@ struct Patterns {
       throw settings.error("type", "give either `patterns` or `path`");
     }
     if (settings.has("path")) {
-      const Table table(settings, "path", true);
+      const DataTable table(settings, "path", true);
       const ColumnList columns = table.data_columns();
       std::vector<double> cells = table.complete_numbers(columns);
       data.notes = table.notes();

@@ -23,7 +23,7 @@ struct PriceSeries {
 };
 
 /// The column that the key `name` gives, or else the first that has one of its `usual` names.
-inline std::size_t price_column(const Table& table, const Settings& settings, const char* name,
+inline std::size_t price_column(const DataTable& table, const Settings& settings, const char* name,
                                 std::initializer_list<std::string_view> usual,
                                 std::optional<std::size_t> otherwise = {}) {
   const ColumnList given = table.select(settings, name);
@@ -36,12 +36,12 @@ inline std::size_t price_column(const Table& table, const Settings& settings, co
   return !given.empty() ? given[0] : found ? *found : *otherwise;
 }
 
-inline std::size_t date_column(const Table& table, const Settings& settings) {
+inline std::size_t date_column(const DataTable& table, const Settings& settings) {
   return price_column(table, settings, "date",
                       {"date", "trade date", "datetime", "timestamp", "日期", "交易日期"}, 0);
 }
 
-inline PriceSeries read_prices(Table& table, const Settings& settings) {
+inline PriceSeries read_prices(DataTable& table, const Settings& settings) {
   const std::size_t date = date_column(table, settings);
   const ColumnList columns{
       price_column(table, settings, "high", {"high", "high price", "最高价", "最高"}),

@@ -84,7 +84,7 @@ struct Prices {
     if (!settings.has("path")) {
       return random_walk();
     }
-    Table table(settings, "path", true);
+    DataTable table(settings, "path", true);
     return read_prices(table, settings);
   }
 
@@ -126,7 +126,7 @@ struct Prices {
     ColumnList kept;
     TableFormat format = TableFormat::for_new_file(settings);
     format.keeps_bad_lines = true;
-    format.verbatim = [&](const Table& header) {
+    format.verbatim = [&](const DataTable& header) {
       kept = file.kept_columns(header);
       if (const std::size_t date = date_column(header, settings);
           std::ranges::count(kept, date) == 0) {
@@ -134,7 +134,7 @@ struct Prices {
       }
       return kept;
     };
-    Table table({file.path}, format);
+    DataTable table({file.path}, format);
     const PriceSeries series = read_prices(table, settings);
     if (series.days.size() <= history) {
       throw table.file().error(fmt::format("a forecast needs {} trading days, and there are {}",

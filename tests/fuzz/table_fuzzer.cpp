@@ -19,7 +19,7 @@ void fuzz_cell(std::string_view text) {
   }
 }
 
-void fuzz_column(Table& table, std::size_t column) {
+void fuzz_column(DataTable& table, std::size_t column) {
   try {
     std::vector<std::size_t> rows(table.rows());
     std::iota(rows.begin(), rows.end(), 0);
@@ -46,7 +46,7 @@ TableFormat format_from(std::uint8_t choice) {
           .header = choice >= 128 ? std::optional(choice >= 192) : std::nullopt,
           .skip = choice % 16 == 12 ? 2U : 0U,
           .missing_marks = choice % 16 == 11 ? std::optional(Words{"-9", "x"}) : std::nullopt,
-          .verbatim = [=](const Table&) { return ColumnList(choice / 16 % 2); },
+          .verbatim = [=](const DataTable&) { return ColumnList(choice / 16 % 2); },
           .keeps_empty_rows = choice / 32 % 2 == 1,
           .keeps_bad_lines = choice / 32 % 2 == 1};
 }
@@ -56,7 +56,7 @@ TableFormat format_from(std::uint8_t choice) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t size) try {
   fuzz_cell({reinterpret_cast<const char*>(bytes), size});
   if (size > 0) {
-    Table table(input_file(bytes + 1, size - 1), format_from(bytes[0]));
+    DataTable table(input_file(bytes + 1, size - 1), format_from(bytes[0]));
     for (std::size_t column = 0; column < table.columns().size(); ++column) {
       fuzz_column(table, column);
     }

@@ -12,14 +12,14 @@
 
 namespace trellis {
 
-class Table;
+class DataTable;
 
 struct NewFile {
   std::string path;
   /// The columns to copy to the answers, by name or by number from 1.
   std::vector<std::string> kept;
 
-  [[nodiscard]] std::vector<std::size_t> kept_columns(const Table& table) const;
+  [[nodiscard]] std::vector<std::size_t> kept_columns(const DataTable& table) const;
   /// For a file that is not a table.
   void refuse_kept_columns() const;
 };
@@ -30,7 +30,8 @@ struct TextColumn {
 };
 
 /// These rows of a verbatim column, as they were typed.
-TextColumn text_column(const Table& table, std::size_t column, std::span<const std::size_t> rows);
+TextColumn text_column(const DataTable& table, std::size_t column,
+                       std::span<const std::size_t> rows);
 
 /// Only `inputs` must be filled.
 struct NewRows {

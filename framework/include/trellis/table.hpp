@@ -17,7 +17,7 @@
 
 namespace trellis {
 
-class Table;
+class DataTable;
 using ColumnList = std::vector<std::size_t>;
 
 /// How a table was saved, and what to keep of it. What is left unset is worked out from its
@@ -33,7 +33,7 @@ struct TableFormat {
   std::optional<Words> missing_marks;
 
   /// Given the table before it has rows, picks the columns whose cells are also kept as written.
-  std::function<ColumnList(const Table&)> verbatim;
+  std::function<ColumnList(const DataTable&)> verbatim;
   /// Whether `,,` is a row, as is a blank line between the rows of a single column.
   bool keeps_empty_rows = false;
   /// Whether a table with `bad_lines` is read all the same.
@@ -86,11 +86,11 @@ class Problems {
 /// A delimited text file as people save it. A cell is a number, a text or missing, in 8 bytes.
 ///
 /// Nothing is wrong with a column until it is asked for; each refusal names the line and column.
-class Table {
+class DataTable {
  public:
-  Table(UserFile file, const TableFormat& format);
+  DataTable(UserFile file, const TableFormat& format);
   /// The file that the key `name` gives. With `keeps_bad_lines`, the caller must `report` them.
-  Table(const Settings& settings, std::string_view name, bool keeps_bad_lines = false);
+  DataTable(const Settings& settings, std::string_view name, bool keeps_bad_lines = false);
 
   [[nodiscard]] const UserFile& file() const { return file_; }
   [[nodiscard]] std::size_t rows() const { return lines_.size(); }

@@ -17,7 +17,7 @@ bool has_invented_name(const Column& column) {
   return stem == "x" || stem == "column";
 }
 
-ColumnList match_features(const Table& table, const Settings& settings, const Schema& schema) {
+ColumnList match_features(const DataTable& table, const Settings& settings, const Schema& schema) {
   ColumnList named;
   const Column* absent = nullptr;
   for (const Column& feature : schema.features) {
@@ -59,7 +59,7 @@ ColumnList match_features(const Table& table, const Settings& settings, const Sc
 
 /// The columns that are kept or may hold categories. Which are features is known only later,
 /// unless the header names them.
-ColumnList verbatim_columns(const Table& header, const Schema& schema, const NewFile& file) {
+ColumnList verbatim_columns(const DataTable& header, const Schema& schema, const NewFile& file) {
   ColumnList columns = file.kept_columns(header);
   for (const Column& feature : schema.features) {
     if (feature.categories.empty()) {
@@ -79,7 +79,7 @@ ColumnList verbatim_columns(const Table& header, const Schema& schema, const New
 /// One feature's column in a table of new rows.
 class FeatureCells {
  public:
-  FeatureCells(const Table& table, std::size_t column, const Column& feature,
+  FeatureCells(const DataTable& table, std::size_t column, const Column& feature,
                const Settings& settings)
       : table_(&table),
         column_(column),
@@ -123,7 +123,7 @@ class FeatureCells {
   }
 
  private:
-  const Table* table_;
+  const DataTable* table_;
   std::size_t column_;
   std::span<const std::string> categories_;
   bool fills_missing_;
@@ -135,7 +135,7 @@ class FeatureCells {
 
 }  // namespace
 
-ColumnList NewFile::kept_columns(const Table& table) const {
+ColumnList NewFile::kept_columns(const DataTable& table) const {
   const std::string key = "dataset.keep";
   return kept.empty() ? ColumnList{}
                       : table.select(Settings(Settings::Values{{key, join_items(kept)}}), key);
@@ -148,7 +148,8 @@ void NewFile::refuse_kept_columns() const {
   }
 }
 
-TextColumn text_column(const Table& table, std::size_t column, std::span<const std::size_t> rows) {
+TextColumn text_column(const DataTable& table, std::size_t column,
+                       std::span<const std::size_t> rows) {
   TextColumn copy{table.columns()[column].name};
   copy.cells.reserve(rows.size());
   for (const std::size_t row : rows) {
@@ -160,8 +161,8 @@ TextColumn text_column(const Table& table, std::size_t column, std::span<const s
 NewRows read_table_rows(const Settings& settings, const Schema& schema, const NewFile& file) {
   TableFormat format = TableFormat::for_new_file(settings);
   format.keeps_empty_rows = true;
-  format.verbatim = [&](const Table& header) { return verbatim_columns(header, schema, file); };
-  const Table table({file.path}, format);
+  format.verbatim = [&](const DataTable& header) { return verbatim_columns(header, schema, file); };
+  const DataTable table({file.path}, format);
   std::vector<FeatureCells> features;
   for (const std::size_t column : match_features(table, settings, schema)) {
     features.emplace_back(table, column, schema.features[features.size()], settings);
