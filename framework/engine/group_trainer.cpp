@@ -16,14 +16,8 @@ constexpr auto time_slice = std::chrono::milliseconds(100);
 template <class T>
 class GroupTrainer {
  public:
-  GroupTrainer(const Plan& plan, const RunGroup& group, const Training& training, const Host& host,
-               const std::function<bool()>& is_cancelled)
-      : plan_(plan),
-        group_(group),
-        training_(training),
-        host_(host),
-        is_cancelled_(is_cancelled),
-        runs_(group.runs.size()) {}
+  GroupTrainer(const Plan& plan, const RunGroup& group, const Training& training, const Host& host)
+      : plan_(plan), group_(group), training_(training), host_(host), runs_(group.runs.size()) {}
 
   void train() {
     // A pack's runs agree in their step and, as grouped rows may split unevenly, in their sizes.
@@ -98,8 +92,7 @@ class GroupTrainer {
     const Problem problem =
         problem_of(settings, "model", cell.dataset->schema, sizes_of(*runs[0]), plan_.registry());
     Method method = *cell.method;
-    if (problem.sizes !=
-        method.sizes) {  // this seed splits otherwise than the one that was checked
+    if (problem.sizes != method.sizes) {  // the plan saw another seed's split
       try {
         method.plan(problem);
         if (method.metrics() != cell.layout->metrics) {
@@ -116,7 +109,7 @@ class GroupTrainer {
     for (std::int64_t until = runs[0]->progress.step; !packs.empty();) {
       until += std::max(least_steps, until / 8);
       for (auto next = packs.begin(); next != packs.end();) {
-        if (is_cancelled_()) {
+        if (is_cancelled(training_)) {
           checkpoint(packs);
           return;
         }
@@ -236,7 +229,6 @@ class GroupTrainer {
   const RunGroup& group_;
   const Training& training_;
   const Host& host_;
-  const std::function<bool()>& is_cancelled_;
   std::vector<Run<T>> runs_;
   double unreported_cost_ = 0;
   bool shares_data_ = false;
@@ -247,11 +239,11 @@ class GroupTrainer {
 }  // namespace
 
 void train_group(const Plan& plan, const RunGroup& group, const Training& training,
-                 const Host& host, const std::function<bool()>& is_cancelled) {
+                 const Host& host) {
   if (plan.of_run(group.runs[0]).layout->is_float32) {
-    GroupTrainer<float>(plan, group, training, host, is_cancelled).train();
+    GroupTrainer<float>(plan, group, training, host).train();
   } else {
-    GroupTrainer<double>(plan, group, training, host, is_cancelled).train();
+    GroupTrainer<double>(plan, group, training, host).train();
   }
 }
 

@@ -38,11 +38,16 @@ class PackState {
   void rewind_to_epoch_start() { std::ranges::copy(epoch_start_, weights_.begin()); }
 
   /// The lowest validation loss so far, and its tick.
-  double& best_loss(std::size_t lane) { return best_[lane]; }
-  double& best_tick(std::size_t lane) { return best_[width_ + lane]; }
-  void keep_weights_as_best(LaneMask lanes, LaneMask of) {
-    if (lanes == of) {
-      std::copy(weights_.begin(), weights_.end(), best_weights_.begin());
+  [[nodiscard]] double best_loss(std::size_t lane) const { return best_[lane]; }
+  [[nodiscard]] double best_tick(std::size_t lane) const { return best_[width_ + lane]; }
+  /// If the lanes `are_all` that still train, the others may be overwritten.
+  void keep_as_best(LaneMask lanes, bool are_all, const T* loss, std::int64_t tick) {
+    for_each_lane(lanes, [&](std::size_t lane) {
+      best_[lane] = loss[lane];
+      best_[width_ + lane] = tick;
+    });
+    if (are_all) {
+      std::ranges::copy(weights_, best_weights_.begin());
     } else {
       copy_lanes(lanes, weights_, best_weights_);
     }

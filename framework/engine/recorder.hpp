@@ -19,12 +19,6 @@ namespace trellis {
 template <class T>
 class Recorder {
  public:
-  /// The lanes that recorded an tick, and those whose last tick it was.
-  struct Recorded {
-    LaneMask lanes = 0;
-    LaneMask complete = 0;
-  };
-
   /// The runs, which must outlive it, are at `tick`; if they `are_resumed`, they have recorded
   /// that one.
   Recorder(std::span<Run<T>* const> runs, std::size_t width, std::int64_t tick, bool are_resumed)
@@ -46,18 +40,20 @@ class Recorder {
   /// The next tick that some run records.
   [[nodiscard]] std::int64_t next_tick() const { return next_tick_; }
 
-  /// Takes `metrics`, which are [metric][lane], for those of `lanes` that want this tick.
-  Recorded note(std::int64_t tick, LaneMask lanes, const double* metrics) {
-    Recorded recorded;
+  /// Those of `lanes` whose last tick this is.
+  [[nodiscard]] LaneMask ending_at(std::int64_t tick, LaneMask lanes) const {
+    return lanes_where(lanes, [&](std::size_t lane) { return remaining_[lane].back() == tick; });
+  }
+
+  /// Takes `metrics`, which are [metric][lane], and returns those of `lanes` that wanted this tick.
+  LaneMask note(std::int64_t tick, LaneMask lanes, const double* metrics) {
     next_tick_ = never;
-    for_each_lane(lanes, [&](std::size_t lane) {
+    const LaneMask recorded = lanes_where(lanes, [&](std::size_t lane) {
       std::span<const std::int64_t>& ticks = remaining_[lane];
-      if (ticks.front() == tick) {
-        recorded.lanes |= lane_bit(lane);
-        ticks = ticks.subspan(1);
-      }
-      recorded.complete |= ticks.empty() ? lane_bit(lane) : 0;
+      const bool is_wanted = ticks.front() == tick;
+      ticks = ticks.subspan(is_wanted ? 1 : 0);
       next_tick_ = std::min(next_tick_, ticks.empty() ? never : ticks.front());
+      return is_wanted;
     });
     if (waiting_ == lanes_.size()) {
       flush();
@@ -66,7 +62,7 @@ class Recorder {
     for (const std::size_t row : rows_) {
       to = std::copy_n(metrics + row * width_, width_, to);
     }
-    lanes_[waiting_++] = recorded.lanes;
+    lanes_[waiting_++] = recorded;
     return recorded;
   }
 

@@ -91,6 +91,12 @@ double memory_limit() {
   return limit;
 }
 
+double cpu_seconds() {
+  timespec own{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &own);
+  return static_cast<double>(own.tv_sec) + 1e-9 * own.tv_nsec + delegated_seconds;
+}
+
 std::size_t usable_cores() {
   return static_cast<std::size_t>(
       std::min<double>(tbb::info::default_concurrency(), std::ceil(cgroup_limits().cpus)));

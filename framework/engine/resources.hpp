@@ -20,4 +20,9 @@ double memory_limit();
 /// The number of threads that this process can keep busy.
 std::size_t usable_cores();
 
+/// The CPU time that other threads have spent on parts of this thread's work.
+inline constinit thread_local double delegated_seconds = 0;
+/// The CPU time of this thread's work so far, wherever it was done.
+double cpu_seconds();
+
 }  // namespace trellis

@@ -10,7 +10,6 @@
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
 
-#include "engine/cpu_time.hpp"
 #include "engine/flush_denormals.hpp"
 #include "engine/group_trainer.hpp"
 #include "engine/resources.hpp"
@@ -30,29 +29,21 @@ class WorkerPool final : public Host {
   void work() {
     const FlushDenormals flush;
     try {
-      for (std::size_t group = next_group_++; group < groups_.size() && !is_cancelled();
+      for (std::size_t group = next_group_++; group < groups_.size() && !is_cancelled(training_);
            group = next_group_++) {
         current_runs = groups_[group].runs;
-        train_group(plan_, groups_[group], training_, *this, [this] { return is_cancelled(); });
+        train_group(plan_, groups_[group], training_, *this);
       }
     } catch (const Cancelled&) {
-      // The epoch is lost; the run's last checkpoint stands.
-    } catch (...) {
-      has_failed_ = true;
-      current_runs = {};
-      throw;
+      // The step is lost; the run's last checkpoint stands.
     }
     current_runs = {};
     ++idle_;
   }
 
-  [[nodiscard]] bool is_cancelled() const {
-    return has_failed_ || (training_.cancelled != nullptr && *training_.cancelled);
-  }
-
-  /// An epoch gets a moment to end by itself, since only then can its runs be checkpointed.
+  /// A step gets a moment to end by itself, since only then can its runs be checkpointed.
   void poll() const override {
-    if (!is_cancelled()) {
+    if (!is_cancelled(training_)) {
       return;
     }
     const auto now = std::chrono::steady_clock::now();
@@ -100,11 +91,15 @@ class WorkerPool final : public Host {
   std::span<const RunGroup> groups_;
   std::atomic<std::size_t> next_group_ = 0;
   std::atomic<std::size_t> idle_;
-  std::atomic<bool> has_failed_ = false;
   mutable std::atomic<TimePoint> cancelled_at_{TimePoint{}};
 };
 
 }  // namespace
+
+bool is_cancelled(const Training& training) {
+  return tbb::is_current_task_group_canceling() ||
+         (training.cancelled != nullptr && *training.cancelled);
+}
 
 void train(const Plan& plan, std::span<const std::size_t> runs, const Training& training) {
   if (runs.empty()) {

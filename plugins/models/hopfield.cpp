@@ -4,8 +4,7 @@
 
 #include <fmt/format.h>
 
-#include <trellis/interface/classical.hpp>
-
+#include "../shared/memories.hpp"
 #include "hopfield_dynamics.hpp"
 
 using namespace trellis;

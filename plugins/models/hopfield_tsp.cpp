@@ -3,9 +3,10 @@
 // its dynamics. A tour counts only if V rounds to a permutation: nothing is repaired.
 #include <fmt/format.h>
 
-#include <trellis/interface/classical.hpp>
 #include <trellis/lanes.hpp>
 #include <trellis/product.hpp>
+
+#include "../shared/tours.hpp"
 
 using namespace trellis;
 

@@ -5,8 +5,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <trellis/interface/classical.hpp>
 #include <trellis/model.hpp>
+
+#include "../shared/threshold_units.hpp"
 
 using namespace trellis;
 

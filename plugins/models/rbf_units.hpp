@@ -1,7 +1,6 @@
 #pragma once
 
-#include <trellis/unit_walk.hpp>
-
+#include "../shared/unit_walk.hpp"
 #include "rbf_bases.hpp"
 
 namespace trellis::rbf {

@@ -38,7 +38,7 @@ class ConjugateGradient final : public LineSolver<T> {
     this->mix(direction, -1, gradient, kept, direction);
     const Numbers slopes = this->dot(gradient, direction);
     Numbers steps{};
-    const LaneMask fresh = this->lanes_where(active, [&](std::size_t lane) {
+    const LaneMask fresh = lanes_where(active, [&](std::size_t lane) {
       // The lowest point of a parabola that gains as much as the last step did.
       steps[lane] = last_gains[lane] > 0 ? -2 * last_gains[lane] / slopes[lane]
                                          : 1 / std::sqrt(-slopes[lane]);

@@ -28,8 +28,7 @@ class Lbfgs final : public LineSolver<T> {
   Outcome epoch(const State<T>& state, std::int64_t done, LaneMask active) override {
     const std::size_t width = this->width_;
     T* const scales = state.optimizer + width;
-    const LaneMask fresh =
-        this->lanes_where(active, [&](std::size_t lane) { return scales[lane] == 0; });
+    const LaneMask fresh = lanes_where(active, [&](std::size_t lane) { return scales[lane] == 0; });
     for_each_group<T>(width,
                       [&](const LaneGroup<T>& group) { find_direction(state, done, group); });
     const Numbers slopes = this->dot(this->gradient(state), direction_.data());

@@ -72,7 +72,7 @@ class LevenbergMarquardt final : public Solver<T> {
     this->count(state, active, jacobians);
     const LaneMask flat = this->flat_lanes(gradient_.data(), gradient_scale_);
     const Numbers squares = this->dot(gradient_.data(), gradient_.data());
-    const LaneMask diverged = this->lanes_where(active, [&](std::size_t lane) {
+    const LaneMask diverged = lanes_where(active, [&](std::size_t lane) {
       return !std::isfinite(state.optimizer[lane] + squares[lane]);
     });
 
@@ -85,12 +85,12 @@ class LevenbergMarquardt final : public Solver<T> {
       const LaneMask solved = searching & find_trial(state.weights, mus);
       if (solved != 0) {
         losses_.loss(this->trial_.data(), Split::train, this->trial_loss_.data());
-        moved |= this->lanes_where(solved, [&](std::size_t lane) {
+        moved |= lanes_where(solved, [&](std::size_t lane) {
           return this->trial_loss_[lane] < state.optimizer[lane];
         });
       }
       this->count(state, solved);
-      stuck |= this->lanes_where(searching & ~moved, [&](std::size_t lane) {
+      stuck |= lanes_where(searching & ~moved, [&](std::size_t lane) {
         mus[lane] *= increase_[lane];
         return mus[lane] > most_mu_[lane];
       });
@@ -188,8 +188,8 @@ class LevenbergMarquardt final : public Solver<T> {
       }
     });
     const Numbers squares = this->dot(trial, trial);
-    return this->lanes_where(first_lanes(this->width_),
-                             [&](std::size_t lane) { return std::isfinite(squares[lane]); });
+    return lanes_where(first_lanes(this->width_),
+                       [&](std::size_t lane) { return std::isfinite(squares[lane]); });
   }
 
   Losses<T>& losses_;

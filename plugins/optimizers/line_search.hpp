@@ -104,7 +104,7 @@ class LineSolver : public GradientSolver<T> {
   /// Searches from `steps`, and returns the lanes that have found their trial point.
   LaneMask search(const State<T>& state, LaneMask lanes, const T* direction, const Numbers& slopes,
                   Numbers& steps) {
-    LaneMask searching = this->lanes_where(lanes, [&](std::size_t lane) {
+    LaneMask searching = lanes_where(lanes, [&](std::size_t lane) {
       searches_[lane] = {state.optimizer[lane], slopes[lane], c2_[lane],
                          std::numeric_limits<T>::epsilon()};
       return slopes[lane] < 0 && std::isfinite(state.optimizer[lane] + slopes[lane]);
@@ -114,7 +114,7 @@ class LineSolver : public GradientSolver<T> {
     while (searching != 0) {
       this->try_steps(state, searching, steps, direction);
       const Numbers trial_slopes = this->dot(this->trial_gradient_.data(), direction);
-      searching = this->lanes_where(searching, [&](std::size_t lane) {
+      searching = lanes_where(searching, [&](std::size_t lane) {
         const auto verdict =
             searches_[lane].tell(steps[lane], this->trial_loss_[lane], trial_slopes[lane]);
         found |= verdict == WolfeSearch::Verdict::found ? lane_bit(lane) : 0;
@@ -127,9 +127,9 @@ class LineSolver : public GradientSolver<T> {
   /// `stuck` are the lanes that found nothing along their gradient.
   Outcome conclude(const State<T>& state, LaneMask converged, LaneMask stuck,
                    const Numbers& slopes) const {
-    return this->outcome_of(converged, stuck, this->lanes_where(stuck, [&](std::size_t lane) {
-      return !std::isfinite(state.optimizer[lane] + slopes[lane]);
-    }));
+    return this->outcome_of(converged, stuck, lanes_where(stuck, [&](std::size_t lane) {
+                              return !std::isfinite(state.optimizer[lane] + slopes[lane]);
+                            }));
   }
 
  private:

@@ -3,8 +3,9 @@
 // With a pocket (Gallant 1990), the run's weights are those with the fewest training errors so far,
 // judged after every update, and the rule goes on with a copy of its own.
 #include <trellis/batches.hpp>
-#include <trellis/interface/classical.hpp>
 #include <trellis/lanes.hpp>
+
+#include "../shared/threshold_units.hpp"
 
 using namespace trellis;
 

@@ -43,7 +43,7 @@ class ScaledConjugateGradient final : public GradientSolver<T> {
     double* const lambdas = this->scalars(state, lambda);
     Numbers deltas{};
     Numbers steps{};
-    const LaneMask diverged = this->lanes_where(lanes, [&](std::size_t lane) {
+    const LaneMask diverged = lanes_where(lanes, [&](std::size_t lane) {
       const double undamped = this->scalars(state, curvature)[lane];
       if (undamped + lambdas[lane] * lengths[lane] <= 0) {
         lambdas[lane] = std::max(-2 * undamped / lengths[lane], lambdas[lane]);
@@ -59,7 +59,7 @@ class ScaledConjugateGradient final : public GradientSolver<T> {
     Numbers kept{};
     LaneMask turning = 0;
     LaneMask stuck = 0;
-    const LaneMask moved = this->lanes_where(lanes, [&](std::size_t lane) {
+    const LaneMask moved = lanes_where(lanes, [&](std::size_t lane) {
       const double loss = state.optimizer[lane];
       const double promise = -slopes[lane] * steps[lane] / 2;
       const double gain = std::isfinite(this->trial_loss_[lane] + squares[lane])
@@ -110,7 +110,7 @@ class ScaledConjugateGradient final : public GradientSolver<T> {
   void measure_curvatures(const State<T>& state, LaneMask lanes, const Numbers& lengths,
                           const Numbers& slopes) {
     Numbers steps{};
-    const LaneMask unknown = this->lanes_where(lanes, [&](std::size_t lane) {
+    const LaneMask unknown = lanes_where(lanes, [&](std::size_t lane) {
       steps[lane] = sigma_[lane] / std::sqrt(lengths[lane]);
       return this->scalars(state, is_measured)[lane] == 0;
     });

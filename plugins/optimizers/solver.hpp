@@ -85,14 +85,6 @@ class Solver : public Optimizer<T> {
     host_.poll();
   }
 
-  /// Those of `lanes` for which `holds(lane)`.
-  template <class Predicate>
-  static LaneMask lanes_where(LaneMask lanes, Predicate holds) {
-    LaneMask found = 0;
-    for_each_lane(lanes, [&](std::size_t lane) { found |= holds(lane) ? lane_bit(lane) : 0; });
-    return found;
-  }
-
   [[gnu::noinline]] TRELLIS_KERNEL static V dot(LaneGroup<T> group, std::size_t count, const T* a,
                                                 const T* b) {
     return group.dot(count, a, b);

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <trellis/interface/classical.hpp>
 #include <trellis/product.hpp>
+
+#include "../shared/memories.hpp"
 
 namespace trellis {
 

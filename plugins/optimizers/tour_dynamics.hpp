@@ -1,10 +1,11 @@
 #pragma once
 
-#include <trellis/interface/classical.hpp>
 #include <trellis/product.hpp>
 #include <trellis/random.hpp>
 #include <trellis/simd/transpose.hpp>
-#include <trellis/unit_walk.hpp>
+
+#include "../shared/tours.hpp"
+#include "../shared/unit_walk.hpp"
 
 namespace trellis {
 

@@ -30,6 +30,13 @@ void for_each_lane(LaneMask lanes, Visit visit) {
   }
 }
 
+/// Those of `lanes` for which `holds(lane)`.
+LaneMask lanes_where(LaneMask lanes, auto holds) {
+  LaneMask found = 0;
+  for_each_lane(lanes, [&](std::size_t lane) { found |= holds(lane) ? lane_bit(lane) : 0; });
+  return found;
+}
+
 /// Arrays with an element a weight are this long, so that each starts on a vector of any width.
 constexpr std::size_t padded(std::size_t elements) { return round_up(elements, 16); }
 
