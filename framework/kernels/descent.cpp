@@ -55,6 +55,9 @@ LaneMask Descent<T>::steps(const State<T>& state, std::int64_t done, std::int64_
     }
   }
   rows_done_ = end < rows_ ? end : 0;
+  if (traits_.watches_loss && rows_done_ == 0) {
+    after_epoch(state, done + 1);
+  }
   return diverged;
 }
 

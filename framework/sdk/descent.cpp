@@ -6,16 +6,18 @@
 namespace trellis {
 
 Parameters descent_parameters() {
-  return {
-      PluginName{"schedule", Kind::schedule, no_default, "Changes `lr` after each epoch"}.or_words(
-          {"none"}),
-      Real{"clip_norm", no_default, "Shrink a gradient to at most this length", positive},
-      Real{"weight_decay", 0, "Add this multiple of the weights to the gradient", non_negative},
-      epochs_parameter(),
-      Integer{"train.batch", no_default, "Rows a step; 1 is online training", at_least_one}
-          .or_words({"full"}),
-      Flag{"train.shuffle", true, "Take the rows in a new order each epoch"},
-  };
+  return combine(
+      {
+          PluginName{"schedule", Kind::schedule, no_default,
+                     "Changes `lr` after each epoch, or step"}
+              .or_words({"none"}),
+          Real{"clip_norm", no_default, "Shrink a gradient to at most this length", positive},
+          Real{"weight_decay", 0, "Add this multiple of the weights to the gradient", non_negative},
+          Integer{"train.batch", no_default, "Rows a step; 1 is online training", at_least_one}
+              .or_words({"full"}),
+          Flag{"train.shuffle", true, "Take the rows in a new order each epoch"},
+      },
+      length_parameters());
 }
 
 std::vector<Layer> covering_layers(const ModelPlan& model) {
@@ -50,11 +52,12 @@ OptimizerPlan descent_plan(const Problem& problem, const ModelPlan& model, const
   for (const char* name : rule.trajectories) {
     metrics.push_back({name});
   }
-  return {.epochs = problem.settings.integer("train.epochs"),
+  return {.epochs = problem.settings.integer(problem.length_key()),
           .state = rule.weight_state * padded(model.weights) + rule.run_state,
           .scratch = model.weights + problem.train_rows(),
           .metrics = metrics,
-          .epoch_cost = model.pass_cost + nanoseconds_per_number * steps * numbers_updated};
+          .epoch_cost = model.pass_cost + nanoseconds_per_number * steps * numbers_updated,
+          .steps_per_epoch = static_cast<std::int64_t>(steps)};
 }
 
 }  // namespace trellis

@@ -17,12 +17,12 @@ using Numbers = std::array<double, most_lanes>;
 
 inline Parameters solver_parameters(Parameters own) {
   return combine(
-      std::move(own),
-      {Real{"tolerance_grad", 1e-7, "End as `converged` once no element of the gradient is larger",
-            non_negative},
-       Real{"tolerance_change", 0, "End as `converged` once a step lowers the loss by less",
-            non_negative},
-       epochs_parameter(1000)});
+      combine(std::move(own),
+              {Real{"tolerance_grad", 1e-7,
+                    "End as `converged` once no element of the gradient is larger", non_negative},
+               Real{"tolerance_change", 0, "End as `converged` once a step lowers the loss by less",
+                    non_negative}}),
+      length_parameters(1000));
 }
 
 /// The base of an optimizer whose epoch is one iteration on all training rows.
@@ -52,7 +52,7 @@ class Solver : public Optimizer<T> {
                                double passes) {
     // Lanes wait for the one that needs the most trials, so a pack is a single vector.
     constexpr std::size_t fewest_lanes = 2;
-    return {.epochs = problem.settings.integer("train.epochs"),
+    return {.epochs = problem.settings.integer(problem.length_key()),
             .state = padded(layout.numbers) + layout.vectors * padded(model.weights),
             .scalars = layout.scalars,
             .scratch = 3 * model.weights + problem.train_rows(),

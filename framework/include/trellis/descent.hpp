@@ -35,6 +35,8 @@ class TRELLIS_SHARED Descent : public Optimizer<T> {
 
   /// Applies the rule to `gradient_`, and returns the lanes that are no longer finite.
   virtual LaneMask step(const State<T>& state, std::int64_t number) = 0;
+  /// Called only for a rule that watches the loss.
+  virtual void after_epoch(const State<T>& state, std::int64_t done) = 0;
 
   TrainingPack<T> pack_;
   RuleTraits traits_;

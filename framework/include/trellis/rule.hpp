@@ -99,12 +99,6 @@ class Rule final : public Descent<T> {
     after_epoch(state, 0);
   }
 
-  Outcome epoch(const State<T>& state, std::int64_t done, LaneMask active) override {
-    const Outcome outcome = Descent<T>::epoch(state, done, active);
-    after_epoch(state, done + 1);
-    return outcome;
-  }
-
  private:
   static constexpr RuleTraits traits = rule_traits<Author>();
 
@@ -154,7 +148,7 @@ class Rule final : public Descent<T> {
     return diverged;
   }
 
-  void after_epoch(const State<T>& state, std::int64_t done) {
+  void after_epoch(const State<T>& state, std::int64_t done) override {
     if constexpr (traits.watches_loss) {
       this->find_train_loss(state);
       for_each_group<T>(this->width_, [&](const LaneGroup<T>& group) {

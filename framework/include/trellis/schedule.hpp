@@ -25,7 +25,7 @@ class FormulaSchedule final : public Schedule<T> {
       : width_(pack.width()),
         warmup_(pack.settings.integer("warmup")),
         lr_(pack.per_lane(rate_key(pack.settings))),
-        epochs_(pack.per_lane("train.epochs")),
+        epochs_(pack.per_lane(pack.length_key())),
         arguments_(pack) {}
 
   TRELLIS_KERNEL void rates(std::int64_t epoch, T* rates) override {
