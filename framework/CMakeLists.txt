@@ -36,24 +36,27 @@ function(trellis_layer folder)
   target_precompile_headers(trellis_${folder} REUSE_FROM trellis_precompiled)
 endfunction()
 
+trellis_layer(records trellis_sdk PkgConfig::xxhash)
+
 trellis_layer(registry trellis_sdk Boost::headers ${CMAKE_DL_LIBS})
 target_compile_definitions(trellis_registry PRIVATE BOOST_DLL_USE_STD_FS)
 
 trellis_layer(data trellis_sdk PkgConfig::xxhash)
 
-trellis_layer(grid trellis_registry trellis_data)
+trellis_layer(grid trellis_records trellis_registry trellis_data)
 
 trellis_layer(engine trellis_grid TBB::tbb)
 file(GLOB numerical_sources CONFIGURE_DEPENDS engine/*.cpp data/*.cpp kernels/*.cpp sdk/*.cpp)
 list(FILTER numerical_sources EXCLUDE REGEX "_figures.cpp$") # drawing makes no run stale
 trellis_target_fingerprint(trellis_engine portable ${numerical_sources})
 
-trellis_layer(store trellis_engine ${HDF5_HL_LIBRARIES} HDF5::HDF5 PkgConfig::deflate)
+trellis_layer(store trellis_records ${HDF5_HL_LIBRARIES} HDF5::HDF5 PkgConfig::deflate)
+target_compile_options(trellis_store PRIVATE -ftree-vectorize) # for narrowing to float32
 target_link_options(trellis_store INTERFACE LINKER:--as-needed)
 
-trellis_layer(check trellis_store)
+trellis_layer(check trellis_engine)
 
-trellis_layer(analysis trellis_store nlohmann_json::nlohmann_json)
+trellis_layer(analysis trellis_store trellis_engine nlohmann_json::nlohmann_json)
 find_file(TRELLIS_CHART_JS NAMES chart.umd.js chart.min.js PATHS /usr/share/javascript/chart.js
   DOC "Chart.js 3.9 or 4 as one script, which reports embed" REQUIRED)
 file(GLOB page CONFIGURE_DEPENDS analysis/report/page/*)

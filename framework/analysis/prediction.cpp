@@ -10,7 +10,7 @@
 
 #include "analysis/scores.hpp"
 #include "data/window_days.hpp"
-#include "store/manifest.hpp"
+#include "records/manifest.hpp"
 
 namespace trellis::analysis {
 namespace {
@@ -119,7 +119,7 @@ Panel one_run(const Results& results, const std::string& prefix) {
 
 std::vector<std::string> changed_plugins(const Results& results, const Settings& settings,
                                          const Registry& registry) {
-  auto stored = store::fingerprints_of(results.attributes());
+  auto stored = fingerprints_of(results.attributes());
   // The optimizer plays no part, and need not be at hand.
   auto values = settings.values();
   std::erase_if(values, [](const auto& entry) { return entry.first.starts_with("optimizer."); });

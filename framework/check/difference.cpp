@@ -6,7 +6,7 @@
 #include <cmath>
 #include <span>
 
-#include "store/coverage.hpp"
+#include "records/coverage.hpp"
 
 namespace trellis {
 namespace {
@@ -89,8 +89,8 @@ std::optional<std::string> first_difference(const Record& stored, const Record& 
   const auto layout = common_layout(*stored.layout, *fresh.layout);
   std::array records{stored, fresh};
   for (Record& record : records) {
-    store::narrow(record, layout);
-    store::keep_storable(record.outputs);
+    narrow(record, layout);
+    keep_storable(record.outputs);
   }
   return aligned_difference(records[0], records[1]);
 }

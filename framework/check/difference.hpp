@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "engine/record.hpp"
+#include "records/record.hpp"
 
 namespace trellis {
 

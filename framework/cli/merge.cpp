@@ -22,19 +22,19 @@ Exit merge_shards(const Arguments& arguments) {
   exit_on_interruption();
   const std::vector<std::filesystem::path> shards(arguments.operands.begin(),
                                                   arguments.operands.end());
-  const store::Manifest manifest = store::join_shards(shards);
+  const Manifest manifest = store::join_shards(shards);
   const auto output = output_path(arguments, manifest);
-  store::Destination destination(output, manifest, shards);
-  if (const store::Intake& borrowed = destination.survey().borrowed; borrowed.damaged > 0) {
+  store::ResultsWriter writer(output, manifest, shards);
+  if (const store::ReuseCounts& counts = writer.reuse().others; counts.damaged > 0) {
     throw InputError(
         fmt::format("nothing was merged, as the shards hold {}:\n{}"
                     "Run such a shard again: only its damaged runs are trained.",
-                    count_text(borrowed.damaged, "damaged run"), describe_damage(borrowed)));
+                    count_text(counts.damaged, "damaged run"), describe_damage(counts)));
   }
-  const std::string digest = finish_results(destination);
+  const std::string digest = finish_results(writer);
   std::cout << fmt::format("Merged {} into {}, digest {}\n",
                            count_text(manifest.runs.size(), "run"), output.string(), digest);
-  if (const auto& failed = destination.survey().to_train; !failed.empty()) {
+  if (const auto& failed = writer.reuse().to_train; !failed.empty()) {
     std::cerr << fmt::format("trellis: {} failed\n", count_text(failed.size(), "run"));
     return Exit::failed;
   }

@@ -8,7 +8,6 @@
 #include "cli/support/reading.hpp"
 #include "cli/support/reproduction.hpp"
 #include "cli/support/training.hpp"
-#include "store/snapshot.hpp"
 
 namespace trellis::cli {
 namespace {
@@ -21,17 +20,19 @@ void declare_replay(options::options_description& description) {
   declare_reproduction_options(description);
 }
 
-Exit replay_row(store::ResultsFile& file, const Arguments& arguments) {
+Exit replay_run(const Arguments& arguments) {
+  exit_on_interruption();
+  const Results file(given_results(arguments));
   const std::size_t row = file.find(arguments.operands[1]);
-  const std::string id(file.id_text(row));
+  const std::string id = file.id(row);
   Record stored;
-  file.read(row, 0, stored);
+  file.read(row, stored);
   const Training training = given_training(arguments);
-  Replay replay = Replay::of(file.attributes()).value_or(Replay{file.runs()[row]});
+  Replay replay = Replay::of(file.attributes()).value_or(Replay{file.place(row)});
   replay.every = arguments.count("every").value_or(1);
   const Job job = job_of(file, arguments, replay);
   require_same_data(file, row, job.plan(), 0);
-  const store::Manifest manifest = job.manifest();
+  const Manifest manifest = job.manifest();
   const auto output =
       output_path(arguments, manifest,
                   std::filesystem::path(arguments.operands[0])
@@ -40,7 +41,7 @@ Exit replay_row(store::ResultsFile& file, const Arguments& arguments) {
   fill_results(output, manifest, job.plan(), training);
 
   Record fresh;
-  store::ResultsFile(output).read(0, 0, fresh);
+  Results(output).read(0, fresh);
   std::cout << fmt::format("Replayed {} into {}\n", id, output.string());
   if (const auto difference = first_difference(stored, fresh)) {
     std::cout << fmt::format("It differs from the stored run: {}\n", *difference);
@@ -53,12 +54,6 @@ Exit replay_row(store::ResultsFile& file, const Arguments& arguments) {
   }
   std::cout << "It has the same bits as the stored run.\n";
   return Exit::done;
-}
-
-Exit replay_run(const Arguments& arguments) {
-  exit_on_interruption();
-  const auto file = store::open_results(given_results(arguments));
-  return file->guarded([&] { return replay_row(*file, arguments); });
 }
 
 const Registration replay_command(

@@ -6,9 +6,10 @@
 #include "analysis/summary.hpp"
 #include "cli/support/interruption.hpp"
 #include "cli/support/output_path.hpp"
+#include "cli/support/sharding.hpp"
 #include "cli/support/training.hpp"
 #include "cli/support/wording.hpp"
-#include "store/part.hpp"
+#include "store/part_file.hpp"
 #include "store/results.hpp"
 #include "store/shards.hpp"
 
@@ -27,14 +28,14 @@ void declare_run(options::options_description& description) {
       "save unfinished runs this often (default: 60)");
 }
 
-std::vector<std::filesystem::path> given_lenders(const Arguments& arguments) {
-  std::vector<std::filesystem::path> lenders;
+std::vector<std::filesystem::path> files_to_reuse(const Arguments& arguments) {
+  std::vector<std::filesystem::path> other_files;
   for (const std::string& name : arguments.get<std::vector<std::string>>("reuse")) {
-    if (!exists(lenders.emplace_back(name)) && !exists(store::parts_folder(name))) {
+    if (!exists(other_files.emplace_back(name)) && !exists(store::parts_folder(name))) {
       throw InputError(fmt::format("--reuse: {} does not exist", name));
     }
   }
-  return lenders;
+  return other_files;
 }
 
 Exit report_failures(const Results& results) {
@@ -52,7 +53,7 @@ Exit report_failures(const Results& results) {
 Exit run_grid(const Arguments& arguments) {
   exit_on_interruption();
   const Training training = given_training(arguments);
-  const auto lenders = given_lenders(arguments);
+  const auto other_files = files_to_reuse(arguments);
   const auto shard = arguments.has("shard")
                          ? std::optional(store::Shard::parse(arguments.get("shard")))
                          : std::nullopt;
@@ -63,8 +64,8 @@ Exit run_grid(const Arguments& arguments) {
   std::vector<std::string> varying_keys;
   {
     const Job job(given_experiment(arguments), arguments);
-    const store::Manifest manifest =
-        shard ? job.manifest(store::split_into_shards(job.plan(), shard->count)[shard->index],
+    const Manifest manifest =
+        shard ? job.manifest(split_into_shards(job.plan(), shard->count)[shard->index],
                              {{"shard", shard->text()}})
               : job.manifest();
     output = output_path(arguments, manifest, output);
@@ -72,11 +73,11 @@ Exit run_grid(const Arguments& arguments) {
                                     (shard ? fmt::format("Shard {}: ", shard->text()) : "") +
                                     describe_size(manifest, job.plan());
     if (arguments.has("dry-run")) {
-      std::cout << description << describe_survey(store::survey(output, manifest, lenders));
+      std::cout << description << describe_reuse(store::ReusePlan(output, manifest, other_files));
       return Exit::done;
     }
     std::cerr << description;
-    digest = fill_results(output, manifest, job.plan(), training, lenders);
+    digest = fill_results(output, manifest, job.plan(), training, other_files);
     for (const KeyColumn& column : job.plan().grid().columns) {
       if (column.values.size() > 1) {
         varying_keys.push_back(column.key);

@@ -8,10 +8,11 @@
 #include <fmt/ranges.h>
 
 #include "cli/support/output_path.hpp"
+#include "cli/support/sharding.hpp"
 #include "cli/support/slurm.hpp"
 #include "cli/support/training.hpp"
 #include "cli/support/wording.hpp"
-#include "store/part.hpp"
+#include "store/part_file.hpp"
 #include "store/shards.hpp"
 
 namespace trellis::cli {
@@ -42,7 +43,7 @@ fs::path shards_folder(fs::path output) { return weakly_canonical(absolute(outpu
 class Submission {
  public:
   Submission(const Arguments& arguments, const fs::path& output, const Slurm& slurm,
-             const store::Manifest& whole, std::size_t jobs)
+             const Manifest& whole, std::size_t jobs)
       : arguments_(&arguments),
         slurm_(&slurm),
         output_(absolute(output)),
@@ -101,14 +102,14 @@ class Submission {
         line.push_back(fmt::format("--{}={}", option, value));
       }
     }
-    for (const fs::path& lender : lenders()) {
+    for (const fs::path& lender : other_files()) {
       line.push_back("--reuse=" + lender.string());
     }
     return line;
   }
 
   /// The results so far, and shards that were left by another grid or another number of jobs.
-  [[nodiscard]] std::set<fs::path> lenders() const {
+  [[nodiscard]] std::set<fs::path> other_files() const {
     std::set<fs::path> files;
     for (fs::path file : fs::directory_iterator(folder_)) {
       if (file.extension() == ".parts") {
@@ -168,7 +169,7 @@ Exit submit_grid(const Arguments& arguments) {
     throw InputError("--at-once and --array give different limits; keep one of them");
   }
   const Job job(given_experiment(arguments), arguments);
-  const store::Manifest whole = job.manifest();
+  const Manifest whole = job.manifest();
   const auto output = output_path(arguments, whole, default_results(arguments));
   const fs::path folder = shards_folder(output);
   if (const auto queued = exists(folder) ? slurm.jobs_of(folder) : std::set<std::string>();
@@ -179,22 +180,22 @@ Exit submit_grid(const Arguments& arguments) {
         output.string(), fmt::join(queued, " ")));
   }
   std::cerr << job.describe() << describe_size(whole, job.plan());
-  const store::Survey survey = store::survey(output, whole, {});
-  std::cerr << describe_survey(survey);
-  if (survey.is_up_to_date) {
+  const store::ReusePlan reuse(output, whole);
+  std::cerr << describe_reuse(reuse);
+  if (reuse.is_up_to_date) {
     std::cout << fmt::format("{} is up to date; nothing was submitted\n", output.string());
     return Exit::done;
   }
 
-  const std::size_t jobs = std::min(most_jobs, survey.runs);
+  const std::size_t jobs = std::min(most_jobs, reuse.index.distinct_runs());
   const Submission submission(arguments, output, slurm, whole, jobs);
-  auto shards = store::split_into_shards(job.plan(), jobs);
+  auto shards = split_into_shards(job.plan(), jobs);
   std::vector<std::size_t> unfinished;
   for (std::size_t index = 0; index < jobs; ++index) {
     const fs::path file = submission.shard_file(index);
-    const store::Attributes which{{"shard", store::Shard{index, jobs}.text()}};
+    const Attributes which{{"shard", store::Shard{index, jobs}.text()}};
     if (!exists(file) || exists(store::parts_folder(file)) ||
-        !store::survey(file, job.manifest(std::move(shards[index]), which), {}).is_up_to_date) {
+        !store::ReusePlan(file, job.manifest(std::move(shards[index]), which)).is_up_to_date) {
       unfinished.push_back(index);
     }
   }

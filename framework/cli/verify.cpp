@@ -10,8 +10,7 @@
 #include "cli/support/reproduction.hpp"
 #include "cli/support/training.hpp"
 #include "cli/support/wording.hpp"
-#include "store/digest.hpp"
-#include "store/snapshot.hpp"
+#include "records/digest.hpp"
 
 namespace trellis::cli {
 namespace {
@@ -25,28 +24,27 @@ void declare_verify(options::options_description& description) {
 
 /// The first row of each run that did not fail. It says which runs are damaged, and leaves the
 /// first few of their rows in `damaged_rows`. Throws if sound runs do not give the file's digest.
-std::vector<std::size_t> checked_rows(store::ResultsFile& file,
-                                      std::vector<std::size_t>& damaged_rows) {
-  store::Digest digest;
-  store::Intake intake;
+std::vector<std::size_t> checked_rows(const Results& file, std::vector<std::size_t>& damaged_rows) {
+  Digest digest;
+  store::ReuseCounts counts;
   std::vector<std::pair<RunId, std::size_t>> by_id;
   Record record;
   for (std::size_t row = 0; row < file.rows(); ++row) {
     try {
-      file.read(row, 0, record);
+      file.read(row, record);
       digest.add(record);
     } catch (const store::DamagedRun& error) {
-      intake += {.damaged = 1, .damage = {error.what()}};
-      damaged_rows.resize(intake.damage.size(), row);
+      counts += {.damaged = 1, .damage = {error.what()}};
+      damaged_rows.resize(counts.damage.size(), row);
     }
     if (file.status(row) != Status::failed) {
       by_id.emplace_back(file.run_id(row), row);
     }
   }
   const std::string& stated = file.attributes().at("digest");
-  if (intake.damaged > 0) {
-    std::cout << fmt::format("The file holds {}:\n{}", count_text(intake.damaged, "damaged run"),
-                             describe_damage(intake));
+  if (counts.damaged > 0) {
+    std::cout << fmt::format("The file holds {}:\n{}", count_text(counts.damaged, "damaged run"),
+                             describe_damage(counts));
   } else if (const std::string found = digest.text(); found != stated) {
     throw std::runtime_error(fmt::format(
         "the file was altered or damaged: its runs have the digest {}, and it states {}", found,
@@ -64,15 +62,14 @@ std::vector<std::size_t> checked_rows(store::ResultsFile& file,
 }
 
 /// By row, how the runs that came out otherwise differ.
-std::map<std::size_t, std::string> train_and_compare(store::ResultsFile& file,
+std::map<std::size_t, std::string> train_and_compare(const Results& file,
                                                      std::span<const std::size_t> rows,
                                                      const Plan& plan, Training training) {
-  const auto places = file.runs();
   std::map<RunId, std::size_t> row_of_id;
   std::vector<std::size_t> runs;
   for (const std::size_t row : rows) {
-    if (row_of_id.emplace(plan.id(places[row]), row).second) {
-      runs.push_back(places[row]);
+    if (row_of_id.emplace(plan.id(file.place(row)), row).second) {
+      runs.push_back(file.place(row));
     }
   }
   std::map<std::size_t, std::string> differences;
@@ -92,7 +89,11 @@ std::map<std::size_t, std::string> train_and_compare(store::ResultsFile& file,
   return differences;
 }
 
-Exit verify_file(store::ResultsFile& file, const Arguments& arguments) {
+Exit verify_results(const Arguments& arguments) {
+  if (arguments.has("all") && arguments.has("sample")) {
+    throw InputError("give --all or --sample, not both");
+  }
+  const Results file(given_results(arguments));
   const Training training = given_training(arguments);
   const std::size_t wanted =
       arguments.has("all") ? file.rows() : arguments.count("sample").value_or(32);
@@ -108,9 +109,8 @@ Exit verify_file(store::ResultsFile& file, const Arguments& arguments) {
         fmt::format("the data or a plugin has changed: the experiment had {} and now has {}",
                     count_text(file.planned_runs(), "run"), job.grid().runs()));
   }
-  const auto runs = file.runs();
   for (const std::size_t row : rows) {
-    require_same_data(file, row, plan, runs[row]);
+    require_same_data(file, row, plan, file.place(row));
   }
 
   // Training the damaged runs again shows what changed in them.
@@ -122,7 +122,7 @@ Exit verify_file(store::ResultsFile& file, const Arguments& arguments) {
     return Exit::failed;
   }
   const std::size_t witness = differences.empty() ? sample[0] : differences.begin()->first;
-  const auto changes = changes_since(file, witness, plan, runs[witness]);
+  const auto changes = changes_since(file, witness, plan, file.place(witness));
   if (differences.empty()) {
     std::cout << fmt::format("Trained {} of {} again: the same bits. Digest {}\n", sample.size(),
                              count_text(rows.size(), "run"), file.attributes().at("digest"));
@@ -141,20 +141,12 @@ Exit verify_file(store::ResultsFile& file, const Arguments& arguments) {
       std::cout << "  ...\n";
       break;
     }
-    std::cout << fmt::format("  {}: {}\n", file.id_text(row), difference);
+    std::cout << fmt::format("  {}: {}\n", file.id(row), difference);
   }
   if (damaged_rows.empty()) {
     explain_difference(changes);
   }
   return Exit::failed;
-}
-
-Exit verify_results(const Arguments& arguments) {
-  if (arguments.has("all") && arguments.has("sample")) {
-    throw InputError("give --all or --sample, not both");
-  }
-  const auto file = store::open_results(given_results(arguments));
-  return file->guarded([&] { return verify_file(*file, arguments); });
 }
 
 const Registration verify_command({.name = "verify",

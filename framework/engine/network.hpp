@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -9,17 +8,9 @@
 #include <trellis/plugin.hpp>
 
 #include "data/data_cache.hpp"
+#include "records/stored_network.hpp"
 
 namespace trellis {
-
-/// A run as the results hold it.
-struct StoredNetwork {
-  Settings settings;
-  std::uint64_t seed = 0;
-  Schema schema;
-  std::vector<double> weights;
-  std::vector<Output> outputs;
-};
 
 /// The network's outputs [row][output] for `inputs` [row][input], both in the data's own units:
 /// it applies the stored scaling and fills missing (NaN) inputs as training did. Classes get their

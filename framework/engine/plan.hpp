@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "data/data_cache.hpp"
-#include "engine/record.hpp"
 #include "grid/grid.hpp"
+#include "records/record.hpp"
 #include "registry/registry.hpp"
 
 namespace trellis {

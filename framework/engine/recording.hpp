@@ -3,7 +3,7 @@
 #include <trellis/settings.hpp>
 
 #include "engine/method.hpp"
-#include "engine/record.hpp"
+#include "records/record.hpp"
 
 namespace trellis {
 

@@ -4,7 +4,7 @@
 
 #include <trellis/interface/pack.hpp>
 
-#include "engine/record.hpp"
+#include "records/record.hpp"
 
 namespace trellis {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "engine/plan.hpp"
-#include "engine/record.hpp"
+#include "records/record.hpp"
 
 namespace trellis {
 

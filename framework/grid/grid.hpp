@@ -9,36 +9,12 @@
 #include <trellis/settings.hpp>
 
 #include "data/data_cache.hpp"
+#include "records/experiment.hpp"
 #include "registry/registry.hpp"
 
 namespace trellis {
 
-/// An experiment as the user gave it.
-struct Experiment {
-  std::string text;
-  /// Names the file in messages; paths in `text` are relative to its folder.
-  std::filesystem::path file;
-  /// Each is `SECTION.KEY=VALUE`; paths in them are relative to `working_directory`.
-  std::vector<std::string> overrides;
-  std::filesystem::path working_directory;
-  /// If set, a data file is looked for here, by its name, before where the experiment says.
-  std::filesystem::path data_directory;
-};
-
 Experiment read_experiment(const std::filesystem::path& file, std::vector<std::string> overrides);
-
-/// One key over many rows, each distinct value held once.
-struct KeyColumn {
-  std::string key;
-  /// Whether it is stored as numbers.
-  bool is_numeric = false;
-  /// The empty text stands for "does not apply".
-  std::vector<std::string> values;
-  /// Per row, an index into `values`.
-  std::vector<std::uint32_t> codes;
-
-  [[nodiscard]] const std::string& operator[](std::size_t row) const { return values[codes[row]]; }
-};
 
 /// Where each value was written, for messages.
 class Origins;

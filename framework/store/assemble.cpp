@@ -4,17 +4,19 @@
 
 #include <fmt/format.h>
 
-#include "store/checksum.hpp"
+#include <trellis/text.hpp>
+
+#include "records/checksum.hpp"
+#include "records/coverage.hpp"
+#include "records/digest.hpp"
 #include "store/columns.hpp"
-#include "store/coverage.hpp"
-#include "store/digest.hpp"
 #include "store/lookup_tables.hpp"
 #include "store/trajectories.hpp"
 
 namespace trellis::store {
 namespace {
 
-using netcdf::Packing;
+using netcdf::Compression;
 
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
@@ -24,7 +26,7 @@ class MetricWriter {
     const auto group = hdf5::create_group(file, "metrics");
     const auto metrics = all_metrics(layouts);
     for (const Metric& metric : metrics) {
-      auto& column = columns_.emplace_back(group, metric.name, runs, Packing::plain);
+      auto& column = columns_.emplace_back(group, metric.name, runs, Compression::none);
       hdf5::write_attribute(column.variable().id(), "better",
                             metric.better == Better::higher ? "higher" : "lower");
     }
@@ -50,61 +52,12 @@ class MetricWriter {
   std::vector<std::vector<std::size_t>> places_;
 };
 
-/// Which outputs there are is known only once every record has been seen.
-template <class T>
-class OutputWriter {
- public:
-  OutputWriter(hid_t file, const netcdf::Dimension& runs)
-      : group_(hdf5::create_group(file, "outputs")), runs_(&runs) {}
-
-  void push(const Record& record, std::size_t row) {
-    for (const Output& output : record.outputs) {
-      if (output.name == weight_history) {
-        push_to(histories_, output, row);
-      } else {
-        push_to(others_, output, row);
-      }
-    }
-  }
-
-  void finish() {
-    finish_all(histories_);
-    finish_all(others_);
-    hdf5::write_attribute(group_, "names", join_items(hdf5::members(group_, ".")));
-  }
-
- private:
-  static void skip_to(auto& array, std::size_t row) {
-    while (array.rows() < row) {
-      array.push(std::span<const double>{});
-    }
-  }
-
-  void push_to(auto& arrays, const Output& output, std::size_t row) {
-    auto& array = arrays.try_emplace(output.name, group_, output.name, *runs_).first->second;
-    skip_to(array, row);
-    array.push(std::span(output.values));
-  }
-
-  void finish_all(auto& arrays) {
-    for (auto& entry : arrays) {
-      skip_to(entry.second, runs_->size);
-      entry.second.finish();
-    }
-  }
-
-  hdf5::Handle group_;
-  const netcdf::Dimension* runs_;
-  std::map<std::string, netcdf::Ragged<T>> histories_;
-  std::map<std::string, netcdf::Ragged<double>> others_;
-};
-
 class Assembly {
  public:
-  Assembly(const Inventory& inventory, std::vector<std::size_t> rows, hid_t file,
+  Assembly(const RunIndex& index, std::vector<std::size_t> rows, hid_t file,
            std::function<void(std::size_t)> wait_for)
-      : inventory_(&inventory),
-        manifest_(&inventory.manifest()),
+      : index_(&index),
+        manifest_(&index.manifest()),
         file_(file),
         text_(file),
         wait_for_(std::move(wait_for)),
@@ -142,12 +95,12 @@ class Assembly {
       return std::string_view(digits.data(), digits.size());
     };
     text_.write(file_, "id", runs_,
-                {.of_row = id, .longest = digits.size(), .packing = Packing::framed});
+                {.of_row = id, .longest = digits.size(), .compression = Compression::framed});
   }
 
   void write_parameters() {
     const auto group = hdf5::create_group(file_, "parameters");
-    netcdf::write_column<std::int64_t>(group, "seed", runs_, Packing::plain,
+    netcdf::write_column<std::int64_t>(group, "seed", runs_, Compression::none,
                                        [&](std::size_t row) { return seed(row); });
     std::vector<std::string> constant_keys;
     for (const KeyColumn& column : manifest_->columns) {
@@ -164,7 +117,7 @@ class Assembly {
       for (const std::string& value : column.values) {
         numbers.push_back(parse_number(value).value_or(not_a_number));
       }
-      netcdf::write_column<double>(group, column.key, runs_, Packing::deflated,
+      netcdf::write_column<double>(group, column.key, runs_, Compression::deflated,
                                    [&](std::size_t row) { return numbers[code(row)]; });
     }
     hdf5::write_attribute(group, "constant", join_items(constant_keys));
@@ -179,13 +132,12 @@ class Assembly {
     const auto layout = [&](std::size_t row) { return cell(row).layout; };
     text_.write_coded(file_, "ranking", runs_, rankings, layout);
     const auto group = hdf5::create_group(file_, "provenance");
-    netcdf::write_column<std::uint64_t>(group, "code", runs_, Packing::deflated,
+    netcdf::write_column<std::uint64_t>(group, "code", runs_, Compression::deflated,
                                         [&](std::size_t row) { return cell(row).code; });
-    netcdf::write_column<std::int64_t>(group, "layout", runs_, Packing::deflated, layout);
-    netcdf::write_column<std::int64_t>(group, "dataset", runs_, Packing::deflated,
+    netcdf::write_column<std::int64_t>(group, "layout", runs_, Compression::deflated, layout);
+    netcdf::write_column<std::int64_t>(group, "dataset", runs_, Compression::deflated,
                                        [&](std::size_t row) { return cell(row).dataset; });
-    write_layouts(file_, text_, manifest_->layouts);
-    write_datasets(file_, text_, manifest_->datasets);
+    write_lookup_tables(file_, text_, *manifest_);
   }
 
   template <class T>
@@ -199,19 +151,22 @@ class Assembly {
     for (const KeyColumn& column : manifest_->columns) {
       checksums.add_parameter(column);
     }
-    netcdf::Column<std::uint64_t> checksum(file_, "provenance/checksum", runs_, Packing::plain);
+    netcdf::Column<std::uint64_t> checksum(file_, "provenance/checksum", runs_, Compression::none);
     MetricWriter metrics(file_, runs_, manifest_->layouts);
     TrajectoryWriter<T> trajectories(file_, runs_, manifest_->layouts, layouts);
     netcdf::Ragged<T> weights(file_, "weights", runs_);
-    OutputWriter<T> outputs(file_, runs_);
+    // Which outputs there are is known only once every record has been seen.
+    const auto outputs = hdf5::create_group(file_, "outputs");
+    std::map<std::string, netcdf::Ragged<T>> histories;
+    std::map<std::string, netcdf::Ragged<double>> others;
     std::vector<Status> statuses;
     KeyColumn messages;
-    Dictionary dictionary;
+    DictionaryEncoder dictionary;
     Digest digest;
     Record record;
     for (std::size_t row = 0; row < rows_.size(); ++row) {
       wait_for_(rows_[row]);
-      inventory_->read(rows_[row], record);
+      index_->read(rows_[row], record);
       keep_storable(record.outputs);
       checksum.push(
           checksums.of(record, {manifest_->runs[rows_[row]], seed(row), cells_[row], cell(row)}));
@@ -219,12 +174,21 @@ class Assembly {
       messages.codes.push_back(dictionary.code(record.message, messages));
       metrics.push(record, cell(row).layout);
       trajectories.push(record, cell(row).layout);
-      weights.push(std::span<const double>(record.weights));
-      outputs.push(record, row);
+      weights.put(row, record.weights);
+      for (const Output& output : record.outputs) {
+        const auto put = [&](auto& arrays) {
+          arrays.try_emplace(output.name, outputs, output.name, runs_)
+              .first->second.put(row, output.values);
+        };
+        output.name == weight_history ? put(histories) : put(others);
+      }
       digest.add(record);
     }
     weights.finish();
-    outputs.finish();
+    const auto finish = [](auto& named) { named.second.finish(); };
+    std::ranges::for_each(histories, finish);
+    std::ranges::for_each(others, finish);
+    hdf5::write_attribute(outputs, "names", join_items(hdf5::members(file_, "outputs")));
     text_.write_coded(file_, "status", runs_, status_names,
                       [&](std::size_t row) { return static_cast<std::size_t>(statuses[row]); });
     text_.write_coded(file_, "message", runs_, messages.values,
@@ -247,7 +211,7 @@ class Assembly {
     }
   }
 
-  const Inventory* inventory_;
+  const RunIndex* index_;
   const Manifest* manifest_;
   hid_t file_;
   netcdf::TextWriter text_;
@@ -260,17 +224,42 @@ class Assembly {
 
 }  // namespace
 
-std::string assemble(const Inventory& inventory, std::vector<std::size_t> rows,
+std::string assemble(const RunIndex& index, std::vector<std::size_t> rows,
                      const std::filesystem::path& path,
                      const std::function<void(std::size_t)>& wait_for) {
   try {
     hdf5::Handle file = hdf5::create_file(path);
-    std::string digest = Assembly(inventory, std::move(rows), file, wait_for).write();
+    std::string digest = Assembly(index, std::move(rows), file, wait_for).write();
     hdf5::check(H5Fclose(file.release()));
     return digest;
   } catch (const hdf5::Error& error) {
     throw std::runtime_error(fmt::format("cannot write {}: {}", path.string(), error.what()));
   }
+}
+
+double expected_bytes(const Manifest& manifest,
+                      const std::function<std::size_t(std::size_t cell)>& weights_of) {
+  constexpr double structure = 130e3;
+  constexpr double id_and_indices = 64;
+  const double real_bytes =
+      std::ranges::all_of(manifest.layouts, &RecordLayout::is_float32) ? 4 : 8;
+  const double row_bytes = id_and_indices + 8.0 * all_metrics(manifest.layouts).size();
+  const auto scale = std::ranges::find(manifest.columns, "dataset.scale", &KeyColumn::key);
+  double bytes = structure + row_bytes * manifest.runs.size();
+  std::vector<std::uint32_t> layouts;
+  for (std::size_t row = 0; row < manifest.runs.size(); ++row) {
+    const std::size_t index = manifest.cell_of(row);
+    const Manifest::Cell& cell = manifest.cells[index];
+    const RecordLayout& layout = *manifest.layouts[cell.layout];
+    layouts.push_back(cell.layout);
+    const std::size_t history = layout.has_weight_history ? layout.epochs.size() : 0;
+    bytes += real_bytes * weights_of(index) * (1.0 + history);
+    if (scale != manifest.columns.end() && (*scale)[index] != "none") {
+      const Schema& schema = manifest.datasets[cell.dataset].schema;
+      bytes += 16.0 * (schema.inputs + schema.outputs + 2);
+    }
+  }
+  return bytes + trajectory_bytes(manifest.layouts, layouts);
 }
 
 }  // namespace trellis::store

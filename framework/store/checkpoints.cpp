@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "store/encoding.hpp"
+#include "store/block.hpp"
 
 namespace trellis::store {
 
@@ -15,34 +15,32 @@ constexpr std::string_view extension = ".checkpoint";
 
 /// The id of a checkpoint from which a run of the grid can go on. The code is compared before the
 /// rest is decoded, since other code may encode it otherwise.
-std::optional<RunId> id_if_of_use(std::string_view bytes, const Inventory& inventory) {
-  Decoder in(bytes);
+std::optional<RunId> id_if_of_use(std::string_view bytes, const RunIndex& index) {
+  Decoder in{bytes};
   const auto id = in.next<RunId>();
-  const auto rows = inventory.rows_of(id);
-  const Manifest& manifest = inventory.manifest();
-  const bool fits = !rows.empty() && in.next<std::uint64_t>() == manifest.cell(rows[0]).code &&
-                    *Decoder(bytes).next<Checkpoint>().record.layout == *manifest.layout(rows[0]);
+  const std::uint32_t row = index.first_row_of(id);
+  const Manifest& manifest = index.manifest();
+  const bool fits = row != RunIndex::no_row &&
+                    in.next<std::uint64_t>() == manifest.cell(row).code &&
+                    *Decoder{bytes}.next<Checkpoint>().record.layout == *manifest.layout(row);
   return fits ? std::optional(id) : std::nullopt;
 }
 
 }  // namespace
 
 Checkpoints::Checkpoints(std::filesystem::path folder, std::filesystem::path kept_folder,
-                         const Inventory& inventory)
+                         const RunIndex& index)
     : folder_(std::move(folder)), kept_folder_(std::move(kept_folder)) {
   auto paths = numbered_files(kept_folder_, extension);
   std::ranges::move(numbered_files(folder_, extension), std::back_inserter(paths));
   for (const auto& path : paths) {
     const File file(path, O_RDONLY);
-    std::uint64_t position = 0;
-    while (const auto block = read_block(file, position)) {
-      if (const auto id =
-              block->is_intact ? id_if_of_use(block->content, inventory) : std::nullopt) {
-        remember(*id, {path, position});
-      } else if (block->is_intact) {
+    for (auto block = next_block(file, 0); block; block = next_block(file, block->end)) {
+      if (const auto id = id_if_of_use(block->content, index)) {
+        remember(*id, {path, block->start});
+      } else {
         ++runs_in_file_[path];  // and never released
       }
-      position = block->end;
     }
     if (!runs_in_file_.contains(path)) {
       remove(path);
@@ -59,9 +57,7 @@ void Checkpoints::save(std::span<const Checkpoint> checkpoints) {
   lock.unlock();
   std::vector<std::uint64_t> positions{0};
   for (const Checkpoint& checkpoint : checkpoints) {
-    Encoder out = start_block();
-    out(checkpoint);
-    const std::string block = seal_block(std::move(out));
+    const std::string block = block_of(checkpoint);
     file.write(positions.back(), block);
     positions.push_back(positions.back() + block.size());
   }
@@ -79,9 +75,11 @@ std::optional<Checkpoint> Checkpoints::load(const RunId& id) const {
   if (place == places_.end()) {
     return std::nullopt;
   }
-  const auto block = read_block(File(place->second.file, O_RDONLY), place->second.position);
-  return block && block->is_intact ? std::optional(Decoder(block->content).next<Checkpoint>())
-                                   : std::nullopt;
+  const auto& [path, position] = place->second;
+  const auto block = next_block(File(path, O_RDONLY), position);
+  return block && block->start == position
+             ? std::optional(Decoder{block->content}.next<Checkpoint>())
+             : std::nullopt;
 }
 
 bool Checkpoints::has_any_of(std::span<const Record> records) const {
@@ -96,7 +94,7 @@ void Checkpoints::forget(std::span<const Record> records) {
   }
 }
 
-bool Checkpoints::finish() {
+std::filesystem::path Checkpoints::finish() {
   const std::scoped_lock lock(mutex_);
   while (!places_.empty()) {
     release(places_.begin()->first);
@@ -107,7 +105,7 @@ bool Checkpoints::finish() {
     rename(path, next_numbered_file(kept_folder_, extension));
   }
   ::rmdir(kept_folder_.c_str());  // unless something is in it
-  return !others.empty();
+  return others.empty() ? "" : kept_folder_;
 }
 
 void Checkpoints::remember(const RunId& id, const Place& place) {

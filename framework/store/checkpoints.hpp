@@ -6,7 +6,7 @@
 #include <optional>
 #include <span>
 
-#include "store/inventory.hpp"
+#include "store/run_index.hpp"
 
 namespace trellis::store {
 
@@ -17,14 +17,14 @@ class Checkpoints {
  public:
   /// New ones go to `folder`. Those that earlier grids had no use for lie in `kept_folder`.
   Checkpoints(std::filesystem::path folder, std::filesystem::path kept_folder,
-              const Inventory& inventory);
+              const RunIndex& index);
 
   void save(std::span<const Checkpoint> checkpoints);
   [[nodiscard]] std::optional<Checkpoint> load(const RunId& id) const;
   [[nodiscard]] bool has_any_of(std::span<const Record> records) const;
   void forget(std::span<const Record> records);
-  /// Forgets those of the grid, and moves any others to the kept folder. Returns whether it did.
-  bool finish();
+  /// Forgets those of the grid, and moves any others to the kept folder. Returns that if it did.
+  std::filesystem::path finish();
 
  private:
   struct Place {

@@ -11,9 +11,9 @@
 
 #include <fmt/format.h>
 
-#include "engine/ticker.hpp"
-#include "store/digest.hpp"
-#include "store/part.hpp"
+#include "records/digest.hpp"
+#include "store/part_file.hpp"
+#include "store/ticker.hpp"
 
 namespace trellis::store {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "store/digest.hpp"
+#include "records/digest.hpp"
 
 namespace trellis::store::format_1 {
 namespace {
@@ -28,10 +28,9 @@ std::string lost_scaling(const Record& record, const Schema& schema) {
 
 bool is_format_of(const Attributes& attributes) { return attributes.at("format_version") == "1"; }
 
-std::string damage(ResultsFile& file) {
-  const auto keys = file.parameter_keys();
-  const bool may_be_scaled = std::ranges::count(keys, "dataset.scale") > 0;
-  const KeyColumn scale = may_be_scaled ? file.column("parameters/dataset.scale") : KeyColumn{};
+std::string damage(const Results& file) {
+  const bool may_be_scaled = std::ranges::count(file.parameter_keys(), "dataset.scale") > 0;
+  const KeyColumn scale = may_be_scaled ? file.parameter("dataset.scale") : KeyColumn{};
   Digest digest;
   Record record;
   for (std::size_t row = 0; row < file.rows(); ++row) {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "store/results_file.hpp"
+#include "store/results.hpp"
 
 /// What stands in for all that a file of format 1 lacks. Format 2 keeps every path of format 1, so
 /// nothing else needs to know of it.
@@ -11,6 +11,6 @@ namespace trellis::store::format_1 {
 bool is_format_of(const Attributes& attributes);
 
 /// In the place of the runs' checksums: what is wrong with the file as a whole, or nothing.
-std::string damage(ResultsFile& file);
+std::string damage(const Results& file);
 
 }  // namespace trellis::store::format_1

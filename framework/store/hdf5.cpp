@@ -1,8 +1,14 @@
 #include "store/hdf5.hpp"
 
+#include <fcntl.h>
+
 #include <array>
 #include <cerrno>
 #include <cstring>
+
+#include <fmt/format.h>
+
+#include "store/file.hpp"
 
 namespace trellis::hdf5 {
 namespace {
@@ -43,12 +49,7 @@ herr_t collect_name(hid_t /*parent*/, const char* name, const auto* /*info*/, vo
   return 0;
 }
 
-}  // namespace
-
-std::int64_t check(std::int64_t result) {
-  if (result >= 0) {
-    return result;
-  }
+std::string last_error() {
   const int system_error = errno;
   std::string cause = "HDF5 failed";
   const auto innermost = [](unsigned depth, const H5E_error2_t* error, void* text) {
@@ -59,8 +60,25 @@ std::int64_t check(std::int64_t result) {
   };
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, innermost, &cause);
   // A failed system call is reported as several lines of buffer addresses and offsets.
-  throw Error(cause.find("errno = ") == std::string::npos ? cause : std::strerror(system_error));
+  return cause.find("errno = ") == std::string::npos ? cause : std::strerror(system_error);
 }
+
+std::int64_t check_read(std::int64_t result, hid_t object) {
+  return result >= 0 ? result : throw Damage(object, last_error());
+}
+
+std::string file_name(hid_t object) {
+  std::string name(check(H5Fget_name(object, nullptr, 0)), '\0');
+  check(H5Fget_name(object, name.data(), name.size() + 1));
+  return name;
+}
+
+}  // namespace
+
+Damage::Damage(hid_t object, const std::string& what_is_wrong)
+    : InputError(file_name(object) + " is damaged: " + what_is_wrong), cause(what_is_wrong) {}
+
+std::int64_t check(std::int64_t result) { return result >= 0 ? result : throw Error(last_error()); }
 
 Handle::~Handle() {
   if (id_ >= 0) {
@@ -68,9 +86,19 @@ Handle::~Handle() {
   }
 }
 
-Handle open_file(const std::filesystem::path& path) {
+Handle open_file(const std::filesystem::path& path) try {
+  constexpr std::string_view signature = "\211HDF\r\n\032\n";
+  const store::File file(path, O_RDONLY | O_NONBLOCK);
+  std::string start(signature.size(), '\0');
+  if (!is_regular_file(path) || !file.read(0, start) || start != signature) {
+    return {};
+  }
   const Handle access = file_access();
   return Handle(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access));
+} catch (const std::system_error& error) {
+  throw InputError(fmt::format("cannot read {}: {}", path.string(), error.code().message()));
+} catch (const Error& error) {
+  throw InputError(fmt::format("{} is damaged: {}", path.string(), error.what()));
 }
 
 Handle create_file(const std::filesystem::path& path) {
@@ -88,8 +116,9 @@ Handle create_group(hid_t parent, const std::string& name) {
 
 std::vector<std::string> members(hid_t file, const std::string& group) {
   std::vector<std::string> names;
-  check(H5Literate_by_name(file, group.c_str(), H5_INDEX_NAME, H5_ITER_INC, nullptr,
-                           collect_name<H5L_info_t>, &names, H5P_DEFAULT));
+  check_read(H5Literate_by_name(file, group.c_str(), H5_INDEX_NAME, H5_ITER_INC, nullptr,
+                                collect_name<H5L_info_t>, &names, H5P_DEFAULT),
+             file);
   return names;
 }
 
@@ -102,9 +131,12 @@ void write_attribute(hid_t object, const std::string& name, std::int64_t number)
   write_scalar(object, name, H5T_NATIVE_INT64, &number);
 }
 
-std::map<std::string, std::string> read_attributes(hid_t object) {
+std::map<std::string, std::string> read_attributes(hid_t file, const std::string& path) {
+  const Handle object(check_read(H5Oopen(file, path.c_str(), H5P_DEFAULT), file));
   std::vector<std::string> names;
-  check(H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_INC, nullptr, collect_name<H5A_info_t>, &names));
+  check_read(
+      H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_INC, nullptr, collect_name<H5A_info_t>, &names),
+      file);
   std::map<std::string, std::string> attributes;
   for (const std::string& name : names) {
     const Handle attribute(H5Aopen(object, name.c_str(), H5P_DEFAULT));
@@ -118,7 +150,7 @@ std::map<std::string, std::string> read_attributes(hid_t object) {
       attributes[name] = std::to_string(number);
     } else if (H5Tis_variable_str(type) > 0) {
       char* text = nullptr;
-      check(H5Aread(attribute, type, static_cast<void*>(&text)));
+      check_read(H5Aread(attribute, type, static_cast<void*>(&text)), file);
       attributes[name] = text == nullptr ? "" : text;
       H5free_memory(text);
     }
@@ -126,26 +158,20 @@ std::map<std::string, std::string> read_attributes(hid_t object) {
   return attributes;
 }
 
-Table::Table(hid_t file, const std::string& path)
-    : dataset_(H5Dopen2(file, path.c_str(), H5P_DEFAULT)) {
+Dataset::Dataset(hid_t file, const std::string& path)
+    : dataset_(check_read(H5Dopen2(file, path.c_str(), H5P_DEFAULT), file)) {
   const Handle space(H5Dget_space(dataset_));
   std::array<hsize_t, H5S_MAX_RANK> sizes{0, 1};
   if (check(H5Sget_simple_extent_dims(space, sizes.data(), nullptr)) > 2) {
-    throw Error(path + " has more than two dimensions");
+    throw Damage(file, path + " has more than two dimensions");
   }
   rows_ = sizes[0];
   width_ = sizes[1];
 }
 
-bool Table::is_text() const { return H5Tget_class(Handle(H5Dget_type(dataset_))) == H5T_STRING; }
+bool Dataset::is_text() const { return H5Tget_class(Handle(H5Dget_type(dataset_))) == H5T_STRING; }
 
-void Table::check_rows(std::size_t first, std::size_t count) const {
-  if (first > rows_ || count > rows_ - first) {
-    throw Error("a column is shorter than the others say");
-  }
-}
-
-std::array<hsize_t, 2> Table::chunk_shape() const {
+std::array<hsize_t, 2> Dataset::chunk_shape() const {
   std::array<hsize_t, 2> shape{1, width_};
   if (const Handle creation(H5Dget_create_plist(dataset_));
       H5Pget_layout(creation) == H5D_CHUNKED) {
@@ -154,15 +180,15 @@ std::array<hsize_t, 2> Table::chunk_shape() const {
   return shape;
 }
 
-void Table::read_into(void* values, hid_t type, std::array<hsize_t, 2> start,
-                      std::array<hsize_t, 2> sizes) const {
+void Dataset::read_into(void* values, hid_t type, std::array<hsize_t, 2> start,
+                        std::array<hsize_t, 2> sizes) const {
   if (sizes[0] * sizes[1] == 0) {
     return;
   }
   const Handle stored(H5Dget_space(dataset_));
   check(H5Sselect_hyperslab(stored, H5S_SELECT_SET, start.data(), nullptr, sizes.data(), nullptr));
   const Handle memory(H5Screate_simple(H5Sget_simple_extent_ndims(stored), sizes.data(), nullptr));
-  check(H5Dread(dataset_, type, memory, stored, H5P_DEFAULT, values));
+  check_read(H5Dread(dataset_, type, memory, stored, H5P_DEFAULT, values), dataset_);
 }
 
 }  // namespace trellis::hdf5

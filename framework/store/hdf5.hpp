@@ -12,14 +12,20 @@
 
 #include <hdf5.h>
 
-namespace trellis::hdf5 {
+#include <trellis/error.hpp>
 
-/// The first bytes of every file.
-inline constexpr std::string_view signature = "\211HDF\r\n\032\n";
+namespace trellis::hdf5 {
 
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+};
+
+/// The file of `object` cannot be read as it should be.
+struct Damage : InputError {
+  Damage(hid_t object, const std::string& what_is_wrong);
+
+  std::string cause;
 };
 
 /// Returns `result`, or throws what the library says went wrong if it is negative.
@@ -62,6 +68,7 @@ hid_t type_of() {
 }
 
 /// Neither takes a lock: a results file is written once, under another name, and never changed.
+/// A file that is not HDF5 gives an empty handle, and one that cannot be read an InputError.
 Handle open_file(const std::filesystem::path& path);
 Handle create_file(const std::filesystem::path& path);
 Handle create_group(hid_t parent, const std::string& name);
@@ -71,12 +78,12 @@ std::vector<std::string> members(hid_t file, const std::string& group);
 void write_attribute(hid_t object, const std::string& name, const std::string& text);
 void write_attribute(hid_t object, const std::string& name, std::int64_t number);
 /// The attributes that hold one text or one whole number, as text.
-std::map<std::string, std::string> read_attributes(hid_t object);
+std::map<std::string, std::string> read_attributes(hid_t file, const std::string& path);
 
 /// A dataset of one or two dimensions, open for reading.
-class Table {
+class Dataset {
  public:
-  Table(hid_t file, const std::string& path);
+  Dataset(hid_t file, const std::string& path);
 
   [[nodiscard]] hid_t id() const { return dataset_; }
   [[nodiscard]] std::size_t rows() const { return rows_; }
@@ -89,23 +96,20 @@ class Table {
   template <class T>
   void read(std::array<hsize_t, 2> corner, std::array<hsize_t, 2> shape,
             std::vector<T>& values) const {
-    check_rows(corner[0], shape[0]);
+    if (corner[0] > rows_ || shape[0] > rows_ - corner[0]) {
+      throw Damage(dataset_, "a column is shorter than the others say");
+    }
     values.resize(shape[0] * shape[1]);
     read_into(values.data(), type_of<T>(), corner, shape);
   }
   template <class T>
-  void read(std::size_t first, std::size_t count, std::vector<T>& values) const {
-    read({first, 0}, {count, width_}, values);
-  }
-  template <class T>
   [[nodiscard]] std::vector<T> read_all() const {
     std::vector<T> values;
-    read(0, rows_, values);
+    read({0, 0}, {rows_, width_}, values);
     return values;
   }
 
  private:
-  void check_rows(std::size_t first, std::size_t count) const;
   void read_into(void* values, hid_t type, std::array<hsize_t, 2> start,
                  std::array<hsize_t, 2> sizes) const;
 

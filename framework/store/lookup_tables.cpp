@@ -3,6 +3,8 @@
 #include <array>
 #include <functional>
 
+#include <trellis/text.hpp>
+
 #include "store/columns.hpp"
 
 namespace trellis::store {
@@ -11,150 +13,148 @@ namespace {
 constexpr std::array<std::string_view, 4> task_names{"regression", "classification", "patterns",
                                                      "tour"};
 
-template <class Row>
-class SmallTableWriter {
- public:
-  SmallTableWriter(hid_t file, netcdf::TextWriter& text, const std::string& dimension,
-                   const std::vector<Row>& rows)
-      : group(hdf5::create_group(file, dimension + "s")),
-        length(netcdf::make_dimension(group, dimension, rows.size())),
-        text_(&text),
-        rows_(&rows) {}
+/// These two list each table's columns once, for both directions. A third argument picks the
+/// member of each item that a column lists.
+void layout_columns(const auto& column, auto& layout) {
+  column("metrics", layout.metrics, &Metric::name);
+  column("trajectories", layout.trajectories);
+  column("ranking", layout.ranking);
+  column("has_weight_history", layout.has_weight_history);
+  column("is_float32", layout.is_float32);
+}
 
-  void texts(const std::string& name, const auto& text_of) {
-    std::vector<std::string> values;
-    for (const Row& row : *rows_) {
-      values.emplace_back(text_of(row));
+void dataset_columns(const auto& column, auto& dataset) {
+  auto& schema = dataset.schema;
+  column("content_hash", dataset.content_hash);
+  column("task", schema.task);
+  column("features", schema.features, &Column::name);
+  column("feature_categories", schema.features, &Column::categories);
+  column("targets", schema.targets, &Column::name);
+  column("target_categories", schema.targets, &Column::categories);
+  column("two_values", schema.two_values);
+  column("inputs", schema.inputs);
+  column("outputs", schema.outputs);
+  column("picture_width", schema.picture_width);
+}
+
+template <class T, class Member = std::identity>
+std::string text_of(const T& value, Member member = {}) {
+  if constexpr (std::is_same_v<T, std::string>) {
+    return value;
+  } else if constexpr (std::is_same_v<T, Task>) {
+    return std::string(task_names[static_cast<std::size_t>(value)]);
+  } else if constexpr (std::is_arithmetic_v<T>) {
+    return number_text(value);
+  } else {
+    std::vector<std::string> items;
+    for (const auto& item : value) {
+      items.push_back(text_of(std::invoke(member, item)));
     }
-    text_->write_coded(group, name, length, values, std::identity{});
+    return join_items(items);
   }
-  void integers(const std::string& name, const auto& number_of) {
-    netcdf::write_column<std::int64_t>(group, name, length, netcdf::Packing::plain,
-                                       [&](std::size_t row) { return number_of((*rows_)[row]); });
-  }
-
-  hdf5::Handle group;
-  netcdf::Dimension length;
-
- private:
-  netcdf::TextWriter* text_;
-  const std::vector<Row>* rows_;
-};
-
-std::string list_of(const auto& values, const auto& text_of) {
-  std::vector<std::string> items;
-  items.reserve(values.size());
-  for (const auto& value : values) {
-    items.push_back(std::invoke(text_of, value));
-  }
-  return join_items(items);
 }
 
-std::string categories_of(const std::vector<Column>& columns) {
-  return list_of(columns, [](const Column& column) { return join_items(column.categories); });
+template <class T, class Member = std::identity>
+void parse(hid_t file, std::string_view text, T& value, Member member = {}) {
+  if constexpr (std::is_same_v<T, std::string>) {
+    value = text;
+  } else if constexpr (std::is_same_v<T, Task>) {
+    value = static_cast<Task>(place_of_word(file, task_names, text));
+  } else if constexpr (std::is_arithmetic_v<T>) {
+    value = parse_number(text).value_or(0);
+  } else {
+    const auto items = split_items(text);
+    value.resize(items.size());
+    for (std::size_t index = 0; index < items.size(); ++index) {
+      parse(file, items[index], std::invoke(member, value[index]));
+    }
+  }
 }
 
-std::vector<Column> parse_columns(std::string_view names, std::string_view categories) {
-  const auto lists = split_items(categories);
-  std::vector<Column> columns;
-  for (const std::string& name : split_items(names)) {
-    const std::string& list = lists.at(columns.size());
-    columns.push_back({name, list.empty() ? std::vector<std::string>{} : split_items(list)});
+/// Writes the group `NAMEs`, and returns its dimension.
+netcdf::Dimension write_table(hid_t file, netcdf::TextWriter& text, const std::string& name,
+                              const auto& rows, const auto& list_columns) {
+  std::map<std::string, std::vector<std::int64_t>> integers;
+  std::map<std::string, std::vector<std::string>> texts;
+  const auto add = [&]<class T>(const char* column, const T& value, auto... member) {
+    if constexpr (std::is_integral_v<T>) {
+      integers[column].push_back(value);
+    } else {
+      texts[column].push_back(text_of(value, member...));
+    }
+  };
+  for (const auto& row : rows) {
+    list_columns(add, row);
   }
-  return columns;
+  const auto group = hdf5::create_group(file, name + 's');
+  auto length = netcdf::make_dimension(group, name, rows.size());
+  for (const auto& [column, values] : texts) {
+    text.write_coded(group, column, length, values, std::identity{});
+  }
+  for (const auto& column : integers) {
+    netcdf::write_column<std::int64_t>(group, column.first, length, netcdf::Compression::none,
+                                       [&](std::size_t row) { return column.second[row]; });
+  }
+  return length;
+}
+
+template <class Row>
+std::vector<Row> read_table(hid_t file, const std::string& name, const auto& list_columns) {
+  std::vector<Row> rows(hdf5::Dataset(file, name + "s/" + name).rows());
+  GroupReader<ColumnReader<std::int64_t>> integers{file, name + 's'};
+  GroupReader<TextReader> texts{file, name + 's'};
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    const auto fill = [&]<class T>(const char* column, T& value, auto... member) {
+      if constexpr (std::is_integral_v<T>) {
+        value = static_cast<T>(integers[column][row]);
+      } else {
+        parse(file, texts[column][row], value, member...);
+      }
+    };
+    list_columns(fill, rows[row]);
+  }
+  return rows;
 }
 
 }  // namespace
 
-void write_layouts(hid_t file, netcdf::TextWriter& text, const Layouts& layouts) {
-  SmallTableWriter table(file, text, "layout", layouts);
-  table.texts("metrics", [](const auto& it) { return list_of(it->metrics, &Metric::name); });
-  table.texts("trajectories", [](const auto& it) { return join_items(it->trajectories); });
-  table.texts("ranking", [](const auto& it) { return it->ranking; });
-  table.integers("has_weight_history", [](const auto& it) { return it->has_weight_history; });
-  table.integers("is_float32", [](const auto& it) { return it->is_float32; });
-  netcdf::Ragged<std::int64_t> epochs(table.group, "epochs", table.length);
-  for (const auto& layout : layouts) {
-    epochs.push(std::span(layout->epochs));
+void write_lookup_tables(hid_t file, netcdf::TextWriter& text, const Manifest& manifest) {
+  write_table(file, text, "dataset", manifest.datasets,
+              [](const auto& column, auto& row) { dataset_columns(column, row); });
+  const auto layouts =
+      write_table(file, text, "layout", manifest.layouts,
+                  [](const auto& column, auto& row) { layout_columns(column, *row); });
+  netcdf::Ragged<std::int64_t> epochs(file, "layouts/epochs", layouts);
+  for (std::size_t row = 0; row < layouts.size; ++row) {
+    epochs.put(row, manifest.layouts[row]->epochs);
   }
   epochs.finish();
 }
 
 Layouts read_layouts(hid_t file) {
-  TextReader metrics(file, "layouts/metrics");
-  TextReader trajectories(file, "layouts/trajectories");
-  TextReader ranking(file, "layouts/ranking");
-  Reader<std::int64_t> has_weight_history(file, "layouts/has_weight_history");
-  Reader<std::int64_t> is_float32(file, "layouts/is_float32");
-  RaggedReader<std::int64_t> epochs(file, "layouts/epochs");
-  std::map<std::string, Better> directions;
+  std::map<std::string, Attributes> metrics;
   for (const std::string& name : hdf5::members(file, "metrics")) {
-    auto attributes = hdf5::read_attributes(hdf5::Table(file, "metrics/" + name).id());
-    directions[name] = attributes["better"] == "higher" ? Better::higher : Better::lower;
+    metrics[name] = hdf5::read_attributes(file, "metrics/" + name);
   }
-
+  const Attributes axis = hdf5::read_attributes(file, "trajectories/epoch");
+  RaggedReader<std::int64_t> epochs(file, "layouts/epochs");
   Layouts layouts;
-  for (std::size_t row = 0; row < metrics.rows(); ++row) {
-    RecordLayout layout{.trajectories = split_items(trajectories[row]),
-                        .ranking = std::string(ranking[row]),
-                        .has_weight_history = has_weight_history[row] != 0,
-                        .is_float32 = is_float32[row] != 0};
-    epochs.read(row, layout.epochs);
-    for (const std::string& name : split_items(metrics[row])) {
-      const bool has_trajectory = std::ranges::count(layout.trajectories, name) > 0;
-      layout.metrics.push_back({name, directions[name], has_trajectory});
+  for (RecordLayout& layout : read_table<RecordLayout>(
+           file, "layout", [](const auto& column, auto& row) { layout_columns(column, row); })) {
+    epochs.read(layouts.size(), layout.epochs);
+    layout.unit = axis.contains("unit") ? axis.at("unit") : layout.unit;
+    for (Metric& metric : layout.metrics) {
+      metric.better = metrics[metric.name]["better"] == "higher" ? Better::higher : Better::lower;
+      metric.has_trajectory = std::ranges::count(layout.trajectories, metric.name) > 0;
     }
     layouts.push_back(std::make_shared<const RecordLayout>(std::move(layout)));
   }
   return layouts;
 }
 
-void write_datasets(hid_t file, netcdf::TextWriter& text,
-                    const std::vector<StoredDataset>& datasets) {
-  using Row = const StoredDataset&;
-  SmallTableWriter table(file, text, "dataset", datasets);
-  table.texts("content_hash", [](Row it) { return it.content_hash; });
-  table.texts("task", [](Row it) { return task_names[static_cast<std::size_t>(it.schema.task)]; });
-  table.texts("features", [](Row it) { return list_of(it.schema.features, &Column::name); });
-  table.texts("feature_categories", [](Row it) { return categories_of(it.schema.features); });
-  table.texts("targets", [](Row it) { return list_of(it.schema.targets, &Column::name); });
-  table.texts("target_categories", [](Row it) { return categories_of(it.schema.targets); });
-  table.texts("two_values", [](Row it) { return list_of(it.schema.two_values, number_text); });
-  table.integers("inputs", [](Row it) { return it.schema.inputs; });
-  table.integers("outputs", [](Row it) { return it.schema.outputs; });
-  table.integers("picture_width", [](Row it) { return it.schema.picture_width; });
-}
-
 std::vector<StoredDataset> read_datasets(hid_t file) {
-  const auto texts = [&](const std::string& name) { return TextReader(file, "datasets/" + name); };
-  const auto counts = [&](const std::string& name) {
-    return Reader<std::uint64_t>(file, "datasets/" + name);
-  };
-  auto content_hash = texts("content_hash");
-  auto task = texts("task");
-  auto features = texts("features");
-  auto feature_categories = texts("feature_categories");
-  auto targets = texts("targets");
-  auto target_categories = texts("target_categories");
-  auto two_values = texts("two_values");
-  auto inputs = counts("inputs");
-  auto outputs = counts("outputs");
-  auto picture_width = counts("picture_width");
-
-  std::vector<StoredDataset> datasets;
-  for (std::size_t row = 0; row < task.rows(); ++row) {
-    Schema schema{.task = static_cast<Task>(place_of_word(task_names, task[row])),
-                  .features = parse_columns(features[row], feature_categories[row]),
-                  .targets = parse_columns(targets[row], target_categories[row]),
-                  .inputs = inputs[row],
-                  .outputs = outputs[row],
-                  .picture_width = picture_width[row]};
-    for (const std::string& value : split_items(two_values[row])) {
-      schema.two_values.push_back(parse_number(value).value());
-    }
-    datasets.push_back({std::string(content_hash[row]), std::move(schema)});
-  }
-  return datasets;
+  return read_table<StoredDataset>(
+      file, "dataset", [](const auto& column, auto& row) { dataset_columns(column, row); });
 }
 
 }  // namespace trellis::store

@@ -2,17 +2,14 @@
 
 #include <vector>
 
-#include "store/manifest.hpp"
+#include "records/manifest.hpp"
 #include "store/netcdf.hpp"
 
 /// The two small tables that runs refer to by number: `/layouts` and `/datasets`.
 namespace trellis::store {
 
-void write_layouts(hid_t file, netcdf::TextWriter& text, const Layouts& layouts);
+void write_lookup_tables(hid_t file, netcdf::TextWriter& text, const Manifest& manifest);
 Layouts read_layouts(hid_t file);
-
-void write_datasets(hid_t file, netcdf::TextWriter& text,
-                    const std::vector<StoredDataset>& datasets);
 std::vector<StoredDataset> read_datasets(hid_t file);
 
 }  // namespace trellis::store

@@ -15,15 +15,15 @@ namespace {
 using hdf5::check;
 using hdf5::Handle;
 
-int deflate_level(Packing packing) { return packing == Packing::deflated ? 1 : 0; }
+int deflate_level(Compression compression) { return compression == Compression::deflated ? 1 : 0; }
 
-void deflate_chunk(std::span<const std::byte> bytes, Packing packing,
+void deflate_chunk(std::span<const std::byte> bytes, Compression compression,
                    std::vector<unsigned char>& deflated) {
   using Compressor = std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)>;
   thread_local const std::array by_level{
       Compressor(libdeflate_alloc_compressor(0), libdeflate_free_compressor),
       Compressor(libdeflate_alloc_compressor(1), libdeflate_free_compressor)};
-  libdeflate_compressor* compressor = by_level.at(deflate_level(packing)).get();
+  libdeflate_compressor* compressor = by_level.at(deflate_level(compression)).get();
   if (compressor == nullptr) {
     throw std::bad_alloc();
   }
@@ -39,7 +39,7 @@ Dimension make_dimension(hid_t group, const std::string& name, std::size_t size)
   const auto mark = fmt::format("This is a netCDF dimension but not a netCDF variable.{:10}", size);
   // No chunk is ever written, but a program that reads the whole file pays for each.
   return Variable(group, name, H5T_IEEE_F32BE, {size}, {chunk_length(size, 1 << 16)},
-                  Packing::plain)
+                  Compression::none)
       .into_dimension(mark, size);
 }
 
@@ -49,8 +49,8 @@ std::size_t chunk_length(std::size_t size, std::size_t most) {
 }
 
 Variable::Variable(hid_t group, const std::string& name, hid_t type, const Shape& shape,
-                   const Shape& chunk, Packing packing)
-    : packing_(packing) {
+                   const Shape& chunk, Compression compression)
+    : compression_(compression) {
   const auto rank = static_cast<int>(shape.size());
   Shape limits = shape;
   std::ranges::replace(limits, hsize_t{0}, H5S_UNLIMITED);
@@ -59,8 +59,8 @@ Variable::Variable(hid_t group, const std::string& name, hid_t type, const Shape
   check(H5Pset_chunk(creation, rank, chunk.data()));
   check(H5Pset_obj_track_times(creation, false));
   check(H5Pset_attr_creation_order(creation, H5P_CRT_ORDER_TRACKED));
-  if (packing != Packing::plain) {
-    check(H5Pset_deflate(creation, deflate_level(packing)));
+  if (compression != Compression::none) {
+    check(H5Pset_deflate(creation, deflate_level(compression)));
   }
   if (rank == 2 && H5Tget_class(type) == H5T_FLOAT) {
     const double missing = std::numeric_limits<double>::quiet_NaN();
@@ -82,10 +82,10 @@ Dimension Variable::into_dimension(const std::string& name, std::size_t size) &&
 void Variable::grow(hsize_t rows) { check(H5Dset_extent(dataset_, &rows)); }
 
 void Variable::write_chunk(std::array<hsize_t, 2> corner, std::span<const std::byte> bytes) {
-  if (packing_ != Packing::plain) {
+  if (compression_ != Compression::none) {
     if (last_chunk_.empty() || std::memcmp(bytes.data(), last_chunk_.data(), bytes.size()) != 0) {
       last_chunk_.assign(bytes.begin(), bytes.end());
-      deflate_chunk(bytes, packing_, last_deflated_);
+      deflate_chunk(bytes, compression_, last_deflated_);
     }
     bytes = std::as_bytes(std::span(last_deflated_));
   }
@@ -100,7 +100,7 @@ void TextWriter::write(hid_t group, const std::string& name, const Dimension& ro
     widths_[width] = make_dimension(file_, fmt::format("chars{}", width), width);
   }
   const std::size_t height = chunk_length(rows.size, std::max<std::size_t>(chunk_bytes / width, 1));
-  Variable variable(group, name, H5T_C_S1, {rows.size, width}, {height, width}, texts.packing);
+  Variable variable(group, name, H5T_C_S1, {rows.size, width}, {height, width}, texts.compression);
   variable.attach(0, rows);
   variable.attach(1, widths_[width]);
   hdf5::write_attribute(variable.id(), "_Encoding", "utf-8");

@@ -15,8 +15,8 @@
 /// Writes HDF5 by the conventions that make it netCDF-4: every axis has a dimension scale.
 namespace trellis::netcdf {
 
-enum class Packing {
-  plain,
+enum class Compression {
+  none,
   deflated,
   /// Framed as deflate but not compressed: for text that is random, and would only cost time.
   framed,
@@ -37,7 +37,7 @@ class Variable {
  public:
   /// One that starts without rows can grow.
   Variable(hid_t group, const std::string& name, hid_t type, const Shape& shape, const Shape& chunk,
-           Packing packing);
+           Compression compression);
 
   [[nodiscard]] hid_t id() const { return dataset_; }
   void attach(unsigned axis, const Dimension& dimension);
@@ -48,7 +48,7 @@ class Variable {
 
  private:
   hdf5::Handle dataset_;
-  Packing packing_;
+  Compression compression_;
   /// Most columns repeat one chunk, which is then deflated once.
   std::vector<std::byte> last_chunk_;
   std::vector<unsigned char> last_deflated_;
@@ -61,12 +61,12 @@ std::size_t chunk_length(std::size_t size, std::size_t most);
 template <class T>
 class Column {
  public:
-  Column(hid_t group, const std::string& name, std::size_t rows, Packing packing)
+  Column(hid_t group, const std::string& name, std::size_t rows, Compression compression)
       : rows_(rows),
         chunk_(chunk_length(rows, 4096)),
-        variable_(group, name, hdf5::type_of<T>(), {rows}, {chunk_.size()}, packing) {}
-  Column(hid_t group, const std::string& name, const Dimension& rows, Packing packing)
-      : Column(group, name, rows.size, packing) {
+        variable_(group, name, hdf5::type_of<T>(), {rows}, {chunk_.size()}, compression) {}
+  Column(hid_t group, const std::string& name, const Dimension& rows, Compression compression)
+      : Column(group, name, rows.size, compression) {
     variable_.attach(0, rows);
   }
 
@@ -89,9 +89,9 @@ class Column {
 };
 
 template <class T>
-void write_column(hid_t group, const std::string& name, const Dimension& rows, Packing packing,
-                  const auto& value_of_row) {
-  Column<T> column(group, name, rows, packing);
+void write_column(hid_t group, const std::string& name, const Dimension& rows,
+                  Compression compression, const auto& value_of_row) {
+  Column<T> column(group, name, rows, compression);
   for (std::size_t row = 0; row < rows.size; ++row) {
     column.push(static_cast<T>(value_of_row(row)));
   }
@@ -99,7 +99,7 @@ void write_column(hid_t group, const std::string& name, const Dimension& rows, P
 
 /// A dimension with values of its own.
 Dimension write_coordinate(hid_t group, const std::string& name, const auto& values) {
-  Column<std::int64_t> column(group, name, values.size(), Packing::plain);
+  Column<std::int64_t> column(group, name, values.size(), Compression::none);
   for (const auto value : values) {
     column.push(static_cast<std::int64_t>(value));
   }
@@ -114,7 +114,7 @@ class TextWriter {
     std::function<std::string_view(std::size_t row)> of_row;
     std::size_t longest = 0;
     bool is_constant = false;
-    Packing packing = Packing::deflated;
+    Compression compression = Compression::deflated;
   };
 
   explicit TextWriter(hid_t file) : file_(file) {}
@@ -142,16 +142,15 @@ class Ragged {
  public:
   Ragged(hid_t parent, const std::string& name, const Dimension& rows)
       : group_(hdf5::create_group(parent, name)),
-        offsets_(group_, "offset", rows, Packing::plain),
-        counts_(group_, "count", rows, Packing::deflated) {}
+        offsets_(group_, "offset", rows, Compression::none),
+        counts_(group_, "count", rows, Compression::deflated),
+        rows_(rows.size) {}
 
-  [[nodiscard]] std::size_t rows() const { return rows_; }
-
+  /// Rows come in order, and those that are passed over are empty.
   template <class From>
-  void push(std::span<const From> values) {
-    offsets_.push(static_cast<std::int64_t>(written_ + chunk_.size()));
-    counts_.push(static_cast<std::int64_t>(values.size()));
-    ++rows_;
+  void put(std::size_t row, const std::vector<From>& array) {
+    start_row(row, array.size());
+    std::span values(array);
     while (!values.empty()) {
       const auto taken = values.first(std::min(values.size(), longest_chunk - chunk_.size()));
       chunk_.insert(chunk_.end(), taken.begin(), taken.end());
@@ -163,6 +162,9 @@ class Ragged {
   }
 
   void finish() {
+    if (next_row_ < rows_) {
+      start_row(rows_ - 1, 0);
+    }
     flush();
     values_->attach(0, make_dimension(group_, "total", written_));
   }
@@ -170,13 +172,20 @@ class Ragged {
  private:
   static constexpr std::size_t longest_chunk = 1 << 15;
 
+  void start_row(std::size_t row, std::size_t count) {
+    for (; next_row_ <= row; ++next_row_) {
+      offsets_.push(static_cast<std::int64_t>(written_ + chunk_.size()));
+      counts_.push(next_row_ == row ? static_cast<std::int64_t>(count) : 0);
+    }
+  }
+
   void flush() {
     const std::size_t filled = chunk_.size();
     if (values_) {
       chunk_.resize(longest_chunk);
     } else {  // made only now, so that a short array gets a chunk of its own length
       values_.emplace(group_, "values", hdf5::type_of<T>(), Shape{0},
-                      Shape{std::max<hsize_t>(filled, 1)}, Packing::plain);
+                      Shape{std::max<hsize_t>(filled, 1)}, Compression::none);
     }
     if (filled > 0) {
       values_->grow(written_ + filled);
@@ -191,7 +200,8 @@ class Ragged {
   Column<std::int64_t> counts_;
   std::optional<Variable> values_;
   std::vector<T> chunk_;
-  std::size_t rows_ = 0;
+  std::size_t rows_;
+  std::size_t next_row_ = 0;
   std::size_t written_ = 0;
 };
 

@@ -3,8 +3,9 @@
 #include <cstdint>
 #include <functional>
 
-#include "engine/record.hpp"
-#include "store/manifest.hpp"
+#include <trellis/error.hpp>
+
+#include "records/manifest.hpp"
 
 namespace trellis::store {
 
@@ -23,7 +24,6 @@ class RecordSource {
     Status status = Status::finished;
     const RecordLayout* layout = nullptr;
     std::uint64_t position = 0;
-    std::uint64_t size = 0;
     /// Whether it is known to be undamaged without being read.
     bool is_checked = false;
   };
@@ -35,9 +35,9 @@ class RecordSource {
   virtual ~RecordSource() = default;
 
   [[nodiscard]] virtual const Attributes& attributes() const = 0;
-  virtual void list(const Visitor& visit) = 0;
+  virtual void list(const Visitor& visit) const = 0;
   /// Reuses the memory of `record`. Throws DamagedRun.
-  virtual void read(std::uint64_t position, std::uint64_t size, Record& record) = 0;
+  virtual void read(std::uint64_t position, Record& record) const = 0;
 };
 
 }  // namespace trellis::store

@@ -1,40 +1,21 @@
 #include "store/shards.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <charconv>
 #include <numeric>
-#include <queue>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "store/encoding.hpp"
-#include "store/part.hpp"
-#include "store/results_file.hpp"
+#include "records/encoding.hpp"
+#include "store/columns.hpp"
+#include "store/part_file.hpp"
+#include "store/results.hpp"
 
 namespace trellis::store {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Runs that go to one shard together: a stretch of one shape's runs.
-struct Bundle {
-  const std::vector<std::size_t>* cells = nullptr;
-  std::size_t first = 0;
-  std::size_t count = 0;
-  double cost = 0;
-};
-
-/// As wide as the widest pack, unless the shape has too few runs to share those out evenly.
-std::size_t bundle_size(std::size_t runs, std::size_t shards) {
-  constexpr std::size_t widest_pack = 64;
-  constexpr std::size_t bundles_a_shard = 4;
-  if (runs % shards == 0 && runs / shards <= widest_pack) {
-    return runs / shards;
-  }
-  return std::clamp<std::size_t>(std::bit_floor(runs / (shards * bundles_a_shard)), 1, widest_pack);
-}
 
 std::string describe_mismatch(const Attributes& one, const Attributes& other) {
   if (const auto changed = changed_code(one, other); !changed.empty()) {
@@ -48,15 +29,16 @@ std::string describe_mismatch(const Attributes& one, const Attributes& other) {
   return first.overrides != second.overrides ? "their --set options differ" : "their data differs";
 }
 
-class Joiner {
+class ShardMerger {
  public:
-  void add(ResultsFile& file) {
-    const std::string name = file.path();
+  void add(const std::string& name) {
+    const Results file(name, Results::Parts::ignored);
     if (!file.attributes().contains("shard")) {
       throw InputError(fmt::format("{} is not a shard: it was not made with --shard", name));
     }
     const Shard shard = Shard::parse(file.attributes().at("shard"));
     if (names_.empty()) {
+      first_ = name;
       start(file, shard);
     }
     const auto refusal = [&](const std::string& cause) {
@@ -65,8 +47,7 @@ class Joiner {
     if (file.attributes().at("grid_hash") != manifest_.attributes.at("grid_hash")) {
       throw refusal(describe_mismatch(manifest_.attributes, file.attributes()));
     }
-    if (encode(file.layouts()) + encode(file.datasets()) !=
-        encode(manifest_.layouts) + encode(manifest_.datasets)) {
+    if (encode(file.layouts(), file.datasets()) != encode(manifest_.layouts, manifest_.datasets)) {
       throw refusal("the layouts or datasets of one were altered or damaged");
     }
     if (shard.count != names_.size()) {
@@ -103,8 +84,7 @@ class Joiner {
   }
 
  private:
-  void start(ResultsFile& file, const Shard& shard) {
-    first_ = file.path();
+  void start(const Results& file, const Shard& shard) {
     names_.resize(shard.count);
     manifest_.attributes = file.attributes();
     manifest_.attributes.erase("shard");
@@ -115,34 +95,35 @@ class Joiner {
     manifest_.ids.resize(file.planned_runs());
     manifest_.runs.resize(file.planned_runs());
     std::iota(manifest_.runs.begin(), manifest_.runs.end(), 0);
-    for (const std::string& key : file.parameter_keys()) {
+    for (const std::string& key : std::span(file.parameter_keys()).subspan(1)) {
       manifest_.columns.push_back(
           {.key = key, .codes = std::vector<std::uint32_t>(manifest_.cells.size())});
     }
     dictionaries_.resize(manifest_.columns.size());
   }
 
-  void copy_rows(ResultsFile& file) {
-    const auto runs = file.runs();
+  void copy_rows(const Results& file) {
     const std::size_t seeds = manifest_.seeds.size();
-    for (std::size_t row = 0; row < runs.size(); ++row) {
-      manifest_.ids.at(runs[row]) = file.run_id(row);
-      manifest_.seeds[runs[row] % seeds] = file.seed(row);
-      manifest_.cells.at(runs[row] / seeds) = file.cell(row);
+    std::vector<std::size_t> cells;
+    for (std::size_t row = 0; row < file.rows(); ++row) {
+      const std::size_t run = file.place(row);
+      manifest_.ids.at(run) = file.run_id(row);
+      manifest_.seeds[run % seeds] = file.seed(row);
+      manifest_.cells[cells.emplace_back(run / seeds)] = file.cell(row);
     }
     for (std::size_t index = 0; index < manifest_.columns.size(); ++index) {
       KeyColumn& joined = manifest_.columns[index];
-      const KeyColumn column = file.column("parameters/" + joined.key);
+      const KeyColumn column = file.parameter(joined.key);
       joined.is_numeric = column.is_numeric;
-      for (std::size_t row = 0; row < runs.size(); ++row) {
-        joined.codes[runs[row] / seeds] = dictionaries_[index].code(column[row], joined);
+      for (std::size_t row = 0; row < cells.size(); ++row) {
+        joined.codes[cells[row]] = dictionaries_[index].code(column[row], joined);
       }
     }
-    rows_ += runs.size();
+    rows_ += cells.size();
   }
 
   Manifest manifest_;
-  std::vector<Dictionary> dictionaries_;
+  std::vector<DictionaryEncoder<>> dictionaries_;
   std::string first_;
   /// Per shard, the file that holds it.
   std::vector<std::string> names_;
@@ -170,73 +151,19 @@ Shard Shard::parse(std::string_view text) {
 
 std::string Shard::text() const { return fmt::format("{}/{}", index, count); }
 
-std::vector<std::vector<std::size_t>> split_into_shards(const Plan& plan, std::size_t count) {
-  const std::size_t seeds = plan.grid().seeds.size();
-  const auto cells = plan.cells();
-  std::map<RunId, std::size_t> first_of_identity;
-  std::map<std::uint64_t, std::vector<std::size_t>> cells_of_shape;
-  for (std::size_t cell = 0; cell < cells.size(); ++cell) {
-    if (first_of_identity.try_emplace(cells[cell].identity, cell).second) {
-      cells_of_shape[cells[cell].shape].push_back(cell);
-    }
-  }
-
-  std::vector<Bundle> bundles;
-  for (const auto& [shape, members] : cells_of_shape) {
-    const std::size_t runs = members.size() * seeds;
-    const std::size_t size = bundle_size(runs, count);
-    for (std::size_t place = 0; place < runs; ++place) {
-      if (place % size == 0) {
-        bundles.push_back({&members, place});
-      }
-      ++bundles.back().count;
-      bundles.back().cost += cells[members[place / seeds]].cost + 1;
-    }
-  }
-  // Ties go by the grid's order, since a shape's hash need not be the same in every build.
-  std::ranges::sort(bundles, {}, [](const Bundle& bundle) {
-    return std::tuple(-bundle.cost, bundle.cells->front(), bundle.first);
-  });
-
-  using Load = std::pair<double, std::uint32_t>;
-  std::priority_queue<Load, std::vector<Load>, std::greater<>> lightest;
-  for (std::uint32_t shard = 0; shard < count; ++shard) {
-    lightest.emplace(0, shard);
-  }
-  std::vector<std::uint32_t> shard_of_run(plan.grid().runs());
-  for (const Bundle& bundle : bundles) {
-    const auto [load, shard] = lightest.top();
-    lightest.pop();
-    lightest.emplace(load + bundle.cost, shard);
-    for (std::size_t place = bundle.first; place < bundle.first + bundle.count; ++place) {
-      shard_of_run[(*bundle.cells)[place / seeds] * seeds + place % seeds] = shard;
-    }
-  }
-
-  std::vector<std::vector<std::size_t>> shards(count);
-  for (std::size_t cell = 0; cell < cells.size(); ++cell) {
-    const std::size_t first = first_of_identity[cells[cell].identity];
-    for (std::size_t seed = 0; seed < seeds; ++seed) {
-      shards[shard_of_run[first * seeds + seed]].push_back(cell * seeds + seed);
-    }
-  }
-  return shards;
-}
-
 Manifest join_shards(std::span<const fs::path> files) {
-  Joiner joiner;
+  ShardMerger merger;
   std::vector<std::string> absences;
   for (const fs::path& path : files) {
-    if (!numbered_files(parts_folder(path), Part::extension).empty()) {
+    if (has_parts(path)) {
       absences.push_back(fmt::format("{} is unfinished", path.string()));
     } else if (!exists(path)) {
       absences.push_back(fmt::format("{} does not exist", path.string()));
     } else {
-      ResultsFile file(path);
-      file.guarded([&] { joiner.add(file); });
+      merger.add(path);
     }
   }
-  return std::move(joiner).finish(absences);
+  return std::move(merger).finish(absences);
 }
 
 }  // namespace trellis::store

@@ -4,10 +4,8 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "engine/plan.hpp"
-#include "store/manifest.hpp"
+#include "records/manifest.hpp"
 
 namespace trellis::store {
 
@@ -21,10 +19,6 @@ struct Shard {
   static Shard parse(std::string_view text);
   [[nodiscard]] std::string text() const;
 };
-
-/// The runs of each shard, ascending. Shards have about equal cost, runs that can share a pack
-/// stay together, and so do runs of equal id. It is the same on every machine.
-std::vector<std::vector<std::size_t>> split_into_shards(const Plan& plan, std::size_t count);
 
 /// The manifest of the grid that `files` share out. Throws an InputError if they are not all of
 /// its shards, each once and finished.

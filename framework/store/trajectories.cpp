@@ -5,8 +5,6 @@
 #include <limits>
 #include <set>
 
-#include "store/coverage.hpp"
-
 namespace trellis::store {
 
 std::vector<std::size_t> epoch_columns(std::span<const std::int64_t> recorded,
@@ -19,7 +17,7 @@ std::vector<std::size_t> epoch_columns(std::span<const std::int64_t> recorded,
       next = std::lower_bound(next, epochs.end(), epoch);
     }
     if (next == epochs.end() || *next != epoch) {
-      throw hdf5::Error("the trajectories lack epochs");
+      break;
     }
     columns.push_back(next++ - epochs.begin());
   }
@@ -31,7 +29,7 @@ TrajectoryChunks::TrajectoryChunks(const Layouts& layouts,
   for (const auto& layout : layouts) {
     epochs.insert(epochs.end(), layout->epochs.begin(), layout->epochs.end());
   }
-  std::ranges::stable_sort(epochs);  // merging is quick on sorted stretches
+  std::ranges::stable_sort(epochs);  // merging is quick on sorted segments
   epochs.erase(std::unique(epochs.begin(), epochs.end()), epochs.end());
 
   double points = 0;
@@ -50,13 +48,13 @@ TrajectoryChunks::TrajectoryChunks(const Layouts& layouts,
   width = netcdf::chunk_length(epochs.size(), is_sparse ? most_values / height : most_values);
 
   for (const auto& layout : layouts) {
-    auto& stretches = stretches_of_layout.emplace_back();
+    auto& segments = segments_of_layout.emplace_back();
     const auto at = epoch_columns(layout->epochs, epochs);
     for (std::size_t point = 0; point < at.size(); ++point) {
       if (point == 0 || at[point] != at[point - 1] + 1 || at[point] % width == 0) {
-        stretches.push_back({point, 0, at[point] / width, at[point] % width});
+        segments.push_back({point, 0, at[point] / width, at[point] % width});
       }
-      ++stretches.back().points;
+      ++segments.back().points;
     }
   }
 }
@@ -82,9 +80,9 @@ double trajectory_bytes(const Layouts& layouts, std::span<const std::uint32_t> l
       last_band = std::move(band);
       written.clear();
       for (const std::uint32_t layout : last_band) {
-        for (const auto& stretch : chunks.stretches_of_layout[layout]) {
+        for (const auto& segment : chunks.segments_of_layout[layout]) {
           for (const std::string& name : layouts[layout]->trajectories) {
-            written.emplace(name, stretch.chunk);
+            written.emplace(name, segment.chunk);
           }
         }
       }
@@ -107,14 +105,16 @@ TrajectoryWriter<T>::TrajectoryWriter(hid_t file, const netcdf::Dimension& runs,
       blank_chunk_(chunks_.height * chunks_.width, std::numeric_limits<T>::quiet_NaN()) {
   const auto group = hdf5::create_group(file, "trajectories");
   const auto epoch = netcdf::write_coordinate(group, "epoch", chunks_.epochs);
+  hdf5::write_attribute(epoch.scale, "unit", layouts.front()->unit);
   const auto names = all_trajectories(layouts);
   for (const std::string& name : names) {
-    tables_.push_back({group,
-                       name,
-                       hdf5::type_of<T>(),
-                       {rows_, epoch.size},
-                       {chunks_.height, chunks_.width},
-                       chunks_.is_sparse ? netcdf::Packing::deflated : netcdf::Packing::plain});
+    tables_.push_back(
+        {group,
+         name,
+         hdf5::type_of<T>(),
+         {rows_, epoch.size},
+         {chunks_.height, chunks_.width},
+         chunks_.is_sparse ? netcdf::Compression::deflated : netcdf::Compression::none});
     tables_.back().attach(0, runs);
     tables_.back().attach(1, epoch);
   }
@@ -130,15 +130,15 @@ TrajectoryWriter<T>::TrajectoryWriter(hid_t file, const netcdf::Dimension& runs,
 template <class T>
 void TrajectoryWriter<T>::push(const Record& record, std::size_t layout) {
   const auto& tables = table_of_trajectory_[layout];
-  const std::size_t points = recorded_points(record);
-  for (const auto& stretch : chunks_.stretches_of_layout[layout]) {
-    for (std::size_t index = 0; stretch.first_point < points && index < tables.size(); ++index) {
+  const std::size_t points = tables.empty() ? 0 : record.trajectories.size() / tables.size();
+  for (const auto& segment : chunks_.segments_of_layout[layout]) {
+    for (std::size_t index = 0; segment.first_point < points && index < tables.size(); ++index) {
       pieces_of_table_[tables[index]].push_back(
-          {.chunk = stretch.chunk,
-           .to = row_ % chunks_.height * chunks_.width + stretch.column,
-           .from = band_.size() + stretch.first_point * tables.size() + index,
+          {.chunk = segment.chunk,
+           .to = row_ % chunks_.height * chunks_.width + segment.column,
+           .from = band_.size() + segment.first_point * tables.size() + index,
            .stride = tables.size(),
-           .count = std::min(stretch.points, points - stretch.first_point)});
+           .count = std::min(segment.points, points - segment.first_point)});
     }
   }
   band_.insert(band_.end(), record.trajectories.begin(), record.trajectories.end());
@@ -179,7 +179,7 @@ TrajectoryReader::TrajectoryReader(hid_t file, const std::string& path)
 void TrajectoryReader::read(std::size_t row, std::span<const std::size_t> columns, double* to,
                             std::size_t stride) {
   if (row >= table_.rows() || (!columns.empty() && columns.back() >= table_.width())) {
-    throw hdf5::Error("a table of trajectories is smaller than the others say");
+    throw hdf5::Damage(table_.id(), "a table of trajectories is smaller than the others say");
   }
   const std::size_t first_row = row - row % shape_[0];
   for (std::size_t point = 0; point < columns.size();) {

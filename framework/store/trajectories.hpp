@@ -5,21 +5,21 @@
 #include <string>
 #include <vector>
 
-#include "store/manifest.hpp"
+#include "records/manifest.hpp"
 #include "store/netcdf.hpp"
 
 /// The tables of `/trajectories`. Runs may record very different epochs, so all work on them
 /// follows the chunks that some run recorded in, and never the size of the whole table.
 namespace trellis::store {
 
-/// The column of each of the `recorded` epochs among the table's `epochs`.
+/// The column of each of the `recorded` epochs among the table's `epochs`, as far as it has them.
 std::vector<std::size_t> epoch_columns(std::span<const std::int64_t> recorded,
                                        std::span<const std::int64_t> epochs);
 
 /// How the tables of some rows of a manifest are cut into chunks.
 struct TrajectoryChunks {
   /// Points of a layout that lie side by side in one chunk.
-  struct Stretch {
+  struct Segment {
     std::size_t first_point;
     std::size_t points;
     std::size_t chunk;
@@ -34,7 +34,7 @@ struct TrajectoryChunks {
   bool is_sparse = false;
   std::size_t height = 1;
   std::size_t width = 1;
-  std::vector<std::vector<Stretch>> stretches_of_layout;
+  std::vector<std::vector<Segment>> segments_of_layout;
 };
 
 /// What the tables and their epochs take on the disk, if every run goes on to its last epoch.
@@ -88,7 +88,7 @@ class TrajectoryReader {
     std::vector<double> values;
   };
 
-  hdf5::Table table_;
+  hdf5::Dataset table_;
   std::array<hsize_t, 2> shape_;
   std::map<std::size_t, Chunk> chunk_at_column_;
 };

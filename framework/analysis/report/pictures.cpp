@@ -7,6 +7,7 @@
 
 #include "analysis/prediction.hpp"
 #include "analysis/report/json.hpp"
+#include "engine/network.hpp"
 #include "sdk/class_names.hpp"
 
 namespace trellis::analysis {

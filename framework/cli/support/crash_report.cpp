@@ -14,7 +14,7 @@
 
 #include "cli/support/command.hpp"
 #include "engine/train.hpp"
-#include "store/digest.hpp"
+#include "records/digest.hpp"
 
 namespace trellis::cli {
 namespace {
@@ -76,7 +76,7 @@ const LoadedPlugin* find_culprit() {
 
 void name_run(std::size_t run) {
   const Grid& grid = watched_plan->grid();
-  const auto id = store::id_digits(watched_plan->id(run));
+  const auto id = id_digits(watched_plan->id(run));
   say("  {}  seed={}", std::string_view(id.data(), id.size()), grid.seed_of(run));
   for (const KeyColumn& column : grid.columns) {
     if (const auto& value = column[grid.cell_of(run)]; column.values.size() > 1 && !value.empty()) {

@@ -10,6 +10,8 @@
 
 #include "cli/support/wording.hpp"
 #include "data/window_days.hpp"
+#include "records/digest.hpp"
+#include "records/encoding.hpp"
 
 /// Written by the build.
 extern "C" const char trellis_commit[];  // NOLINT(*-avoid-c-arrays): a C symbol
@@ -73,8 +75,8 @@ std::vector<std::size_t> dataset_cells(const Plan& plan) {
 }
 
 /// With these `predict` knows what a network may answer, even once the data has changed.
-store::Attributes window_days_of(const Plan& plan) {
-  store::Attributes attributes;
+Attributes window_days_of(const Plan& plan) {
+  Attributes attributes;
   for (std::size_t cell = 0; cell < plan.grid().cells; ++cell) {
     const DatasetFacts& facts = *plan.cells()[cell].dataset;
     if (facts.replicate_key != "dataset.window") {
@@ -90,6 +92,41 @@ store::Attributes window_days_of(const Plan& plan) {
   return attributes;
 }
 
+/// Like a run's id it holds no path, so that shards from several machines agree on it.
+std::string grid_hash(const Manifest& manifest, const Plan& plan) {
+  Encoder out;
+  out(manifest.seeds, manifest.cells, manifest.layouts);
+  for (const CellPlan& cell : plan.cells()) {
+    out(cell.identity);
+  }
+  for (const KeyColumn& column : manifest.columns) {
+    out(column.key);
+    if (column.key.ends_with(".label") || column.key.starts_with("variables.")) {
+      out(column);
+    }
+  }
+  return hash_text(out.bytes);
+}
+
+/// Gives each distinct layout and dataset one place. Many cells point to one object.
+void add_cells(Manifest& manifest, const Plan& plan) {
+  std::map<const void*, std::uint32_t> places;
+  std::map<std::string, std::uint32_t> dataset_places;
+  manifest.cells.reserve(plan.cells().size());
+  for (const CellPlan& cell : plan.cells()) {
+    if (places.try_emplace(cell.layout.get(), manifest.layouts.size()).second) {
+      manifest.layouts.push_back(cell.layout);
+    }
+    if (!places.contains(cell.dataset.get())) {
+      const StoredDataset dataset{cell.dataset->content_hash, cell.dataset->schema};
+      const auto known = dataset_places.try_emplace(encode(dataset), dataset_places.size()).first;
+      manifest.datasets.resize(dataset_places.size(), dataset);
+      places[cell.dataset.get()] = known->second;
+    }
+    manifest.cells.push_back({cell.code, places[cell.layout.get()], places[cell.dataset.get()]});
+  }
+}
+
 std::string cpu_name() {
   std::ifstream facts("/proc/cpuinfo");
   for (std::string line; std::getline(facts, line) && !line.empty();) {
@@ -102,7 +139,7 @@ std::string cpu_name() {
 
 }  // namespace
 
-std::optional<Replay> Replay::of(const store::Attributes& attributes) {
+std::optional<Replay> Replay::of(const Attributes& attributes) {
   if (!attributes.contains("replay_run")) {
     return std::nullopt;
   }
@@ -134,23 +171,41 @@ std::string Job::describe() const {
   return text;
 }
 
-store::Manifest Job::manifest() const {
+Manifest Job::manifest() const {
   std::vector<std::size_t> runs(grid_.runs());
   std::iota(runs.begin(), runs.end(), 0);
   return manifest(std::move(runs), {});
 }
 
-store::Manifest Job::manifest(std::vector<std::size_t> runs, store::Attributes attributes) const {
+Manifest Job::manifest(std::vector<std::size_t> runs, Attributes attributes) const {
   attributes.merge(build_provenance());
   attributes.merge(window_days_of(plan_));
   if (replay_) {
     attributes["replay_run"] = std::to_string(replay_->run);
     attributes["replay_every"] = std::to_string(replay_->every);
   }
-  return store::make_manifest(experiment_, plan_, std::move(runs), std::move(attributes));
+  describe_origin(attributes, experiment_, plan_.fingerprints());
+  attributes["cpu_level"] = registry_.cpu_level();
+  Manifest manifest{.attributes = std::move(attributes),
+                    .columns = grid_.columns,
+                    .seeds = grid_.seeds,
+                    .runs = std::move(runs)};
+  add_cells(manifest, plan_);
+  manifest.attributes["grid_hash"] = grid_hash(manifest, plan_);
+  manifest.ids.reserve(manifest.runs.size());
+  for (const std::size_t run : manifest.runs) {
+    manifest.ids.push_back(plan_.id(run));
+  }
+  for (const Metric& metric : all_metrics(manifest.layouts)) {
+    if (metric.name.empty() || metric.name.find('/') != std::string::npos || metric.name == "run" ||
+        metric.name == "epoch") {
+      throw InputError(fmt::format("a plugin's metric cannot be named '{}'", metric.name));
+    }
+  }
+  return manifest;
 }
 
-store::Attributes build_provenance() {
+Attributes build_provenance() {
   return {{"version", TRELLIS_VERSION},
           {"commit", trellis_commit},
           {"compiler", TRELLIS_COMPILER},

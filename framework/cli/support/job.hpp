@@ -7,7 +7,7 @@
 
 #include "cli/support/command.hpp"
 #include "engine/plan.hpp"
-#include "store/manifest.hpp"
+#include "records/manifest.hpp"
 
 namespace trellis::cli {
 
@@ -17,7 +17,7 @@ struct Replay {
   std::size_t every = 1;
 
   /// The one that made a file, if any did.
-  static std::optional<Replay> of(const store::Attributes& attributes);
+  static std::optional<Replay> of(const Attributes& attributes);
 };
 
 /// An experiment, checked and ready to train.
@@ -32,9 +32,8 @@ class Job {
   /// The axes, the number of seeds, and a line on each dataset.
   [[nodiscard]] std::string describe() const;
   /// Of the whole grid, or of some runs with the attributes that say which.
-  [[nodiscard]] store::Manifest manifest() const;
-  [[nodiscard]] store::Manifest manifest(std::vector<std::size_t> runs,
-                                         store::Attributes attributes) const;
+  [[nodiscard]] Manifest manifest() const;
+  [[nodiscard]] Manifest manifest(std::vector<std::size_t> runs, Attributes attributes) const;
 
  private:
   Experiment experiment_;
@@ -46,7 +45,7 @@ class Job {
 };
 
 /// The version, commit and compiler of this program, and this machine's CPU.
-store::Attributes build_provenance();
+Attributes build_provenance();
 
 /// `-o`, `--set` and `--plugin-path`, for the commands that take an experiment file.
 void declare_experiment_options(options::options_description& description);

@@ -14,7 +14,7 @@
 #include <trellis/text_file.hpp>
 
 #include "grid/ini.hpp"
-#include "store/part.hpp"
+#include "store/part_file.hpp"
 
 namespace trellis::cli {
 namespace {
@@ -194,10 +194,10 @@ fs::path checked_output(const Arguments& arguments, const fs::path& fallback, Co
 
 }  // namespace
 
-fs::path output_path(const Arguments& arguments, const store::Manifest& manifest,
+fs::path output_path(const Arguments& arguments, const Manifest& manifest,
                      const fs::path& fallback) {
   return checked_output(arguments, fallback, Content::results, [&] {
-    FileSet files{store::experiment_of(manifest.attributes).file};
+    FileSet files{experiment_of(manifest.attributes).file};
     for (const KeyColumn& column : manifest.columns) {
       add_named_files(column, files);
     }
@@ -208,7 +208,7 @@ fs::path output_path(const Arguments& arguments, const store::Manifest& manifest
 fs::path output_path(const Arguments& arguments, const Results& results, Content content,
                      const fs::path& fallback) {
   return checked_output(arguments, fallback, content, [&] {
-    const Experiment experiment = store::experiment_of(results.attributes());
+    const Experiment experiment = experiment_of(results.attributes());
     FileSet files{experiment.file};
     for (const std::string& key : results.parameter_keys()) {
       if (key != "seed") {

@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "cli/support/command.hpp"
-#include "store/manifest.hpp"
+#include "records/manifest.hpp"
 #include "store/results.hpp"
 
 // The one place that says which file a command may write: `-o`, or else `fallback`.
@@ -15,7 +15,7 @@ namespace trellis::cli {
 enum class Content { results, table, page, picture };
 
 /// For the commands that write the runs of `manifest`.
-std::filesystem::path output_path(const Arguments& arguments, const store::Manifest& manifest,
+std::filesystem::path output_path(const Arguments& arguments, const Manifest& manifest,
                                   const std::filesystem::path& fallback = {});
 /// For the commands that read `results`.
 std::filesystem::path output_path(const Arguments& arguments, const Results& results,

@@ -10,7 +10,7 @@
 #include <fmt/format.h>
 
 #include "cli/support/wording.hpp"
-#include "engine/ticker.hpp"
+#include "store/ticker.hpp"
 
 namespace trellis::cli {
 namespace {

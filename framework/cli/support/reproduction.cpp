@@ -24,9 +24,8 @@ void declare_reproduction_options(options::options_description& description) {
   declare_threads(description);
 }
 
-Job job_of(const store::ResultsFile& file, const Arguments& arguments,
-           const std::optional<Replay>& replay) {
-  Experiment experiment = store::experiment_of(file.attributes());
+Job job_of(const Results& file, const Arguments& arguments, const std::optional<Replay>& replay) {
+  Experiment experiment = experiment_of(file.attributes());
   if (arguments.has("data-dir")) {
     if (!std::filesystem::is_directory(arguments.get("data-dir"))) {
       throw InputError(fmt::format("--data-dir: '{}' is not a folder", arguments.get("data-dir")));
@@ -43,9 +42,8 @@ Job job_of(const store::ResultsFile& file, const Arguments& arguments,
   }
 }
 
-void require_same_data(store::ResultsFile& file, std::size_t row, const Plan& plan,
-                       std::size_t run) {
-  const std::string& before = file.datasets().at(file.cell(row).dataset).content_hash;
+void require_same_data(const Results& file, std::size_t row, const Plan& plan, std::size_t run) {
+  const std::string& before = file.data_hash(row);
   const std::string& now = plan.of_run(run).dataset->content_hash;
   if (before == now) {
     return;
@@ -61,11 +59,10 @@ void require_same_data(store::ResultsFile& file, std::size_t row, const Plan& pl
       fmt::format("the data has changed ({}): {}", sources, was_and_is("its hash", before, now)));
 }
 
-std::vector<std::string> changes_since(store::ResultsFile& file, std::size_t row, const Plan& plan,
+std::vector<std::string> changes_since(const Results& file, std::size_t row, const Plan& plan,
                                        std::size_t run) {
   std::vector<std::string> changes;
-  const auto compare = [&](std::string_view kind, const store::Attributes& before,
-                           const store::Attributes& now) {
+  const auto compare = [&](std::string_view kind, const Attributes& before, const Attributes& now) {
     for (const auto& [name, value] : now) {
       if (before.contains(name) && before.at(name) != value) {
         const auto what = fmt::format("{}: {}", name == "engine" ? "build" : kind, name);
@@ -73,7 +70,7 @@ std::vector<std::string> changes_since(store::ResultsFile& file, std::size_t row
       }
     }
   };
-  compare("plugin", store::fingerprints_of(file.attributes()), plan.fingerprints());
+  compare("plugin", fingerprints_of(file.attributes()), plan.fingerprints());
   auto build = build_provenance();
   build["cpu_level"] = plan.registry().cpu_level();
   compare("build", file.attributes(), build);

@@ -7,6 +7,7 @@
 #include "cli/support/interruption.hpp"
 #include "cli/support/progress.hpp"
 #include "cli/support/wording.hpp"
+#include "store/assemble.hpp"
 
 namespace trellis::cli {
 namespace {
@@ -17,29 +18,35 @@ constexpr double largest_results = 1e12;
 constexpr std::string_view how_to_shrink =
     "record less (train.record_every, train.record) or train fewer runs";
 
+double results_bytes(const Manifest& manifest, const Plan& plan) {
+  return store::expected_bytes(manifest,
+                               [&](std::size_t cell) { return plan.cells()[cell].weights; });
+}
+
 /// New runs are on the disk twice for a moment: in their part and in the finished file.
-void check_room(const fs::path& results, double bytes, const store::Survey& survey) {
-  const auto to_train = static_cast<double>(survey.to_train.size());
-  const double needed = bytes * (1 + to_train / std::max(static_cast<double>(survey.runs), 1.0));
+void check_room(const fs::path& results, double bytes, const store::ReusePlan& reuse) {
+  const auto to_train = static_cast<double>(reuse.to_train.size());
+  const double needed =
+      bytes * (1 + to_train / std::max(static_cast<double>(reuse.index.distinct_runs()), 1.0));
   const auto free =
       static_cast<double>(space(weakly_canonical(absolute(results)).parent_path()).available);
-  if (!survey.is_up_to_date && needed > free) {
+  if (!reuse.is_up_to_date && needed > free) {
     throw InputError(
         fmt::format("writing {} needs up to {}, and its disk has {} free; make room, {}",
                     results.string(), bytes_text(needed), bytes_text(free), how_to_shrink));
   }
 }
 
-void train_into(store::Destination& destination, const Plan& plan, Training training) {
-  training.finished = [&](const std::vector<Record>& records) { destination.add(records); };
-  training.checkpointed = [&](const std::vector<Checkpoint>& runs) { destination.save(runs); };
-  training.resume = [&](const RunId& id) { return destination.checkpoint(id); };
+void train_into(store::ResultsWriter& writer, const Plan& plan, Training training) {
+  training.finished = [&](const std::vector<Record>& records) { writer.add(records); };
+  training.checkpointed = [&](const std::vector<Checkpoint>& runs) { writer.save(runs); };
+  training.resume = [&](const RunId& id) { return writer.checkpoint(id); };
   training.cancelled = &GracePeriod::has_begun();
-  destination.begin();
+  writer.begin();
   const GracePeriod grace;
-  train_in_view(plan, destination.survey().to_train, training);
+  train_in_view(plan, writer.reuse().to_train, training);
   if (GracePeriod::has_begun()) {
-    destination.sync();
+    writer.sync();
   }
 }
 
@@ -85,8 +92,8 @@ void train_in_view(const Plan& plan, std::span<const std::size_t> runs, Training
   train(plan, runs, training);
 }
 
-std::string describe_size(const store::Manifest& manifest, const Plan& plan) {
-  const double bytes = store::expected_bytes(manifest, plan);
+std::string describe_size(const Manifest& manifest, const Plan& plan) {
+  const double bytes = results_bytes(manifest, plan);
   if (bytes > largest_results) {
     throw InputError(fmt::format("the results would take {}, and the limit is {}; {}",
                                  bytes_text(bytes), bytes_text(largest_results), how_to_shrink));
@@ -95,45 +102,45 @@ std::string describe_size(const store::Manifest& manifest, const Plan& plan) {
                      bytes_text(bytes));
 }
 
-std::string describe_damage(const store::Intake& intake) {
-  return fmt::format("  {}\n{}", fmt::join(intake.damage, "\n  "),
-                     intake.damaged > intake.damage.size() ? "  ...\n" : "");
+std::string describe_damage(const store::ReuseCounts& counts) {
+  return fmt::format("  {}\n{}", fmt::join(counts.damage, "\n  "),
+                     counts.damaged > counts.damage.size() ? "  ...\n" : "");
 }
 
-std::string describe_survey(const store::Survey& survey) {
+std::string describe_reuse(const store::ReusePlan& reuse) {
   std::string text;
   const auto mention = [&](std::size_t runs, const std::string& fate) {
     text += runs == 0 ? "" : fmt::format("{}: {}\n", count_text(runs, "stored run"), fate);
   };
-  mention(survey.intake.foreign, "not in this grid, as parameters or data differ");
-  mention(survey.intake.outdated,
-          fmt::format("stale, as code changed ({})", fmt::join(survey.changed_code, ", ")));
-  mention(survey.intake.incomplete, "stale, as more is now recorded");
-  mention(survey.intake.narrowed, "reused with fewer records");
-  for (const store::Intake* intake : {&survey.intake, &survey.borrowed}) {
-    mention(intake->damaged, "damaged, and not reused");
-    text += intake->damaged == 0 ? "" : describe_damage(*intake);
+  mention(reuse.own.foreign, "not in this grid, as parameters or data differ");
+  mention(reuse.own.outdated,
+          fmt::format("stale, as code changed ({})", fmt::join(reuse.changed_code, ", ")));
+  mention(reuse.own.incomplete, "stale, as more is now recorded");
+  mention(reuse.own.narrowed, "reused with fewer records");
+  for (const store::ReuseCounts* counts : {&reuse.own, &reuse.others}) {
+    mention(counts->damaged, "damaged, and not reused");
+    text += counts->damaged == 0 ? "" : describe_damage(*counts);
   }
-  if (const std::size_t reused = survey.runs - survey.to_train.size(); reused > 0) {
+  if (const std::size_t reused = reuse.index.distinct_runs() - reuse.to_train.size(); reused > 0) {
     text += fmt::format("{} reused, {} to train\n", count_text(reused, "run"),
-                        count_text(survey.to_train.size(), "run"));
+                        count_text(reuse.to_train.size(), "run"));
   }
   return text;
 }
 
-std::string fill_results(const fs::path& results, const store::Manifest& manifest, const Plan& plan,
-                         Training training, std::span<const fs::path> lenders) try {
+std::string fill_results(const fs::path& results, const Manifest& manifest, const Plan& plan,
+                         Training training, std::span<const fs::path> other_files) try {
   const auto start = std::chrono::steady_clock::now();
-  store::Destination destination(results, manifest, lenders);
-  const store::Survey& survey = destination.survey();
-  fmt::print(stderr, "{}", describe_survey(survey));
-  check_room(results, store::expected_bytes(manifest, plan), survey);
+  store::ResultsWriter writer(results, manifest, other_files);
+  const store::ReusePlan& reuse = writer.reuse();
+  fmt::print(stderr, "{}", describe_reuse(reuse));
+  check_room(results, results_bytes(manifest, plan), reuse);
   try {
-    if (!survey.to_train.empty()) {
-      train_into(destination, plan, std::move(training));
+    if (!reuse.to_train.empty()) {
+      train_into(writer, plan, std::move(training));
     }
-    std::string digest = finish_results(destination);
-    fmt::print(stderr, "Trained {} in {}\n", count_text(survey.to_train.size(), "run"),
+    std::string digest = finish_results(writer);
+    fmt::print(stderr, "Trained {} in {}\n", count_text(reuse.to_train.size(), "run"),
                duration_text(std::chrono::steady_clock::now() - start));
     return digest;
   } catch (const InputError&) {
@@ -143,16 +150,16 @@ std::string fill_results(const fs::path& results, const store::Manifest& manifes
         "{}\nFinished runs are kept; run the same command again to go on.", error.what()));
   }
 } catch (const store::CannotWrite&) {
-  const auto digest = store::digest_if_finished(results, manifest);
-  if (!digest) {
+  const store::ReusePlan reuse(results, manifest);
+  if (!reuse.file_is_whole || !reuse.stored.parts.empty()) {
     throw;
   }
   fmt::print(stderr, "Every run is stored; the folder is read-only, and is left as it is\n");
-  return *digest;
+  return reuse.stored.file->attributes().at("digest");
 }
 
-std::string finish_results(store::Destination& destination) {
-  auto outcome = destination.finish();
+std::string finish_results(store::ResultsWriter& writer) {
+  auto outcome = writer.finish();
   for (const fs::path& kept : outcome.kept) {
     fmt::print(stderr, "The earlier results are kept as {}\n", proximate(kept).string());
   }

@@ -6,7 +6,7 @@
 
 #include "cli/support/job.hpp"
 #include "engine/train.hpp"
-#include "store/destination.hpp"
+#include "store/results_writer.hpp"
 
 namespace trellis::cli {
 
@@ -19,18 +19,18 @@ Training given_training(const Arguments& arguments);
 void train_in_view(const Plan& plan, std::span<const std::size_t> runs, Training training);
 
 /// The number of runs and the size of their results. Throws an InputError past the limit.
-std::string describe_size(const store::Manifest& manifest, const Plan& plan);
+std::string describe_size(const Manifest& manifest, const Plan& plan);
 /// A line for each of the first few damaged runs.
-std::string describe_damage(const store::Intake& intake);
+std::string describe_damage(const store::ReuseCounts& counts);
 /// What is stored already and what is left to do; nothing for a fresh start.
-std::string describe_survey(const store::Survey& survey);
+std::string describe_reuse(const store::ReusePlan& reuse);
 
 /// Trains what `results` lacks of the manifest's runs and puts the file in place.
 /// Returns its digest.
-std::string fill_results(const std::filesystem::path& results, const store::Manifest& manifest,
+std::string fill_results(const std::filesystem::path& results, const Manifest& manifest,
                          const Plan& plan, Training training,
-                         std::span<const std::filesystem::path> lenders = {});
+                         std::span<const std::filesystem::path> other_files = {});
 /// Finishes the file, says which older ones were kept, and returns its digest.
-std::string finish_results(store::Destination& destination);
+std::string finish_results(store::ResultsWriter& writer);
 
 }  // namespace trellis::cli

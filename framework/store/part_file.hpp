@@ -14,25 +14,26 @@ namespace trellis::store {
 
 /// The folder that holds the unfinished work of a results file.
 std::filesystem::path parts_folder(const std::filesystem::path& results);
+bool has_parts(const std::filesystem::path& results);
 
 /// The runs that one grid has finished so far: a manifest, then blocks of records. Only its maker
 /// adds to it, so it can be read while it is written, and a crash can tear only its last block.
-class Part final : public RecordSource {
+class PartFile final : public RecordSource {
  public:
   static constexpr std::string_view extension = ".part";
 
   /// Starts the next part in `folder`.
-  static std::shared_ptr<Part> create(const std::filesystem::path& folder,
-                                      const Manifest& manifest);
+  static std::shared_ptr<PartFile> create(const std::filesystem::path& folder,
+                                          const Manifest& manifest);
   /// Oldest first, for reading.
-  static std::vector<std::shared_ptr<Part>> open_all(const std::filesystem::path& folder);
+  static std::vector<std::shared_ptr<PartFile>> open_all(const std::filesystem::path& folder);
 
-  Part(File file, const Manifest& manifest, std::uint64_t first_block);
+  PartFile(File file, const Manifest& manifest, std::uint64_t first_block);
 
   [[nodiscard]] Manifest manifest() const;
   [[nodiscard]] const Attributes& attributes() const override { return attributes_; }
-  void list(const Visitor& visit) override;
-  void read(std::uint64_t position, std::uint64_t size, Record& record) override;
+  void list(const Visitor& visit) const override;
+  void read(std::uint64_t position, Record& record) const override;
 
   /// Whether it holds its manifest and nothing more.
   [[nodiscard]] bool is_empty() const { return file_.size() == first_block_; }
@@ -43,16 +44,18 @@ class Part final : public RecordSource {
   void sync() const;
 
  private:
+  [[nodiscard]] std::string_view bytes_at(std::uint64_t position, std::uint64_t size) const;
+
   File file_;
   Attributes attributes_;
   Layouts layouts_;
   std::uint64_t first_block_;
   std::mutex appending_;
   /// Records are read while others are appended.
-  std::atomic<std::uint64_t> end_;
+  mutable std::atomic<std::uint64_t> end_;
   /// The bytes from `window_start_` on, since records are mostly read in the order written.
-  std::string window_;
-  std::uint64_t window_start_ = 0;
+  mutable std::string window_;
+  mutable std::uint64_t window_start_ = 0;
 };
 
 }  // namespace trellis::store

@@ -7,14 +7,14 @@
 #include <span>
 #include <vector>
 
-#include "store/manifest.hpp"
-#include "store/part.hpp"
+#include "records/manifest.hpp"
+#include "store/part_file.hpp"
 #include "store/record_source.hpp"
 
 namespace trellis::store {
 
 /// What became of the records that one source offered. Failed runs are not counted.
-struct Intake {
+struct ReuseCounts {
   /// They are not in the grid.
   std::size_t foreign = 0;
   /// The engine or a plugin has changed since.
@@ -28,29 +28,31 @@ struct Intake {
   std::size_t damaged = 0;
   std::vector<std::string> damage;
 
-  void operator+=(const Intake& other);
+  void operator+=(const ReuseCounts& other);
   [[nodiscard]] std::size_t lost() const {
     return foreign + outdated + incomplete + narrowed + damaged;
   }
 };
 
 /// Knows, for each row of a manifest, where a usable record lies. It holds no record itself.
-class Inventory {
+class RunIndex {
  public:
+  static constexpr std::uint32_t no_row = -1;
+
   /// The manifest must outlive it.
-  explicit Inventory(const Manifest& manifest);
+  explicit RunIndex(const Manifest& manifest);
 
   [[nodiscard]] const Manifest& manifest() const { return *manifest_; }
 
   /// Takes in the records of `source` for the rows that have none, or only a failed one.
-  Intake add(const std::shared_ptr<RecordSource>& source);
+  ReuseCounts add(const std::shared_ptr<const RecordSource>& source);
   /// The same, but it copies them to `part`, which was added, so that `source` need not stay open.
-  Intake copy(RecordSource& source, Part& part);
-  /// Writes records of the manifest's runs to `part`, which was added. Any thread may call it.
-  void append(std::span<const Record> records, Part& part);
+  ReuseCounts copy(const RecordSource& source, PartFile& part);
+  /// Writes records of the manifest's runs to `part`, which was added, and returns their first
+  /// rows. Any thread may call it, and the next.
+  std::vector<std::uint32_t> append(std::span<const Record> records, PartFile& part);
+  [[nodiscard]] std::uint32_t first_row_of(const RunId& id) const { return slots_[slot_of(id)]; }
 
-  /// The rows with this id, ascending. Any thread may call it at any time.
-  [[nodiscard]] std::span<const std::uint32_t> rows_of(const RunId& id) const;
   /// The rows that have a record.
   [[nodiscard]] std::vector<std::size_t> stored_rows() const;
   /// The first row of each id that has no record, or a failed one.
@@ -64,11 +66,11 @@ class Inventory {
   enum class Fit : std::uint8_t { lacking, same, reordered, wider };
   struct Place {
     std::uint64_t position = 0;
-    std::uint64_t size = 0;
-    RecordSource* source = nullptr;
+    const RecordSource* source = nullptr;
+    /// Of rows with one id, only the first has a record.
+    std::uint32_t first_row = 0;
     Fit fit = Fit::lacking;
     bool has_failed = false;
-    bool repeats_earlier_row = false;
 
     [[nodiscard]] bool is_open() const { return source == nullptr || has_failed; }
   };
@@ -79,20 +81,19 @@ class Inventory {
     Fit fit = Fit::lacking;
   };
 
-  [[nodiscard]] std::size_t bucket_of(const RunId& id) const;
+  [[nodiscard]] std::size_t slot_of(const RunId& id) const;
   Fit fit(const RecordLayout& stored, const RecordLayout& wanted);
-  Match match(const RecordSource::Entry& entry, Intake& intake);
-  void place(RecordSource& source, const RecordSource::Entry& entry, const Match& match);
+  Match match(const RecordSource::Entry& entry, ReuseCounts& counts);
+  void place(const RecordSource& source, const RecordSource::Entry& entry, const Match& match);
 
   const Manifest* manifest_;
-  std::vector<std::shared_ptr<RecordSource>> sources_;
+  std::vector<std::shared_ptr<const RecordSource>> sources_;
   std::vector<Place> places_;
   std::mutex appending_;
-  /// Rows in the order of their ids. Ids are hashes, so their leading bits say where to look.
-  std::vector<std::uint32_t> by_id_;
-  std::vector<std::uint32_t> bucket_starts_;
+  /// First rows by id, with open addressing: a node for each of a million runs costs a second.
+  std::vector<std::uint32_t> slots_;
   std::size_t distinct_runs_ = 0;
-  std::uint32_t last_offered_ = 0;
+  std::uint32_t last_matched_ = 0;
   std::map<std::pair<const RecordLayout*, const RecordLayout*>, Fit> fits_;
 };
 

@@ -7,15 +7,14 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/record.hpp"
+#include "records/record.hpp"
 
-namespace trellis::store {
+namespace trellis {
 
 using IdDigits = std::array<char, 32>;
 
 /// Allocates nothing, so a signal handler may call it.
 IdDigits id_digits(const RunId& id) noexcept;
-std::string id_text(const RunId& id);
 std::optional<RunId> parse_id(std::string_view digits);
 
 /// Sixteen hexadecimal digits.
@@ -44,4 +43,4 @@ class Digest {
   std::vector<Run> runs_;
 };
 
-}  // namespace trellis::store
+}  // namespace trellis

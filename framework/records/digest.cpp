@@ -1,4 +1,4 @@
-#include "store/digest.hpp"
+#include "records/digest.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -9,7 +9,7 @@
 #include <fmt/format.h>
 #include <xxhash.h>
 
-namespace trellis::store {
+namespace trellis {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "digests hash little-endian bytes");
@@ -28,11 +28,6 @@ IdDigits id_digits(const RunId& id) noexcept {
     digits[place + 16] = "0123456789abcdef"[(id.low >> shift) & 15];
   }
   return digits;
-}
-
-std::string id_text(const RunId& id) {
-  const IdDigits digits = id_digits(id);
-  return {digits.begin(), digits.end()};
 }
 
 std::optional<RunId> parse_id(std::string_view digits) {
@@ -75,4 +70,4 @@ std::string Digest::text() {
   return hash_text({reinterpret_cast<const char*>(runs_.data()), runs_.size() * sizeof(Run)});
 }
 
-}  // namespace trellis::store
+}  // namespace trellis

@@ -3,15 +3,13 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <span>
 #include <string>
 #include <vector>
 
-#include "engine/plan.hpp"
-#include "engine/record.hpp"
-#include "grid/grid.hpp"
+#include "records/experiment.hpp"
+#include "records/record.hpp"
 
-namespace trellis::store {
+namespace trellis {
 
 inline constexpr std::int64_t format_version = 2;
 
@@ -49,11 +47,9 @@ struct Manifest {
   }
 };
 
-/// The manifest of `runs` of the plan's grid. `provenance` adds to its attributes.
-Manifest make_manifest(const Experiment& experiment, const Plan& plan,
-                       std::vector<std::size_t> runs, Attributes provenance);
-
-/// The experiment that `make_manifest` was given.
+/// Sets the attributes that the next two read. The fingerprints are by `engine` or `KIND/NAME`.
+void describe_origin(Attributes& attributes, const Experiment& experiment,
+                     const std::map<std::string, std::string>& fingerprints);
 Experiment experiment_of(const Attributes& attributes);
 std::map<std::string, std::string> fingerprints_of(const Attributes& attributes);
 /// The names whose fingerprints are in both and differ.
@@ -61,14 +57,11 @@ std::vector<std::string> changed_code(const Attributes& before, const Attributes
 
 /// Whether both are of the same runs, labels, recording and code.
 bool is_same_grid(const Attributes& one, const Attributes& other);
-/// Whether both ask for the same file, so that one need not be rewritten for the other.
-bool is_same_request(const Attributes& one, const Attributes& other);
-
-/// The size of the finished file, if every run goes on to its last epoch.
-double expected_bytes(const Manifest& manifest, const Plan& plan);
+/// Whether both were asked for in the same words.
+bool is_same_experiment(const Attributes& one, const Attributes& other);
 
 /// The metrics of all layouts, and the names of their trajectories, in order of appearance.
 std::vector<Metric> all_metrics(const Layouts& layouts);
 std::vector<std::string> all_trajectories(const Layouts& layouts);
 
-}  // namespace trellis::store
+}  // namespace trellis

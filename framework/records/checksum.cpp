@@ -1,4 +1,4 @@
-#include "store/checksum.hpp"
+#include "records/checksum.hpp"
 
 #include <array>
 #include <cmath>
@@ -6,9 +6,11 @@
 
 #include <xxhash.h>
 
-#include "store/encoding.hpp"
+#include <trellis/text.hpp>
 
-namespace trellis::store {
+#include "records/encoding.hpp"
+
+namespace trellis {
 namespace {
 
 std::uint64_t chain(std::uint64_t hash, const auto& array) {
@@ -28,7 +30,8 @@ std::span<const double> without_padding(std::span<const double> values) {
 Checksums::Checksums(const Layouts& layouts, const std::vector<StoredDataset>& datasets) {
   for (const auto& layout : layouts) {
     Encoder out;
-    out(layout->trajectories, layout->ranking, layout->has_weight_history, layout->is_float32);
+    out(layout->trajectories, layout->ranking, layout->has_weight_history, layout->is_float32,
+        layout->unit);
     for (const Metric& metric : layout->metrics) {
       out(metric.name, metric.better);
     }
@@ -82,4 +85,4 @@ std::uint64_t Checksums::of(const Record& record, const Run& run) const {
   return chain(chain(hash, without_padding(record.trajectories)), record.weights);
 }
 
-}  // namespace trellis::store
+}  // namespace trellis

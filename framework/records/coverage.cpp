@@ -1,8 +1,8 @@
-#include "store/coverage.hpp"
+#include "records/coverage.hpp"
 
 #include <algorithm>
 
-namespace trellis::store {
+namespace trellis {
 namespace {
 
 std::size_t metric_place(const RecordLayout& layout, const std::string& name) {
@@ -81,4 +81,4 @@ void keep_storable(std::vector<Output>& outputs) {
   }
 }
 
-}  // namespace trellis::store
+}  // namespace trellis

@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "engine/record.hpp"
+#include "records/record.hpp"
 
-namespace trellis::store {
+namespace trellis {
 
 /// The output that holds the weights at each recorded epoch.
 inline constexpr std::string_view weight_history = "weight_history";
@@ -18,10 +18,4 @@ void narrow(Record& record, const std::shared_ptr<const RecordLayout>& wanted);
 /// Leaves the outputs that a file can hold, named as there: the first of each name that has values.
 void keep_storable(std::vector<Output>& outputs);
 
-/// How many epochs the run recorded.
-inline std::size_t recorded_points(const Record& record) {
-  const std::size_t width = record.layout->trajectories.size();
-  return width == 0 ? 0 : record.trajectories.size() / width;
-}
-
-}  // namespace trellis::store
+}  // namespace trellis

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "store/manifest.hpp"
+#include "records/manifest.hpp"
 
-namespace trellis::store {
+namespace trellis {
 
 /// Gives a run the checksum of all that a results file holds of it: its record, its place and seed,
 /// its parameters, its layout and the description of its data. Stored files depend on every detail.
@@ -32,4 +32,4 @@ class Checksums {
   std::vector<std::uint64_t> varying_parameters_;
 };
 
-}  // namespace trellis::store
+}  // namespace trellis
