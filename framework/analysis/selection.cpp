@@ -8,7 +8,6 @@
 #include <fmt/ranges.h>
 
 #include <trellis/expression.hpp>
-#include <trellis/text_file.hpp>
 
 #include "analysis/cell.hpp"
 #include "analysis/study.hpp"

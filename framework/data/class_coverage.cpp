@@ -5,8 +5,6 @@
 
 #include <fmt/format.h>
 
-#include <trellis/text_file.hpp>
-
 namespace trellis {
 namespace {
 

@@ -30,7 +30,7 @@ void spell_settings(const Settings& settings, std::string& key, auto is_wanted) 
     const std::string_view name = std::string_view(each->first).substr(dataset_section.size());
     if (name != "label" && name != "seed" && is_wanted(name)) {
       key.append(name).push_back('\0');
-      key.append(settings.text(each->first)).push_back('\0');
+      key.append(settings.read(*each)).push_back('\0');
     }
   }
 }

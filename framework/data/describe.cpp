@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <trellis/text_file.hpp>
-
 namespace trellis {
 namespace {
 

@@ -8,8 +8,6 @@
 #define XXH_STATIC_LINKING_ONLY
 #include <xxhash.h>
 
-#include <trellis/text_file.hpp>
-
 #include "data/class_coverage.hpp"
 
 namespace trellis {

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include <trellis/expression.hpp>
-#include <trellis/text_file.hpp>
 
 #include "grid/sequence.hpp"
 #include "grid/value.hpp"

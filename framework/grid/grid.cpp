@@ -8,8 +8,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <trellis/text_file.hpp>
-
 #include "grid/cell_table.hpp"
 
 namespace trellis {

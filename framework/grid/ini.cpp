@@ -8,8 +8,8 @@
 #include <boost/property_tree/ini_parser.hpp>
 #include <fmt/format.h>
 
+#include <trellis/error.hpp>
 #include <trellis/text.hpp>
-#include <trellis/text_file.hpp>
 
 namespace trellis::grid {
 namespace {

@@ -7,10 +7,10 @@
 #include <boost/random/sobol.hpp>
 #include <fmt/format.h>
 
+#include <trellis/error.hpp>
 #include <trellis/portable_maths.hpp>
 #include <trellis/random.hpp>
 #include <trellis/text.hpp>
-#include <trellis/text_file.hpp>
 
 namespace trellis::grid {
 namespace {

@@ -7,8 +7,6 @@
 
 #include <fmt/format.h>
 
-#include <trellis/text_file.hpp>
-
 #include "grid/sequence.hpp"
 #include "sdk/call_parser.hpp"
 

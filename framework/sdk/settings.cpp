@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 
 #include <fmt/format.h>
@@ -66,29 +65,33 @@ bool Settings::has(std::string_view name) const {
          (derived_ && find_value(*derived_, prefix_, name) != derived_->end());
 }
 
-const std::string* Settings::read(std::string_view name) const {
-  const auto logged = [&](std::string_view key, const std::string& value) {
-    if (const auto log = log_.lock(); log && !key.empty()) {
-      log->push_back(key);
-    }
-    return &value;
-  };
+const std::string& Settings::read(const Values::value_type& entry) const {
+  if (const auto log = log_.lock()) {
+    log->emplace_back(entry.first);
+  }
+  return entry.second;
+}
+
+const std::string* Settings::find(std::string_view name) const {
   if (derived_) {
     if (const auto found = find_value(*derived_, prefix_, name); found != derived_->end()) {
-      return logged(found->second.source, found->second.text);
+      if (const auto log = log_.lock(); log && !found->second.source.empty()) {
+        log->emplace_back(found->second.source);
+      }
+      return &found->second.text;
     }
   }
   const auto found = find_value(*values_, prefix_, name);
-  return found == values_->end() ? nullptr : logged(found->first, found->second);
+  return found == values_->end() ? nullptr : &read(*found);
 }
 
 bool Settings::is(std::string_view name, std::string_view word) const {
-  const std::string* value = read(name);
+  const std::string* value = find(name);
   return value != nullptr && *value == word;
 }
 
 const std::string& Settings::text(std::string_view name) const {
-  const std::string* value = read(name);
+  const std::string* value = find(name);
   if (value == nullptr) {
     throw error(name, fmt::format("{} is needed", key(name)));
   }
@@ -104,7 +107,7 @@ double Settings::real(std::string_view name) const {
 }
 
 double Settings::real_or(std::string_view name, double otherwise) const {
-  const std::string* value = read(name);
+  const std::string* value = find(name);
   return value == nullptr ? otherwise : parse_number(*value).value_or(otherwise);
 }
 
@@ -132,10 +135,10 @@ std::vector<double> Settings::numbers(std::string_view name) const {
 
 std::vector<std::size_t> Settings::layers(std::string_view name) const {
   std::vector<std::size_t> widths;
-  const std::string& spelled = text(name);
-  const char* const end = spelled.data() + spelled.size();
-  for (const char* next = spelled.data(); spelled != "none" && next < end; ++next) {
-    next = std::from_chars(next, end, widths.emplace_back()).ptr;
+  for (const std::string_view piece : split_outside(text(name), "x")) {
+    if (const auto width = parse_number(piece)) {
+      widths.push_back(static_cast<std::size_t>(*width));
+    }
   }
   return widths;
 }

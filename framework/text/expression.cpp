@@ -13,7 +13,6 @@
 
 #include <trellis/expression.hpp>
 #include <trellis/portable_maths.hpp>
-#include <trellis/text_file.hpp>
 
 namespace trellis {
 namespace {

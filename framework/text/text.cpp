@@ -60,6 +60,22 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
+std::string_view trim_spaces(std::string_view text) {
+  const auto is_visible = [](unsigned char byte) { return byte > ' ' && byte < 0x80; };
+  if (text.empty() || (is_visible(text.front()) && is_visible(text.back()))) {
+    return text;
+  }
+  constexpr std::array<std::string_view, 6> spaces{" ", "\t", "\r", "\n", "\u00A0", "\u3000"};
+  for (std::size_t before = 0; before != text.size();) {
+    before = text.size();
+    for (const std::string_view space : spaces) {
+      text.remove_prefix(text.starts_with(space) ? space.size() : 0);
+      text.remove_suffix(text.ends_with(space) ? space.size() : 0);
+    }
+  }
+  return text;
+}
+
 bool is_quoted(std::string_view text) {
   return text.size() >= 2 && text.front() == '"' && text.find('"', 1) == text.size() - 1;
 }
@@ -110,6 +126,27 @@ std::vector<std::string> split_items(std::string_view list) {
     items.push_back(item);
   }
   return items;
+}
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string abridged(std::string_view text, std::size_t length) {
+  if (text.size() <= length) {
+    return std::string(text);
+  }
+  while (length > 0 && (static_cast<unsigned char>(text[length]) & 0xC0U) == 0x80U) {
+    --length;  // not inside a UTF-8 character
+  }
+  return std::string(text.substr(0, length)) + " ...";
+}
+
+std::string shown(std::string_view text) {
+  std::string part = abridged(text, 60);
+  std::ranges::replace_if(
+      part, [](unsigned char byte) { return byte < ' '; }, '?');
+  return "'" + part + "'";
 }
 
 std::string did_you_mean(std::string_view typed, std::span<const std::string> known) {

@@ -1,7 +1,6 @@
 #include <iconv.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <cstdint>
 #include <cstdio>
@@ -200,22 +199,6 @@ std::string_view TextFile::next() {
   return {};
 }
 
-std::string_view trim_spaces(std::string_view text) {
-  const auto is_visible = [](unsigned char byte) { return byte > ' ' && byte < 0x80; };
-  if (text.empty() || (is_visible(text.front()) && is_visible(text.back()))) {
-    return text;
-  }
-  constexpr std::array<std::string_view, 6> spaces{" ", "\t", "\r", "\n", "\u00A0", "\u3000"};
-  for (std::size_t before = 0; before != text.size();) {
-    before = text.size();
-    for (const std::string_view space : spaces) {
-      text.remove_prefix(text.starts_with(space) ? space.size() : 0);
-      text.remove_suffix(text.ends_with(space) ? space.size() : 0);
-    }
-  }
-  return text;
-}
-
 std::string composed(std::string_view text) {
   return is_ascii(text) ? std::string(text) : map_unicode(text, UTF8PROC_COMPOSE);
 }
@@ -228,27 +211,6 @@ std::string folded(std::string_view text) {
     name.pop_back();
   }
   return name;
-}
-
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-std::string abridged(std::string_view text, std::size_t length) {
-  if (text.size() <= length) {
-    return std::string(text);
-  }
-  while (length > 0 && (static_cast<unsigned char>(text[length]) & 0xC0U) == 0x80U) {
-    --length;  // not inside a UTF-8 character
-  }
-  return std::string(text.substr(0, length)) + " ...";
-}
-
-std::string shown(std::string_view text) {
-  std::string part = abridged(text, 60);
-  std::ranges::replace_if(
-      part, [](unsigned char byte) { return byte < ' '; }, '?');
-  return "'" + part + "'";
 }
 
 }  // namespace trellis

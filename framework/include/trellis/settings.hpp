@@ -52,6 +52,8 @@ class Settings {
   [[nodiscard]] std::string key(std::string_view name) const { return full_key(prefix_, name); }
   /// Not for a plugin's checks: cells that differ only in values read this way are checked once.
   [[nodiscard]] const Values& values() const { return *values_; }
+  /// The value of an entry of `values()`, which counts as read.
+  [[nodiscard]] const std::string& read(const Values::value_type& entry) const;
 
   [[nodiscard]] bool has(std::string_view name) const;
   /// Whether the key applies and holds `word`.
@@ -76,7 +78,7 @@ class Settings {
 
  private:
   /// The value of `name`, or null.
-  [[nodiscard]] const std::string* read(std::string_view name) const;
+  [[nodiscard]] const std::string* find(std::string_view name) const;
 
   std::shared_ptr<const Values> values_;
   std::shared_ptr<const DerivedValues> derived_;

@@ -20,6 +20,8 @@ double rounded(double value, int digits = significant_digits);
 
 /// ASCII letters only, whatever the locale: other scripts pass unchanged.
 std::string lower_case(std::string_view text);
+/// Without the spaces, tabs, line ends and no-break spaces around it.
+std::string_view trim_spaces(std::string_view text);
 
 bool is_quoted(std::string_view text);
 std::string_view unquoted(std::string_view text);
@@ -30,6 +32,12 @@ std::vector<std::string_view> split_outside(std::string_view text, std::string_v
 std::string join_items(std::span<const std::string> items);
 std::vector<std::string> split_items(std::string_view list);
 
+/// "1 row" or "2 rows".
+std::string counted(std::size_t count, std::string_view noun);
+/// `text`, cut after `length` bytes so that it does not swamp a message.
+std::string abridged(std::string_view text, std::size_t length = 200);
+/// The user's text in quotes for a message: shortened, and without control characters.
+std::string shown(std::string_view text);
 /// "; did you mean 'x'?" for the nearest of `known`, or nothing if none is near.
 std::string did_you_mean(std::string_view typed, std::span<const std::string> known);
 

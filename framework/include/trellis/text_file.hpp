@@ -1,11 +1,9 @@
 #pragma once
 
-#include <cstddef>
 #include <memory>
-#include <string>
-#include <string_view>
 
 #include <trellis/error.hpp>
+#include <trellis/text.hpp>
 
 namespace trellis {
 
@@ -41,23 +39,11 @@ class TextFile {
   std::unique_ptr<State> state_;
 };
 
-/// Without the spaces, tabs, line ends and no-break spaces around it.
-std::string_view trim_spaces(std::string_view text);
-
 /// UTF-8 with its accents composed (NFC).
 std::string composed(std::string_view text);
 
 /// What is left of a name when letter case, letter width, spaces, underscores and a final full
 /// stop are ignored.
 std::string folded(std::string_view text);
-
-/// `text`, cut after `length` bytes so that it does not swamp a message.
-std::string abridged(std::string_view text, std::size_t length = 200);
-
-/// The user's text in quotes for a message: shortened, and without control characters.
-std::string shown(std::string_view text);
-
-/// "1 row" or "2 rows".
-std::string counted(std::size_t count, std::string_view noun);
 
 }  // namespace trellis
