@@ -125,15 +125,17 @@ std::vector<std::string> changed_plugins(const Results& results, const Settings&
   std::erase_if(values, [](const auto& entry) { return entry.first.starts_with("optimizer."); });
   std::vector<std::string> sentences;
   for (const DeclaredKey& key : registry.declared_keys(Settings(std::move(values)))) {
-    const LoadedPlugin* plugin = key.chosen;
-    if (plugin == nullptr || (plugin->kind != Kind::model && plugin->kind != Kind::activation)) {
-      continue;
-    }
-    const auto then = stored.extract(fmt::format("{}/{}", kind_name(plugin->kind), plugin->name));
-    if (then && then.mapped() != plugin->fingerprint) {
-      sentences.push_back(
-          fmt::format("Warning: the {} '{}' has changed since the run, so its outputs may differ.",
-                      kind_name(plugin->kind), plugin->name));
+    for (const LoadedPlugin* plugin : key.plugins()) {
+      if (plugin->kind != Kind::model && plugin->kind != Kind::layer &&
+          plugin->kind != Kind::activation) {
+        continue;
+      }
+      const auto then = stored.extract(fmt::format("{}/{}", kind_name(plugin->kind), plugin->name));
+      if (then && then.mapped() != plugin->fingerprint) {
+        sentences.push_back(fmt::format(
+            "Warning: the {} '{}' has changed since the run, so its outputs may differ.",
+            kind_name(plugin->kind), plugin->name));
+      }
     }
   }
   return sentences;

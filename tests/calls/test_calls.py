@@ -100,6 +100,9 @@ def test_only_the_runs_that_call_an_edited_plugin_are_stale(trellis):
     assert list(results["provenance/code"] != before) == [False, True, False]
     for name in ["layer/block", "layer/nest", "layer/gain", "activation/relu"]:
         assert f"{name}=" in results.attribute("fingerprints")
+    trellis.write("new.csv", "x\n0\n")
+    gained = ["predict", "a.h5", "--run", results["id"][1], "--input", "new.csv"]
+    assert "the layer 'gain' has changed" in trellis(*gained).stderr
 
 
 def test_an_id_holds_the_content_of_a_file_and_not_its_path(trellis):

@@ -45,11 +45,11 @@ void say(fmt::format_string<Values...> format, Values&&... values) {
 
 std::vector<const LoadedPlugin*> plugins_in_use(const Plan& plan) {
   std::vector<const LoadedPlugin*> plugins;
-  for (std::uint32_t index = 0; Kind{index} <= Kind::initialiser; ++index) {
-    const std::string prefix = fmt::format("{}/", kind_name(Kind{index}));
+  for (const Kind kind : kinds) {
+    const std::string prefix = fmt::format("{}/", kind_name(kind));
     for (const auto& [name, fingerprint] : plan.fingerprints()) {
       if (name.starts_with(prefix)) {
-        plugins.push_back(&plan.registry().load(Kind{index}, name.substr(prefix.size())));
+        plugins.push_back(&plan.registry().load(kind, name.substr(prefix.size())));
       }
     }
   }
