@@ -6,7 +6,7 @@ if(TRELLIS_UNITY_BUILD) # GCC would take the joined files for headers
 endif()
 
 # The SDK's compiled half: the program and every plugin link it.
-file(GLOB sources CONFIGURE_DEPENDS sdk/*.cpp text/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS graph/*.cpp sdk/*.cpp text/*.cpp)
 add_library(trellis_sdk SHARED ${sources})
 add_library(Trellis::sdk ALIAS trellis_sdk)
 target_include_directories(trellis_sdk
@@ -46,7 +46,7 @@ trellis_layer(data trellis_sdk PkgConfig::xxhash)
 trellis_layer(grid trellis_records trellis_registry trellis_data)
 
 trellis_layer(engine trellis_grid TBB::tbb)
-file(GLOB numerical_sources CONFIGURE_DEPENDS engine/*.cpp data/*.cpp kernels/*.cpp sdk/*.cpp)
+file(GLOB numerical_sources CONFIGURE_DEPENDS engine/*.cpp data/*.cpp graph/*.cpp kernels/*.cpp sdk/*.cpp)
 list(FILTER numerical_sources EXCLUDE REGEX "_figures.cpp$") # drawing makes no run stale
 trellis_target_fingerprint(trellis_engine portable ${numerical_sources})
 

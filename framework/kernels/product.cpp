@@ -25,7 +25,7 @@ TRELLIS_INLINE void stream_rows(const Product<T>& product, std::size_t first, st
   using V = Vec<T>;
   using Column = Vec<T, Rows>;
   constexpr std::size_t width = Way == Across::lanes ? V::size : 1;
-  const std::size_t length = product.columns * width;
+  const std::size_t length = product.result_row() * width;
   const std::size_t right_column =
       Way == Across::lanes ? product.right.column_stride * width : V::size;
   const std::size_t right_step = product.right.row_stride * width;
@@ -43,7 +43,8 @@ TRELLIS_INLINE void stream_rows(const Product<T>& product, std::size_t first, st
     }
     const T* start = has_start ? product.start + row * start_row : zeros.data();
     const T* right = product.right.data;
-    for (std::size_t at = row * length, row_end = at + length; at < row_end; at += V::size) {
+    for (std::size_t at = row * length, row_end = at + product.columns * width; at < row_end;
+         at += V::size) {
       Column sums = Column::load(start, start_row);
       TRELLIS_UNROLL
       for (std::size_t step = 0; step < Depth; ++step) {
@@ -75,67 +76,98 @@ template <class T, Across Way, std::size_t Depth, bool HasFactors>
   stream_rows<T, Way, 1, Depth, HasFactors>(product, paired, product.rows);
 }
 
+/// Where a row of the left matrix and of the result starts, in numbers.
+template <class T>
+TRELLIS_INLINE Offsets row_at(const Product<T>& product, std::size_t row, std::size_t width) {
+  return product.row_offsets != nullptr
+             ? product.row_offsets[row]
+             : Offsets{static_cast<std::ptrdiff_t>(row * product.left.row_stride * width),
+                       static_cast<std::ptrdiff_t>(row * product.result_row() * width)};
+}
+template <class T>
+TRELLIS_INLINE const T* start_of(const Product<T>& product, std::size_t row, const Offsets& at,
+                                 std::size_t width) {
+  return product.start + (product.row_offsets != nullptr && product.start_stride != 0
+                              ? at.other
+                              : row * product.start_stride * width);
+}
+
+/// Calls `step(offset in the left matrix, offset in the right)` along the depth.
+template <class T, class Step>
+TRELLIS_INLINE void along_depth(const Product<T>& product, std::size_t width, Step step) {
+  std::size_t steps = product.depth;
+  if (const Offsets* next = product.depth_offsets) {
+    do {
+      step(next->left, next->other);
+    } while (++next, --steps > 0);
+    return;
+  }
+  const std::size_t left_step = product.left.column_stride * width;
+  const std::size_t right_step = product.right.row_stride * width;
+  std::size_t left = 0;
+  std::size_t right = 0;
+  do {
+    step(left, right);
+    left += left_step;
+    right += right_step;
+  } while (--steps > 0);
+}
+
 /// Works out tiles of Rows × Columns registers, which stay in registers along the whole depth.
 template <class T, Across Way, std::size_t Rows, std::size_t Columns>
 [[gnu::noinline]] TRELLIS_KERNEL void multiply_tiles(const Product<T>& product,
                                                      const Tiles& tiles) {
   using V = Vec<T>;
   constexpr std::size_t width = Way == Across::lanes ? V::size : 1;
-  const std::size_t left_row = product.left.row_stride * width;
-  const std::size_t left_step = product.left.column_stride * width;
-  const std::size_t right_step = product.right.row_stride * width;
   const std::size_t right_column =
       Way == Across::lanes ? product.right.column_stride * width : V::size;
-  const std::size_t result_row = product.columns * width;
-  const std::size_t start_row = product.start_stride * width;
 
   for (std::size_t column = tiles.first_column; column < tiles.end_column; column += Columns) {
-    const std::size_t last_size = result_row - (column + Columns - 1) * V::size;
+    const std::size_t last_size = product.columns * width - (column + Columns - 1) * V::size;
+    const T* const right = product.right.data + (column - tiles.right_origin) * right_column;
     for (std::size_t row = tiles.first_row; row < tiles.end_row; row += Rows) {
       std::array<V, Rows * Columns> sums;
       const auto each = [&](auto act) {
         TRELLIS_UNROLL
-        for (std::size_t at = 0; at < sums.size(); ++at) {
-          act(sums[at], at / Columns, at % Columns);
+        for (std::size_t i = 0; i < Rows; ++i) {
+          TRELLIS_UNROLL
+          for (std::size_t j = 0; j < Columns; ++j) {
+            act(sums[i * Columns + j], i, j);
+          }
         }
       };
+      std::array<Offsets, Rows> rows;
+      std::array<const T*, Rows> lefts;
+      TRELLIS_UNROLL
+      for (std::size_t i = 0; i < Rows; ++i) {
+        rows[i] = row_at(product, row + i, width);
+        lefts[i] = product.left.data + rows[i].left;
+      }
       if (product.start == nullptr) {
         each([](V& sum, std::size_t, std::size_t) { sum = 0; });
       } else {
-        const T* start = product.start + row * start_row + column * V::size;
         each([&](V& sum, std::size_t i, std::size_t j) {
-          sum = V::load(start + i * start_row + j * V::size);
+          sum = V::load(start_of(product, row + i, rows[i], width) + (column + j) * V::size);
         });
       }
 
-      const T* left = product.left.data + row * left_row;
-      const T* right = product.right.data + (column - tiles.right_origin) * right_column;
-      std::size_t steps = product.depth;
-      do {
-        if constexpr (Way == Across::columns && Rows * Columns == 12) {
-          __builtin_prefetch(left + Rows * left_row);  // the next tile's, in a large product
-        }
+      along_depth(product, width, [&](auto left_at, auto right_at) {
         each([&](V& sum, std::size_t i, std::size_t j) {
-          sum = fma(load_across<Way>(left + i * left_row), V::load(right + j * right_column), sum);
+          sum = fma(load_across<Way>(lefts[i] + left_at),
+                    V::load(right + right_at + j * right_column), sum);
         });
-        left += left_step;
-        right += right_step;
-      } while (--steps > 0);
+      });
 
-      const std::size_t corner = row * result_row + column * V::size;
       if (product.factors != nullptr) {
-        const T* factors = product.factors + corner;
+        const T* factors = product.factors + column * V::size;
         each([&](V& sum, std::size_t i, std::size_t j) {
-          sum *= V::load(factors + i * result_row + j * V::size);
+          sum *= V::load(factors + rows[i].other + j * V::size);
         });
       }
-      T* result = product.result + corner;
+      T* const result = product.result + column * V::size;
       each([&](V& sum, std::size_t i, std::size_t j) {
-        if (Way == Across::columns && j == Columns - 1 && last_size < V::size) {
-          sum.store_first(result + i * result_row + j * V::size, last_size);
-        } else {
-          sum.store(result + i * result_row + j * V::size);
-        }
+        T* const to = result + rows[i].other + j * V::size;
+        Way == Across::columns&& j == Columns - 1 ? sum.store_up_to(to, last_size) : sum.store(to);
       });
     }
   }
@@ -167,7 +199,8 @@ template <class T, Across Way, std::size_t Rows, std::size_t Columns>
 void multiply_panels(const Product<T>& product, std::size_t first, std::size_t end) {
   using Row = Vec<T, Columns>;
   constexpr std::size_t panel_bytes = 16 << 10;
-  if (Way == Across::lanes || product.rows < 24 || product.factors == product.result ||
+  if (Way == Across::lanes || product.rows < 24 || product.depth_offsets != nullptr ||
+      product.factors == product.result ||
       product.depth * product.columns * sizeof(T) <= 2 * panel_bytes) {
     multiply_columns<T, Way, Rows, Columns>(product, first, end);
     return;
@@ -181,7 +214,7 @@ void multiply_panels(const Product<T>& product, std::size_t first, std::size_t e
     piece.left.data += done * product.left.column_stride;
     piece.right = {panel.data(), Row::size};
     piece.start = done == 0 ? product.start : product.result;
-    piece.start_stride = done == 0 ? product.start_stride : product.columns;
+    piece.start_stride = done == 0 ? product.start_stride : product.result_row();
     piece.factors = done + piece.depth == product.depth ? product.factors : nullptr;
     for (std::size_t column = first; column < end; column += Columns) {
       const T* from =
@@ -197,7 +230,7 @@ void multiply_panels(const Product<T>& product, std::size_t first, std::size_t e
 /// Picks tiles of 8 to 12 registers: enough chains to hide the latency of a multiply-add.
 template <class T, Across Way>
 void multiply_tiled(const Product<T>& product) {
-  if (product.depth <= 3) {
+  if (product.depth <= 3 && product.row_offsets == nullptr && product.depth_offsets == nullptr) {
     constexpr std::array<void (*)(Product<T>), 6> kernels{
         multiply_shallow<T, Way, 1, false>, multiply_shallow<T, Way, 1, true>,
         multiply_shallow<T, Way, 2, false>, multiply_shallow<T, Way, 2, true>,
@@ -230,23 +263,19 @@ template <class T, std::size_t Registers>
 TRELLIS_KERNEL void multiply_wide(const Product<T>& given, std::size_t width) {
   using V = Vec<T, Registers>;
   const Product<T> product = given;
-  const std::size_t left_step = product.left.column_stride * width;
-  const std::size_t right_step = product.right.row_stride * width;
   for (std::size_t lane = 0; lane < width; lane += V::size) {
-    std::size_t place = lane;
     for (std::size_t row = 0; row < product.rows; ++row) {
-      for (std::size_t column = 0; column < product.columns; ++column, place += width) {
+      const Offsets at = row_at(product, row, width);
+      const T* left = product.left.data + at.left + lane;
+      for (std::size_t column = 0; column < product.columns; ++column) {
+        const std::ptrdiff_t place = at.other + column * width + lane;
         V sum = product.start == nullptr
                     ? V(0)
-                    : V::load(product.start + (row * product.start_stride + column) * width + lane);
-        const T* left = product.left.data + row * product.left.row_stride * width + lane;
+                    : V::load(start_of(product, row, at, width) + column * width + lane);
         const T* right = product.right.data + column * product.right.column_stride * width + lane;
-        std::size_t steps = product.depth;
-        do {
-          sum = fma(V::load(left), V::load(right), sum);
-          left += left_step;
-          right += right_step;
-        } while (--steps > 0);
+        along_depth(product, width, [&](auto left_at, auto right_at) {
+          sum = fma(V::load(left + left_at), V::load(right + right_at), sum);
+        });
         if (product.factors != nullptr) {
           sum *= V::load(product.factors + place);
         }

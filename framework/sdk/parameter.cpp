@@ -125,7 +125,7 @@ void apply_roles_of_kind(Kind kind, Parameters& parameters) {
 
 Calls::Calls(std::string key, std::vector<Kind> kinds, std::optional<std::string> value,
              std::string about)
-    : Parameter(declared(std::move(key), Type::calls, std::move(value), std::move(about))) {
+    : TypedParameter(declared(std::move(key), Type::calls, std::move(value), std::move(about))) {
   call_kinds = std::move(kinds);
 }
 

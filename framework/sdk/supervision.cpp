@@ -107,8 +107,15 @@ std::vector<double> initial_weights(const Catalog& catalog, const Settings& mode
                                     std::size_t count) {
   std::vector<double> stored(count);
   Random random(seed, Stream::weights);
-  catalog.get<InitialiserPlugin>(model.text("init"))
-      .fill(model.under("init"), layers, random, stored);
+  const Settings settings = model.under("init");
+  std::vector<LayerStart> starts;
+  for (const Layer& layer : layers) {
+    const std::span own = std::span(stored).subspan(layer.offset, layer.end() - layer.offset);
+    const std::size_t size = layer.inputs * layer.outputs;
+    starts.push_back({settings, random, own.first(size), own.subspan(size), layer.inputs,
+                      layer.outputs, &layer == &layers.back()});
+  }
+  catalog.get<InitialiserPlugin>(model.text("init")).fill(settings, starts, stored);
   std::vector<double> packed(count);
   for_each_stored_weight(layers, count,
                          [&](std::size_t from, std::size_t to) { packed[to] = stored[from]; });

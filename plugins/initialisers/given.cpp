@@ -29,7 +29,7 @@ class Given final : public InitialiserPlugin {
     }
   }
 
-  void fill(const Settings& settings, std::span<const Layer> /*layers*/, Random& /*random*/,
+  void fill(const Settings& settings, std::span<const LayerStart> /*layers*/,
             std::span<double> weights) const override {
     std::ranges::copy(values(settings), weights.begin());
   }

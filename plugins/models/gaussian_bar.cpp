@@ -5,8 +5,9 @@
 //
 // A bar switches off when its weight goes to 0, its centre leaves the data or its width shrinks to
 // 0. All three leave its response near 0 on the training rows, which is what pruning tests.
+#include <trellis/row_jacobians.hpp>
+
 #include "../shared/unit_walk.hpp"
-#include "row_jacobians.hpp"
 
 using namespace trellis;
 

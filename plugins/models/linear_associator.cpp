@@ -4,9 +4,9 @@
 // does: ‖W X - k Y‖ / ‖k Y‖ for the best k. So it does not depend on the scale of W.
 #include <trellis/dense.hpp>
 #include <trellis/interface/activation.hpp>
+#include <trellis/row_jacobians.hpp>
 
 #include "../shared/memories.hpp"
-#include "row_jacobians.hpp"
 
 using namespace trellis;
 

@@ -3,10 +3,10 @@
 // Its weights are [output][unit, then input if the tail is linear] and the constants. With
 // `learn = all` the centres, [unit][input], and the widths follow.
 #include <trellis/dense.hpp>
+#include <trellis/row_jacobians.hpp>
 
 #include "rbf_centres.hpp"
 #include "rbf_units.hpp"
-#include "row_jacobians.hpp"
 
 using namespace trellis;
 

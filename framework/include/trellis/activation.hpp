@@ -5,6 +5,7 @@
 #include <trellis/activation_contract.hpp>
 #include <trellis/interface/activation.hpp>
 #include <trellis/maths.hpp>
+#include <trellis/simd/compiled_formula.hpp>
 #include <trellis/simd/funnel.hpp>
 
 namespace trellis {
@@ -25,17 +26,16 @@ class FormulaActivation final : public Activation<T>, public FunnelKernels<T> {
     });
   }
 
-  bool pass_through(const Funnel<T>& funnel, T* outputs) override {
-    using Vectors = Vec<T, funnel_vectors>;
+  [[nodiscard]] bool passes_through(std::size_t samples) const override {
+    return width_ >= Vectors::size || samples >= funnel_samples;
+  }
+
+  void pass_through(const Funnel<T>& funnel, T* outputs) override {
     const bool is_wide = width_ >= Vectors::size;
-    if (!is_wide && funnel.samples < funnel_samples) {
-      return false;
-    }
     dispatch(funnel.slopes != nullptr, [&](auto with_slopes, auto with_parameters) {
       is_wide ? apply_in_funnel<Vectors, 1, with_slopes, with_parameters>(funnel, outputs)
               : apply_in_funnel<V, funnel_samples, with_slopes, with_parameters>(funnel, outputs);
     });
-    return true;
   }
 
   [[nodiscard]] bool passes_back() const override {
@@ -51,6 +51,7 @@ class FormulaActivation final : public Activation<T>, public FunnelKernels<T> {
 
  private:
   using V = Vec<T>;
+  using Vectors = Vec<T, funnel_vectors>;
   using Wide = Vec<T, most_registers>;
   static constexpr bool has_shortcut =
       std::tuple_size_v<std::remove_cvref_t<decltype(declared_tuple<Author>())>> > 0 &&
@@ -166,16 +167,63 @@ class FormulaActivation final : public Activation<T>, public FunnelKernels<T> {
   bool has_defaults_;
 };
 
+template <class Author, class Tuple = std::remove_cvref_t<decltype(declared_tuple<Author>())>>
+class OfRealParameters;
+
+/// `Author`'s formula as one of x and its real parameters, so that they can have gradients too.
+template <class Author, class... Declared>
+class OfRealParameters<Author, std::tuple<Declared...>> {
+ public:
+  static constexpr std::size_t count = (std::size_t{std::is_same_v<Declared, Real>} + ... + 0);
+
+  explicit OfRealParameters(const Settings& settings)
+      : plain_(std::apply(
+            [&](const auto&... each) { return Plain(plain_argument(settings, each)...); },
+            declared_tuple<Author>())) {}
+
+  template <class X>
+  X operator()(const X& x, const auto&... reals) const {
+    return [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+      return Author{}(x, argument<Index>(std::array{reals...})...);
+    }(std::index_sequence_for<Declared...>{});
+  }
+
+ private:
+  using Plain = std::tuple<decltype(plain_argument(Settings(), std::declval<Declared>()))...>;
+  static constexpr std::array<bool, sizeof...(Declared)> is_real{std::is_same_v<Declared, Real>...};
+
+  template <std::size_t Index>
+  [[nodiscard]] const auto& argument(const auto& reals) const {
+    if constexpr (is_real[Index]) {
+      return std::get<std::count(is_real.begin(), is_real.begin() + Index, true)>(reals);
+    } else {
+      return std::get<Index>(plain_);
+    }
+  }
+
+  Plain plain_;
+};
+
 template <class Author>
 struct ActivationOf {
+  using Learned = OfRealParameters<Author>;
   template <class T>
   using Made = FormulaActivation<Author, T>;
 
   struct Type final : PluginFactory<ActivationPlugin, Activation, Made> {
     Type() {
-      this->template declare<Author>();
+      this->template declare<Author>(Learned::count > 0 ? learning_parameters() : Parameters{});
       this->has_gradient = !requires { requires !Author::has_gradient; };
       this->is_identity = requires { requires Author::is_identity; };
+    }
+
+    [[nodiscard]] std::shared_ptr<const MapFormula> map_formula(
+        const Settings& settings) const override {
+      if constexpr (Learned::count > 0) {
+        return std::make_shared<CompiledFormula<Learned, 1 + Learned::count>>(Learned(settings));
+      } else {
+        return nullptr;
+      }
     }
   };
 };

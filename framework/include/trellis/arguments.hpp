@@ -13,20 +13,27 @@ namespace trellis {
 /// The most registers that a formula is given at once.
 inline constexpr std::size_t most_registers = 4;
 
+/// The value of a parameter that is the same in all the runs of a pack.
+template <class Declared>
+auto plain_argument(const Settings& settings, const Declared& declared) {
+  if constexpr (std::is_same_v<Declared, Integer>) {
+    return static_cast<std::int64_t>(settings.real_or(declared.name, 0));
+  } else if constexpr (std::is_same_v<Declared, Flag>) {
+    return settings.flag(declared.name);
+  } else {
+    return settings.has(declared.name) ? settings.text(declared.name) : std::string();
+  }
+}
+
 /// A declared parameter's value in a pack. A real one has each run's own, or NaN where it is not
 /// set; past the last lane they start again.
 template <class T, class Declared>
 auto argument_of(const Pack<T>& pack, const Declared& declared) {
-  const std::string& name = declared.name;
   if constexpr (std::is_same_v<Declared, Real>) {
-    return pack.per_lane(name, elementary::not_a_number,
+    return pack.per_lane(declared.name, elementary::not_a_number,
                          pack.width() + most_registers * vector_width<T>);
-  } else if constexpr (std::is_same_v<Declared, Integer>) {
-    return static_cast<std::int64_t>(pack.settings.real_or(name, 0));
-  } else if constexpr (std::is_same_v<Declared, Flag>) {
-    return pack.settings.flag(name);
   } else {
-    return pack.settings.has(name) ? pack.settings.text(name) : std::string();
+    return plain_argument(pack.settings, declared);
   }
 }
 

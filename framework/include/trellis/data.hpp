@@ -38,6 +38,10 @@ struct Schema {
   /// The widths after encoding.
   std::size_t inputs = 0;
   std::size_t outputs = 0;
+  /// The time steps that each have a class, so that the outputs are [position][class]; else 1.
+  std::size_t positions = 1;
+  /// One more than the largest input if all are whole numbers from 0; else 0.
+  std::size_t vocabulary = 0;
   /// Empty, or the low and the high value of a two-valued single output, which has an accuracy.
   std::vector<double> two_values;
   /// Pixels a line if a row is a picture, else 0.

@@ -5,20 +5,8 @@
 
 #include <trellis/contract.hpp>
 #include <trellis/random.hpp>
-#include <trellis/weights.hpp>
 
 namespace trellis {
-
-class InitialiserPlugin : public Plugin {
- public:
-  static constexpr Kind kind = Kind::initialiser;
-
-  /// Throws an InputError if it cannot start a model of that many weights.
-  virtual void check(const Settings& /*settings*/, std::size_t /*weights*/) const {}
-  /// Sets `weights`, which are zero and in stored order. Both precisions start from these numbers.
-  virtual void fill(const Settings& settings, std::span<const Layer> layers, Random& random,
-                    std::span<double> weights) const = 0;
-};
 
 /// One layer to start. `matrix` is [output][input]; `bias` is empty if the layer has none.
 struct LayerStart {
@@ -43,6 +31,18 @@ struct LayerStart {
   }
 };
 
+class InitialiserPlugin : public Plugin {
+ public:
+  static constexpr Kind kind = Kind::initialiser;
+
+  /// Throws an InputError if it cannot start a model of that many weights.
+  virtual void check(const Settings& /*settings*/, std::size_t /*weights*/) const {}
+  /// Sets the `layers`, which are zero; or all of `weights`, in stored order, among which they lie.
+  /// Both precisions start from these numbers.
+  virtual void fill(const Settings& settings, std::span<const LayerStart> layers,
+                    std::span<double> weights) const = 0;
+};
+
 template <class Author>
 concept InitialiserFormula = std::invocable<Author, LayerStart>;
 
@@ -58,13 +58,10 @@ class LayerInitialiser final : public InitialiserPlugin {
  public:
   LayerInitialiser() { declare<Author>(); }
 
-  void fill(const Settings& settings, std::span<const Layer> layers, Random& random,
-            std::span<double> weights) const override {
-    for (const Layer& layer : layers) {
-      Author{}(LayerStart{settings, random,
-                          weights.subspan(layer.offset, layer.inputs * layer.outputs),
-                          weights.subspan(layer.bias_offset(), layer.end() - layer.bias_offset()),
-                          layer.inputs, layer.outputs, &layer == &layers.back()});
+  void fill(const Settings& /*settings*/, std::span<const LayerStart> layers,
+            std::span<double> /*weights*/) const override {
+    for (const LayerStart& layer : layers) {
+      Author{}(LayerStart(layer));
     }
   }
 };

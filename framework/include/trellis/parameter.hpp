@@ -158,7 +158,8 @@ void apply_roles_of_kind(Kind kind, Parameters& parameters);
 
 /// A list of calls. A name means the plugin of the first of `kinds` that has it. Where a called
 /// plugin declares one, as `residual` does, it has the kinds and arguments of the outer list.
-struct Calls : Parameter {
+struct Calls : TypedParameter<Calls> {
+  using TypedParameter::TypedParameter;
   Calls(std::string key, std::vector<Kind> kinds, std::optional<std::string> value,
         std::string about);
 

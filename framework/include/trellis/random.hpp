@@ -8,7 +8,16 @@
 namespace trellis {
 
 /// Each purpose has its own stream, so that runs with one seed are paired whatever else differs.
-enum class Stream : std::uint32_t { data, split, weights, shuffle, model, optimizer, analysis };
+enum class Stream : std::uint32_t {
+  data,
+  split,
+  weights,
+  shuffle,
+  model,
+  optimizer,
+  analysis,
+  dropout
+};
 
 /// A counter-based random stream (Philox 4x32-10): the same bits on every platform.
 ///

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <trellis/interface/formula.hpp>
 #include <trellis/interface/pack.hpp>
 
 namespace trellis {
@@ -14,12 +15,19 @@ class Activation {
   virtual void apply(T* values, T* slopes, std::size_t elements) = 0;
 };
 
+/// `learn` and `learn_each`.
+Parameters learning_parameters();
+
 class ActivationPlugin : public Factory<Activation> {
  public:
   static constexpr Kind kind = Kind::activation;
 
   /// Throws an InputError for settings that their declarations cannot rule out.
   virtual void check(const Settings& /*settings*/) const {}
+  /// The activation as a formula of x and of its real parameters, in their declared order. One that
+  /// declares the `learning_parameters` must have it.
+  [[nodiscard]] virtual std::shared_ptr<const MapFormula> map_formula(
+      const Settings& settings) const = 0;
 
   bool has_gradient = true;
   /// Whether it changes nothing, so that a model may leave it out.

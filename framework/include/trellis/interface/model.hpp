@@ -19,6 +19,25 @@ struct Offer {
   std::string obstacle;
 };
 
+/// Neighbouring weights whose `lr` and `weight_decay` have the same multiples; see `GroupScales`.
+struct WeightGroup {
+  std::size_t offset = 0;
+  std::size_t count = 0;
+  /// How the model finds the multiples; empty if they are 1.
+  std::string scope;
+};
+
+/// One of a network's layers, for people.
+struct LayerSummary {
+  std::size_t position = 0;
+  /// How many layers it lies inside.
+  std::size_t depth = 0;
+  std::string call;
+  /// Of what it gives for one sample.
+  std::vector<std::int64_t> shape;
+  std::size_t weights = 0;
+};
+
 /// What a model makes of a problem.
 struct ModelPlan {
   std::size_t weights = 0;
@@ -32,6 +51,11 @@ struct ModelPlan {
   std::vector<WeightTensor> tensors;
   /// Whether a training step computes something else than measuring does, as with dropout.
   bool has_training_mode = false;
+  /// Whether its inputs are whole numbers that name tokens, and so must not be scaled.
+  bool takes_tokens = false;
+  /// Empty if all the weights are trained alike; else they cover them all.
+  std::vector<WeightGroup> groups;
+  std::vector<LayerSummary> summary;
   std::vector<Offer> offers;
   std::vector<Metric> metrics;
   /// The metric by which settings are ranked.
@@ -42,6 +66,17 @@ struct ModelPlan {
   std::size_t lanes = 1;
   /// A vector of lanes that holds fewer runs than this share is slower than those runs one by one.
   double least_fill = 0;
+};
+
+/// What a model whose plan has `groups` offers.
+template <class T>
+class GroupScales {
+ public:
+  static constexpr std::string_view offer_name = "scales of weight groups";
+  virtual ~GroupScales() = default;
+
+  /// The `lr_scale` or the `decay_scale` of a group, as `Pack::per_lane` gives a parameter.
+  [[nodiscard]] virtual Buffer<T> scales(const WeightGroup& group, std::string_view name) const = 0;
 };
 
 template <class T>

@@ -177,6 +177,13 @@ struct Vec {
   }
   /// Stores the first `count` numbers, which are fewer than `size`.
   void store_first(T* to, std::size_t count) const {
+#ifdef __AVX512F__
+    if constexpr (Registers == 1 && std::is_same_v<T, float>) {
+      return _mm512_mask_storeu_ps(to, (1U << count) - 1, registers[0]);
+    } else if constexpr (Registers == 1) {
+      return _mm512_mask_storeu_pd(to, (1U << count) - 1, registers[0]);
+    }
+#endif
     const auto values = numbers();
     const T* from = values.data();
     TRELLIS_UNROLL
@@ -187,6 +194,9 @@ struct Vec {
         from += piece;
       }
     }
+  }
+  void store_up_to(T* to, std::size_t count) const {
+    count >= size ? store(to) : store_first(to, count);
   }
   [[nodiscard]] std::array<T, size> numbers() const {
     std::array<T, size> values;

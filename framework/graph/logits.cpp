@@ -1,5 +1,3 @@
-#pragma once
-
 #include <algorithm>
 #include <cmath>
 
@@ -8,12 +6,13 @@
 #include <trellis/interface/activation.hpp>
 #include <trellis/interface/loss.hpp>
 
-namespace logits {
+#include "graph/network.hpp"
 
-using namespace trellis;
+namespace trellis {
+namespace {
 
 /// The least and the greatest value of an activation, from -2^20 to 2^20.
-inline std::pair<double, double> reach(Activation<double>& activation) {
+std::pair<double, double> reach(Activation<double>& activation) {
   constexpr int sizes = 24;
   Buffer<double> values(padded(2 * sizes));
   for (int size = 0; size < sizes; ++size) {
@@ -28,17 +27,20 @@ inline std::pair<double, double> reach(Activation<double>& activation) {
   return ends;
 }
 
-/// Refuses the activation that `key` chose for the outputs, if the loss takes them as logits and
-/// could then never be sure of a class. Both are tried, so this holds for anyone's plugins.
-inline void check_not_squashed(const Problem& problem, std::string_view key) {
-  const auto& activation = problem.chosen<ActivationPlugin>(key);
+}  // namespace
+
+/// Both are tried, so this holds for anyone's plugins.
+void check_not_squashed(const Network& network) {
+  const Problem& problem = network.problem;
+  const Operation& last = network.graph.operations.back();
   const auto& loss = problem.chosen<LossPlugin>("train.loss");
-  if (activation.is_identity || loss.task != Task::classification) {
+  if (last.activation == nullptr || loss.task != Task::classification) {
     return;
   }
+  const std::string& key = last.key;
   const Lane<double> lane{problem.settings};
   const Pack<double> pack{problem, {&lane, 1}};
-  const auto [low, high] = reach(*activation.create(pack.under(key)));
+  const auto [low, high] = reach(*last.activation->create(pack.under(key)));
 
   // Two samples: the first class at its likeliest, and at its least likely.
   const std::size_t classes = problem.schema->outputs;
@@ -52,9 +54,10 @@ inline void check_not_squashed(const Problem& problem, std::string_view key) {
       takes_logits && surest < 0.99) {
     throw problem.settings.error(
         key, fmt::format("the loss {} takes logits and squashes them itself, so a sure class would "
-                         "get a probability of only {:.2f}; use `identity` here, or the loss `mse`",
+                         "get a probability of only {:.2f}; leave the outputs as they are, or use "
+                         "the loss `mse`",
                          problem.settings.text("train.loss"), surest));
   }
 }
 
-}  // namespace logits
+}  // namespace trellis

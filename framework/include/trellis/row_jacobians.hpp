@@ -22,10 +22,11 @@ class RowJacobians : public SupervisedModel<T>, public Jacobians<T> {
     T* seeds = seeds_.reserve(outputs);
     this->for_each_block(Split::train, rows, [&](Block<T> block, std::size_t, std::size_t count) {
       for (; count > 0; --count, block.inputs += inputs, block.targets += outputs) {
-        const T* values = this->forward(weights, block.inputs, 1, true);
-        residuals =
-            std::transform(values, values + outputs, block.targets, residuals, std::minus<>());
         for (std::size_t at = 0; at < outputs; at += width, jacobian += padded(weights_) * width) {
+          this->pass_ = {};  // each row is a batch of its own
+          const T* values = this->forward(weights, block.inputs, 1, true) + at;
+          residuals =
+              std::transform(values, values + width, block.targets + at, residuals, std::minus<>());
           std::fill_n(seeds, outputs, 0);
           std::fill_n(seeds + at, width, 1);
           this->backward(weights, block.inputs, seeds, 1, false, jacobian);

@@ -1,0 +1,226 @@
+// The derivative of every tensor operation. No layer has one of its own.
+#include <algorithm>
+#include <span>
+
+#include <trellis/interface/funnel.hpp>
+
+#include "graph/gradient_arrays.hpp"
+
+namespace trellis {
+namespace {
+
+class Differentiator {
+ public:
+  explicit Differentiator(Program& program) : program_(program), gradients_(program) {}
+
+  void run() {
+    const std::int64_t outputs = program_.arrays[program_.output].size;
+    gradients_.set(program_.output, add({.place = Array::Place::output_gradient, .size = outputs}));
+    sweep(false);
+    gradients_.start_finish();
+    sweep(true);
+    gradients_.end();
+  }
+
+ private:
+  using Step = Operation::Kind;
+
+  /// Goes back through the operations whose results depend on the weights alone, or the others.
+  void sweep(bool of_weights) {
+    std::vector<Operation>& forward = program_.forward;
+    for (std::size_t index = forward.size(); index-- > 0;) {
+      Operation& operation = forward[index];
+      const std::size_t result = operation.results[0].array;
+      if ((program_.arrays[result].scope == Array::Scope::weights) != of_weights) {
+        continue;
+      }
+      if (operation.scan != 0 &&
+          (index + 1 == forward.size() || forward[index + 1].scan != operation.scan)) {
+        clear_states(operation.scan);
+      }
+      if (gradients_.has(result) && index >= 2 && forward[index - 2].starts_funnel) {
+        through_funnel(std::span(forward).subspan(index -= 2, 3));
+      } else if (gradients_.has(result)) {
+        through(operation, gradients_.read(operation.results[0]));
+      }
+      if (index == 0 || forward[index - 1].scan != operation.scan) {
+        for (auto& [after, into] : std::exchange(after_scan_, {})) {
+          share(std::move(after), into);
+        }
+      }
+    }
+  }
+
+  /// A state's gradient gathers shares from its own step and from the next.
+  void clear_states(std::size_t scan) {
+    for (const Operation& operation : program_.forward) {
+      if (const std::size_t result = operation.results[0].array;
+          operation.scan == scan && program_.arrays[result].keeps_zeros) {
+        gradients_.clear(result);
+      }
+    }
+  }
+
+  void through(Operation& operation, const View& above) {
+    const std::vector<View>& inputs = operation.inputs;
+    switch (operation.kind) {
+      case Step::product:
+        if (inputs.size() == 3) {
+          Operation sum = like(operation, Step::sum, {above});
+          sum.shape = own_shape(above, sum.shape);  // a bias counts once, whatever the depth
+          share(std::move(sum), inputs[2]);
+        }
+        share(like(operation, Step::product, {inputs[0], above}), inputs[1]);
+        return share(like(operation, Step::product, {above, inputs[1]}), inputs[0]);
+      case Step::sum:
+        return share(like(operation, Step::sum, {above}), inputs[0]);
+      case Step::maximum:
+        return share(
+            like(operation, Step::maximum_gradient, {above, keep_beside_result(operation)}),
+            inputs[0]);
+      case Step::gather:
+        return share(like(operation, Step::scatter, {above, inputs[1]}), inputs[0]);
+      case Step::map:
+        return through_map(operation, above);
+      case Step::activate:
+        return through_activation(operation, above);
+      default:
+        return;
+    }
+  }
+
+  /// An argument that is broadcast gets a gradient at every place, and then their sum. So does one
+  /// that may overlap another, since the order of their additions would depend on the vectors.
+  void through_map(const Operation& map, const View& above) {
+    Operation gradient = like(map, Step::map_gradient, map.inputs);
+    gradient.inputs.push_back(above);
+    gradient.formula = map.formula;
+    std::vector<std::size_t> direct;
+    std::vector<std::pair<View, View>> spread;
+    for (const View& input : map.inputs) {
+      if (!wants_gradient(input)) {
+        gradient.results.push_back({{no_array}});
+      } else if (is_broadcast(input, map) || (std::ranges::count(direct, input.array) > 0 &&
+                                              gradients_.has_part_of(input, map.shape))) {
+        const Array& result = program_.arrays[map.results[0].array];
+        const View each{add({.scope = result.scope,
+                             .size = elements(map.shape),
+                             .row = result.row == 0 ? 0 : map.shape.back()}),
+                        0, dense_strides(map.shape)};
+        gradient.results.push_back({each});
+        spread.emplace_back(each, input);
+      } else {
+        gradient.results.push_back(gradients_.write(input, map.shape));
+        direct.push_back(input.array);
+      }
+    }
+    gradients_.operations().push_back(std::move(gradient));
+    for (const auto& [each, input] : spread) {
+      share(like(map, Step::sum, {each}), input);
+    }
+  }
+
+  /// The input's gradient takes the place of the slopes. A product that has just made all of the
+  /// gradient above writes it there itself.
+  void through_activation(Operation& activation, const View& above) {
+    if (!wants_gradient(activation.inputs[0])) {
+      return;
+    }
+    const View slopes = keep_beside_result(activation);
+    gradients_.set(activation.inputs[0].array, slopes.array);
+    std::vector<Operation>& done = gradients_.operations();
+    Operation* last = done.empty() ? nullptr : &done.back();
+    if (last == nullptr || last->kind != Step::product || last->scan != 0 || last->has_factors ||
+        last->results[0].array != above.array || !activation.over_samples ||
+        !is_whole(last->results[0], own_shape(last->results[0], last->shape),
+                  program_.arrays[above.array].size)) {
+      done.push_back(like(activation, Step::times_slopes, {above}));
+      done.back().results = {{slopes}};
+      return;
+    }
+    if (std::exchange(last->results[0].write, Write::replace) == Write::add) {
+      last->inputs.push_back(last->results[0]);
+    }
+    last->results[0].array = slopes.array;
+    last->has_factors = true;
+  }
+
+  void through_funnel(std::span<Operation> parts) {
+    const Operation& hidden = parts[0];
+    const Operation& output = parts[2];
+    const View slopes = keep_beside_result(parts[1]);
+    const View above = gradients_.read(output.results[0]);
+    Operation funnel = like(hidden, Step::funnel_gradient,
+                            {hidden.inputs[0], output.inputs[1], output.inputs[0], above, slopes});
+    funnel.key = parts[1].key;
+    funnel.results = {gradients_.write(output.inputs[1], output.shape),
+                      gradients_.write(output.inputs[2], output.shape),
+                      gradients_.write(hidden.inputs[2], hidden.shape)};
+    const bool is_first_layer =
+        program_.arrays[hidden.inputs[0].array].place == Array::Place::inputs;
+    if (is_first_layer && hidden.shape[1] <= std::int64_t{most_funnel_inputs}) {
+      funnel.results.push_back(gradients_.write(hidden.inputs[1], hidden.shape));
+      return gradients_.operations().push_back(std::move(funnel));
+    }
+    gradients_.operations().push_back(std::move(funnel));
+    Operation rest = hidden;
+    rest.inputs.pop_back();
+    through(rest, {slopes.array, 0, hidden.results[0].strides});
+  }
+
+  /// Notes an operation that gives a share of a view's gradient. What all the steps of a scan use
+  /// gets its share in one operation after it.
+  void share(Operation operation, const View& into) {
+    if (!wants_gradient(into)) {
+      return;
+    }
+    if (operation.scan != 0 && into.strides[0] == 0) {
+      operation.scan = 0;
+      after_scan_.emplace_back(std::move(operation), into);
+      return;
+    }
+    operation.results = {gradients_.write(into, operation.shape)};
+    gradients_.operations().push_back(std::move(operation));
+  }
+
+  static Operation like(const Operation& forward, Step kind, std::vector<View> inputs) {
+    return {kind, forward.shape, std::move(inputs), {}, forward.over_samples, forward.scan};
+  }
+
+  /// Has the forward pass keep a second result, laid out like the first.
+  View keep_beside_result(Operation& operation) {
+    Result kept = operation.results[0];
+    const Array& result = program_.arrays[kept.array];
+    kept.array = add({.scope = result.scope, .size = result.size, .row = result.row});
+    return operation.results.emplace_back(kept);
+  }
+
+  std::size_t add(Array array) {
+    program_.arrays.push_back(std::move(array));
+    return program_.arrays.size() - 1;
+  }
+
+  [[nodiscard]] bool wants_gradient(const View& view) const {
+    return program_.arrays[view.array].needs_gradient && !view.is_detached;
+  }
+
+  [[nodiscard]] bool is_broadcast(const View& view, const Operation& operation) const {
+    bool found =
+        operation.over_samples && program_.arrays[view.array].scope != Array::Scope::sample;
+    for (std::size_t axis = 0; axis < operation.shape.size(); ++axis) {
+      found = found || (view.strides[axis] == 0 &&
+                        (operation.shape[axis] > 1 || (axis == 0 && operation.scan != 0)));
+    }
+    return found;
+  }
+
+  Program& program_;
+  GradientArrays gradients_;
+  std::vector<std::pair<Operation, View>> after_scan_;
+};
+
+}  // namespace
+
+void differentiate(Program& program) { Differentiator(program).run(); }
+
+}  // namespace trellis

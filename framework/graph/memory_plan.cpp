@@ -1,0 +1,104 @@
+#include <algorithm>
+#include <limits>
+
+#include <trellis/buffer.hpp>
+
+#include "graph/program.hpp"
+
+namespace trellis {
+namespace {
+
+/// From the first operation that uses an array to the last.
+struct Lifetime {
+  std::size_t first = std::numeric_limits<std::size_t>::max();
+  std::size_t last = 0;
+};
+
+/// The array whose memory `array` uses.
+std::size_t owner_of(std::size_t array, const std::vector<Array>& arrays) {
+  for (std::optional<std::size_t> earlier; (earlier = arrays[array].replaces);) {
+    array = *earlier;
+  }
+  return array;
+}
+
+/// A scan counts as one operation, and so does a funnel.
+std::vector<Lifetime> lifetimes(const Program& program) {
+  std::vector<Lifetime> lives(program.arrays.size());
+  std::size_t now = 0;
+  const auto use = [&](const View& view) {
+    if (view.array != no_array) {
+      Lifetime& life = lives[owner_of(view.array, program.arrays)];
+      life = {std::min(life.first, now), now};
+    }
+  };
+  for (const auto* operations : {&program.forward, &program.backward, &program.finish}) {
+    std::size_t scan = 0;
+    std::size_t fused = 0;
+    for (const Operation& operation : *operations) {
+      now += fused == 0 && (scan == 0 || scan != operation.scan) ? 1 : 0;
+      fused = operation.starts_funnel ? 2 : fused - std::min<std::size_t>(fused, 1);
+      scan = operation.scan;
+      std::ranges::for_each(operation.inputs, use);
+      std::ranges::for_each(operation.results, use);
+    }
+    use({program.output});
+  }
+  for (std::size_t index = 0; index < lives.size(); ++index) {
+    const Array& array = program.arrays[index];
+    if (lives[index].last > 0 && (array.keeps_zeros || array.scope != Array::Scope::sample)) {
+      lives[index] = {0, now + 1};
+    }
+  }
+  return lives;
+}
+
+}  // namespace
+
+MemoryPlan::MemoryPlan(const Program& program, std::int64_t vector, std::int64_t samples)
+    : arrays_(program.arrays), vector_(vector), starts_(arrays_.size()) {
+  const std::vector<Lifetime> lives = lifetimes(program);
+  std::vector<std::size_t> by_birth;
+  for (std::size_t index = 0; index < arrays_.size(); ++index) {
+    starts_[index] = arrays_[index].offset;
+    is_used_.push_back(lives[index].last > 0);
+    if (arrays_[index].place <= Array::Place::argument && lives[index].last > 0) {
+      by_birth.push_back(index);
+    }
+  }
+  std::ranges::stable_sort(by_birth, {}, [&](std::size_t index) { return lives[index].first; });
+
+  struct Taken {
+    std::int64_t start;
+    std::int64_t end;
+    std::size_t last_use;
+  };
+  std::vector<Taken> taken;  // in the order of memory
+  for (const std::size_t index : by_birth) {
+    const Array& array = arrays_[index];
+    const std::int64_t count = array.scope == Array::Scope::sample ? samples : 1;
+    const auto size =
+        static_cast<std::int64_t>(round_up(count * padded(index, array.size), vector));
+    std::erase_if(taken, [&](const Taken& other) { return other.last_use < lives[index].first; });
+    std::int64_t start = 0;
+    auto next = taken.begin();
+    for (; next != taken.end() && next->start - start < size; ++next) {
+      start = next->end;
+    }
+    taken.insert(next, {start, start + size, lives[index].last});
+    starts_[index] = start;
+    size_ = std::max(size_, start + size);
+  }
+  for (std::size_t index = 0; index < arrays_.size(); ++index) {
+    starts_[index] = starts_[owner_of(index, arrays_)];
+  }
+}
+
+std::int64_t MemoryPlan::padded(std::size_t array, std::int64_t distance) const {
+  const std::int64_t row = arrays_[array].row;
+  return row <= 1
+             ? distance
+             : distance / row * static_cast<std::int64_t>(round_up(row, vector_)) + distance % row;
+}
+
+}  // namespace trellis

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "graph/graph.hpp"
+
+namespace trellis {
+
+/// A graph with its gradient. Every sum in it has its order, whatever the form of the pack.
+struct Program {
+  std::vector<Array> arrays;
+  /// For each block of samples.
+  std::vector<Operation> forward;
+  std::vector<Operation> backward;
+  /// Once, after a batch's last block: the gradient through what depends on the weights alone.
+  std::vector<Operation> finish;
+  std::size_t output = 0;
+};
+
+/// Lets activations work in place, and finds funnels and the rows that may be padded.
+Program simplify(Graph graph);
+/// Writes `backward` and `finish` by reverse-mode differentiation.
+void differentiate(Program& program);
+
+/// How often the operations read each array.
+std::vector<std::size_t> count_readers(const Program& program);
+
+/// Where a pack keeps a program's arrays. Those that are never needed together share memory.
+class MemoryPlan {
+ public:
+  /// Rows are padded to multiples of `vector` elements, and a block has at most `samples`.
+  MemoryPlan(const Program& program, std::int64_t vector, std::int64_t samples);
+
+  /// The elements of all arrays together.
+  [[nodiscard]] std::int64_t size() const { return size_; }
+  [[nodiscard]] bool is_used(std::size_t array) const { return is_used_[array]; }
+  /// Where an array starts in its `Place`.
+  [[nodiscard]] std::int64_t start(std::size_t array) const { return starts_[array]; }
+  /// An offset or a stride in an array, as it is once the rows are padded.
+  [[nodiscard]] std::int64_t padded(std::size_t array, std::int64_t distance) const;
+
+ private:
+  const std::vector<Array>& arrays_;
+  std::int64_t vector_;
+  std::vector<std::int64_t> starts_;
+  std::vector<bool> is_used_;
+  std::int64_t size_ = 0;
+};
+
+}  // namespace trellis

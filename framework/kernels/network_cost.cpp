@@ -1,0 +1,111 @@
+#include "kernels/network_cost.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include <trellis/simd/vec.hpp>
+
+namespace trellis {
+namespace {
+
+constexpr double first_cache_bytes = 28 << 10;
+constexpr double second_cache_bytes = 448 << 10;
+
+/// What one sample costs on its way through a graph and back.
+struct SampleCosts {
+  SampleCosts(const Graph& graph, std::size_t vector) {
+    for (const Array& array : graph.arrays) {
+      numbers += array.scope == Array::Scope::sample ? array.size : 0;
+    }
+    for (const Operation& operation : graph.operations) {
+      const Shape result = own_shape(operation.results[0], operation.shape);
+      const auto last =
+          std::find_if(result.rbegin(), result.rend(), [](auto size) { return size > 1; });
+      const std::int64_t row = last == result.rend() ? 1 : *last;
+      const double rows = static_cast<double>(elements(result)) / row;
+      const double terms =
+          std::accumulate(operation.shape.begin(), operation.shape.end(), 1.0, std::multiplies<>());
+      const std::size_t registers = divide_up(row, vector);
+      const double steps = operation.scan != 0 ? operation.shape[0] : 1;
+      if (operation.kind == Operation::Kind::product) {
+        multiply_adds += terms;
+        vector_operations += (registers == 1 ? 1.5 : 1) * 3 * (terms / row + 2 * rows) * registers;
+        calls += steps;
+        positions = std::min(positions, rows);
+      } else if (operation.kind != Operation::Kind::activate) {
+        vector_operations += 6 * rows * registers;
+        calls += steps;
+      }
+    }
+  }
+
+  /// That it holds.
+  double numbers = 0;
+  double multiply_adds = 0;
+  /// Of a lone run, whose vectors lie along the last axis.
+  double vector_operations = 0;
+  double calls = 1;
+  /// The fewest rows that it gives a product.
+  double positions = 1e9;
+};
+
+double batch_of(const Problem& problem) {
+  const auto rows = static_cast<double>(problem.train_rows());
+  return std::min(rows, problem.settings.real_or("train.batch", rows));
+}
+
+}  // namespace
+
+/// A multiple of the tiles' heights whose numbers stay in the first cache, if that is enough to pay
+/// for fetching the weights; and never so many that they leave the second, unless the weights do
+/// too.
+std::size_t block_samples(const Network& network, std::size_t width) {
+  const Problem& problem = network.problem;
+  const double weights = total_size(network.weights);
+  const double lane_bytes = width * problem.real_bytes;
+  const double sample_bytes = SampleCosts(network.graph, 1).numbers * lane_bytes;
+  const auto fitting = static_cast<std::size_t>(first_cache_bytes / sample_bytes);
+  const std::size_t least = width == 1 ? 144 : weights > 300 ? 48 : 24;
+  std::size_t block = std::clamp<std::size_t>(fitting - fitting % 24, least, 480);
+  const double room = std::max(second_cache_bytes, 2 * weights * lane_bytes);
+  for (const std::size_t fewer : {96, 48, 24, 12, 8, 4, 2, 1}) {
+    block = block * sample_bytes > room ? std::min(block, fewer) : block;
+  }
+  if (network.sums_over_batch()) {
+    block = static_cast<std::size_t>(std::max(1.0, batch_of(problem)));
+  }
+  const std::size_t most_rows = std::ranges::max(problem.sizes.rows);
+  return most_rows > 0 ? std::min(block, most_rows) : block;
+}
+
+void estimate_costs(const Network& network, ModelPlan& plan) {
+  const Problem& problem = network.problem;
+  const std::size_t vector = sizeof(Register<float>) / problem.real_bytes;
+  const double rows = problem.train_rows();
+  const double batch = batch_of(problem);
+  const SampleCosts sample(network.graph, vector);
+  // Vector operations a sample, for a vector of lanes and for one run alone.
+  double in_lanes = 3 * sample.multiply_adds + 4 * sample.numbers +
+                    (8.0 * plan.weights + 500) / batch +
+                    (batch < rows ? 12.0 * problem.schema->inputs : 0);
+  const double alone = (4 * sample.numbers + 16.0 * plan.weights / batch) / vector +
+                       300 * sample.calls / batch + sample.vector_operations;
+  const double weight_bytes = 4.0 * plan.weights * sizeof(Register<float>);
+  in_lanes *= weight_bytes > 4 * second_cache_bytes ? 2
+              : weight_bytes > second_cache_bytes   ? 1.4
+                                                    : 1.1;
+  plan.least_fill = in_lanes / vector / alone;
+  const double lane_bytes =
+      (std::min(batch, 24.0) * sample.numbers + 3.0 * plan.weights) * problem.real_bytes;
+  const auto fitting = std::bit_floor(static_cast<std::size_t>(first_cache_bytes / lane_bytes));
+  plan.lanes = plan.least_fill > 1     ? 1
+               : fitting >= 4 * vector ? std::min(fitting, most_lanes)
+                                       : vector;
+  plan.pass_cost = rows * (sample.multiply_adds + 2 * sample.numbers) * problem.real_bytes / 50;
+  // Values, their gradients and a lone run's padding; and the weights' copies.
+  const double scratch = 3 * sample.numbers * block_samples(network, 1) + 3.0 * plan.weights;
+  plan.scratch = static_cast<std::size_t>(std::min(scratch, 1e18));
+}
+
+}  // namespace trellis

@@ -1,0 +1,246 @@
+#include <optional>
+
+#include <fmt/format.h>
+
+#include <trellis/network.hpp>
+#include <trellis/row_jacobians.hpp>
+
+#include "kernels/executor.hpp"
+#include "kernels/network_cost.hpp"
+
+namespace trellis {
+namespace {
+
+/// The last operation, if it is a plain layer with the last matrix, which no other layer uses.
+const Operation* linear_output(const Network& network) {
+  const Graph& graph = network.graph;
+  const Operation& last = graph.operations.back();
+  const std::vector<Layer> matrices = network.matrices();
+  if (last.kind != Operation::Kind::product || last.shape.size() != 2 ||
+      last.results[0].array != graph.output || matrices.empty()) {
+    return nullptr;
+  }
+  const Layer& layer = matrices.back();
+  const Array& matrix = graph.arrays[last.inputs[1].array];
+  const auto uses_matrix = [&](const Operation& other) {
+    return std::ranges::count(other.inputs, last.inputs[1].array, &View::array) > 0;
+  };
+  const bool is_plain = matrix.place == Array::Place::weights &&
+                        matrix.offset == std::int64_t(layer.offset) &&
+                        layer.has_bias == (last.inputs.size() == 3) &&
+                        std::ranges::count_if(graph.operations, uses_matrix) == 1 &&
+                        graph.arrays[last.inputs[0].array].scope == Array::Scope::sample;
+  return is_plain ? &last : nullptr;
+}
+
+/// The lanes with the arguments of all calls among their settings.
+template <class T>
+std::vector<Lane<T>> lanes_with_arguments(const Plugin& plugin, const Pack<T>& pack) {
+  std::vector<Lane<T>> lanes(pack.lanes.begin(), pack.lanes.end());
+  for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
+    const bool repeats =
+        lane > 0 && &pack.lanes[lane].settings.values() == &pack.lanes[lane - 1].settings.values();
+    lanes[lane].settings = repeats ? lanes[lane - 1].settings
+                                   : with_arguments(plugin, pack.settings_of(lane), *pack.catalog);
+  }
+  return lanes;
+}
+
+/// A pack's networks: as they are measured and, if that differs, as they are trained.
+struct Modes {
+  Modes(const NetworkPlugin& plugin, const Problem& problem)
+      : measured(std::make_unique<Network>(plugin, plugin, problem, false)) {
+    if (measured->has_training_mode && problem.stored_weights == 0) {
+      trained = std::make_unique<Network>(plugin, plugin, problem, true);
+    }
+  }
+
+  [[nodiscard]] const Network& costliest() const { return trained ? *trained : *measured; }
+
+  std::unique_ptr<Network> measured;
+  std::unique_ptr<Network> trained;
+};
+
+template <class T>
+class NetworkModel final : public RowJacobians<T>, public LinearOutput<T>, public GroupScales<T> {
+ public:
+  NetworkModel(const NetworkPlugin& plugin, const Pack<T>& pack, Modes modes)
+      : RowJacobians<T>(pack, block_samples(modes.costliest(), pack.width()),
+                        total_size(modes.measured->weights)),
+        modes_(std::move(modes)),
+        network_(*modes_.measured),
+        lanes_(network_.calls.empty() ? std::vector<Lane<T>>()
+                                      : lanes_with_arguments(plugin, pack)),
+        expanded_(expanded(pack)),
+        measuring_(network_.graph, expanded_, this->block_) {
+    if (modes_.trained) {
+      training_.emplace(modes_.trained->graph, expanded_, this->block_);
+    } else {
+      this->measure_with_gradient(total_size(network_.weights));
+    }
+    if (pack.stored_weights > 0) {
+      restore_state(pack.stored_outputs);
+    }
+  }
+
+  void start(const State<T>& state) override {
+    state_ = state.model;
+    const std::vector<Layer> matrices = network_.matrices();
+    const std::size_t width = this->width_;
+    for (std::size_t lane = 0; lane < width; ++lane) {
+      const Settings settings = expanded_.settings_of(lane);
+      const std::vector<double> weights =
+          first_weights(network_, settings, expanded_.lanes[lane].seed);
+      for_each_stored_weight(matrices, weights.size(), [&](std::size_t stored, std::size_t packed) {
+        state.weights[packed * width + lane] = static_cast<T>(weights[stored]);
+      });
+      const std::vector<double> kept = first_state(network_, settings, expanded_.lanes[lane].seed);
+      for (std::size_t index = 0; index < kept.size(); ++index) {
+        state.model[index * width + lane] = static_cast<T>(kept[index]);
+      }
+    }
+  }
+
+  void settle(const State<T>& state, std::int64_t /*done*/) override { state_ = state.model; }
+
+  std::vector<Output> outputs(const State<T>& state, std::size_t lane) override {
+    std::vector<Output> kept;
+    for (const DeclaredTensor& tensor : network_.state) {
+      Output& output = kept.emplace_back(Output{tensor.name});
+      for (std::size_t index = tensor.offset; index < tensor.offset + tensor.size; ++index) {
+        output.values.push_back(state.model[index * this->width_ + lane]);
+      }
+    }
+    return kept;
+  }
+
+  void* offer(std::string_view name) override {
+    return as_offer<Losses<T>, Gradients<T>, Jacobians<T>, LinearOutput<T>, GroupScales<T>>(this,
+                                                                                            name);
+  }
+
+  Buffer<T> scales(const WeightGroup& group, std::string_view name) const override {
+    return group.scope.empty() ? expanded_.per_lane("", 1)
+                               : expanded_.under(group.scope).per_lane(name, 1);
+  }
+
+  LinearSystem linear_system(const T* weights) override {
+    const Layer last = network_.matrices().back();
+    const View& features = linear_output(network_)->inputs[0];
+    const std::size_t bias = last.has_bias ? 1 : 0;
+    LinearSystem system{.offset = last.offset, .columns = last.inputs + bias, .free_columns = bias};
+    this->for_each_block(
+        Split::train, {.count = this->pack_.train_rows()},
+        [&](const Block<T>& block, std::size_t, std::size_t count) {
+          forward(weights, block.inputs, count, false);
+          for (std::size_t sample = 0; sample < count; ++sample) {
+            for (std::size_t input = 0; input < last.inputs; ++input) {
+              system.design.push_back(*measuring_.element(
+                  features.array, sample, features.offset + input * features.strides[1]));
+            }
+            system.design.insert(system.design.end(), bias, 1.0);
+          }
+        });
+    return system;
+  }
+
+ private:
+  Pack<T> expanded(Pack<T> pack) const {
+    pack.settings = network_.problem.settings;
+    pack.lanes = lanes_.empty() ? pack.lanes : lanes_;
+    return pack;
+  }
+
+  void restore_state(std::span<const Output> outputs) {
+    state_ = stored_state_.reserve(total_size(network_.state));
+    for (const DeclaredTensor& tensor : network_.state) {
+      const auto stored = std::ranges::find(outputs, tensor.name, &Output::name);
+      if (stored == outputs.end() || stored->values.size() != tensor.size) {
+        throw InputError(fmt::format("the stored run lacks its state {}", tensor.name));
+      }
+      std::ranges::copy(stored->values, state_ + tensor.offset);
+    }
+  }
+
+  T* forward(const T* weights, const T* inputs, std::size_t samples, bool for_backward) override {
+    executor_ = training_ && this->pass_.step > 0 ? &*training_ : &measuring_;
+    return executor_->forward(weights, state_, inputs, samples, this->pass_, for_backward);
+  }
+
+  void backward(const T* /*weights*/, const T* /*inputs*/, T* deltas, std::size_t /*samples*/,
+                bool /*adds*/, T* gradient) override {
+    executor_->backward(deltas, gradient);
+  }
+
+  Modes modes_;
+  const Network& network_;
+  std::vector<Lane<T>> lanes_;
+  Pack<T> expanded_;
+  Executor<T> measuring_;
+  std::optional<Executor<T>> training_;
+  Executor<T>* executor_ = nullptr;
+  T* state_ = nullptr;
+  Buffer<T> stored_state_;
+};
+
+/// Statistics of a single row would be no statistics.
+void check_batches(const Problem& problem) {
+  const std::size_t rows = problem.train_rows();
+  const auto batch = static_cast<std::size_t>(problem.settings.real_or("train.batch", rows));
+  if (batch <= 1 || rows % batch == 1) {
+    throw InputError(
+        "train.batch",
+        fmt::format(
+            "the network takes statistics over each batch, but {} training rows in batches of {} "
+            "leave a batch of one row; choose another train.batch",
+            rows, batch));
+  }
+}
+
+}  // namespace
+
+Parameters NetworkPlugin::shared_parameters() {
+  const PluginName init{
+      "init", Kind::initialiser, no_default,
+      "How the matrices and their biases start; by `default`, each layer's as in PyTorch"};
+  return combine({init.or_words({"default"})}, supervised_parameters());
+}
+
+ModelPlan NetworkPlugin::plan(const Problem& problem) const {
+  ModelPlan plan = supervised_plan(problem);
+  const Modes modes(*this, problem);
+  const Network& network = modes.costliest();
+  describe(network, plan);
+  if (problem.stored_weights > 0) {
+    return plan;
+  }
+  if (!std::ranges::equal(network.weights, modes.measured->weights,
+                          std::equal_to<WeightTensor>())) {
+    throw problem.settings.error("type",
+                                 "a layer declares other weights in training than in measuring");
+  }
+  check_initialisers(network);
+  check_not_squashed(network);
+  if (network.sums_over_batch()) {
+    check_batches(problem);
+  }
+  const std::string obstacle =
+      plan.weights == 0 ? "it has no weights" : network.obstacle_to_gradient;
+  RowJacobians<double>::add_offers(problem, plan, obstacle);
+  plan.offers.push_back(
+      {std::string(LinearOutput<double>::offer_name),
+       linear_output(network) != nullptr
+           ? obstacle_to_least_squares(problem)
+           : "its outputs pass through an activation, or come from no dense layer of their own"});
+  estimate_costs(network, plan);
+  return plan;
+}
+
+std::unique_ptr<Model<float>> NetworkPlugin::create(const Pack<float>& pack) const {
+  return std::make_unique<NetworkModel<float>>(*this, pack, Modes(*this, pack));
+}
+std::unique_ptr<Model<double>> NetworkPlugin::create(const Pack<double>& pack) const {
+  return std::make_unique<NetworkModel<double>>(*this, pack, Modes(*this, pack));
+}
+
+}  // namespace trellis

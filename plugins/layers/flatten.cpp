@@ -1,0 +1,12 @@
+#include <trellis/layer.hpp>
+
+using namespace trellis;
+
+struct Flatten {
+  static constexpr auto help = "Makes a sample one vector, with its channels still last";
+
+  Tensor operator()(LayerBuilder& /*layer*/, Tensor x) const {
+    return reshape(x, {elements(x.shape)});
+  }
+};
+TRELLIS_LAYER(Flatten, "flatten")
