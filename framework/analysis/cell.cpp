@@ -34,23 +34,23 @@ std::string rounded_text(double value, bool is_scientific) {
 }
 
 /// Empty for no value.
-void spell_number(const Cell& cell, Format format, bool is_scientific, std::string& spelled) {
+void format_number(const Cell& cell, Format format, bool is_scientific, std::string& formatted) {
   if (const auto* numeral = std::get_if<Numeral>(&cell)) {
-    spelled = is_for_programs(format) ? std::string(numeral->text) : short_numeral(numeral->text);
+    formatted = is_for_programs(format) ? std::string(numeral->text) : short_numeral(numeral->text);
   } else if (const double value = std::get<double>(cell); std::isnan(value)) {
-    spelled.clear();
+    formatted.clear();
   } else if (is_for_programs(format)) {
     // `number_text` without its allocation, which an export would make millions of times.
     std::array<char, 32> digits;
-    spelled.assign(digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), value + 0.0));
+    formatted.assign(digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), value + 0.0));
   } else {
-    spelled = rounded_text(value, is_scientific);
+    formatted = rounded_text(value, is_scientific);
   }
-  if (format == Format::json && spelled.ends_with("inf")) {
+  if (format == Format::json && formatted.ends_with("inf")) {
     // JSON has no word for infinity, but Python, pandas and JavaScript read this as one.
-    spelled = spelled.starts_with('-') ? "-1e999" : "1e999";
-  } else if (format == Format::latex && !spelled.empty()) {
-    spelled = latex_number(spelled);
+    formatted = formatted.starts_with('-') ? "-1e999" : "1e999";
+  } else if (format == Format::latex && !formatted.empty()) {
+    formatted = latex_number(formatted);
   }
 }
 
@@ -66,32 +66,24 @@ Cell cell_of(const KeyColumn& column, std::size_t row) {
   return column.is_numeric ? Cell(Numeral{column[row]}) : Cell(std::string_view(column[row]));
 }
 
-std::string spell_text(std::string_view text, Format format) {
-  switch (format) {
-    case Format::csv:
-      return csv_text(text);
-    case Format::json:
-      return json_text(text);
-    case Format::markdown:
-      return markdown_text(text);
-    case Format::latex:
-      return latex_text(text);
-    default:
-      return plain_text(text);
-  }
+std::string format_text(std::string_view text, Format format) {
+  constexpr std::array<std::string (*)(std::string_view), 5> escapes{
+      plain_text, csv_text, [](std::string_view it) { return json_text(it); }, markdown_text,
+      latex_text};
+  return escapes[static_cast<std::size_t>(format)](text);
 }
 
-void spell(const Cell& cell, Format format, bool is_scientific, std::string& spelled) {
+void format_cell(const Cell& cell, Format format, bool is_scientific, std::string& formatted) {
   if (const auto* count = std::get_if<std::size_t>(&cell)) {
-    spelled = fmt::format_int(*count).c_str();
+    formatted = fmt::format_int(*count).c_str();
   } else if (const auto* text = std::get_if<std::string_view>(&cell)) {
-    spelled = text->empty() ? "" : spell_text(*text, format);
+    formatted = text->empty() ? "" : format_text(*text, format);
   } else {
-    spell_number(cell, format, is_scientific, spelled);
+    format_number(cell, format, is_scientific, formatted);
   }
-  if (spelled.empty()) {
+  if (formatted.empty()) {
     constexpr std::array nothing{"-", "", "null", "-", "--"};
-    spelled = nothing[static_cast<std::size_t>(format)];
+    formatted = nothing[static_cast<std::size_t>(format)];
   }
 }
 

@@ -35,9 +35,9 @@ std::string short_numeral(std::string_view text);
 
 Cell cell_of(const KeyColumn& column, std::size_t row);
 
-std::string spell_text(std::string_view text, Format format);
-/// Into `spelled`, whose memory it reuses. For people a measurement is rounded, with an exponent if
-/// `is_scientific`.
-void spell(const Cell& cell, Format format, bool is_scientific, std::string& spelled);
+std::string format_text(std::string_view text, Format format);
+/// Into `formatted`, whose memory it reuses. For people a measurement is rounded, with an exponent
+/// if `is_scientific`.
+void format_cell(const Cell& cell, Format format, bool is_scientific, std::string& formatted);
 
 }  // namespace trellis::analysis

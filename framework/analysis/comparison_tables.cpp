@@ -3,127 +3,139 @@
 #include <algorithm>
 #include <ostream>
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include "analysis/escape.hpp"
+#include "analysis/ranking.hpp"
 #include "analysis/summary.hpp"
 #include "analysis/verdict.hpp"
 
 namespace trellis::analysis {
 namespace {
 
-void add_duel_columns(Table& table, Shown shown, const std::vector<Duel>& duels) {
-  table.add("pairs", shown, [&](std::size_t row) { return duels[row].pairs; });
-  table.add("difference", shown, [&](std::size_t row) { return duels[row].test.centre; });
-  table.add("difference_low", shown, [&](std::size_t row) { return duels[row].test.interval.low; });
-  table.add("difference_high", shown,
-            [&](std::size_t row) { return duels[row].test.interval.high; });
-  table.add("probability_better", shown,
-            [&](std::size_t row) { return duels[row].probability_better; });
-  table.add("p_uncorrected", Shown::to_programs,
-            [&](std::size_t row) { return duels[row].test.p; });
-  table.add("p_holm", shown, [&](std::size_t row) { return duels[row].corrected_p; });
-}
+/// A variant, and the test in which it is the second. The best variant of a problem has none.
+struct ComparisonRow {
+  const ProblemComparison* problem = nullptr;
+  const Variant* variant = nullptr;
+  VariantPair pair;
 
-void add_axis_columns(Table& table, const Comparison& comparison, bool of_problem,
-                      const std::vector<std::size_t>& settings) {
-  for (const Axis& axis : comparison.study.axes()) {
-    if (axis.is_of_problem == of_problem && &axis != comparison.compared) {
-      table.columns.push_back(axis_column(comparison.study, axis, settings));
-      // People read a table a problem, under a heading that names it.
-      if (of_problem) {
-        table.columns.back().shown = Shown::to_programs;
-      }
+  [[nodiscard]] const Variant& first() const { return problem->variants[pair.first]; }
+};
+
+/// It starts with the problems' axes, which people read in the heading of each problem's table.
+OutputTable table_of_problems(const Study& study, std::span<const ComparisonRow> rows) {
+  OutputTable table{rows.size()};
+  for (const Axis& axis : study.axes()) {
+    if (axis.is_of_problem) {
+      table.add(
+          axis.key, [&axis, rows](auto row) { return cell_of(axis, rows[row].variant->setting); },
+          Visibility::to_programs);
     }
   }
+  return table;
 }
 
-void write_variants(Comparison& comparison, std::span<const Contest> contests, const Sink& sink) {
-  std::vector<const Contest*> contest;
-  std::vector<const Variant*> variant;
-  std::vector<std::size_t> settings;
-  std::vector<Duel> with_best;
-  for (const Contest& each : contests) {
-    for (std::size_t place = 0; place < each.variants.size(); ++place) {
-      contest.push_back(&each);
-      variant.push_back(&each.variants[place]);
-      settings.push_back(each.variants[place].setting);
-      with_best.push_back(place == 0 ? Duel{} : each.duels[place - 1]);
+void add_test_columns(OutputTable& table, std::span<const ComparisonRow> rows, Visibility shown) {
+  table.add(
+      "pairs", [=](auto row) { return rows[row].pair.pairs; }, shown);
+  table.add(
+      "difference", [=](auto row) { return rows[row].pair.centre; }, shown);
+  table.add(
+      "difference_low", [=](auto row) { return rows[row].pair.interval.low; }, shown);
+  table.add(
+      "difference_high", [=](auto row) { return rows[row].pair.interval.high; }, shown);
+  table.add(
+      "probability_better", [=](auto row) { return rows[row].pair.share_won; }, shown);
+  table.add(
+      "p_uncorrected", [=](auto row) { return rows[row].pair.p; }, Visibility::to_programs);
+  table.add(
+      "p_holm", [=](auto row) { return rows[row].pair.corrected_p; }, shown);
+}
+
+void write_variants(const Comparison& comparison, std::span<const ProblemComparison> problems,
+                    const TableOutput& output) {
+  using enum Visibility;
+  std::vector<ComparisonRow> rows;
+  for (const ProblemComparison& problem : problems) {
+    rows.push_back({&problem, problem.variants.data()});
+    for (const VariantPair& pair : problem.pairs_of_best()) {
+      rows.push_back({&problem, &problem.variants[pair.second], pair});
     }
   }
-  const bool is_tuned = contests.front().tuning != Contest::Tuning::none;
+  const Study& study = comparison.study;
+  const Tuning tuning = problems.front().tuning;
   const bool is_race = !comparison.costs.empty();
+  const auto variant = [&](std::size_t row) -> const Variant& { return *rows[row].variant; };
+  const auto setting_of = [&](std::size_t row) { return variant(row).setting; };
 
-  Table table{settings.size()};
-  add_axis_columns(table, comparison, true, settings);
-  table.columns.push_back(axis_column(comparison.study, *comparison.compared, settings));
-  add_axis_columns(table, comparison, false, settings);
-  table.add("settings_tried", is_tuned ? Shown::always : Shown::to_programs,
-            [&](std::size_t row) { return variant[row]->candidates.size(); });
-  table.add("tuning_runs", is_tuned ? Shown::detail : Shown::to_programs,
-            [&](std::size_t row) { return variant[row]->tuning_runs; });
-  table.add("metric", Shown::to_programs,
-            [&](std::size_t row) { return std::string_view(contest[row]->metric); });
-  table.add("runs", Shown::extra, [&](std::size_t row) { return variant[row]->rows.size(); });
-  table.add("failures", is_race ? Shown::to_programs : Shown::always,
-            [&](std::size_t row) { return variant[row]->spread.failures; });
+  OutputTable table = table_of_problems(study, rows);
+  table.columns.push_back(axis_column(study, *comparison.compared, setting_of));
+  for (const Axis& axis : study.axes()) {
+    if (!axis.is_of_problem && &axis != comparison.compared) {
+      table.columns.push_back(axis_column(study, axis, setting_of));
+    }
+  }
+  table.add(
+      "settings_tried", [&](auto row) { return variant(row).candidates.size(); },
+      visible_if(tuning != Tuning::none));
+  table.add(
+      "tuning_runs", [&](auto row) { return variant(row).tuning_runs; },
+      visible_if(tuning != Tuning::none, detail));
+  table.add(
+      "metric", [&](auto row) { return rows[row].problem->reported->metric.name.c_str(); },
+      to_programs);
+  table.add(
+      "runs", [&](auto row) { return variant(row).rows.size(); }, extra);
+  table.add(
+      "failures", [&](auto row) { return variant(row).failures; }, visible_if(!is_race));
   if (is_race) {
-    table.add("success_rate", Shown::always, [&](std::size_t row) {
-      const std::size_t runs = variant[row]->rows.size();
-      return static_cast<double>(runs - variant[row]->spread.failures) / static_cast<double>(runs);
+    table.add("success_rate", [&](std::size_t row) {
+      const std::size_t runs = variant(row).rows.size();
+      return static_cast<double>(runs - variant(row).failures) / static_cast<double>(runs);
     });
   }
-  table.add("median", Shown::always, [&](std::size_t row) { return variant[row]->spread.median; });
-  table.add("ci_low", Shown::extra, [&](std::size_t row) { return variant[row]->interval.low; });
-  table.add("ci_high", Shown::extra, [&](std::size_t row) { return variant[row]->interval.high; });
-
-  const std::string& reported = contests.front().metric;
-  for (const std::string& name :
-       is_race ? comparison.costs : held_out_metrics(comparison.study.results(), reported)) {
-    table.add(name, name == reported ? Shown::to_programs : Shown::always,
-              [&, scores = &comparison.book[name]](std::size_t row) {
-                const auto& rows = variant[row]->rows;
-                return scores->is_measured(rows) ? scores->spread(rows).median : no_value;
-              });
+  table.add("median", [&](auto row) { return variant(row).median; });
+  table.add(
+      "ci_low", [&](auto row) { return variant(row).interval.low; }, extra);
+  table.add(
+      "ci_high", [&](auto row) { return variant(row).interval.high; }, extra);
+  const Metric& reported = problems.front().reported->metric;
+  for (const std::string& name : is_race ? comparison.costs : held_out_metrics(study, reported)) {
+    const auto median = [&, scores = &study.scores(name)](std::size_t row) {
+      const auto& runs = variant(row).rows;
+      return scores->is_measured(runs) ? scores->statistics(runs).median : no_value;
+    };
+    table.add(name, median, visible_if(name != reported.name));
   }
-  table.add("rank", Shown::to_programs, [&](std::size_t row) { return variant[row]->rank; });
-  table.add("winner", Shown::to_programs, [&](std::size_t row) {
-    return std::size_t{variant[row] == contest[row]->variants.data() && contest[row]->has_winner()};
-  });
-  add_duel_columns(table, Shown::to_programs, with_best);
-  const bool has_many_choices = contests.front().tuning == Contest::Tuning::each_replicate;
-  table.add("times_chosen", has_many_choices ? Shown::extra : Shown::to_programs,
-            [&](std::size_t row) { return variant[row]->times_chosen; });
-  sink.write(table);
+  table.add(
+      "rank", [&](auto row) { return variant(row).rank; }, to_programs);
+  table.add(
+      "winner", [&](auto row) { return std::size_t{variant(row).is_winner}; }, to_programs);
+  add_test_columns(table, rows, to_programs);
+  table.add(
+      "times_chosen", [&](auto row) { return variant(row).times_chosen; },
+      visible_if(tuning == Tuning::each_replicate, extra));
+  output.write(table);
 }
 
-void write_pairs(const Comparison& comparison, std::span<const Contest> contests, bool of_best_only,
-                 const Sink& sink) {
-  std::vector<Duel> duels;
-  std::vector<std::size_t> firsts;
-  std::vector<std::size_t> seconds;
-  for (const Contest& contest : contests) {
-    for (const Duel& duel : of_best_only ? contest.duels_of_best() : contest.duels) {
-      duels.push_back(duel);
-      firsts.push_back(contest.variants[duel.first].setting);
-      seconds.push_back(contest.variants[duel.second].setting);
+void write_pairs(const Comparison& comparison, std::span<const ProblemComparison> problems,
+                 bool of_best_only, const TableOutput& output) {
+  std::vector<ComparisonRow> rows;
+  for (const ProblemComparison& problem : problems) {
+    for (const VariantPair& pair : of_best_only ? problem.pairs_of_best() : problem.pairs) {
+      rows.push_back({&problem, &problem.variants[pair.second], pair});
     }
   }
   const Axis& compared = *comparison.compared;
-  Table table{duels.size()};
-  add_axis_columns(table, comparison, true, firsts);
-  table.add("first", Shown::always, [&](auto row) { return cell_of(compared, firsts[row]); });
-  table.add("second", Shown::always, [&](auto row) { return cell_of(compared, seconds[row]); });
-  add_duel_columns(table, Shown::always, duels);
-  table.add("first_wins", Shown::always, [&](std::size_t row) {
-    return std::string_view(duels[row].is_won_by_first() ? "yes" : "no");
-  });
-  sink.write(table);
+  OutputTable table = table_of_problems(comparison.study, rows);
+  table.add("first", [&](auto row) { return cell_of(compared, rows[row].first().setting); });
+  table.add("second", [&](auto row) { return cell_of(compared, rows[row].variant->setting); });
+  add_test_columns(table, rows, Visibility::always);
+  table.add("first_wins",
+            [&](auto row) { return rows[row].pair.is_won_by_first() ? "yes" : "no"; });
+  output.write(table);
 }
 
 /// Only problems that have every variant count, or the ranks would not be of one scale.
-void write_ranks(const Comparison& comparison, const Sink& sink) {
+void write_ranks(const Comparison& comparison, const TableOutput& output) {
   const Axis& compared = *comparison.compared;
   struct Standing {
     double rank_sum = 0;
@@ -132,102 +144,87 @@ void write_ranks(const Comparison& comparison, const Sink& sink) {
   };
   std::vector<Standing> standings(compared.values.size());
   std::size_t counted = 0;
-  for (const Contest& contest : comparison.contests) {
-    if (contest.variants.size() == standings.size()) {
+  for (const ProblemComparison& problem : comparison.problems) {
+    if (problem.variants.size() == standings.size()) {
       ++counted;
-      for (const Variant& variant : contest.variants) {
-        Standing& standing = standings[compared.codes[variant.setting]];
-        standing.rank_sum += variant.rank;
-        standing.wins += &variant == contest.variants.data() && contest.has_winner() ? 1 : 0;
-        standing.setting = variant.setting;
+      for (const Variant& variant : problem.variants) {
+        Standing& sum = standings[compared.codes[variant.setting]];
+        sum = {sum.rank_sum + variant.rank, sum.wins + (variant.is_winner ? 1 : 0),
+               variant.setting};
       }
     }
   }
-  std::stable_sort(standings.begin(), standings.end(),
-                   [](const auto& a, const auto& b) { return a.rank_sum < b.rank_sum; });
-  Table table{counted > 0 ? standings.size() : 0};
-  table.add(compared.key, Shown::always,
-            [&](std::size_t row) { return cell_of(compared, standings[row].setting); });
-  table.add("mean_rank", Shown::always, [&](std::size_t row) {
-    return standings[row].rank_sum / static_cast<double>(counted);
-  });
-  table.add("wins", Shown::always, [&](std::size_t row) { return standings[row].wins; });
-  table.add("datasets", Shown::always, [&](std::size_t /*row*/) { return counted; });
-  sink.write(table);
+  std::ranges::stable_sort(standings, {}, &Standing::rank_sum);
+  OutputTable table{counted > 0 ? standings.size() : 0};
+  table.add(compared.key, [&](auto row) { return cell_of(compared, standings[row].setting); });
+  table.add("mean_rank",
+            [&](auto row) { return standings[row].rank_sum / static_cast<double>(counted); });
+  table.add("wins", [&](auto row) { return standings[row].wins; });
+  table.add("datasets", [&](auto /*row*/) { return counted; });
+  output.write(table);
 }
 
-std::vector<std::string> conclusion(const Comparison& comparison, const Contest& contest) {
-  auto sentences = warnings(comparison, contest);
-  sentences.insert(sentences.begin(), verdict(comparison, contest) + scope(contest));
-  return sentences;
-}
-
-void write_for_people(Comparison& comparison, std::optional<ComparisonTable> only,
-                      const Sink& sink) {
+void write_for_people(const Comparison& comparison, std::optional<ComparisonTable> only,
+                      const TableOutput& output) {
   const auto shows = [&](ComparisonTable table) { return only.value_or(table) == table; };
-  sink.say(partial_notice(comparison.study.results()));
-  sink.say(comparison.omissions);
-  for (const Contest& contest : comparison.contests) {
+  const bool has_many = comparison.problems.size() > 1;
+  output.say(comparison.notes);
+  for (const ProblemComparison& problem : comparison.problems) {
     if (only == ComparisonTable::ranks) {
       break;
     }
-    sink.say(introduction(comparison, contest));
-    sink.skip_line();
+    output.say(introduction(comparison, problem));
+    output.skip_line();
     if (shows(ComparisonTable::variants)) {
-      write_variants(comparison, {&contest, 1}, sink);
-      sink.skip_line();
+      write_variants(comparison, {&problem, 1}, output);
+      output.skip_line();
     }
-    if (shows(ComparisonTable::pairs) && !contest.duels.empty()) {
+    if (shows(ComparisonTable::pairs) && !problem.pairs.empty()) {
       constexpr std::size_t most_pairs = 15;
-      write_pairs(comparison, {&contest, 1}, !only && contest.duels.size() > most_pairs, sink);
-      sink.skip_line();
+      write_pairs(comparison, {&problem, 1}, !only && problem.pairs.size() > most_pairs, output);
+      output.skip_line();
     }
-    sink.say(conclusion(comparison, contest));
-    if (comparison.contests.size() > 1) {
-      sink.skip_line();
+    output.say(conclusion(comparison, problem));
+    if (has_many) {
+      output.skip_line();
     }
   }
-  if (only ? only == ComparisonTable::ranks : comparison.contests.size() > 1) {
-    sink.say({"Mean ranks over the datasets that have every variant:"});
-    sink.skip_line();
-    write_ranks(comparison, sink);
+  if (only ? only == ComparisonTable::ranks : has_many) {
+    output.say({"Mean ranks over the datasets that have every variant:", ""});
+    write_ranks(comparison, output);
   }
 }
 
-void write_for_programs(Comparison& comparison, std::optional<ComparisonTable> only,
-                        const Sink& sink) {
-  auto notes = partial_notice(comparison.study.results());
-  std::ranges::copy(comparison.omissions, std::back_inserter(notes));
-  for (const Contest& contest : comparison.contests) {
-    for (const auto& part : {introduction(comparison, contest), conclusion(comparison, contest)}) {
-      notes.insert(notes.end(), part.begin(), part.end());
-    }
+void write_for_programs(const Comparison& comparison, std::optional<ComparisonTable> only,
+                        const TableOutput& output) {
+  Words notes = comparison.notes;
+  for (const ProblemComparison& problem : comparison.problems) {
+    std::ranges::copy(introduction(comparison, problem), std::back_inserter(notes));
+    std::ranges::copy(conclusion(comparison, problem), std::back_inserter(notes));
   }
-  sink.say(notes);
+  output.say(notes);
 
   const std::array<std::function<void()>, 3> writers{
-      [&] { write_variants(comparison, comparison.contests, sink); },
-      [&] { write_pairs(comparison, comparison.contests, false, sink); },
-      [&] { write_ranks(comparison, sink); }};
-  if (only || sink.format == Format::csv) {
+      [&] { write_variants(comparison, comparison.problems, output); },
+      [&] { write_pairs(comparison, comparison.problems, false, output); },
+      [&] { write_ranks(comparison, output); }};
+  if (only || output.format == Format::csv) {
     writers[static_cast<std::size_t>(only.value_or(ComparisonTable::variants))]();
     return;
   }
   for (std::size_t table = 0; table < writers.size(); ++table) {
-    *sink.tables << (table == 0 ? "{" : ", ") << json_text(comparison_table_names[table]) << ": ";
+    *output.tables << (table == 0 ? "{" : ", ") << json_text(comparison_table_names[table]) << ": ";
     writers[table]();
   }
-  std::transform(notes.begin(), notes.end(), notes.begin(), json_text);
-  *sink.tables << fmt::format(", \"notes\": [{}]}}\n", fmt::join(notes, ", "));
+  *output.tables << ", \"notes\": " << json_text(notes) << "}\n";
 }
 
 }  // namespace
 
-void write_comparison(const Results& results, const Question& question,
-                      std::optional<double> target, std::optional<ComparisonTable> only,
-                      const Sink& sink) {
-  Comparison comparison(results, question, target);
-  (is_for_programs(sink.format) ? write_for_programs : write_for_people)(comparison, only, sink);
+void write_comparison(const Results& results, const Query& query, std::optional<double> target,
+                      std::optional<ComparisonTable> only, const TableOutput& output) {
+  const Comparison comparison(results, query, target);
+  (output.is_for_programs() ? write_for_programs : write_for_people)(comparison, only, output);
 }
 
 }  // namespace trellis::analysis

@@ -14,8 +14,7 @@ inline constexpr std::array<std::string_view, 3> comparison_table_names{"variant
                                                                         "ranks"};
 
 /// Writes `only` one table, or all of them with the verdict. CSV holds the variants, unless told.
-void write_comparison(const Results& results, const Question& question,
-                      std::optional<double> target, std::optional<ComparisonTable> only,
-                      const Sink& sink);
+void write_comparison(const Results& results, const Query& query, std::optional<double> target,
+                      std::optional<ComparisonTable> only, const TableOutput& output);
 
 }  // namespace trellis::analysis

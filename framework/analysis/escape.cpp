@@ -5,8 +5,6 @@
 #include <map>
 #include <sstream>
 
-#include <nlohmann/json.hpp>
-
 #include <trellis/settings.hpp>
 
 namespace trellis::analysis {
@@ -30,8 +28,8 @@ std::string csv_text(std::string_view text) {
   return (std::ostringstream() << std::quoted(field, '"', '"')).str();
 }
 
-std::string json_text(std::string_view text) {
-  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+std::string json_text(const nlohmann::json& value) {
+  return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 std::string markdown_text(std::string_view text) {

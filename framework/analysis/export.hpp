@@ -17,7 +17,7 @@ enum class ExportTable {
 inline constexpr std::array<std::string_view, 4> export_table_names{"runs", "trajectories",
                                                                     "weights", "curves"};
 
-void write_export(const Results& results, const Question& question, ExportTable table,
-                  const Sink& sink);
+void write_export(const Results& results, const Query& query, ExportTable table,
+                  const TableOutput& output);
 
 }  // namespace trellis::analysis

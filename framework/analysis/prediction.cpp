@@ -8,7 +8,7 @@
 
 #include <trellis/text_file.hpp>
 
-#include "analysis/scores.hpp"
+#include "analysis/ranking.hpp"
 #include "data/window_days.hpp"
 #include "records/manifest.hpp"
 
@@ -42,10 +42,10 @@ bool is_one_memory(const Study& study) {
 }
 
 /// The best setting of the problem in which that does worst.
-std::size_t best_on_hardest_problem(const Study& study, ScoreBook& book) {
-  const Ranking ranking(study, book);
+std::size_t best_on_hardest_problem(const Study& study) {
+  const Ranking ranking(study);
   const auto cost = [&](const std::vector<std::size_t>& order) {
-    return book[study.rankings()[order.front()]].cost(ranking.spreads[order.front()].median);
+    return study.ranking_scores(order.front()).cost(ranking.statistics[order.front()].median);
   };
   return std::max_element(ranking.order.rbegin(), ranking.order.rend(),
                           [&](const auto& a, const auto& b) { return cost(a) < cost(b); })
@@ -68,7 +68,7 @@ std::vector<double> window_days_of(const Results& results, std::size_t run,
 }
 
 /// `name`, with `suffix` until no column of the table has it.
-std::string unused_name(std::string name, std::string_view suffix, const Table& table) {
+std::string unused_name(std::string name, std::string_view suffix, const OutputTable& table) {
   while (std::ranges::count(table.columns, name, &TableColumn::name) > 0) {
     name += suffix;
   }
@@ -77,16 +77,15 @@ std::string unused_name(std::string name, std::string_view suffix, const Table& 
 
 }  // namespace
 
-Panel best_setting(const Results& results, const Question& question) {
-  const Study study(results, question);
+Panel best_setting(const Results& results, const Query& query) {
+  const Study study(results, query);
   if (study.problems().size() > 1 && !is_one_memory(study)) {
     refuse_several_problems(study);
   }
-  ScoreBook book(study);
-  const std::size_t setting = best_on_hardest_problem(study, book);
-  const Scores& scores = book[study.rankings()[setting]];
+  const std::size_t setting = best_on_hardest_problem(study);
+  const Scores& scores = study.ranking_scores(setting);
   const auto runs = study.settings()[setting];
-  const auto typical = typical_run(runs, scores);
+  const auto typical = scores.median_run(runs);
   if (!typical) {
     throw InputError("every run diverged or failed, so there is no network to predict with");
   }
@@ -101,7 +100,7 @@ Panel best_setting(const Results& results, const Question& question) {
   const std::string problem = study.describe(setting, true);
   const std::string name = study.describe(setting, false);
   if (!name.empty()) {
-    panel.notes.push_back(fmt::format("Best setting by {}{}{}: {}.", scores.metric().name,
+    panel.notes.push_back(fmt::format("Best setting by {}{}{}: {}.", scores.metric.name,
                                       problem.empty() ? "" : " for ", problem, name));
   }
   panel.notes.push_back(fmt::format("Predicting with {}.", used));
@@ -233,23 +232,22 @@ void Prediction::write_own_format(const std::string& path) const {
   dataset_->write_outputs(first_.settings.under("dataset"), first_.schema, outputs_, path);
 }
 
-Table Prediction::table() const {
-  Table table{outputs_.size() / first_.schema.outputs};
+OutputTable Prediction::table() const {
+  OutputTable table{outputs_.size() / first_.schema.outputs};
   add_answers(table);
   const auto answers = std::ssize(table.columns);
   for (const TextColumn& column : rows_.kept) {
-    table.add(unused_name(column.name, ".input", table), Shown::always,
+    table.add(unused_name(column.name, ".input", table),
               [&column](std::size_t row) { return std::string_view(column.cells[row]); });
   }
   std::ranges::rotate(table.columns, table.columns.begin() + answers);
   // Where the file has lines between its rows, counting no longer matches answers to rows.
   if (const auto& lines = rows_.lines;
       !lines.empty() && lines.back() - lines.front() >= lines.size()) {
-    table.add(unused_name("line", "_", table), Shown::always,
-              [&lines](std::size_t row) { return lines[row]; });
+    table.add(unused_name("line", "_", table), [&lines](std::size_t row) { return lines[row]; });
   }
   if (const auto& unanswered = rows_.unanswered; !unanswered.empty()) {
-    table.add(unused_name("note", "_", table), Shown::always, [&unanswered](std::size_t row) {
+    table.add(unused_name("note", "_", table), [&unanswered](std::size_t row) {
       const auto found = unanswered.find(row);
       return found == unanswered.end() ? std::string_view() : std::string_view(found->second);
     });
@@ -257,17 +255,18 @@ Table Prediction::table() const {
   return table;
 }
 
-void Prediction::add_answers(Table& table) const {
+void Prediction::add_answers(OutputTable& table) const {
   const Schema& schema = first_.schema;
   const std::size_t width = schema.outputs;
   const double* first = outputs_.data();
   const auto add_output = [&](std::string name) {
-    table.add(std::move(name), Shown::extra,
-              [place = first++, width](std::size_t row) { return place[row * width]; });
+    table.add(
+        std::move(name), [place = first++, width](std::size_t row) { return place[row * width]; },
+        Visibility::extra);
   };
   for (const Column& target : schema.targets) {
     if (!target.categories.empty()) {
-      table.add(target.name, Shown::always, [&target, first, width](std::size_t row) {
+      table.add(target.name, [&target, first, width](std::size_t row) {
         const double* scores = first + row * width;
         const double* highest = std::max_element(scores, scores + target.width());
         return std::isnan(*highest) ? std::string_view() : target.categories[highest - scores];
@@ -276,7 +275,7 @@ void Prediction::add_answers(Table& table) const {
         add_output(fmt::format("{}.{}", target.name, category));
       }
     } else if (const auto& two = schema.two_values; !two.empty()) {
-      table.add(target.name, Shown::always, [&two, first](std::size_t row) {
+      table.add(target.name, [&two, first](std::size_t row) {
         return std::isnan(first[row]) ? no_value : two[first[row] >= (two[0] + two[1]) / 2 ? 1 : 0];
       });
       add_output(target.name + ".output");

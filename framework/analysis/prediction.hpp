@@ -20,7 +20,7 @@ struct Panel {
 
 /// The replicates of the best setting, without its failures. Recalled patterns do not average, so
 /// a memory is represented by its median run.
-Panel best_setting(const Results& results, const Question& question);
+Panel best_setting(const Results& results, const Query& query);
 /// The run whose id starts with `prefix`, unless it failed.
 Panel one_run(const Results& results, const std::string& prefix);
 
@@ -35,7 +35,7 @@ class Prediction {
   [[nodiscard]] bool has_own_format() const { return dataset_->writes_outputs; }
   void write_own_format(const std::string& path) const;
   /// A row an input, in the targets' own names, labels and units. It refers to this object.
-  [[nodiscard]] Table table() const;
+  [[nodiscard]] OutputTable table() const;
   /// Plugins that have changed since the run, lines that were passed over, and unanswered rows.
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
@@ -44,7 +44,7 @@ class Prediction {
               std::size_t end, const Registry& registry);
   void answer_by_windows(const Results& results, const Panel& panel,
                          const std::vector<double>& window_days, const Registry& registry);
-  void add_answers(Table& table) const;
+  void add_answers(OutputTable& table) const;
 
   StoredNetwork first_;
   const DatasetPlugin* dataset_;

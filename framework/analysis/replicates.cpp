@@ -87,6 +87,7 @@ Dependence Replicates::dependence(std::span<const std::size_t> runs, std::option
   const bool is_own_test = share == 0 && !has_windows;
   const bool is_reshuffled = seed_changes_data && !has_windows && !is_own_test;
   found.mixes_splits = has_folds || (is_reshuffled && !is_fresh);
+  found.is_cross_validated = fold_count > 0;
   if (is_fresh) {
     const std::string_view type = value("dataset.type", run);
     found.rows = is_own_test && (type == "function" || type == "spirals") ? fixed : fresh;
@@ -98,16 +99,17 @@ Dependence Replicates::dependence(std::span<const std::size_t> runs, std::option
   return found;
 }
 
-Interval Replicates::median_interval(std::span<const double> sorted,
-                                     std::span<const std::size_t> runs,
-                                     std::optional<Split> split) {
+Interval Replicates::median_interval(const Scores& scores, std::span<const std::size_t> runs) {
+  auto sorted = scores.at(runs);
+  std::ranges::sort(sorted);
+  const auto split = scores.metric.split;
   if (sorted.size() > 1 && split.value_or(Split::train) != Split::train) {
     if (const Dependence found = dependence(runs, split);
         found.rows == Dependence::Rows::resampled) {
       return resampled_median_interval(sorted, found.units->groups_of(runs).size(), found.overlap);
     }
   }
-  return bootstrap_(sorted);
+  return bootstrap_median_interval(sorted);
 }
 
 }  // namespace trellis::analysis

@@ -5,11 +5,8 @@
 #include <span>
 #include <string>
 
-#include <trellis/data.hpp>
-
 #include "analysis/partition.hpp"
-#include "analysis/statistics.hpp"
-#include "store/results.hpp"
+#include "analysis/scores.hpp"
 
 namespace trellis::analysis {
 
@@ -27,6 +24,7 @@ struct Dependence {
   Overlap overlap;
   /// Whether one replicate's validation rows may be another's test rows.
   bool mixes_splits = false;
+  bool is_cross_validated = false;
 };
 
 /// Numbers the replicates of a results file, and knows which rows they share. Columns are read when
@@ -35,16 +33,14 @@ class Replicates {
  public:
   explicit Replicates(const Results& results) : results_(&results) {}
 
-  const Partition& seeds() { return partitions().seeds; }
   /// Runs of different settings that are in one group are a pair.
   const Partition& all() { return partitions().all; }
 
   /// Of the runs of one setting, for a metric that is measured on `split`.
   Dependence dependence(std::span<const std::size_t> runs, std::optional<Split> split);
 
-  /// The 95% interval of the median of those runs' values.
-  Interval median_interval(std::span<const double> sorted, std::span<const std::size_t> runs,
-                           std::optional<Split> split);
+  /// The 95% interval of the median of those runs' scores.
+  Interval median_interval(const Scores& scores, std::span<const std::size_t> runs);
 
  private:
   struct Partitions {
@@ -64,7 +60,6 @@ class Replicates {
   const Results* results_;
   std::optional<Partitions> partitions_;
   std::map<std::string, KeyColumn> columns_;
-  MedianBootstrap bootstrap_;
 };
 
 }  // namespace trellis::analysis

@@ -2,13 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <utility>
 
+#include <boost/container/flat_map.hpp>
 #include <boost/math/distributions/students_t.hpp>
 
 #include <trellis/portable_maths.hpp>
 #include <trellis/random.hpp>
+
+#include "analysis/partition.hpp"
 
 namespace trellis::analysis {
 namespace {
@@ -48,6 +52,29 @@ double draw_gamma(Random& random, std::size_t shape) {
   }
 }
 
+/// A resample's median depends only on which two places of the sorted sample land in its middle.
+/// This counts the resamples of each such pair, once for each sample size.
+const auto& resampled_middles(std::size_t size) {
+  thread_local std::map<
+      std::size_t, boost::container::flat_map<std::pair<std::size_t, std::size_t>, std::size_t>>
+      known;
+  const auto [counts, is_new] = known.try_emplace(size);
+  Random random(0, Stream::analysis, size);
+  // The k-th least of n uniform numbers is the sum of k out of n + 1 exponential gaps, over their
+  // total; a resample's k-th least value is the one at that share of the sorted sample.
+  const std::size_t half = (size + 1) / 2;
+  for (std::size_t resample = 0; is_new && resample < resample_count; ++resample) {
+    const double before = draw_gamma(random, half);
+    const double between = size % 2 == 0 ? draw_gamma(random, 1) : 0;
+    const double scale = static_cast<double>(size) / (before + between + draw_gamma(random, half));
+    const auto place = [&](double sum) {
+      return std::min(static_cast<std::size_t>(sum * scale), size - 1);
+    };
+    ++counts->second[{place(before), place(before + between)}];
+  }
+  return counts->second;
+}
+
 /// The chance that ranks with random signs give a positive sum of at most `sum`.
 double exact_lower_tail(std::span<const double> ranks, double sum) {
   // Doubled, the ranks of ties are whole numbers too.
@@ -63,13 +90,9 @@ double exact_lower_tail(std::span<const double> ranks, double sum) {
 }
 
 std::vector<std::size_t> ascending_order(std::span<const double> values) {
-  std::vector<std::size_t> order;
-  for (std::size_t index = 0; index < values.size(); ++index) {
-    if (!std::isnan(values[index])) {
-      order.push_back(index);
-    }
-  }
-  std::sort(order.begin(), order.end(), [&](auto a, auto b) { return values[a] < values[b]; });
+  auto order = indices(values.size());
+  std::erase_if(order, [&](std::size_t index) { return std::isnan(values[index]); });
+  std::ranges::sort(order, {}, [&](std::size_t index) { return values[index]; });
   return order;
 }
 
@@ -103,9 +126,10 @@ Quartiles quartiles(std::span<double> values) {
   return {select_quantile(values, 0.25), median, select_quantile(values, 0.75)};
 }
 
-double interquartile_mean(std::span<const double> sorted) {
-  const std::size_t cut = sorted.size() / 4;
-  const auto middle = sorted.subspan(cut, sorted.size() - 2 * cut);
+double interquartile_mean(std::vector<double> values) {
+  std::ranges::sort(values);
+  const std::size_t cut = values.size() / 4;
+  const auto middle = std::span(values).subspan(cut, values.size() - 2 * cut);
   return std::accumulate(middle.begin(), middle.end(), 0.0) / static_cast<double>(middle.size());
 }
 
@@ -123,44 +147,15 @@ std::vector<double> average_ranks(std::span<const double> values) {
   return ranks;
 }
 
-// The k-th least of n uniform numbers is the sum of k out of n + 1 exponential gaps, over their
-// total; a resample's k-th least value is the one at that share of the sorted sample.
-std::vector<MedianBootstrap::Middle> MedianBootstrap::draw_middles(std::size_t size) {
-  Random random(0, Stream::analysis, size);
-  const std::size_t half = (size + 1) / 2;
-  std::map<std::pair<std::size_t, std::size_t>, std::size_t> counts;
-  for (std::size_t resample = 0; resample < resample_count; ++resample) {
-    const double before = draw_gamma(random, half);
-    const double between = size % 2 == 0 ? draw_gamma(random, 1) : 0;
-    const double scale = static_cast<double>(size) / (before + between + draw_gamma(random, half));
-    const auto place = [&](double sum) {
-      return std::min(static_cast<std::size_t>(sum * scale), size - 1);
-    };
-    ++counts[{place(before), place(before + between)}];
-  }
-  std::vector<Middle> middles;
-  middles.reserve(counts.size());
-  for (const auto& [places, count] : counts) {
-    middles.push_back({places.first, places.second, count});
-  }
-  return middles;
-}
-
-Interval MedianBootstrap::operator()(std::span<const double> sorted) {
+Interval bootstrap_median_interval(std::span<const double> sorted) {
   if (sorted.size() < 2) {
     return {};
   }
-  auto& middles = middles_[sorted.size()];
-  if (middles.empty()) {
-    middles = draw_middles(sorted.size());
-  }
   std::vector<std::pair<double, std::size_t>> medians;
-  medians.reserve(middles.size());
-  for (const Middle& middle : middles) {
-    medians.emplace_back(interpolate(sorted[middle.lower], sorted[middle.upper], 0.5),
-                         middle.resamples);
+  for (const auto& [places, resamples] : resampled_middles(sorted.size())) {
+    medians.emplace_back(interpolate(sorted[places.first], sorted[places.second], 0.5), resamples);
   }
-  std::sort(medians.begin(), medians.end());
+  std::ranges::sort(medians);
   const auto past_tail = [](auto median) {
     for (std::size_t passed = median->second; passed <= resample_count / 40;) {
       passed += (++median)->second;
@@ -170,26 +165,22 @@ Interval MedianBootstrap::operator()(std::span<const double> sorted) {
   return {past_tail(medians.begin()), past_tail(medians.rbegin())};
 }
 
-PairedTest signed_rank_test(std::vector<double> differences, MedianBootstrap& bootstrap) {
+PairedTest signed_rank_test(std::vector<double> differences) {
   const double median = quartiles(differences).median;
   if (differences.size() < 2) {
     return {median};
   }
   std::ranges::sort(differences);
-  std::vector<double> sizes;
-  std::vector<bool> is_positive;
-  for (const double difference : differences) {
-    if (difference != 0) {
-      sizes.push_back(std::abs(difference));
-      is_positive.push_back(difference > 0);
-    }
-  }
+  const Interval interval = bootstrap_median_interval(differences);
+  std::erase(differences, 0.0);
+  std::vector<double> sizes(differences.size());
+  std::ranges::transform(differences, sizes.begin(), [](double it) { return std::abs(it); });
   const auto ranks = average_ranks(sizes);
   double positive_sum = 0;
   double mean = 0;
   double variance = 0;
   for (std::size_t index = 0; index < ranks.size(); ++index) {
-    positive_sum += is_positive[index] ? ranks[index] : 0;
+    positive_sum += differences[index] > 0 ? ranks[index] : 0;
     mean += ranks[index] / 2;
     variance += ranks[index] * ranks[index] / 4;
   }
@@ -197,7 +188,7 @@ PairedTest signed_rank_test(std::vector<double> differences, MedianBootstrap& bo
   const double p = ranks.size() <= largest_exact_test
                        ? 2 * exact_lower_tail(ranks, mean - distance)
                        : std::erfc(distance / std::sqrt(2 * variance));
-  return {median, bootstrap(differences), std::min(p, 1.0), positive_sum < mean};
+  return {median, interval, std::min(p, 1.0), positive_sum < mean};
 }
 
 PairedTest corrected_t_test(std::vector<double> differences, const Overlap& overlap,

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <limits>
-#include <map>
 #include <span>
 #include <vector>
 
@@ -22,7 +21,7 @@ struct Quartiles {
 Quartiles quartiles(std::span<double> values);
 
 /// The mean without the lowest and the highest quarter, as SciPy's `trim_mean(x, 0.25)`.
-double interquartile_mean(std::span<const double> sorted);
+double interquartile_mean(std::vector<double> values);
 
 /// 1 for the least; equal values share the mean of their ranks.
 std::vector<double> average_ranks(std::span<const double> values);
@@ -33,24 +32,8 @@ struct Interval {
 };
 
 /// The 95% percentile bootstrap interval of a median, from 10,000 seeded resamples.
-///
-/// A resample's median depends only on which places of the sorted sample land in its middle. Those
-/// are drawn directly, once per sample size, so an interval costs the same for any number of runs.
-class MedianBootstrap {
- public:
-  /// One value has no interval.
-  Interval operator()(std::span<const double> sorted);
-
- private:
-  struct Middle {
-    std::size_t lower = 0;
-    std::size_t upper = 0;
-    std::size_t resamples = 0;
-  };
-  static std::vector<Middle> draw_middles(std::size_t size);
-
-  std::map<std::size_t, std::vector<Middle>> middles_;
-};
+/// One value has no interval.
+Interval bootstrap_median_interval(std::span<const double> sorted);
 
 inline constexpr double significance = 0.05;
 
@@ -67,7 +50,7 @@ struct PairedTest {
 /// Wilcoxon's test, without the zeros, and the bootstrap interval of the median. It is exact, ties
 /// included, up to 50 differences, and above that the normal approximation with the correction for
 /// ties.
-PairedTest signed_rank_test(std::vector<double> differences, MedianBootstrap& bootstrap);
+PairedTest signed_rank_test(std::vector<double> differences);
 
 /// How far observations that are measured on rows of one pool are from independent.
 struct Overlap {

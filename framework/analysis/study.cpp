@@ -1,26 +1,18 @@
 #include "analysis/study.hpp"
 
 #include <algorithm>
-#include <array>
 #include <tuple>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "analysis/cell.hpp"
-#include "analysis/scores.hpp"
 
 namespace trellis::analysis {
 namespace {
 
 bool is_listed(std::span<const std::string> keys, std::string_view key) {
   return std::find(keys.begin(), keys.end(), key) != keys.end();
-}
-
-bool parts_problems(std::string_view key, const Question& question) {
-  // A metric such as accuracy means the same under every loss.
-  const bool ranks_by_loss = question.metric.empty() || is_loss_metric(question.metric);
-  return key.starts_with("dataset.") || key == "seed" || (is_loss_key(key) && ranks_by_loss);
 }
 
 /// Whether it has two values, besides not applying.
@@ -37,17 +29,17 @@ auto reading_order(std::string_view key) {
   return std::tuple(section - sections.begin(), !is_choice_key(key), key);
 }
 
-/// The columns that differ among the question's rows, at those rows.
-std::vector<KeyColumn> varying_columns(const Results& results, const Question& question) {
+/// The columns that differ among the query's rows, at those rows.
+std::vector<KeyColumn> varying_columns(const Results& results, const Query& query) {
   std::vector<KeyColumn> columns;
-  for (const std::string& key : question.varying_keys.value_or(results.parameter_keys())) {
-    const bool is_asked_for = is_listed(question.pooled_by, key);
+  for (const std::string& key : query.varying_keys.value_or(results.parameter_keys())) {
+    const bool is_asked_for = is_listed(query.pooled_by, key);
     if (is_replicate_key(key) && !is_asked_for) {
       continue;
     }
     KeyColumn column = results.parameter(key);
     if (column.values.size() > 1 || is_asked_for) {
-      column = restricted(column, question.rows);
+      column = restricted(column, query.rows);
     }
     if (column.values.size() > 1 || is_asked_for) {
       columns.push_back(std::move(column));
@@ -59,28 +51,10 @@ std::vector<KeyColumn> varying_columns(const Results& results, const Question& q
   return columns;
 }
 
-Partition problem_partition(std::span<const KeyColumn> columns, const KeyColumn& rankings,
-                            const Question& question) {
-  // Comparing two datasets or losses means comparing the keys that come with each.
-  Partition variants(rankings.codes.size());
-  for (const KeyColumn& column : columns) {
-    if (column.key == question.compared && parts_problems(column.key, question)) {
-      variants.refine(column);
-    }
-  }
-  Partition problems(rankings.codes.size());
-  problems.refine(rankings);
-  for (const KeyColumn& column : columns) {
-    if (parts_problems(column.key, question) && !variants.determines(column)) {
-      problems.refine(column);
-    }
-  }
-  return problems;
-}
-
 /// The metric that ranks each run. With folds and no validation rows, the held-out fold stands in
 /// for them: training data would put the setting that overfits most on top.
-KeyColumn ranking_metrics(const Results& results) {
+KeyColumn ranking_metrics(const Study& study) {
+  const Results& results = study.results();
   KeyColumn rankings = results.rankings();
   if (!is_listed(results.parameter_keys(), "dataset.folds")) {
     return rankings;
@@ -88,8 +62,10 @@ KeyColumn ranking_metrics(const Results& results) {
   const KeyColumn folds = results.parameter("dataset.folds");
   std::vector<std::uint32_t> with_folds;
   for (std::string name : Words(rankings.values)) {
-    if (is_on_split(name, Split::train) && has_metric(results, on_split(name, Split::test))) {
-      name = on_split(name, Split::test);
+    const auto metric = std::ranges::find(study.metrics(), name, &Metric::name);
+    if (metric != study.metrics().end() && metric->split == Split::train &&
+        !study.on_split(*metric, Split::test).empty()) {
+      name = study.on_split(*metric, Split::test);
     }
     with_folds.push_back(std::ranges::find(rankings.values, name) - rankings.values.begin());
     if (with_folds.back() == rankings.values.size()) {
@@ -104,50 +80,90 @@ KeyColumn ranking_metrics(const Results& results) {
   return rankings;
 }
 
+/// The results do not store them yet.
+std::vector<Metric> with_roles(std::vector<Metric> metrics) {
+  for (Metric& metric : metrics) {
+    for (const Split split : splits) {
+      const auto prefix = std::string(split_names[static_cast<std::size_t>(split)]) + '_';
+      if (metric.name.starts_with(prefix)) {
+        metric.split = split;
+        metric.quantity = metric.name.substr(prefix.size());
+      }
+    }
+    if (metric.name.ends_with("_loss")) {
+      metric.role = Metric::Role::loss;
+    } else if (metric.name == "seconds") {
+      metric.role = Metric::Role::time;
+    } else if (is_listed(Words{"epochs", "steps", "evaluations", "jacobians"}, metric.name)) {
+      metric.role = Metric::Role::cost;
+    }
+  }
+  return metrics;
+}
+
 }  // namespace
 
-Study::Study(const Results& results, const Question& question)
-    : results_(&results), statuses_(results.statuses()) {
-  for (const std::string& key : question.pooled_by) {
+Study::Study(const Results& results, const Query& query)
+    : results_(&results),
+      query_(&query),
+      metrics_(with_roles(results.metrics())),
+      statuses_(results.statuses()),
+      replicates_(results) {
+  for (const std::string& key : query.pooled_by) {
     require_known("parameter", key, results.parameter_keys());
   }
-  const KeyColumn own_rankings = restricted(ranking_metrics(results), question.rows);
   const KeyColumn rankings =
-      question.metric.empty()
-          ? own_rankings
-          : KeyColumn{.values = {question.metric}, .codes = std::vector(question.rows.size(), 0U)};
-  auto columns = varying_columns(results, question);
+      query.metric.empty()
+          ? restricted(ranking_metrics(*this), query.rows)
+          : KeyColumn{.values = {query.metric}, .codes = std::vector(query.rows.size(), 0U)};
+  auto columns = varying_columns(results, query);
 
-  Partition settings(question.rows.size());
+  Partition settings(query.rows.size());
   settings.refine(rankings);
   for (const KeyColumn& column : columns) {
-    if (question.pooled_by.empty() || is_listed(question.pooled_by, column.key) ||
-        parts_problems(column.key, question)) {
+    if (query.pooled_by.empty() || is_listed(query.pooled_by, column.key) ||
+        separates_problems(column)) {
       settings.refine(column);
     }
   }
-  settings_ = Groups(settings, question.rows);
+  settings_ = Groups(settings, query.rows);
   rankings_ = restricted(rankings, settings.firsts());
-  rankings_.key = "metric";
-  own_rankings_ = restricted(own_rankings, settings.firsts());
 
   std::vector<KeyColumn> of_settings;
   for (const KeyColumn& column : columns) {
-    if (question.pooled_by.empty() || settings.determines(column)) {
+    if (query.pooled_by.empty() || settings.determines(column)) {
       of_settings.push_back(restricted(column, settings.firsts()));
     } else if (takes_several_values(column)) {
       pooled_keys_.push_back(column.key);
     }
   }
-  choose_axes(std::move(of_settings), question);
+  choose_axes(std::move(of_settings));
 }
 
-void Study::choose_axes(std::vector<KeyColumn> columns, const Question& question) {
-  const Partition problems = problem_partition(columns, rankings_, question);
-  problems_ = Groups(problems, indices(settings_.size()));
-  for (std::size_t setting = 0; setting < settings_.size(); ++setting) {
-    problem_of_.push_back(problems.group_of(setting));
+bool Study::ranks_by_loss() const {
+  return query_->metric.empty() || scores(query_->metric).metric.role == Metric::Role::loss;
+}
+
+bool Study::separates_problems(const KeyColumn& column) const {
+  const std::string& key = column.key;
+  return key.starts_with("dataset.") || key == "seed" || (is_loss_key(key) && ranks_by_loss());
+}
+
+void Study::choose_axes(std::vector<KeyColumn> columns) {
+  // Comparing two datasets or losses means comparing the keys that come with each.
+  Partition variants(settings_.size());
+  const auto compared = std::ranges::find(columns, query_->compared, &KeyColumn::key);
+  if (compared != columns.end() && separates_problems(*compared)) {
+    variants.refine(*compared);
   }
+  Partition problems(settings_.size());
+  problems.refine(rankings_);
+  for (const KeyColumn& column : columns) {
+    if (separates_problems(column) && !variants.determines(column)) {
+      problems.refine(column);
+    }
+  }
+  problems_ = Groups(problems, indices(settings_.size()));
   for (KeyColumn& column : columns) {
     const bool is_of_problem = problems.determines(column);
     axes_.push_back({std::move(column), is_of_problem});
@@ -155,15 +171,14 @@ void Study::choose_axes(std::vector<KeyColumn> columns, const Question& question
   std::stable_partition(axes_.begin(), axes_.end(), [](auto& axis) { return axis.is_of_problem; });
 
   const auto is_asked_for = [&](const Axis& axis) {
-    return axis.key == question.compared || is_listed(question.pooled_by, axis.key);
+    return axis.key == query_->compared || is_listed(query_->pooled_by, axis.key);
   };
   // A key that merely comes with a choice, as Adam's beta1 does, is no axis unless nothing else
   // tells two settings apart. Of two that move together, the one that applies more widely is.
   std::vector<std::tuple<bool, bool, bool, std::ptrdiff_t, Axis*>> order;
   for (Axis& axis : axes_) {
     const auto absent =
-        std::count_if(axis.codes.begin(), axis.codes.end(),
-                      [&](std::uint32_t code) { return axis.values[code].empty(); });
+        std::ranges::count_if(axis.codes, [&](auto at) { return axis.values[at].empty(); });
     order.emplace_back(!axis.is_of_problem, !is_asked_for(axis), !takes_several_values(axis),
                        absent, &axis);
   }
@@ -174,6 +189,34 @@ void Study::choose_axes(std::vector<KeyColumn> columns, const Question& question
     axis.is_implied = !told_apart.refine(axis) && !is_asked_for(axis);
   }
   std::erase_if(axes_, [](auto& axis) { return axis.is_implied && !takes_several_values(axis); });
+}
+
+std::size_t Study::count(std::span<const std::size_t> rows, Status status) const {
+  return std::ranges::count_if(rows, [&](std::size_t row) { return statuses_[row] == status; });
+}
+
+Words Study::metric_names() const {
+  Words names;
+  std::ranges::transform(metrics_, std::back_inserter(names), &Metric::name);
+  return names;
+}
+
+const Scores& Study::scores(const std::string& metric) const {
+  if (const auto known = scores_.find(metric); known != scores_.end()) {
+    return known->second;
+  }
+  require_known("metric", metric, metric_names());
+  return scores_[metric] = {*std::ranges::find(metrics_, metric, &Metric::name),
+                            results_->metric(metric), statuses_};
+}
+
+void Study::add_metric(const Metric& metric, std::vector<double> values) {
+  scores_[metric.name] = {metric, std::move(values), statuses_};
+}
+
+bool Study::applies(const Scores& scores, std::size_t setting) const {
+  return scores.is_measured(settings_[setting]) ||
+         results_->measures(settings_[setting].front(), scores.metric.name);
 }
 
 std::string Study::describe(std::size_t setting, bool of_problem) const {
@@ -194,7 +237,12 @@ bool is_loss_key(std::string_view key) {
   return key == "train.loss" || key.starts_with("train.loss.");
 }
 
-bool is_loss_metric(std::string_view metric) { return metric.ends_with("_loss"); }
+std::string Study::on_split(const Metric& metric, Split split) const {
+  const auto found = std::ranges::find_if(metrics_, [&](const Metric& other) {
+    return metric.split && other.quantity == metric.quantity && other.split == split;
+  });
+  return found == metrics_.end() ? "" : found->name;
+}
 
 bool is_choice_key(std::string_view key) {
   return key.ends_with(".label") || key.ends_with(".type");

@@ -1,25 +1,21 @@
 #pragma once
 
+#include <map>
 #include <optional>
-#include <span>
-#include <string>
-#include <string_view>
-#include <vector>
 
-#include "analysis/partition.hpp"
-#include "store/results.hpp"
+#include "analysis/replicates.hpp"
 
 namespace trellis::analysis {
 
 /// What the user asks of a results file.
-struct Question {
+struct Query {
   /// The runs to look at, ascending.
   std::vector<std::size_t> rows;
   /// The metric that ranks, if not each run's own.
   std::string metric;
   /// If given, runs that agree in these keys are one setting.
   std::vector<std::string> pooled_by;
-  /// If given, this key does not part problems even if it is the dataset's or the loss's.
+  /// If given, this key does not separate problems even if it is the dataset's or the loss's.
   std::string compared;
   /// If known, the only parameters that vary, so that the others need not be read.
   std::optional<std::vector<std::string>> varying_keys;
@@ -37,48 +33,69 @@ struct Axis : KeyColumn {
 /// with a loss and a ranking metric. Settings are ranked and tuned only within a problem.
 class Study {
  public:
-  /// It refers to `results`, which must outlive it.
-  Study(const Results& results, const Question& question);
+  /// It refers to both, which must outlive it.
+  Study(const Results& results, const Query& query);
 
   [[nodiscard]] const Results& results() const { return *results_; }
+  [[nodiscard]] const Query& query() const { return *query_; }
   /// The rows of each setting.
   [[nodiscard]] const Groups& settings() const { return settings_; }
   /// The settings of each problem.
   [[nodiscard]] const Groups& problems() const { return problems_; }
-  [[nodiscard]] std::size_t problem_of(std::size_t setting) const { return problem_of_[setting]; }
   /// Those of the problems come first.
   [[nodiscard]] const std::vector<Axis>& axes() const { return axes_; }
   /// The keys that vary inside a setting because of `pooled_by`.
   [[nodiscard]] const std::vector<std::string>& pooled_keys() const { return pooled_keys_; }
   /// The name of each setting's ranking metric.
   [[nodiscard]] const KeyColumn& rankings() const { return rankings_; }
-  [[nodiscard]] const std::string& ranking_of_problem(std::size_t problem) const {
-    return rankings_[problems_[problem].front()];
+  /// Whether the ranking may be by a loss, so that settings with different losses do not compete.
+  [[nodiscard]] bool ranks_by_loss() const;
+  [[nodiscard]] Replicates& replicates() const { return replicates_; }
+  [[nodiscard]] std::size_t count(std::span<const std::size_t> rows, Status status) const;
+
+  /// The metric that says where a run ended on the trajectories' axis: `epochs` or `steps`.
+  [[nodiscard]] std::string unit() const { return "epochs"; }
+  /// The name of the metric that measures the same quantity on `split`; empty if there is none.
+  [[nodiscard]] std::string on_split(const Metric& metric, Split split) const;
+  /// The stored metrics.
+  [[nodiscard]] const std::vector<Metric>& metrics() const { return metrics_; }
+  [[nodiscard]] Words metric_names() const;
+  /// Reads each metric once. Throws an InputError if there is no such metric.
+  [[nodiscard]] const Scores& scores(const std::string& metric) const;
+  [[nodiscard]] const Scores& ranking_scores(std::size_t setting) const {
+    return scores(rankings_[setting]);
   }
-  /// The metric that ranks each setting unless another is asked for.
-  [[nodiscard]] const KeyColumn& own_rankings() const { return own_rankings_; }
-  [[nodiscard]] Status status(std::size_t row) const { return statuses_[row]; }
+  /// Adds a metric that the file does not hold, with a value for each of its rows.
+  void add_metric(const Metric& metric, std::vector<double> values);
+  /// Whether the setting's runs measure this metric, or would have if they had not failed.
+  [[nodiscard]] bool applies(const Scores& scores, std::size_t setting) const;
+  /// Without values if the metric does not apply.
+  [[nodiscard]] ScoreStatistics statistics(const Scores& scores, std::size_t setting) const {
+    return applies(scores, setting) ? scores.statistics(settings_[setting]) : ScoreStatistics{};
+  }
 
   /// As `model.hidden = 16, optimizer.lr = 0.01`, by the axes of problems or by the others.
   [[nodiscard]] std::string describe(std::size_t setting, bool of_problem) const;
 
  private:
-  void choose_axes(std::vector<KeyColumn> columns, const Question& question);
+  [[nodiscard]] bool separates_problems(const KeyColumn& column) const;
+  void choose_axes(std::vector<KeyColumn> columns);
 
   const Results* results_;
+  const Query* query_;
+  std::vector<Metric> metrics_;
   std::vector<Status> statuses_;
+  mutable std::map<std::string, Scores> scores_;
+  mutable Replicates replicates_;
   Groups settings_;
   Groups problems_;
-  std::vector<std::size_t> problem_of_;
   std::vector<Axis> axes_;
   std::vector<std::string> pooled_keys_;
   KeyColumn rankings_;
-  KeyColumn own_rankings_;
 };
 
 bool is_replicate_key(std::string_view key);
 bool is_loss_key(std::string_view key);
-bool is_loss_metric(std::string_view metric);
 /// Whether the key chooses a plugin or a variant, and so which other keys apply.
 bool is_choice_key(std::string_view key);
 

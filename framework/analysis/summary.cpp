@@ -7,241 +7,213 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "analysis/replicates.hpp"
-#include "analysis/scores.hpp"
+#include "analysis/ranking.hpp"
 
 namespace trellis::analysis {
 namespace {
 
-/// Builds the table of the best settings, a few columns at a time.
+/// The table of the best settings.
 class Summary {
  public:
-  Summary(const Results& results, const Question& question, const Sink& sink)
-      : question_(&question),
-        sink_(sink),
-        for_programs_(is_for_programs(sink.format)),
-        study_(results, question),
-        book_(study_),
-        ranking_(study_, book_) {}
-
   /// Shows the `top` best settings of each problem, and `most` in all.
-  void choose(std::size_t top, std::size_t most) {
+  Summary(const Study& study, const TableOutput& output, std::size_t top, std::size_t most)
+      : study_(&study), output_(output), ranking_(study) {
     top = std::min(top, std::max<std::size_t>(1, most / ranking_.order.size()));
     for (const auto& best_first : ranking_.order) {
       for (std::size_t place = 0; place < std::min(top, best_first.size()); ++place) {
-        if (shown_.size() < most) {
-          shown_.push_back(best_first[place]);
-          ranks_.push_back(place + 1);
-        }
+        shown_.push_back({best_first[place], place + 1});
       }
     }
+    shown_.resize(std::min(shown_.size(), most));
     table_.rows = shown_.size();
-  }
-
-  void add_settings() {
-    const bool has_rivals = study_.settings().size() > study_.problems().size();
-    table_.add("rank", has_rivals ? Shown::detail : Shown::to_programs,
-               [this](std::size_t row) { return ranks_[row]; });
-    for (const Axis& axis : study_.axes()) {
-      table_.columns.push_back(axis_column(study_, axis, shown_));
-    }
-    table_.add("metric", study_.rankings().values.size() > 1 ? Shown::always : Shown::to_programs,
-               [this](std::size_t row) { return cell_of(study_.rankings(), shown_[row]); });
-  }
-
-  void add_counts() {
-    bool has_other_failures = false;
-    bool has_converged = false;
     for (std::size_t row = 0; row < shown_.size(); ++row) {
-      has_other_failures |= spread(row).failures > count(row, Status::diverged);
-      has_converged |= count(row, Status::converged) > 0;
+      has_equal_runs_ &= runs(row).size() == runs(0).size();
+      has_other_failures_ |= statistics(row).failures > count(row, Status::diverged);
+      has_converged_ |= count(row, Status::converged) > 0;
     }
-    table_.add("runs", common_run_count() ? Shown::detail : Shown::extra,
-               [this](std::size_t row) { return runs(row).size(); });
-    table_.add("diverged", has_other_failures ? Shown::to_programs : Shown::always,
-               [this](std::size_t row) { return count(row, Status::diverged); });
-    table_.add("failures", has_other_failures ? Shown::always : Shown::to_programs,
-               [this](std::size_t row) { return spread(row).failures; });
-    table_.add("converged", has_converged ? Shown::always : Shown::to_programs,
-               [this](std::size_t row) { return count(row, Status::converged); });
-    shows_epochs_ = has_converged;
-  }
-
-  void add_quartiles() {
-    const auto& metrics = study_.rankings().values;
-    const bool is_one_value = !for_programs_ && common_run_count() == 1 && metrics.size() == 1;
-    table_.add(is_one_value ? metrics.front() : "median", Shown::always,
-               [this](std::size_t row) { return spread(row).median; });
-    add_statistic("q1", Shown::extra, [this](std::size_t row) { return spread(row).q1; });
-    add_statistic("q3", Shown::extra, [this](std::size_t row) { return spread(row).q3; });
+    has_lone_runs_ = has_equal_runs_ && runs(0).size() == 1;
+    add_settings();
   }
 
   void add_estimates() {
-    Replicates replicates(study_.results());
-    for (std::size_t row = 0; row < shown_.size(); ++row) {
-      const std::string& metric = study_.rankings()[shown_[row]];
-      auto values = book_[metric].at(runs(row));
-      values.resize(std::isnan(spread(row).median) ? 0 : values.size());
-      std::sort(values.begin(), values.end());
-      intervals_.push_back(replicates.median_interval(values, runs(row), split_of(metric)));
-      interquartile_means_.push_back(interquartile_mean(values));
+    for (auto& [setting, rank, interval, middle_mean] : shown_) {
+      if (!std::isnan(ranking_.statistics[setting].median)) {
+        const Scores& scores = study_->ranking_scores(setting);
+        interval = study_->replicates().median_interval(scores, study_->settings()[setting]);
+        middle_mean = interquartile_mean(scores.at(study_->settings()[setting]));
+      }
     }
-    add_statistic("ci_low", Shown::extra, [this](std::size_t row) { return intervals_[row].low; });
-    add_statistic("ci_high", Shown::extra,
-                  [this](std::size_t row) { return intervals_[row].high; });
-    add_statistic("iqm", Shown::detail,
-                  [this](std::size_t row) { return interquartile_means_[row]; });
-    add_statistic("mean", Shown::detail, [this](std::size_t row) { return spread(row).mean; });
-    add_statistic("best", Shown::detail, [this](std::size_t row) { return spread(row).best; });
+    const auto extra = visible_if(!has_lone_runs_, Visibility::extra);
+    const auto detail = visible_if(!has_lone_runs_, Visibility::detail);
+    table_.add(
+        "ci_low", [this](auto row) { return shown_[row].interval.low; }, extra);
+    table_.add(
+        "ci_high", [this](auto row) { return shown_[row].interval.high; }, extra);
+    table_.add(
+        "iqm", [this](auto row) { return shown_[row].interquartile_mean; }, detail);
+    table_.add(
+        "mean", [this](auto row) { return statistics(row).mean; }, detail);
+    table_.add(
+        "best", [this](auto row) { return statistics(row).best; }, detail);
   }
 
   /// The medians of `asked_for`, of the figures that go with the ranking, and for programs, of all.
   void add_medians(const Words& asked_for) {
     std::set<std::string> added;
-    const auto add = [&](const std::string& name, Shown shown) {
+    const auto add = [&](const std::string& name, Visibility visibility) {
       if (!name.empty() && added.insert(name).second) {
-        table_.add(name, shown, [this, scores = &book_[name]](std::size_t row) {
-          return scores->spread_of_setting(shown_[row]).median;
-        });
+        const auto median = [this, scores = &study_->scores(name)](std::size_t row) {
+          return study_->statistics(*scores, shown_[row].setting).median;
+        };
+        table_.add(name, median, visibility);
       }
     };
     for (const std::string& name : asked_for) {
-      add(name, Shown::always);
+      add(name, Visibility::always);
     }
-    for (const std::string& ranked : study_.rankings().values) {
-      for (const std::string& name : held_out_metrics(study_.results(), ranked)) {
-        add(name, is_on_split(name, Split::train) ? Shown::extra : Shown::always);
+    for (const std::string& ranked : study_->rankings().values) {
+      for (const std::string& name : held_out_metrics(*study_, study_->scores(ranked).metric)) {
+        const bool is_of_training = study_->scores(name).metric.split == Split::train;
+        add(name, is_of_training ? Visibility::extra : Visibility::always);
       }
     }
-    add(own_metric(study_, book_), Shown::always);
-    if (shows_epochs_) {
-      add("epochs", Shown::always);
-    }
-    for (const std::string& name : for_programs_ ? metric_names(study_.results()) : Words{}) {
-      add(name, Shown::to_programs);
+    add(own_metric(*study_), Visibility::always);
+    add(has_converged_ ? study_->unit() : "", Visibility::always);
+    for (const std::string& name : output_.is_for_programs() ? study_->metric_names() : Words{}) {
+      add(name, Visibility::to_programs);
     }
   }
 
   void write(std::string_view how_to_see_all) const {
-    auto notes = partial_notice(study_.results());
-    if (!for_programs_) {
-      notes.push_back(heading());
+    output_.say(partial_notice(study_->results()));
+    if (!output_.is_for_programs()) {
+      output_.say({heading(), ""});
     }
-    sink_.say(notes);
-    sink_.skip_line();
-    sink_.write(table_);
+    output_.write(table_);
 
-    notes = ranking_notes(study_, !question_->metric.empty());
-    if (!study_.pooled_keys().empty()) {
+    Words notes = ranking_notes(*study_);
+    if (!study_->pooled_keys().empty()) {
       notes.push_back(fmt::format("Each row pools the runs of all values of {}.",
-                                  fmt::join(study_.pooled_keys(), ", ")));
+                                  fmt::join(study_->pooled_keys(), ", ")));
     }
-    if (shown_.size() < study_.settings().size()) {
+    if (shown_.size() < study_->settings().size()) {
       notes.push_back(fmt::format("These are {} of {} settings; {}.", shown_.size(),
-                                  study_.settings().size(), how_to_see_all));
+                                  study_->settings().size(), how_to_see_all));
     }
     if (!notes.empty()) {
-      sink_.skip_line();
-      sink_.say(notes);
+      output_.skip_line();
+      output_.say(notes);
     }
   }
 
  private:
-  /// Of lone runs, a statistic only repeats the value.
-  void add_statistic(std::string name, Shown shown, std::function<Cell(std::size_t)> cell) {
-    table_.add(std::move(name), common_run_count() == 1 ? Shown::to_programs : shown,
-               std::move(cell));
+  struct Row {
+    std::size_t setting = 0;
+    std::size_t rank = 0;
+    Interval interval;
+    double interquartile_mean = no_value;
+  };
+
+  void add_settings() {
+    const KeyColumn& metrics = study_->rankings();
+    const bool has_rivals = study_->settings().size() > study_->problems().size();
+    const auto setting_of = [this](std::size_t row) { return shown_[row].setting; };
+    table_.add(
+        "rank", [this](auto row) { return shown_[row].rank; },
+        visible_if(has_rivals, Visibility::detail));
+    for (const Axis& axis : study_->axes()) {
+      table_.columns.push_back(axis_column(*study_, axis, setting_of));
+    }
+    table_.add(
+        "metric", [&metrics, setting_of](auto row) { return cell_of(metrics, setting_of(row)); },
+        visible_if(metrics.values.size() > 1));
+    table_.add(
+        "runs", [this](auto row) { return runs(row).size(); },
+        has_equal_runs_ ? Visibility::detail : Visibility::extra);
+    table_.add(
+        "diverged", [this](auto row) { return count(row, Status::diverged); },
+        visible_if(!has_other_failures_));
+    table_.add(
+        "failures", [this](auto row) { return statistics(row).failures; },
+        visible_if(has_other_failures_));
+    table_.add(
+        "converged", [this](auto row) { return count(row, Status::converged); },
+        visible_if(has_converged_));
+    // Of lone runs, a statistic only repeats the value.
+    const bool is_value =
+        has_lone_runs_ && !output_.is_for_programs() && metrics.values.size() == 1;
+    const auto extra = visible_if(!has_lone_runs_, Visibility::extra);
+    table_.add(is_value ? metrics.values.front() : "median",
+               [this](auto row) { return statistics(row).median; });
+    table_.add(
+        "q1", [this](auto row) { return statistics(row).q1; }, extra);
+    table_.add(
+        "q3", [this](auto row) { return statistics(row).q3; }, extra);
   }
 
   [[nodiscard]] std::string heading() const {
-    const auto each = common_run_count();
-    const auto runs_text = !each ? "runs" : each == 1 ? "one run" : fmt::format("{} runs", *each);
-    const auto metrics = fmt::format("{}", fmt::join(study_.rankings().values, " or "));
-    return study_.settings().size() == 1
-               ? fmt::format("{} over {}:", metrics, runs_text)
-               : fmt::format("{} over each setting's {}, best first:", metrics, runs_text);
+    const std::string each = has_equal_runs_ ? fmt::format("{} runs", runs(0).size()) : "runs";
+    const bool has_rivals = study_->settings().size() > 1;
+    return fmt::format("{} over {}{}{}:", fmt::join(study_->rankings().values, " or "),
+                       has_rivals ? "each setting's " : "", has_lone_runs_ ? "one run" : each,
+                       has_rivals ? ", best first" : "");
   }
 
-  [[nodiscard]] std::optional<std::size_t> common_run_count() const {
-    for (std::size_t row = 1; row < shown_.size(); ++row) {
-      if (runs(row).size() != runs(0).size()) {
-        return std::nullopt;
-      }
-    }
-    return runs(0).size();
-  }
-  [[nodiscard]] const Spread& spread(std::size_t row) const {
-    return ranking_.spreads[shown_[row]];
+  [[nodiscard]] const ScoreStatistics& statistics(std::size_t row) const {
+    return ranking_.statistics[shown_[row].setting];
   }
   [[nodiscard]] std::span<const std::size_t> runs(std::size_t row) const {
-    return study_.settings()[shown_[row]];
+    return study_->settings()[shown_[row].setting];
   }
   [[nodiscard]] std::size_t count(std::size_t row, Status status) const {
-    return count_status(study_, runs(row), status);
+    return study_->count(runs(row), status);
   }
 
-  const Question* question_;
-  Sink sink_;
-  bool for_programs_;
-  Study study_;
-  ScoreBook book_;
+  const Study* study_;
+  TableOutput output_;
   Ranking ranking_;
-  /// These four have a row of the table each.
-  std::vector<std::size_t> shown_;
-  std::vector<std::size_t> ranks_;
-  std::vector<Interval> intervals_;
-  std::vector<double> interquartile_means_;
-  bool shows_epochs_ = false;
-  Table table_;
+  std::vector<Row> shown_;
+  bool has_equal_runs_ = true;
+  bool has_lone_runs_ = false;
+  bool has_other_failures_ = false;
+  bool has_converged_ = false;
+  OutputTable table_;
 };
-
-/// Whether an axis that is shown has the same values, as a label often has its type's.
-bool repeats_another(const Study& study, const Axis& axis) {
-  return std::any_of(study.axes().begin(), study.axes().end(), [&](const Axis& other) {
-    return (&other < &axis || !other.is_implied) && other.values == axis.values &&
-           other.codes == axis.codes;
-  });
-}
 
 }  // namespace
 
 TableColumn axis_column(const Study& study, const Axis& axis,
-                        const std::vector<std::size_t>& settings) {
+                        const std::function<std::size_t(std::size_t)>& setting_of) {
+  // An axis that merely repeats one that is shown, as a label often does its type, is no detail.
+  const auto is_detail = [&](const Axis& it) {
+    return it.is_implied && std::ranges::none_of(study.axes(), [&](const Axis& other) {
+             return (&other < &it || !other.is_implied) && other.values == it.values &&
+                    other.codes == it.codes;
+           });
+  };
   // Variants that differ in many keys are better known by their labels.
   constexpr int most_implied = 3;
-  const auto is_detail = [&](const Axis& it) {
-    return it.is_implied && !repeats_another(study, it);
-  };
-  Shown shown = axis.is_implied ? Shown::to_programs : Shown::always;
-  if (is_detail(axis) &&
-      std::count_if(study.axes().begin(), study.axes().end(), is_detail) <= most_implied) {
-    shown = Shown::detail;
-  }
-  return {axis.key, [&](std::size_t row) { return cell_of(axis, settings[row]); }, shown};
+  const bool is_shown_as_detail =
+      is_detail(axis) && std::ranges::count_if(study.axes(), is_detail) <= most_implied;
+  return {axis.key, [&axis, setting_of](std::size_t row) { return cell_of(axis, setting_of(row)); },
+          is_shown_as_detail ? Visibility::detail : visible_if(!axis.is_implied)};
 }
 
-void write_summary(const Results& results, const Question& question, const SummaryOptions& options,
-                   const Sink& sink) {
+void write_summary(const Results& results, const Query& query, const SummaryOptions& options,
+                   const TableOutput& output) {
   constexpr std::size_t most_for_people = 1000;
-  Summary summary(results, question, sink);
-  summary.choose(options.top.value_or(results.rows()),
-                 is_for_programs(sink.format) || options.top ? results.rows() : most_for_people);
-  summary.add_settings();
-  summary.add_counts();
-  summary.add_quartiles();
+  const Study study(results, query);
+  Summary summary(study, output, options.top.value_or(results.rows()),
+                  output.is_for_programs() || options.top ? results.rows() : most_for_people);
   summary.add_estimates();
   summary.add_medians(options.beside);
   summary.write("--top N shows more");
 }
 
-void print_top_settings(const Results& results, std::vector<std::string> varying_keys,
-                        std::ostream& out) {
-  const Question question{.rows = indices(results.rows()), .varying_keys = std::move(varying_keys)};
-  Summary summary(results, question, {.tables = &out, .width = 100});
-  summary.choose(10, 24);
-  summary.add_settings();
-  summary.add_counts();
-  summary.add_quartiles();
+void print_top_settings(const Results& results, Words varying_keys, std::ostream& out) {
+  const Query query{.rows = indices(results.rows()), .varying_keys = std::move(varying_keys)};
+  const Study study(results, query);
+  Summary summary(study, {.tables = &out, .width = 100}, 10, 24);
   summary.add_medians({});
   summary.write("`trellis summary` shows more");
 }

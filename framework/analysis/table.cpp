@@ -30,93 +30,92 @@ std::size_t characters(std::string_view utf8) {
   return std::count_if(utf8.begin(), utf8.end(), [](char c) { return (c & 0xc0) != 0x80; });
 }
 
-/// What stands before, between and after the cells of a row.
-std::array<std::string_view, 3> row_marks(Format format) {
-  constexpr std::array<std::array<std::string_view, 3>, 5> marks{{{"", "  ", "\n"},
-                                                                  {"", ",", "\n"},
-                                                                  {"\n{", ", ", "}"},
-                                                                  {"| ", " | ", " |\n"},
-                                                                  {"", " & ", " \\\\\n"}}};
-  return marks[static_cast<std::size_t>(format)];
-}
+/// What stands before, between and after the cells of a row, in each format.
+constexpr std::array<std::array<std::string_view, 3>, 5> row_marks{{{"", "  ", "\n"},
+                                                                    {"", ",", "\n"},
+                                                                    {"\n{", ", ", "}"},
+                                                                    {"| ", " | ", " |\n"},
+                                                                    {"", " & ", " \\\\\n"}}};
 
 }  // namespace
 
-void Sink::say(const std::vector<std::string>& sentences) const {
+void TableOutput::say(const std::vector<std::string>& sentences) const {
   for (const std::string& sentence : sentences) {
-    if (is_for_programs(format)) {
+    if (is_for_programs()) {
       *remarks << plain_text(sentence) << '\n';
     } else if (format == Format::markdown) {
       *tables << markdown_text(sentence) << '\n';
     } else {
-      *tables << (format == Format::latex ? "% " : "") << plain_text(sentence) << '\n';
+      *tables << (format == Format::latex && !sentence.empty() ? "% " : "") << plain_text(sentence)
+              << '\n';
     }
   }
 }
 
-void Sink::write(const Table& table) const {
+void TableOutput::write(const OutputTable& table) const {
   TableWriter writer(*this);
   writer.write(table);
   writer.finish();
 }
 
-void Sink::skip_line() const {
-  if (!is_for_programs(format)) {
+void TableOutput::skip_line() const {
+  if (!is_for_programs()) {
     *tables << '\n';
   }
 }
 
-void TableWriter::fit_to_width(const Table& piece) {
+void TableWriter::fit_to_width(const OutputTable& piece) {
   std::vector<std::size_t> cell_widths(piece.columns.size());
-  for (Placed& placed : layout_) {
-    std::size_t& widest = cell_widths[placed.column];
+  for (ColumnLayout& layout : layouts_) {
+    std::size_t& widest = cell_widths[layout.column];
     for (std::size_t row = 0; row < piece.rows; ++row) {
-      spell(piece.columns[placed.column].cell(row), Format::text, placed.is_scientific,
-            placed.text);
-      widest = std::max(widest, characters(placed.text));
+      format_cell(piece.columns[layout.column].cell(row), Format::text, layout.is_scientific,
+                  layout.text);
+      widest = std::max(widest, characters(layout.text));
     }
   }
   const auto lay_out = [&] {
     std::size_t total = 0;
     std::string_view section;
-    for (Placed& placed : layout_) {
+    for (ColumnLayout& layout : layouts_) {
       // Columns of one section share its name.
-      placed.above = placed.prefix == section && section.ends_with('.') ? "" : placed.prefix;
-      section = placed.prefix;
-      placed.width = std::max(
-          {cell_widths[placed.column], characters(placed.above), characters(placed.heading)});
-      total += placed.width + column_gap;
+      layout.above = layout.prefix == section && section.ends_with('.') ? "" : layout.prefix;
+      section = layout.prefix;
+      layout.width = std::max(
+          {cell_widths[layout.column], characters(layout.above), characters(layout.heading)});
+      total += layout.width + column_gap;
     }
     return total - column_gap;
   };
-  if (lay_out() <= sink_.width || sink_.width == 0) {
+  if (lay_out() <= output_.width || output_.width == 0) {
     return;
   }
-  for (Placed& placed : layout_) {
-    const std::size_t fold = placed.heading.find_first_of("._") + 1;
-    placed.prefix = placed.heading.substr(0, fold);
-    placed.heading.erase(0, fold);
+  for (ColumnLayout& layout : layouts_) {
+    const std::size_t fold = layout.heading.find_first_of("._") + 1;
+    layout.prefix = layout.heading.substr(0, fold);
+    layout.heading.erase(0, fold);
   }
-  for (const Shown dropped : {Shown::detail, Shown::extra}) {
-    for (std::size_t place = layout_.size(); place-- > 0;) {
-      if (lay_out() > sink_.width && piece.columns[layout_[place].column].shown == dropped) {
-        layout_.erase(layout_.begin() + static_cast<std::ptrdiff_t>(place));
+  for (const Visibility dropped : {Visibility::detail, Visibility::extra}) {
+    for (std::size_t place = layouts_.size(); place-- > 0;) {
+      if (lay_out() > output_.width &&
+          piece.columns[layouts_[place].column].visibility == dropped) {
+        layouts_.erase(layouts_.begin() + static_cast<std::ptrdiff_t>(place));
       }
     }
   }
   lay_out();
 }
 
-void TableWriter::start(const Table& piece) {
-  const Format format = sink_.format;
+void TableWriter::start(const OutputTable& piece) {
+  const Format format = output_.format;
   std::string alignment;
   for (std::size_t index = 0; index < piece.columns.size(); ++index) {
     const TableColumn& column = piece.columns[index];
-    if (is_for_programs(format) || column.shown != Shown::to_programs) {
+    if (is_for_programs(format) || column.visibility != Visibility::to_programs) {
       const bool is_left =
           piece.rows > 0 && std::holds_alternative<std::string_view>(column.cell(0));
-      layout_.push_back({index, spell_text(column.name, format), 0, is_left,
-                         !is_for_programs(format) && has_tiny_value(column, piece.rows)});
+      layouts_.push_back({index, format_text(column.name, format), 0, is_left,
+                          !is_for_programs(format) && has_tiny_value(column, piece.rows)});
       alignment += is_left ? 'l' : 'r';
     }
   }
@@ -129,78 +128,74 @@ void TableWriter::start(const Table& piece) {
   }
   if (format == Format::text) {
     fit_to_width(piece);
-    if (std::any_of(layout_.begin(), layout_.end(), [](auto& at) { return !at.above.empty(); })) {
-      append_row(&Placed::above);
+    if (std::any_of(layouts_.begin(), layouts_.end(), [](auto& at) { return !at.above.empty(); })) {
+      append_row(&ColumnLayout::above);
     }
   }
-  append_row(&Placed::heading);
+  append_row(&ColumnLayout::heading);
   if (format == Format::markdown) {
-    for (Placed& placed : layout_) {
-      placed.text = placed.is_left ? ":--" : "--:";
+    for (ColumnLayout& layout : layouts_) {
+      layout.text = layout.is_left ? ":--" : "--:";
     }
-    append_row(&Placed::text);
+    append_row(&ColumnLayout::text);
   }
   if (format == Format::latex) {
     pending_ += "\\hline\n";
   }
 }
 
-void TableWriter::append_row(std::string Placed::*part) {
-  const auto [before, between, after] = row_marks(sink_.format);
+void TableWriter::append_row(std::string ColumnLayout::*part) {
+  const auto [before, between, after] = row_marks[static_cast<std::size_t>(output_.format)];
   pending_ += before;
-  for (const Placed& placed : layout_) {
-    const std::string& text = placed.*part;
-    if (&placed != layout_.data()) {
+  for (const ColumnLayout& layout : layouts_) {
+    const std::string& text = layout.*part;
+    if (&layout != layouts_.data()) {
       pending_ += between;
     }
-    if (sink_.format == Format::text) {
-      const std::string padding(placed.width - std::min(placed.width, characters(text)), ' ');
-      pending_ += placed.is_left ? text + padding : padding + text;
-    } else if (sink_.format == Format::json) {
-      pending_.append(placed.heading).append(": ").append(text);
+    if (output_.format == Format::text) {
+      const std::string padding(layout.width - std::min(layout.width, characters(text)), ' ');
+      pending_ += layout.is_left ? text + padding : padding + text;
+    } else if (output_.format == Format::json) {
+      pending_.append(layout.heading).append(": ").append(text);
     } else {
       pending_ += text;
     }
   }
-  if (sink_.format == Format::text) {
+  if (output_.format == Format::text) {
     pending_.erase(pending_.find_last_not_of(' ') + 1);
   }
   pending_ += after;
 }
 
-void TableWriter::flush() {
-  *sink_.tables << pending_;
-  pending_.clear();
-}
-
-void TableWriter::write(const Table& piece) {
-  if (layout_.empty()) {
+void TableWriter::write(const OutputTable& piece) {
+  if (layouts_.empty()) {
     start(piece);
   }
   for (std::size_t row = 0; row < piece.rows; ++row, ++rows_written_) {
-    pending_ += sink_.format == Format::json && rows_written_ > 0 ? "," : "";
-    for (Placed& placed : layout_) {
-      if (const Cell cell = piece.columns[placed.column].cell(row);
-          row == 0 || cell != placed.cell) {
-        placed.cell = cell;
-        spell(cell, sink_.format, placed.is_scientific, placed.text);
+    pending_ += output_.format == Format::json && rows_written_ > 0 ? "," : "";
+    for (ColumnLayout& layout : layouts_) {
+      if (const Cell cell = piece.columns[layout.column].cell(row);
+          row == 0 || cell != layout.cell) {
+        layout.cell = cell;
+        format_cell(cell, output_.format, layout.is_scientific, layout.text);
       }
     }
-    append_row(&Placed::text);
+    append_row(&ColumnLayout::text);
     if (pending_.size() >= bytes_a_write) {
-      flush();
+      *output_.tables << pending_;
+      pending_.clear();
     }
   }
 }
 
 void TableWriter::finish() {
-  if (sink_.format == Format::json) {
+  if (output_.format == Format::json) {
     pending_ += "\n]\n";
   }
-  if (sink_.format == Format::latex) {
+  if (output_.format == Format::latex) {
     pending_ += "\\hline\n\\end{tabular}\n";
   }
-  flush();
+  *output_.tables << pending_;
 }
 
 }  // namespace trellis::analysis

@@ -3,32 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 namespace trellis::analysis {
-namespace {
-
-bool has_trajectory(const Results& results, const std::string& metric) {
-  const auto& names = results.trajectory_names();
-  return std::find(names.begin(), names.end(), metric) != names.end();
-}
-
-/// Per row of the results, the index of the first recorded epoch at the target, or else the number
-/// of epochs.
-std::vector<std::size_t> first_hits(const Results& results, const Scores& scores, double target,
-                                    std::span<const std::size_t> rows) {
-  const std::size_t width = results.epochs().size();
-  std::vector<std::size_t> hits(results.rows(), width);
-  for (const auto piece : pieces_of(results, rows)) {
-    const auto values = results.trajectory(scores.metric().name, piece);
-    for (std::size_t index = 0; index < piece.size(); ++index) {
-      const double* first = values.data() + index * width;
-      const auto is_hit = [&](double value) { return scores.cost(value) <= scores.cost(target); };
-      hits[piece[index]] = std::find_if(first, first + width, is_hit) - first;
-    }
-  }
-  return hits;
-}
-
-}  // namespace
 
 std::vector<std::span<const std::size_t>> pieces_of(const Results& results,
                                                     std::span<const std::size_t> rows) {
@@ -41,16 +19,15 @@ std::vector<std::span<const std::size_t>> pieces_of(const Results& results,
   return pieces;
 }
 
-std::vector<CurvePoint> learning_curve(const Study& study, ScoreBook& book,
-                                       const std::string& metric,
+std::vector<CurvePoint> learning_curve(const Study& study, const std::string& metric,
                                        std::span<const std::size_t> rows) {
   const auto& epochs = study.results().epochs();
   const auto recorded = study.results().trajectory(metric, rows);
-  const auto finals = book[metric].at(rows);
-  const auto ends = book["epochs"].at(rows);
+  const auto finals = study.scores(metric).at(rows);
+  const auto ends = study.scores(study.unit()).at(rows);
 
   std::vector<CurvePoint> curve;
-  std::vector<double> latest(rows.size(), book[metric].worst());
+  std::vector<double> latest(rows.size(), study.scores(metric).cost(infinity));
   std::vector<double> values;
   for (std::size_t column = 0; column < epochs.size(); ++column) {
     bool is_recorded = false;
@@ -81,43 +58,49 @@ std::vector<CurvePoint> learning_curve(const Study& study, ScoreBook& book,
   return curve;
 }
 
-std::vector<std::string> add_costs_to_target(const Study& study, ScoreBook& book,
-                                             const std::string& metric, double target,
-                                             std::span<const std::size_t> rows) {
+Words add_costs_to_target(Study& study, double target) {
   const Results& results = study.results();
-  require_known("trajectory", metric, results.trajectory_names());
-  const Scores& scores = book[metric];
+  if (study.rankings().values.size() > 1) {
+    throw InputError(fmt::format("say with --metric whether the target is for {}",
+                                 fmt::join(study.rankings().values, " or ")));
+  }
+  const Scores& scores = study.ranking_scores(0);
+  require_known("trajectory", scores.metric.name, results.trajectory_names());
+  const auto is_hit = [&](double value) { return scores.cost(value) <= scores.cost(target); };
   const auto& epochs = results.epochs();
-  const auto hits = first_hits(results, scores, target, rows);
-
-  std::vector<std::string> names;
-  for (const std::string cost : {"epochs", "evaluations", "jacobians"}) {
-    if (!has_metric(results, cost)) {
-      continue;
+  const Scores& epochs_done = study.scores(study.unit());
+  std::vector<Scores> costs{epochs_done};
+  for (const Metric& metric : study.metrics()) {
+    if (metric.role == Metric::Role::cost && metric != epochs_done.metric) {
+      costs.push_back(study.scores(metric.name));
     }
-    const Scores& totals = book[cost];
-    const Scores& epochs_done = book["epochs"];
-    const bool is_recorded = has_trajectory(results, cost);
-    std::vector<double> spent(results.rows(), no_value);
-    for (const auto piece : pieces_of(results, rows)) {
-      const auto along = is_recorded ? results.trajectory(cost, piece) : std::vector<double>();
+  }
+
+  for (const auto piece : pieces_of(results, study.query().rows)) {
+    const auto watched = results.trajectory(scores.metric.name, piece);
+    for (Scores& cost : costs) {
+      const bool is_recorded = cost.metric.has_trajectory;
+      const auto along =
+          is_recorded ? results.trajectory(cost.metric.name, piece) : std::vector<double>();
       for (std::size_t index = 0; index < piece.size(); ++index) {
-        const std::size_t row = piece[index];
-        if (!totals.is_measured(piece.subspan(index, 1))) {
-          continue;
-        }
-        if (hits[row] == epochs.size()) {
-          spent[row] = scores.cost(scores[row]) <= scores.cost(target) ? totals[row] : infinity;
+        const auto curve = std::span(watched).subspan(index * epochs.size(), epochs.size());
+        const std::size_t hit = std::ranges::find_if(curve, is_hit) - curve.begin();
+        double& spent = cost.values[piece[index]];
+        if (hit == epochs.size()) {
+          spent += is_hit(scores[piece[index]]) ? 0 : infinity;
         } else if (is_recorded) {
-          spent[row] = along[index * epochs.size() + hits[row]];
+          spent = along[index * epochs.size() + hit];
         } else {
-          spent[row] = totals[row] * static_cast<double>(epochs[hits[row]]) /
-                       std::max(epochs_done[row], 1.0);
+          spent =
+              spent * static_cast<double>(epochs[hit]) / std::max(epochs_done[piece[index]], 1.0);
         }
       }
     }
-    names.push_back(cost + "_to_target");
-    book.add({names.back()}, std::move(spent));
+  }
+  Words names;
+  for (Scores& cost : costs) {
+    names.push_back(cost.metric.name + "_to_target");
+    study.add_metric({.name = names.back(), .split = scores.metric.split}, std::move(cost.values));
   }
   return names;
 }

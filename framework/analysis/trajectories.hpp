@@ -1,11 +1,6 @@
 #pragma once
 
-#include <cstdint>
-#include <span>
-#include <string>
-#include <vector>
-
-#include "analysis/scores.hpp"
+#include "analysis/study.hpp"
 
 namespace trellis::analysis {
 
@@ -21,15 +16,12 @@ struct CurvePoint : Quartiles {
 ///
 /// A run that has ended keeps its final value, and a failure counts as the worst from where its
 /// record ends, so the curve never improves because runs drop out of it.
-std::vector<CurvePoint> learning_curve(const Study& study, ScoreBook& book,
-                                       const std::string& metric,
+std::vector<CurvePoint> learning_curve(const Study& study, const std::string& metric,
                                        std::span<const std::size_t> rows);
 
-/// Adds to `book` what each of `rows` spent until `metric` reached `target`, as far as its record
-/// shows: `epochs_to_target`, and likewise the other costs that the results count. A miss is
+/// Adds to `study` what each run spent until the ranking metric reached `target`, as far as its
+/// record shows: `epochs_to_target`, and likewise the other costs that the results count. A miss is
 /// infinite. Returns the names.
-std::vector<std::string> add_costs_to_target(const Study& study, ScoreBook& book,
-                                             const std::string& metric, double target,
-                                             std::span<const std::size_t> rows);
+Words add_costs_to_target(Study& study, double target);
 
 }  // namespace trellis::analysis

@@ -17,13 +17,6 @@ std::string name_of(const Comparison& comparison, const Variant& variant) {
   return value.empty() ? "(unset)" : short_numeral(value);
 }
 
-/// Whether two settings chose the same plugins and variants, and so share their ranges.
-bool share_choices(const Study& study, std::size_t one, std::size_t other) {
-  return std::all_of(study.axes().begin(), study.axes().end(), [&](const Axis& axis) {
-    return !is_choice_key(axis.key) || axis.codes[one] == axis.codes[other];
-  });
-}
-
 /// "lowest" or "highest" if the tuned value of a numeric axis is that of all that were tried.
 std::string_view edge_of(const Study& study, const Variant& variant, const Axis& axis) {
   const auto chosen = parse_number(axis[variant.setting]);
@@ -34,8 +27,12 @@ std::string_view edge_of(const Study& study, const Variant& variant, const Axis&
   bool has_lower = false;
   bool has_higher = false;
   for (const std::size_t setting : variant.candidates) {
+    // Settings of other plugins or labelled sections have ranges of their own.
+    const auto is_alike = [&](const Axis& other) {
+      return !is_choice_key(other.key) || other.codes[setting] == other.codes[variant.setting];
+    };
     const auto tried = parse_number(axis[setting]);
-    if (tried && share_choices(study, setting, variant.setting)) {
+    if (tried && std::ranges::all_of(study.axes(), is_alike)) {
       has_lower |= *tried < *chosen;
       has_higher |= *tried > *chosen;
     }
@@ -49,134 +46,113 @@ std::string_view edge_of(const Study& study, const Variant& variant, const Axis&
 /// n pairs that all agree have p = 2 / 2^n, which the correction multiplies by the number of tests.
 std::size_t fewest_pairs(const Comparison& comparison) {
   std::size_t tests = 0;
-  for (const Contest& contest : comparison.contests) {
-    tests += contest.duels.size();
+  for (const ProblemComparison& problem : comparison.problems) {
+    tests += problem.pairs.size();
   }
   return static_cast<std::size_t>(std::log2(2 * static_cast<double>(tests) / significance)) + 1;
 }
 
-std::string tuning_sentence(const Contest& contest) {
-  switch (contest.tuning) {
-    case Contest::Tuning::each_replicate:
-      return fmt::format(
-          "Each variant is tuned on {} within each replicate; the setting chosen most often is "
-          "shown.",
-          contest.tuning_metric);
-    case Contest::Tuning::validation:
-      return fmt::format("Each variant is tuned on {}.", contest.tuning_metric);
-    case Contest::Tuning::halves:
-      return fmt::format(
-          "Each variant is tuned on {} in the first half of the replicates; the other half is "
-          "reported.",
-          contest.tuning_metric);
-    case Contest::Tuning::in_sample:
-      if (contest.is_resampled()) {
-        return fmt::format(
-            "Each variant is tuned on the {} that is reported. Choosing flatters it, so p is "
-            "multiplied by the settings tried.",
-            contest.tuning_metric);
-      }
-      return fmt::format(
-          "Each variant is tuned on {} in the one run that is reported; add seeds to tell merit "
-          "from luck.",
-          contest.tuning_metric);
-    default:
-      return "Each variant has one setting, so nothing is tuned.";
-  }
-}
-
-}  // namespace
-
-std::vector<std::string> introduction(const Comparison& comparison, const Contest& contest) {
-  const std::size_t setting = contest.variants.front().setting;
-  const std::string problem = comparison.study.describe(setting, true);
-  std::string measure = contest.metric;
-  if (comparison.target) {
-    measure = fmt::format("the epochs until {} reaches {} (a miss is infinite)",
-                          comparison.study.rankings()[setting], number_text(*comparison.target));
-  }
-  std::vector sentences{fmt::format("{} compared by {}{}{}.", comparison.compared->key, measure,
-                                    problem.empty() ? "" : ", for ", problem),
-                        tuning_sentence(contest)};
-  if (contest.is_resampled()) {
-    sentences.emplace_back(
-        "The replicates split the same rows, so the test and the intervals allow for their "
-        "overlap.");
-  }
-  return sentences;
-}
-
-std::string scope(const Contest& contest) {
-  if (contest.dependence.rows != Dependence::Rows::fixed || contest.duels.empty()) {
-    return "";
-  }
-  if (contest.split.value_or(Split::train) == Split::train) {
-    return " All seeds train on the same data, so this is about that data only.";
-  }
-  return fmt::format(" All seeds share one fixed {} set, so this is about those rows only.",
-                     split_names[static_cast<std::size_t>(*contest.split)]);
-}
-
-std::string verdict(const Comparison& comparison, const Contest& contest) {
-  const auto best = name_of(comparison, contest.variants.front());
-  if (contest.duels.empty()) {
+std::string verdict(const Comparison& comparison, const ProblemComparison& problem) {
+  const auto best = name_of(comparison, problem.variants.front());
+  if (problem.pairs.empty()) {
     return fmt::format("No winner: {} has no rival here.", best);
   }
-  std::vector<std::string> level;
+  Words level;
   double highest_p = 0;
   std::size_t most_pairs = 0;
-  for (const Duel& duel : contest.duels_of_best()) {
-    highest_p = std::max(highest_p, duel.corrected_p);
-    most_pairs = std::max(most_pairs, duel.pairs);
-    if (!duel.is_won_by_first()) {
-      level.push_back(name_of(comparison, contest.variants[duel.second]));
+  for (const VariantPair& pair : problem.pairs_of_best()) {
+    highest_p = std::max(highest_p, pair.corrected_p);
+    most_pairs = std::max(most_pairs, pair.pairs);
+    if (!pair.is_won_by_first()) {
+      level.push_back(name_of(comparison, problem.variants[pair.second]));
     }
   }
-  if (contest.has_winner() && contest.variants.size() == 2) {
-    return fmt::format("Winner: {} beats {} (corrected p {:.2g}).", best,
-                       name_of(comparison, contest.variants.back()), highest_p);
+  if (level.empty()) {
+    const bool has_one_rival = problem.variants.size() == 2;
+    return fmt::format(
+        "Winner: {} beats {} (corrected p {}{:.2g}).", best,
+        has_one_rival ? name_of(comparison, problem.variants.back()) : "every other variant",
+        has_one_rival ? "" : "at most ", highest_p);
   }
-  if (contest.has_winner()) {
-    return fmt::format("Winner: {} beats every other variant (corrected p at most {:.2g}).", best,
-                       highest_p);
+  if (constexpr std::size_t most_named = 4; level.size() > most_named) {
+    level = {fmt::format("{} and {} others", level.front(), level.size() - 1)};
   }
-  constexpr std::size_t most_named = 4;
-  const std::string rivals = level.size() > most_named
-                                 ? fmt::format("{} and {} others", level.front(), level.size() - 1)
-                                 : fmt::format("{}", fmt::join(level, ", "));
   const std::size_t needed = fewest_pairs(comparison);
-  return fmt::format("No winner: {} cannot be told from {} at the 5% level.{}", best, rivals,
-                     most_pairs < needed && !contest.is_resampled()
+  return fmt::format("No winner: {} cannot be told from {} at the 5% level.{}", best,
+                     fmt::join(level, ", "),
+                     most_pairs < needed && !problem.is_resampled()
                          ? fmt::format(" That takes at least {} pairs of runs here.", needed)
                          : "");
 }
 
-std::vector<std::string> warnings(const Comparison& comparison, const Contest& contest) {
+/// The end of the verdict: which rows it is about, if not the data at large.
+std::string scope(const ProblemComparison& problem) {
+  const Split split = problem.reported->metric.split.value_or(Split::train);
+  if (problem.dependence.rows != Dependence::Rows::fixed || problem.pairs.empty()) {
+    return "";
+  }
+  return split == Split::train
+             ? " All seeds train on the same data, so this is about that data only."
+             : fmt::format(" All seeds share one fixed {} set, so this is about those rows only.",
+                           split_names[static_cast<std::size_t>(split)]);
+}
+
+}  // namespace
+
+Words introduction(const Comparison& comparison, const ProblemComparison& problem) {
+  // In the order of `Tuning`.
+  constexpr std::array tunings{
+      "has one setting, so nothing is tuned",
+      "is tuned on {} within each replicate; the setting chosen most often is shown",
+      "is tuned on {}",
+      "is tuned on {} in the first half of the replicates; the other half is reported",
+      "is tuned on the {} that is reported. Choosing flatters it, so p is multiplied by the "
+      "settings tried",
+      "is tuned on {} in the one run that is reported; add seeds to tell merit from luck"};
+  const std::size_t setting = problem.variants.front().setting;
+  const std::string name = comparison.study.describe(setting, true);
+  std::string measure = problem.reported->metric.name;
+  if (comparison.target) {
+    measure =
+        fmt::format("the {} until {} reaches {} (a miss is infinite)", comparison.study.unit(),
+                    comparison.study.rankings()[setting], number_text(*comparison.target));
+  }
+  const auto tuning = fmt::runtime(tunings.at(static_cast<std::size_t>(problem.tuning)));
+  Words sentences{fmt::format("{} compared by {}{}{}.", comparison.compared->key, measure,
+                              name.empty() ? "" : ", for ", name),
+                  "Each variant " + fmt::format(tuning, problem.tuned_on->metric.name) + '.'};
+  if (problem.is_resampled()) {
+    sentences.emplace_back(
+        "The replicates split the same rows, so the test and the intervals allow for that.");
+  }
+  return sentences;
+}
+
+Words conclusion(const Comparison& comparison, const ProblemComparison& problem) {
   const Study& study = comparison.study;
-  std::vector<std::string> found;
-  for (const Variant& variant : contest.variants) {
-    std::vector<std::string> edges;
+  Words found{verdict(comparison, problem) + scope(problem)};
+  for (const Variant& variant : problem.variants) {
+    Words edges;
     for (const Axis& axis : study.axes()) {
       if (const auto edge = edge_of(study, variant, axis); !edge.empty() && !axis.is_implied) {
         edges.push_back(fmt::format("{} = {} is the {} tried", axis.key,
                                     short_numeral(axis[variant.setting]), edge));
       }
     }
-    if (!edges.empty() && std::isfinite(variant.spread.median)) {
+    if (!edges.empty() && std::isfinite(variant.median)) {
       found.push_back(fmt::format("Warning: {} may do better past the edge of its range: {}.",
                                   name_of(comparison, variant), fmt::join(edges, "; ")));
     }
   }
-  const auto [least, most] = std::minmax_element(
-      contest.variants.begin(), contest.variants.end(),
-      [](const Variant& a, const Variant& b) { return a.candidates.size() < b.candidates.size(); });
-  if (least->candidates.size() < most->candidates.size()) {
-    found.push_back(
-        fmt::format("Warning: the tuning budgets differ: {} settings for {}, {} for {}.",
-                    most->candidates.size(), name_of(comparison, *most), least->candidates.size(),
-                    name_of(comparison, *least)));
+  const auto budget = [](const Variant& variant) { return variant.candidates.size(); };
+  if (const auto [least, most] = std::ranges::minmax_element(problem.variants, {}, budget);
+      budget(*least) < budget(*most)) {
+    found.push_back(fmt::format(
+        "Warning: the tuning budgets differ: {} settings for {}, {} for {}.", budget(*most),
+        name_of(comparison, *most), budget(*least), name_of(comparison, *least)));
   }
-  if (comparison.compared->key.starts_with("dataset.") && is_loss_metric(contest.metric)) {
+  if (comparison.compared->key.starts_with("dataset.") &&
+      problem.reported->metric.role == Metric::Role::loss) {
     found.emplace_back(
         "Warning: the variants have different data, so their losses may differ in scale.");
   }

@@ -20,8 +20,8 @@ void declare_compare(options::options_description& description) {
 
 Exit run_compare(const Arguments& arguments) {
   const Results results(given_results(arguments));
-  auto question = question_of(arguments, results, arguments.get("metric"));
-  question.compared = arguments.get("by");
+  auto query = query_of(arguments, results, arguments.get("metric"));
+  query.compared = arguments.get("by");
   const auto target = parse_number(arguments.get("target"));
   if (arguments.has("target") && !target) {
     throw InputError("--target takes a number, not '" + arguments.get("target") + "'");
@@ -32,7 +32,7 @@ Exit run_compare(const Arguments& arguments) {
         arguments.word("table", analysis::comparison_table_names));
   }
   write_tables(arguments, results, analysis::Format::text,
-               [&](const auto& sink) { write_comparison(results, question, target, only, sink); });
+               [&](const auto& output) { write_comparison(results, query, target, only, output); });
   return Exit::done;
 }
 

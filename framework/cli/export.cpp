@@ -23,12 +23,12 @@ Exit run_export(const Arguments& arguments) {
     throw InputError("give --run or --where, not both");
   }
   const Results results(given_results(arguments));
-  auto question = question_of(arguments, results, "");
+  auto query = query_of(arguments, results, "");
   if (arguments.has("run")) {
-    question.rows = {results.find(arguments.get("run"))};
+    query.rows = {results.find(arguments.get("run"))};
   }
   write_tables(arguments, results, analysis::Format::csv,
-               [&](const auto& sink) { write_export(results, question, table, sink); });
+               [&](const auto& output) { write_export(results, query, table, output); });
   return Exit::done;
 }
 

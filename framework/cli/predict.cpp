@@ -46,18 +46,17 @@ Exit run_predict(const Arguments& arguments) {
   }
   const Results results(given_results(arguments));
   const auto panel =
-      run == "best"
-          ? best_setting(results, question_of(arguments, results, arguments.get("metric")))
-          : analysis::one_run(results, run);
+      run == "best" ? best_setting(results, query_of(arguments, results, arguments.get("metric")))
+                    : analysis::one_run(results, run);
   const Registry registry(plugin_folders(arguments));
   const analysis::Prediction prediction(results, panel, registry, given_input(arguments));
-  const analysis::Sink remarks{&std::cerr};
+  const analysis::TableOutput remarks{&std::cerr};
   remarks.say(panel.notes);
   remarks.say(prediction.warnings());
 
   if (!prediction.has_own_format() || asks_for_table(arguments)) {
     write_tables(arguments, results, analysis::Format::csv,
-                 [&](const analysis::Sink& sink) { sink.write(prediction.table()); });
+                 [&](const analysis::TableOutput& output) { output.write(prediction.table()); });
   } else if (arguments.has("output")) {
     prediction.write_own_format(output_path(arguments, results, Content::picture));
     std::cout << "Wrote " << arguments.get("output") << '\n';

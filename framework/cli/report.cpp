@@ -22,10 +22,10 @@ Exit run_report(const Arguments& arguments) {
   const auto path = output_path(arguments, results, Content::page,
                                 std::filesystem::path(file).replace_extension(".html"));
   const Registry registry(plugin_folders(arguments));
-  const auto report = make_report(results, question_of(arguments, results, arguments.get("metric")),
+  const auto report = make_report(results, query_of(arguments, results, arguments.get("metric")),
                                   registry, file.stem().string());
   write_file(path, [&](std::ostream& page) { page << report.page; });
-  analysis::Sink{&std::cerr}.say(report.warnings);
+  analysis::TableOutput{&std::cerr}.say(report.warnings);
   std::cout << "Wrote " << path.string() << '\n';
   return Exit::done;
 }

@@ -22,13 +22,13 @@ void declare_summary(options::options_description& description) {
 Exit run_summary(const Arguments& arguments) {
   const Results results(given_results(arguments));
   const Words metrics = arguments.list("metric");
-  auto question = question_of(arguments, results, metrics.empty() ? "" : metrics.front());
-  question.pooled_by = arguments.list("by");
+  auto query = query_of(arguments, results, metrics.empty() ? "" : metrics.front());
+  query.pooled_by = arguments.list("by");
   const analysis::SummaryOptions chosen{
       .beside = {metrics.begin() + (metrics.empty() ? 0 : 1), metrics.end()},
       .top = arguments.count("top")};
   write_tables(arguments, results, analysis::Format::text,
-               [&](const auto& sink) { write_summary(results, question, chosen, sink); });
+               [&](const auto& output) { write_summary(results, query, chosen, output); });
   return Exit::done;
 }
 

@@ -17,6 +17,17 @@ FLAGS = [
     "--remote-debugging-pipe",
 ]
 
+# Per figure, its title and how many of its canvas's pixels have a hue, which axes do not.
+FIGURES = """[...document.querySelectorAll("figure")].map((figure) => {
+  const canvas = figure.querySelector("canvas");
+  const {data} = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+  let coloured = 0;
+  for (let at = 0; at < data.length; at += 4) coloured += Math.abs(data[at] - data[at + 2]) > 60;
+  return [figure.querySelector("b").textContent, coloured];
+})"""
+RANKING = """[...document.querySelectorAll("tbody tr")].map((row) =>
+  [...row.cells].map((cell) => cell.textContent))"""
+
 
 class Browser:
     def __init__(self, program, profile):

@@ -1,30 +1,7 @@
-import shutil
-
 import numpy as np
 import pytest
-from analysis.browser import Browser
+from analysis.browser import FIGURES, RANKING
 from analysis.cases import FLOWERS, MIXED, ask, write_flowers, xor_grid
-
-# Per figure, its title and how many of its canvas's pixels have a hue, which axes do not.
-FIGURES = """[...document.querySelectorAll("figure")].map((figure) => {
-  const canvas = figure.querySelector("canvas");
-  const {data} = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-  let coloured = 0;
-  for (let at = 0; at < data.length; at += 4) coloured += Math.abs(data[at] - data[at + 2]) > 60;
-  return [figure.querySelector("b").textContent, coloured];
-})"""
-RANKING = """[...document.querySelectorAll("tbody tr")].map((row) =>
-  [...row.cells].map((cell) => cell.textContent))"""
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not program:
-        pytest.skip("Chromium is not on the PATH")
-    opened = Browser(program, tmp_path_factory.mktemp("profile"))
-    yield opened
-    opened.close()
 
 
 def open_report(trellis, browser, results):

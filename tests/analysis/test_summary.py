@@ -214,7 +214,7 @@ def test_files_that_are_not_whole_results_are_refused(trellis, command):
     (trellis.folder / "cut.h5").write_bytes(results.path.read_bytes()[:5000])
     h5py.File(trellis.folder / "other.h5", "w").close()
     with h5py.File(results.path, "r+") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] = 3
     for name, message in [
         ("absent.h5", "No such file"),
         ("grid1.ini", "trains it into results/grid1.h5"),

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
-#include <set>
 
+#include <fmt/format.h>
+
+#include "analysis/escape.hpp"
 #include "analysis/prediction.hpp"
-#include "analysis/report/json.hpp"
 #include "engine/network.hpp"
 #include "sdk/class_names.hpp"
 
@@ -17,48 +18,55 @@ constexpr std::size_t most_pictures = 36;
 /// Each picture splits and scales its run's data again.
 constexpr std::size_t most_data_values = 100'000'000;
 
-std::string series_json(const Series& series) {
-  return json::object({{"name", json_text(series.name)},
-                       {"isLine", json::flag(series.is_line)},
-                       {"x", json::numbers(series.x, 6)},
-                       {"y", json::numbers(series.y, 6)}});
+std::vector<double> all_to_digits(std::vector<double> values, int digits) {
+  std::ranges::transform(values, values.begin(), [=](double it) { return to_digits(it, digits); });
+  return values;
 }
 
-std::string raster_json(const Raster& raster) {
+nlohmann::json figure_json(const Figure& figure) {
   constexpr std::array palettes{"ink", "classes", "heat"};
-  return json::object(
-      {{"name", json_text(raster.name)},
-       {"palette", json_text(palettes.at(static_cast<std::size_t>(raster.palette)))},
-       {"width", std::to_string(raster.width)},
-       {"values", json::numbers(raster.values, 3)}});
-}
-
-std::string figure_json(const Figure& figure) {
-  return json::object({{"title", json_text(figure.title)},
-                       {"xLabel", json_text(figure.x_label)},
-                       {"yLabel", json_text(figure.y_label)},
-                       {"series", json::array(figure.series, series_json)},
-                       {"rasters", json::array(figure.rasters, raster_json)},
-                       {"limits", json::numbers(figure.limits, 6)},
-                       {"columns", std::to_string(figure.columns)},
-                       {"isMap", json::flag(figure.is_map)}});
+  nlohmann::json made{{"title", figure.title},
+                      {"xLabel", figure.x_label},
+                      {"yLabel", figure.y_label},
+                      {"series", nlohmann::json::array()},
+                      {"rasters", nlohmann::json::array()},
+                      {"limits", all_to_digits(figure.limits, 6)},
+                      {"columns", figure.columns},
+                      {"isMap", figure.is_map}};
+  for (const auto& [name, is_line, x, y] : figure.series) {
+    made["series"].push_back({{"name", name},
+                              {"isLine", is_line},
+                              {"x", all_to_digits(x, 6)},
+                              {"y", all_to_digits(y, 6)}});
+  }
+  for (const Raster& raster : figure.rasters) {
+    made["rasters"].push_back({{"name", raster.name},
+                               {"palette", palettes.at(static_cast<std::size_t>(raster.palette))},
+                               {"width", raster.width},
+                               {"values", all_to_digits(raster.values, 3)}});
+  }
+  return made;
 }
 
 }  // namespace
 
-Pictures draw_pictures(const Study& study, ScoreBook& book, std::span<const Candidate> candidates,
-                       const Registry& registry, std::size_t budget) {
+double to_digits(double value, int digits) {
+  return parse_number(fmt::format("{:.{}g}", value, digits)).value_or(value);
+}
+
+nlohmann::json draw_pictures(const Study& study, std::span<const Candidate> candidates,
+                             const Registry& registry, std::size_t budget,
+                             std::set<std::string>& notes) {
   const Results& results = study.results();
   const DataCache data(registry);
-  Pictures pictures;
-  std::set<std::string> notes;
+  auto pictures = nlohmann::json::array();
   std::size_t data_values = 0;
   for (const Candidate& candidate : candidates.first(std::min(candidates.size(), most_pictures))) {
-    if (candidate.merit > Merit::best_of_value || data_values > most_data_values) {
+    if (candidate.priority > Priority::best_of_value || data_values > most_data_values) {
       break;
     }
-    const Scores& scores = book[study.rankings()[candidate.setting]];
-    const auto row = typical_run(study.settings()[candidate.setting], scores);
+    const Scores& scores = study.ranking_scores(candidate.setting);
+    const auto row = scores.median_run(study.settings()[candidate.setting]);
     if (!row) {
       continue;
     }
@@ -69,16 +77,17 @@ Pictures draw_pictures(const Study& study, ScoreBook& book, std::span<const Cand
       }
       const SplitSizes sizes = data.sizes(network.settings, network.seed);
       data_values += network.schema.inputs * std::reduce(sizes.rows.begin(), sizes.rows.end());
-      const std::string run =
-          json::object({{"setting", std::to_string(candidate.setting)},
-                        {"id", json_text(results.id(*row))},
-                        {"classes", json::array(class_names(network.schema), json_text)},
-                        {"score", json::number(scores[*row])},
-                        {"figures", json::array(figures(network, registry, data), figure_json)}});
-      if (run.size() <= budget) {
-        budget -= run.size();
-        pictures.runs.push_back(run);
-      } else if (candidate.merit == Merit::best_of_problem) {
+      nlohmann::json run{{"setting", candidate.setting},
+                         {"id", results.id(*row)},
+                         {"classes", class_names(network.schema)},
+                         {"score", to_digits(scores[*row], 5)},
+                         {"figures", nlohmann::json::array()}};
+      std::ranges::transform(figures(network, registry, data), std::back_inserter(run["figures"]),
+                             figure_json);
+      if (const std::size_t size = json_text(run).size(); size <= budget) {
+        budget -= size;
+        pictures.push_back(std::move(run));
+      } else if (candidate.priority == Priority::best_of_problem) {
         notes.insert("Some pictures are too large for this page.");
       }
       const auto changes = changed_plugins(results, network.settings, registry);
@@ -87,7 +96,6 @@ Pictures draw_pictures(const Study& study, ScoreBook& book, std::span<const Cand
       notes.insert(fmt::format("A picture cannot be drawn: {}", error.what()));
     }
   }
-  pictures.notes.assign(notes.begin(), notes.end());
   return pictures;
 }
 

@@ -15,7 +15,7 @@ struct Report {
   std::vector<std::string> warnings;
 };
 
-Report make_report(const Results& results, const Question& question, const Registry& registry,
+Report make_report(const Results& results, const Query& query, const Registry& registry,
                    const std::string& title);
 
 }  // namespace trellis::analysis

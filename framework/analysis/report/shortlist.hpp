@@ -1,13 +1,11 @@
 #pragma once
 
-#include <vector>
-
-#include "analysis/scores.hpp"
+#include "analysis/ranking.hpp"
 
 namespace trellis::analysis {
 
 /// Why a setting deserves room on a page that cannot hold all, the strongest reason first.
-enum class Merit {
+enum class Priority {
   best_of_problem,
   best_of_value,  ///< of one level of an axis: a point of a sensitivity plot
   near_the_top,
@@ -16,10 +14,11 @@ enum class Merit {
 };
 
 struct Candidate {
-  Merit merit = Merit::none;
+  Priority priority = Priority::none;
   /// In its problem, from 1.
   std::size_t rank = 0;
   std::size_t setting = 0;
+  std::size_t problem = 0;
 
   auto operator<=>(const Candidate&) const = default;
 };

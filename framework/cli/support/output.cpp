@@ -83,7 +83,7 @@ void write_file(const std::filesystem::path& path,
 bool asks_for_table(const Arguments& arguments) { return format_of(arguments).has_value(); }
 
 void write_tables(const Arguments& arguments, const Results& results, Format fallback,
-                  const std::function<void(const analysis::Sink&)>& write) {
+                  const std::function<void(const analysis::TableOutput&)>& write) {
   const Format format = format_of(arguments).value_or(fallback);
   if (!arguments.has("output")) {
     write({&std::cout, &std::cerr, format, terminal_width()});

@@ -22,6 +22,6 @@ bool asks_for_table(const Arguments& arguments);
 /// Lets `write` fill `--output` or standard output. The format is `--format`, or else the one that
 /// the file's extension names, or else `fallback`.
 void write_tables(const Arguments& arguments, const Results& results, analysis::Format fallback,
-                  const std::function<void(const analysis::Sink&)>& write);
+                  const std::function<void(const analysis::TableOutput&)>& write);
 
 }  // namespace trellis::cli

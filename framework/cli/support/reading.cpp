@@ -25,8 +25,7 @@ void declare_where(options::options_description& description) {
       "'optimizer.lr < 0.1' holds; may be repeated");
 }
 
-analysis::Question question_of(const Arguments& arguments, const Results& results,
-                               std::string metric) {
+analysis::Query query_of(const Arguments& arguments, const Results& results, std::string metric) {
   return {.rows = analysis::select_rows(results, arguments.get<Words>("where")),
           .metric = std::move(metric)};
 }

@@ -14,7 +14,6 @@ std::filesystem::path given_results(const Arguments& arguments);
 
 void declare_where(options::options_description& description);
 /// The runs that `--where` selects, ranked by `metric` unless that is empty.
-analysis::Question question_of(const Arguments& arguments, const Results& results,
-                               std::string metric);
+analysis::Query query_of(const Arguments& arguments, const Results& results, std::string metric);
 
 }  // namespace trellis::cli

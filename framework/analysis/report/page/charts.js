@@ -3,6 +3,7 @@
 Object.assign(Chart.defaults, { animation: false, maintainAspectRatio: false, color: FAINT });
 Chart.defaults.borderColor = "#e9ecf0";
 Chart.defaults.font.family = FONT;
+Chart.defaults.interaction.intersect = false;
 Object.assign(Chart.defaults.plugins.legend.labels, {
   usePointStyle: true,
   boxWidth: 7,
@@ -54,11 +55,8 @@ function problemColour(place, total) {
 }
 
 function extent(values) {
-  const finite = values.filter(Number.isFinite);
-  return [
-    finite.reduce((a, b) => Math.min(a, b), Infinity),
-    finite.reduce((a, b) => Math.max(a, b), -Infinity),
-  ];
+  const widened = ([least, most], value) => [Math.min(least, value), Math.max(most, value)];
+  return values.filter(Number.isFinite).reduce(widened, [Infinity, -Infinity]);
 }
 
 function suitsLogScale(values, ratio = 30) {
@@ -78,10 +76,10 @@ function suitsLogMetric(metric, points) {
 
 /** A loss that has blown up but is still finite must not set a scale. */
 function withoutBlowUps(values, metric) {
-  const sorted = values.toSorted((a, b) => a - b);
-  const limit = /_(loss|rmse)$/.test(metric)
-    ? 300 * Math.max(sorted[sorted.length >> 1], 1)
-    : Infinity;
+  const sorted = values.filter((value) => value !== null).sort((a, b) => a - b);
+  const { isLoss, isHigherBetter, onTraining } = metrics.get(metric);
+  const isError = isLoss || (onTraining && !isHigherBetter);
+  const limit = isError ? 300 * Math.max(sorted[sorted.length >> 1], 1) : Infinity;
   return sorted.filter((value) => value <= limit);
 }
 
@@ -128,18 +126,35 @@ function nameScale(title, names, maySkip = false) {
   };
 }
 
-/** Calls `draw` with the canvas clipped to the plotting area, before the data is drawn. */
-function underlay(draw) {
-  return {
-    id: "underlay",
-    beforeDatasetsDraw(chart) {
-      const { ctx: context, chartArea: area } = chart;
-      context.save();
-      context.beginPath();
-      context.rect(area.left, area.top, area.width, area.height);
-      context.clip();
-      draw(context, chart);
-      context.restore();
-    },
+/** On a logarithmic scale, zero has no place. */
+function onScale(value, isLog) {
+  return isLog && value <= 0 ? null : value;
+}
+
+/** Where a value lies along a scale, or `edge` if it has no place there. */
+function pixelOf(scale, value, edge) {
+  const shown = onScale(value, scale.type === "logarithmic");
+  return shown === null ? edge : scale.getPixelForValue(shown);
+}
+
+/** `style` has any of the context's `font`, `fillStyle`, `textAlign` and `textBaseline`. */
+function drawText(context, style, ...textAndPlace) {
+  const usual = { font: `11px ${FONT}`, textAlign: "center", textBaseline: "middle" };
+  Object.assign(context, usual, style).fillText(...textAndPlace);
+}
+
+/** Replaces the canvas's chart. `underlay` draws below the data, clipped to the plotting area. */
+function scatter(canvas, datasets, { underlay, legend = { display: false }, tooltip, ...options }) {
+  const beforeDatasetsDraw = ({ ctx: context, chartArea: area, scales }) => {
+    Chart.helpers.clipArea(context, area);
+    underlay?.(context, scales);
+    Chart.helpers.unclipArea(context);
   };
+  Chart.getChart(canvas)?.destroy();
+  return new Chart(canvas, {
+    type: "scatter",
+    data: { datasets },
+    plugins: [{ id: "underlay", beforeDatasetsDraw }],
+    options: { plugins: { legend, tooltip }, ...options },
+  });
 }

@@ -78,6 +78,10 @@ const colourAxes = tunedAxes.filter(
   (axis) => !axis.isNumeric || axis.levels.length <= MOST_COLOURS,
 );
 
+function isTrainingLoss(name) {
+  return metrics.get(name).isLoss && metrics.get(name).onTraining === name;
+}
+
 /** Where most settings stop at one target loss, what tells them apart is how soon. */
 function firstMetric() {
   const { rankedBy, problem } = settings[0];
@@ -85,11 +89,11 @@ function firstMetric() {
   const rivals = settings.filter((setting) => setting.problem === problem);
   const isRace =
     report.statuses.converged > report.runs / 2 &&
-    rankedBy === "train_loss" &&
+    isTrainingLoss(rankedBy) &&
     rivals.length > 2 &&
     median(rivals[0]) > 0 &&
     median(rivals[rivals.length >> 1]) < 1.02 * median(rivals[0]);
-  return isRace ? "epochs" : rankedBy;
+  return isRace ? report.unit : rankedBy;
 }
 
 const view = {
@@ -100,7 +104,7 @@ const view = {
     colourAxes.find((axis) => axis.levels.length > MOST_COLOURS) ??
     colourAxes.find((axis) => !axis.isNumeric) ??
     colourAxes[0],
-  againstEvaluations: false,
+  against: report.unit,
   showsAllRanks: false,
 };
 
@@ -111,13 +115,7 @@ function filteredSettings() {
 }
 
 function groupBy(items, keyOf) {
-  const groups = new Map();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.has(key)) groups.set(key, []);
-    groups.get(key).push(item);
-  }
-  return [...groups.values()];
+  return [...Map.groupBy(items, keyOf).values()];
 }
 
 function bestOfEach(group, keyOf) {
@@ -130,9 +128,11 @@ function byProblem(group) {
 
 /** Those of `among` that take more than one value in `group`. */
 function varying(among, group) {
-  return among.filter((axis) =>
-    group.some((setting) => axis.text(setting) !== axis.text(group[0])),
-  );
+  return among.filter((axis) => new Set(group.map(axis.text)).size > 1);
+}
+
+function occurring(levels, axis, group) {
+  return levels.filter((level) => group.some((setting) => axis.level(setting) === level));
 }
 
 /** Groups that a plot over `plotted` must keep apart, as their problems differ in other ways. */
@@ -163,15 +163,15 @@ function formatMetric(value, metric, digits = 4) {
 function companions(shown) {
   const heldOut = shown.flatMap((name) => metrics.get(name).heldOut);
   const names = [view.metric, ...heldOut, report.ownMetric];
-  if (shown.includes("train_loss") && names.includes("test_accuracy"))
-    names.splice(2, 0, "train_accuracy");
+  const score = heldOut.find((name) => metrics.get(name).isHigherBetter);
+  if (shown.some(isTrainingLoss) && score) names.splice(2, 0, metrics.get(score).onTraining);
   const value = (setting, name) => spreadOf(setting, name)?.y;
   if (
     report.statuses.converged > report.runs / 50 &&
-    settings.some((setting) => value(setting, "converged") > 0 && value(setting, "epochs") > 1)
+    settings.some((setting) => value(setting, "converged") > 0 && value(setting, report.unit) > 1)
   ) {
     if (settings.some((setting) => value(setting, "converged") < 1)) names.push("converged");
-    names.push("epochs");
+    names.push(report.unit);
   }
   return [...new Set(names)].filter((name) => name && (shown.length > 1 || name !== shown[0]));
 }
@@ -189,6 +189,11 @@ function describe(setting, among) {
       return axis.speaksForItself ? value : `${axis.shortKey} = ${value}`;
     })
     .join(", ");
+}
+
+/** A figure's title, with the values of `among` that all of its settings have. */
+function titled(title, setting, among = problemAxes) {
+  return [title, describe(setting, among)].filter(Boolean).join(": ");
 }
 
 /** The levels of `axis` by their places in each problem, the best first. */

@@ -54,12 +54,10 @@ function saveFigure(canvas, title, caption) {
   context.fillStyle = "white";
   context.fillRect(0, 0, sheet.width, sheet.height);
   context.drawImage(canvas, margin, heading);
-  context.fillStyle = INK;
-  context.font = `bold ${14 * SHARPNESS}px ${FONT}`;
-  context.fillText(title, margin, 22 * SHARPNESS, canvas.width);
-  context.fillStyle = FAINT;
-  context.font = `${11 * SHARPNESS}px ${FONT}`;
-  context.fillText(caption, margin, 39 * SHARPNESS, canvas.width);
+  const writeLine = (text, fillStyle, font, top) =>
+    drawText(context, { fillStyle, font, textAlign: "left" }, text, margin, top, canvas.width);
+  writeLine(title, INK, `bold ${14 * SHARPNESS}px ${FONT}`, 17 * SHARPNESS);
+  writeLine(caption, FAINT, `${11 * SHARPNESS}px ${FONT}`, 35 * SHARPNESS);
   const download = `${report.title} ${title}.png`.replace(/[^\p{L}\p{N}.]+/gu, "-");
   element("a", { href: sheet.toDataURL(), download }).click();
 }

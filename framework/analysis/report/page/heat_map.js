@@ -33,18 +33,13 @@ function cellKey(setting, one, other) {
 function labelCell(context, text, fill, [left, top, width, height]) {
   context.font = `11px ${FONT}`;
   if (height < 13 || context.measureText(text).width > width) return;
-  context.fillStyle = fill[1] < 165 ? "white" : INK;
-  context.textAlign = "center";
-  context.textBaseline = "middle";
-  context.fillText(text, left + width / 2, top + height / 2);
+  const fillStyle = fill[1] < 165 ? "white" : INK;
+  drawText(context, { fillStyle }, text, left + width / 2, top + height / 2);
 }
 
 /** From a value to its shade: darker is better, and a few outliers do not wash out the rest. */
 function heatScale(all, metric) {
-  const values = withoutBlowUps(
-    all.filter((value) => value !== null),
-    metric,
-  );
+  const values = withoutBlowUps(all, metric);
   const scaled = suitsLogScale(values, 10) ? Math.log : Number;
   const merit = (value) => (metrics.get(metric).isHigherBetter ? 1 : -1) * scaled(value);
   const merits = values.map(merit).sort((a, b) => a - b);
@@ -59,9 +54,7 @@ function heatScale(all, metric) {
 
 function addHeatMap(parent, group, across, down) {
   const [columns, rows] = [across, down].map((axis) =>
-    (isLeague(axis) ? levelsByMerit(axis, group) : axis.levels).filter((level) =>
-      group.some((setting) => axis.level(setting) === level),
-    ),
+    occurring(isLeague(axis) ? levelsByMerit(axis, group) : axis.levels, axis, group),
   );
   if (columns.length < 2 || rows.length < 2) return;
   const cells = bestOfEach(group, (setting) => cellKey(setting, across, down)).map((setting) => ({
@@ -74,7 +67,7 @@ function addHeatMap(parent, group, across, down) {
     cells.map((cell) => cell.spread.y),
     view.metric,
   );
-  const drawCells = (context, { scales: { x, y } }) => {
+  const drawCells = (context, { x, y }) => {
     const [width, height] = [x.width / columns.length, y.height / rows.length];
     for (const cell of cells) {
       const box = [x.left + cell.x * width + 1, y.top + cell.y * height + 1, width - 2, height - 2];
@@ -85,10 +78,7 @@ function addHeatMap(parent, group, across, down) {
         labelCell(context, formatMetric(cell.spread.y, view.metric, width > 60 ? 3 : 2), fill, box);
     }
   };
-  const problem = describe(
-    group[0],
-    problemAxes.filter((axis) => axis !== across && axis !== down),
-  );
+  const otherAxes = problemAxes.filter((axis) => axis !== across && axis !== down);
   const caption = sentence([
     statisticName(view.metric) +
       (cells.length < group.length ? " of each cell's best setting" : ""),
@@ -96,29 +86,16 @@ function addHeatMap(parent, group, across, down) {
     cells.some((cell) => cell.spread.y === null) && "grey is failure",
   ]);
   const names = (levels) => levels.map((level) => level.name);
-  addCard(
-    parent,
-    problem ? `Heat map: ${problem}` : "Heat map",
-    caption,
-    (canvas) =>
-      new Chart(canvas, {
-        type: "scatter",
-        data: { datasets: [{ data: cells, pointRadius: 0, pointHoverRadius: 0 }] },
-        plugins: [underlay(drawCells)],
-        options: {
-          scales: {
-            x: nameScale(across.key, names(columns), across.isNumeric && !across.isPooled),
-            y: { ...nameScale(isLeague(down) ? "" : down.key, names(rows)), reverse: true },
-          },
-          interaction: { mode: "nearest", intersect: false },
-          plugins: {
-            legend: { display: false },
-            tooltip: settingTooltip((raw) => raw.spread),
-          },
-        },
-      }),
-    rows.length,
-  );
+  const draw = (canvas) =>
+    scatter(canvas, [{ data: cells, pointRadius: 0, pointHoverRadius: 0 }], {
+      underlay: drawCells,
+      scales: {
+        x: nameScale(across.key, names(columns), across.isNumeric && !across.isPooled),
+        y: { ...nameScale(isLeague(down) ? "" : down.key, names(rows)), reverse: true },
+      },
+      tooltip: settingTooltip(),
+    });
+  addCard(parent, titled("Heat map", group[0], otherAxes), caption, draw, rows.length);
 }
 
 function showHeatMaps(parent, all) {

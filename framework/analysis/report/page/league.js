@@ -5,53 +5,35 @@ function isLeague(axis) {
 }
 
 function plotLeague(canvas, spreads, metric, names, isLog) {
-  const drawRows = (context, { scales: { x, y } }) =>
+  const drawRows = (context, { x, y }) =>
     spreads.forEach((spread, row) => {
-      const [left, right] = [
-        [spread.low, x.left],
-        [spread.high, x.right],
-      ].map(([value, edge]) =>
-        value === null || (isLog && value <= 0) ? edge : x.getPixelForValue(value),
-      );
+      const [left, right] = [pixelOf(x, spread.low, x.left), pixelOf(x, spread.high, x.right)];
       context.fillStyle = `${colourOf(spread.setting)}66`;
-      const height = y.getPixelForValue(row);
+      const height = pixelOf(y, row);
       if (spread.y !== null) context.fillRect(left, height - 2, right - left, 4);
       // The name stands beside its bar, on the side with more room.
       const isLeft = left - x.left > x.right - right;
-      const width = Object.assign(context, { font: `12px ${FONT}` }).measureText(names[row]).width;
+      const style = { font: `12px ${FONT}`, fillStyle: INK, textAlign: "left" };
+      const width = Object.assign(context, style).measureText(names[row]).width;
       const start = isLeft
         ? Math.max(left - 9 - width, x.left)
         : Math.min(right + 9, x.right - width);
-      Object.assign(context, { fillStyle: INK, textAlign: "left", textBaseline: "middle" });
-      context.fillText(names[row], start, height);
+      drawText(context, style, names[row], start, height);
     });
-  Chart.getChart(canvas)?.destroy();
-  new Chart(canvas, {
-    type: "scatter",
-    data: {
-      datasets: [
-        {
-          data: spreads.map((spread, row) => ({
-            x: onScale(spread.y, isLog),
-            y: row,
-            spread,
-            setting: spread.setting,
-          })),
-          pointBackgroundColor: spreads.map((spread) => colourOf(spread.setting)),
-          pointBorderWidth: 0,
-          pointRadius: 4.5,
-        },
-      ],
+  const dataset = {
+    data: spreads.map((spread, y) => ({ ...spread, x: onScale(spread.y, isLog), y, spread })),
+    pointBackgroundColor: spreads.map((spread) => colourOf(spread.setting)),
+    pointBorderWidth: 0,
+    pointRadius: 4.5,
+  };
+  scatter(canvas, [dataset], {
+    underlay: drawRows,
+    scales: {
+      x: metricScale(spreads, metric, statisticName(metric), isLog),
+      y: { ...nameScale("", names), reverse: true, display: false },
     },
-    plugins: [underlay(drawRows)],
-    options: {
-      scales: {
-        x: metricScale(spreads, metric, statisticName(metric), isLog),
-        y: { ...nameScale("", names), reverse: true, display: false },
-      },
-      interaction: { mode: "nearest", axis: "y", intersect: false },
-      plugins: { legend: { display: false }, tooltip: settingTooltip((raw) => raw.spread) },
-    },
+    interaction: { axis: "y" },
+    tooltip: settingTooltip(),
   });
 }
 
@@ -67,23 +49,14 @@ function showLeagues(parent, axis, group) {
       ({ setting, y }) =>
         axis.level(setting).name + (y === null || y === 0 ? ` (${formatNumber(y)})` : ""),
     );
-    const problem = describe(members[0], problemAxes);
     const caption = sentence([
       members.length > spreads.length && `the best setting by ${members[0].rankedBy} of each`,
       "shaded between the quartiles",
     ]);
-    addCard(
-      parent,
-      `${metric} by ${axis.key}${problem && `: ${problem}`}`,
-      caption,
-      (canvas, tools) => {
-        const isLog = suitsLogMetric(metric, spreads);
-        tools.prepend(
-          toggle("log x", isLog, (isOn) => plotLeague(canvas, spreads, metric, names, isOn)),
-        );
-        plotLeague(canvas, spreads, metric, names, isLog);
-      },
-      spreads.length,
-    );
+    const draw = (canvas, tools) =>
+      drawWithLogToggles(tools, { x: suitsLogMetric(metric, spreads) }, (isLog) =>
+        plotLeague(canvas, spreads, metric, names, isLog.x),
+      );
+    addCard(parent, titled(`${metric} by ${axis.key}`, members[0]), caption, draw, spreads.length);
   }
 }

@@ -47,24 +47,20 @@ function showProvenance() {
 
 function showControls() {
   const named = (among) => among.map((axis) => [axis.key, axis]);
+  const plain = (names) => names.map((name) => [name, name]);
   const choice = (label, name, options) =>
     menu(label, options, view[name], (value) => change({ [name]: value }));
-  const hasEvaluations = settings.some(({ curves }) => curves?.of.evaluations);
+  const costs = [...metrics.values()]
+    .filter(({ name, isCost }) => isCost && settings.some(({ curves }) => curves?.of[name]))
+    .map(({ name }) => name);
   part("choices").append(
-    choice(
-      "Metric",
-      "metric",
-      [...metrics.keys()].map((name) => [name, name]),
-    ),
+    choice("Metric", "metric", plain([...metrics.keys()])),
     choice("Statistic", "usesMean", [
       ["median", false],
       ["mean", true],
     ]),
     choice("Colour by", "colourAxis", [...named(colourAxes), ["rank", undefined]]),
-    choice("Curves against", "againstEvaluations", [
-      ["epochs", false],
-      ...(hasEvaluations ? [["evaluations", true]] : []),
-    ]),
+    choice("Curves against", "against", plain([report.unit, ...costs])),
     ...(heatAxes.length > 2
       ? [
           choice("Heat map across", "heatAcross", named(heatAxes)),

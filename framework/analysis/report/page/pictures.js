@@ -30,26 +30,16 @@ function rasterImage(raster) {
 /** Writes each cell's value into a heat raster and, if it has a cell a class, the classes' names. */
 function annotate(context, raster, classes, [left, top, cell]) {
   const paint = paletteOf(raster);
-  raster.values.forEach(
-    (value, place) =>
-      cell > 28 &&
-      labelCell(context, formatNumber(value, 2), paint(value), [
-        left + (place % raster.width) * cell,
-        top + Math.floor(place / raster.width) * cell,
-        cell,
-        cell,
-      ]),
-  );
-  Object.assign(context, {
-    font: `${Math.min(11, cell)}px ${FONT}`,
-    fillStyle: FAINT,
-    textBaseline: "middle",
+  raster.values.forEach((value, place) => {
+    const [column, line] = [place % raster.width, Math.floor(place / raster.width)];
+    const box = [left + column * cell, top + line * cell, cell, cell];
+    if (cell > 28) labelCell(context, formatNumber(value, 2), paint(value), box);
   });
+  const style = { font: `${Math.min(11, cell)}px ${FONT}`, fillStyle: FAINT };
   classes.forEach((name, place) => {
-    context.textAlign = "center";
-    context.fillText(name, left + (place + 0.5) * cell, top + classes.length * cell + 9, cell);
-    context.textAlign = "right";
-    context.fillText(name, left - 4, top + (place + 0.5) * cell, 60);
+    const middle = (place + 0.5) * cell;
+    drawText(context, style, name, left + middle, top + classes.length * cell + 9, cell);
+    drawText(context, { ...style, textAlign: "right" }, name, left - 4, top + middle, 60);
   });
 }
 
@@ -93,13 +83,8 @@ function drawSheet(canvas, { rasters: all, columns }, allClasses) {
     // Neighbours of one name share it.
     if (index % across === 0 || raster.name !== rasters[index - 1].name) {
       const isShared = raster.name === rasters[index + 1]?.name;
-      Object.assign(context, {
-        font: `12px ${FONT}`,
-        fillStyle: INK,
-        textAlign: "left",
-        textBaseline: "bottom",
-      });
-      context.fillText(raster.name, left, top - 2, isShared ? 2 * slot : slot);
+      const style = { font: `12px ${FONT}`, fillStyle: INK, textAlign: "left" };
+      drawText(context, style, raster.name, left, top - 8, isShared ? 2 * slot : slot);
     }
     if (raster.palette === "heat") annotate(context, raster, classes, [left, top, cell]);
   });
@@ -147,29 +132,17 @@ function drawPlot(canvas, figure) {
   Object.assign(scales.x, roomFor([left, right], false, margin));
   Object.assign(scales.y, roomFor([bottom, top], false, margin));
   const ground = figure.rasters[0] && rasterImage(figure.rasters[0]);
-  const drawGround = (context, { scales: { x, y } }) => {
-    const [across, down] = [x.getPixelForValue(left), y.getPixelForValue(top)];
-    context.drawImage(
-      ground,
-      across,
-      down,
-      x.getPixelForValue(right) - across,
-      y.getPixelForValue(bottom) - down,
-    );
+  const drawGround = (context, { x, y }) => {
+    const [across, down] = [pixelOf(x, left), pixelOf(y, top)];
+    context.drawImage(ground, across, down, pixelOf(x, right) - across, pixelOf(y, bottom) - down);
   };
-  const chart = new Chart(canvas, {
-    type: "scatter",
-    data: { datasets: figure.series.map((series, index) => seriesDataset(series, index, figure)) },
-    plugins: ground ? [underlay(drawGround)] : [],
-    options: {
-      scales,
-      interaction: { mode: "nearest", intersect: false },
-      plugins: {
-        legend: {
-          display: figure.series.length <= COLOURS.length,
-          labels: { sort: (a, b) => a.datasetIndex - b.datasetIndex, filter: (item) => item.text },
-        },
-      },
+  const datasets = figure.series.map((series, index) => seriesDataset(series, index, figure));
+  const chart = scatter(canvas, datasets, {
+    underlay: ground && drawGround,
+    scales,
+    legend: {
+      display: figure.series.length <= COLOURS.length,
+      labels: { sort: (a, b) => a.datasetIndex - b.datasetIndex, filter: (item) => item.text },
     },
   });
   if (figure.isMap) {
@@ -184,13 +157,11 @@ function addPicture(parent, setting) {
   for (const figure of figures) {
     const heat =
       figure.series.length > 0 && figure.rasters[0]?.palette === "heat" && figure.rasters[0];
+    const ends = heat && extent(heat.values).map((value) => formatNumber(value, 2));
     const caption = [
       describe(setting, axes),
       `${setting.runs > 1 ? "median run" : "run"} ${id.slice(0, 8)}, ${setting.rankedBy} ${formatNumber(score)}`,
-      heat &&
-        `${heat.name} from ${extent(heat.values)
-          .map((value) => formatNumber(value, 2))
-          .join(" (pale) to ")}`,
+      heat && `${heat.name} from ${ends.join(" (pale) to ")}`,
     ]
       .filter(Boolean)
       .join("; ");
@@ -204,7 +175,7 @@ function showPictures(parent, group) {
   // The best and the worst colour show the range; the filters bring up the others.
   const shown = spreadOut(problems, 3).flatMap((members) => spreadOut(contenders(members), 2));
   shown.forEach(({ setting }) => addPicture(parent, setting));
-  if (report.pictureNotes.length > 0) parent.append(note(report.pictureNotes.join(" ")));
+  if (report.pictureNotes) parent.append(note(report.pictureNotes));
   if (shown.length === 0 && report.pictures.some(({ figures }) => figures.length > 0)) {
     parent.append(
       note("Only the leading settings have pictures; `trellis report --where` draws others."),

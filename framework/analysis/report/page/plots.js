@@ -2,10 +2,6 @@
 
 const MOST_PANELS = 4;
 
-function bestOfText() {
-  return view.colourAxis ? `the best setting of each ${view.colourAxis.key}` : "the best settings";
-}
-
 function sentence(parts) {
   const text = parts.filter(Boolean).join("; ");
   return text && `${text[0].toUpperCase()}${text.slice(1)}.`;
@@ -21,17 +17,10 @@ function spreadOut(items, most) {
 }
 
 function curvePoints(setting, metric) {
-  const costs = new Map(
-    (setting.curves.of.evaluations ?? []).map(([epoch, , cost]) => [epoch, cost]),
-  );
+  const costs = new Map(setting.curves.of[view.against]?.map(([epoch, , cost]) => [epoch, cost]));
+  const xOf = (epoch) => (view.against === report.unit ? epoch : costs.get(epoch));
   return setting.curves.of[metric]
-    .map(([epoch, low, y, high]) => ({
-      x: view.againstEvaluations ? costs.get(epoch) : epoch,
-      y,
-      low,
-      high,
-      setting,
-    }))
+    .map(([epoch, low, y, high]) => ({ x: xOf(epoch), y, low, high, setting }))
     .filter((point) => Number.isFinite(point.x));
 }
 
@@ -61,7 +50,7 @@ function addCurves(parent, lines, metric, title, what) {
   addCard(parent, title, caption, (canvas, tools) =>
     plotSpreads(canvas, tools, series, {
       metric,
-      xTitle: view.againstEvaluations ? "evaluations" : "epoch",
+      xTitle: view.against,
       yTitle: metric,
       isLogX: end > 300 && suitsLogScale(ends, 20),
     }),
@@ -70,8 +59,7 @@ function addCurves(parent, lines, metric, title, what) {
 
 function showCurves(parent, group) {
   const metricOf = ({ curves, rankedBy }) => {
-    const metric =
-      [view.metric, rankedBy].find((name) => curves?.of[name]) ?? Object.keys(curves?.of ?? {})[0];
+    const metric = [view.metric, rankedBy, ...metrics.keys()].find((name) => curves?.of[name]);
     return curves?.of[metric]?.at(-1)?.[0] > 1 ? metric : undefined;
   };
   const problems = byProblem(group.filter(metricOf));
@@ -91,11 +79,10 @@ function showCurves(parent, group) {
     const all = contenders(members.filter((setting) => metricOf(setting) === metric));
     const sound = all.filter(({ setting }) => 2 * setting.failures < setting.runs);
     const lines = sound.length > 0 ? sound : all;
-    const problem = describe(members[0], problemAxes);
     if (metric !== view.metric && metric !== members[0].rankedBy) {
       // A figure that does not rank, such as an energy, may have its own scale in each setting.
       for (const line of spreadOut(lines, 2)) {
-        addCurves(parent, [line], metric, `${metric}: ${describe(line.setting, axes)}`, "");
+        addCurves(parent, [line], metric, titled(metric, line.setting, axes), "");
       }
       continue;
     }
@@ -106,19 +93,13 @@ function showCurves(parent, group) {
         setting.failures === 0 &&
         !metricOf(setting),
     );
-    addCurves(
-      parent,
-      lines,
-      metric,
-      problem ? `Learning curves: ${problem}` : "Learning curves",
-      [
-        members.length > all.length && bestOfText(),
-        hasOneSteppers && "without those that end in one step",
-        lines.length < all.length && "without those that mostly fail",
-      ]
-        .filter(Boolean)
-        .join(", "),
-    );
+    const remarks = [
+      members.length > all.length &&
+        (view.colourAxis ? `the best setting of each ${view.colourAxis.key}` : "the best settings"),
+      hasOneSteppers && "without those that end in one step",
+      lines.length < all.length && "without those that mostly fail",
+    ].filter(Boolean);
+    addCurves(parent, lines, metric, titled("Learning curves", members[0]), remarks.join(", "));
   }
   if (group.some((setting) => !setting.curves)) {
     parent.append(note("Only the leading settings have their curves on this page."));
@@ -161,7 +142,7 @@ function sensitivitySeries(axis, group, metric, xOf) {
 /** Whether there is nothing to see: one value throughout, or losses that all stopped at a target. */
 function isFlat(points, metric) {
   const [least, most] = extent(points.map((point) => point.y));
-  const stopsEarly = metric.endsWith("_loss") && metrics.has("converged");
+  const stopsEarly = metrics.get(metric).isLoss && metrics.has("converged");
   return (
     points.every(({ y }) => y !== null) &&
     (stopsEarly
@@ -172,9 +153,7 @@ function isFlat(points, metric) {
 
 function addSensitivity(parent, axis, all, metric) {
   const group = all.filter((setting) => axis.text(setting) !== "" && spreadOf(setting, metric));
-  const levels = axis.levels.filter((level) =>
-    group.some((setting) => axis.level(setting) === level),
-  );
+  const levels = occurring(axis.levels, axis, group);
   if (levels.length < 2 || (axis.isPooled && axis.isOfProblem && !axis.isNumeric)) return;
   const isLine = axis.isNumeric && levels.length > 2;
   const xOf = (setting) =>
@@ -192,19 +171,15 @@ function addSensitivity(parent, axis, all, metric) {
   // Values that grow by factors lie more evenly on a logarithmic scale.
   const values = levels.map((level) => Number(level.text));
   const [first, middle, last] = [values[0], values[(values.length - 1) >> 1], values.at(-1)];
-  const problem = drawn.size === 1 ? describe(group[0], problemAxes) : "";
-  addCard(
-    parent,
-    `${metric} by ${axis.key}${problem && `: ${problem}`}`,
-    caption,
-    (canvas, tools) =>
-      plotSpreads(canvas, tools, series, {
-        metric,
-        xTitle: axis.key,
-        yTitle: statisticName(metric),
-        ...(isLine ? { values } : { names: levels.map((level) => level.name) }),
-        isLogX: isLine && suitsLogScale(values, 8) && middle - first < 0.3 * (last - first),
-      }),
+  const title = titled(`${metric} by ${axis.key}`, group[0], drawn.size === 1 ? problemAxes : []);
+  addCard(parent, title, caption, (canvas, tools) =>
+    plotSpreads(canvas, tools, series, {
+      metric,
+      xTitle: axis.key,
+      yTitle: statisticName(metric),
+      ...(isLine ? { values } : { names: levels.map((level) => level.name) }),
+      isLogX: isLine && suitsLogScale(values, 8) && middle - first < 0.3 * (last - first),
+    }),
   );
 }
 

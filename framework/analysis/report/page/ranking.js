@@ -86,22 +86,12 @@ function showRanking(parent, group) {
       ...columns.map(([, , className, text]) => element("td", { className }, text(setting))),
     ),
   );
-  const footer = note(
-    [isShort ? "" : `${rows.length} of ${count(group.length, "setting")}.`, ...report.notes].join(
-      " ",
-    ),
-  );
+  const share = isShort ? "" : `${rows.length} of ${count(group.length, "setting")}.`;
+  const footer = note([share, ...report.notes].join(" "));
   if (!isShort) {
-    footer.append(
-      element(
-        "button",
-        {
-          className: "more",
-          onclick: () => change({ showsAllRanks: !view.showsAllRanks }),
-        },
-        view.showsAllRanks ? "Show fewer" : "Show more",
-      ),
-    );
+    const onclick = () => change({ showsAllRanks: !view.showsAllRanks });
+    const label = view.showsAllRanks ? "Show fewer" : "Show more";
+    footer.append(element("button", { className: "more", onclick }, label));
   }
   parent.append(
     element(

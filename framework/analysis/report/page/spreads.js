@@ -1,60 +1,47 @@
 // Plots of a metric with its quartiles: lines with bands, and points with bars.
 
 /** The quartiles of each line as a band, and of each lone point as a bar; a cross for a failure. */
-function drawSpreads(context, chart) {
-  const { x, y } = chart.scales;
-  const height = (value, edge) =>
-    value === null || (y.type === "logarithmic" && value <= 0) ? edge : y.getPixelForValue(value);
-  chart.data.datasets.forEach((dataset, index) => {
-    if (!chart.isDatasetVisible(index) || (dataset.showLine && dataset.borderColor === MUTED))
-      return;
-    const ends = dataset.data
+function drawSpreads(context, { x, y }) {
+  const { datasets } = x.chart.data;
+  datasets.forEach(({ data, showLine, borderColor }, index) => {
+    if (!x.chart.isDatasetVisible(index) || (showLine && borderColor === MUTED)) return;
+    const ends = data
       .filter((point) => point.y !== null)
       .map((point) => [
-        x.getPixelForValue(point.x),
-        height(point.low, y.bottom),
-        height(point.high, y.top),
+        pixelOf(x, point.x),
+        pixelOf(y, point.low, y.bottom),
+        pixelOf(y, point.high, y.top),
         point.colour,
       ]);
-    Object.assign(context, {
-      font: `11px ${FONT}`,
-      textAlign: "center",
-      fillStyle: dataset.borderColor,
-    });
-    for (const point of dataset.data.filter(({ failure }) => failure)) {
-      context.fillText(
-        "✕",
-        x.getPixelForValue(point.x),
-        point.failure < 0 ? y.bottom - 3 : y.top + 10,
-      );
+    for (const point of data.filter(({ failure }) => failure)) {
+      const height = point.failure < 0 ? y.bottom - 7 : y.top + 6;
+      drawText(context, { fillStyle: borderColor }, "✕", pixelOf(x, point.x), height);
     }
     context.beginPath();
-    if (dataset.showLine && ends.length > 1) {
+    if (showLine && ends.length > 1) {
       ends.forEach(([across, low]) => context.lineTo(across, low));
       ends.reverse().forEach(([across, , high]) => context.lineTo(across, high));
-      context.fillStyle = dataset.borderColor + (chart.data.datasets.length > 4 ? "14" : "24");
+      context.fillStyle = borderColor + (datasets.length > 4 ? "14" : "24");
       context.fill();
     } else {
       for (const [across, low, high, own] of ends) {
-        context.fillStyle = `${own ?? dataset.borderColor}66`;
+        context.fillStyle = `${own ?? borderColor}66`;
         context.fillRect(across - 2, high, 4, low - high);
       }
     }
   });
 }
 
-function spreadText({ y, low, high }) {
-  const quartiles = ` (quartiles ${formatNumber(low)} to ${formatNumber(high)})`;
-  return formatNumber(y) + (low === high ? "" : quartiles);
-}
-
 /** Shows a point's value and quartiles, and the setting that it stands for. */
-function settingTooltip(spreadAt, titleAt = () => "") {
+function settingTooltip(titleAt = () => "") {
+  const text = ({ y, low, high }) =>
+    formatNumber(y) +
+    (low === high ? "" : ` (quartiles ${formatNumber(low)} to ${formatNumber(high)})`);
   return {
     displayColors: false,
     callbacks: {
       title: ([item]) => item && titleAt(item.raw),
-      label: ({ raw }) => spreadText(spreadAt(raw)),
+      label: ({ raw }) => text(raw.spread ?? raw),
       afterLabel: ({ raw }) => axes.map((axis) => describe(raw.setting, [axis])).filter(Boolean),
     },
   };
@@ -78,25 +65,23 @@ function metricScale(points, metric, title, isLog) {
     scale.ticks.callback = (value) => formatMetric(value, metric);
     return { ...scale, ...roomFor([0, 1], false) };
   }
-  const isShown = (value) => value !== null && (!isLog || value > 0);
-  const [least, most] = extent(
-    withoutBlowUps(points.map((point) => point.y).filter(isShown), metric),
-  );
+  const isShown = (value) => onScale(value, isLog) !== null;
+  const centres = points.map((point) => point.y).filter(isShown);
+  const [least, most] = extent(withoutBlowUps(centres, metric));
   const span = 2 * Math.max(most - least, Math.abs(most));
   const [floor, ceiling] = isLog ? [least / 30, most * 30] : [least - span, most + span];
   const values = points.flatMap((point) => [point.y, point.low, point.high]).filter(isShown);
-  return {
-    ...scale,
-    ...roomFor(
-      values.map((value) => Math.min(Math.max(value, floor), ceiling)),
-      isLog,
-    ),
-  };
+  const clamped = values.map((value) => Math.min(Math.max(value, floor), ceiling));
+  return { ...scale, ...roomFor(clamped, isLog) };
 }
 
-/** On a logarithmic scale, zero has no place. */
-function onScale(value, isLog) {
-  return isLog && value <= 0 ? null : value;
+/** Draws now, and again whenever the reader switches one of the scales in `isLog`. */
+function drawWithLogToggles(tools, isLog, draw) {
+  for (const scale of Object.keys(isLog)) {
+    const redraw = (isOn) => draw(Object.assign(isLog, { [scale]: isOn }));
+    tools.prepend(toggle(`log ${scale}`, isLog[scale], redraw));
+  }
+  draw(isLog);
 }
 
 function spreadDataset(each, shift, isLog, { metric, names, values }) {
@@ -133,58 +118,32 @@ function spreadDataset(each, shift, isLog, { metric, names, values }) {
 function plotSpreads(canvas, tools, series, plot) {
   const { metric, xTitle, yTitle, names, values } = plot;
   const points = series.flatMap((each) => each.points);
-  const isLog = { x: plot.isLogX, y: suitsLogMetric(metric, points) };
+  const logScales = { y: suitsLogMetric(metric, points), ...(!names && { x: plot.isLogX }) };
   const gap = names ? Math.min(0.16, 0.7 / series.length) : 0;
-  const draw = () => {
-    Chart.getChart(canvas)?.destroy();
+  drawWithLogToggles(tools, logScales, (isLog) => {
     const datasets = series.map((each, index) =>
       spreadDataset(each, gap * (index - (series.length - 1) / 2), isLog, plot),
     );
     const shown = datasets.flatMap(({ data }) => data);
+    const across = shown.map((point) => point.x);
     const x = names
       ? nameScale(xTitle, names)
-      : {
-          ...numberScale(xTitle, isLog.x),
-          ...roomFor(
-            shown.map((point) => point.x),
-            isLog.x,
-            values ? 0.04 : 0.001,
-          ),
-        };
+      : { ...numberScale(xTitle, isLog.x), ...roomFor(across, isLog.x, values ? 0.04 : 0.001) };
     if (values?.length < 10) {
       delete x.ticks.maxTicksLimit;
       x.afterBuildTicks = (scale) => {
         scale.ticks = values.filter((value) => value >= scale.min).map((value) => ({ value }));
       };
     }
-    new Chart(canvas, {
-      type: "scatter",
-      data: { datasets },
-      plugins: [underlay(drawSpreads)],
-      options: {
-        scales: { x, y: metricScale(shown, metric, yTitle, isLog.y) },
-        layout: { padding: { top: 4, right: 8 } },
-        interaction: { mode: "nearest", intersect: false },
-        plugins: {
-          legend: {
-            display: series.some((each) => each.name),
-            labels: { filter: (item) => item.strokeStyle !== MUTED && item.fillStyle !== MUTED },
-          },
-          tooltip: settingTooltip(
-            (raw) => raw,
-            (raw) => (names ? "" : `${xTitle} = ${formatNumber(raw.x)}`),
-          ),
-        },
+    scatter(canvas, datasets, {
+      underlay: drawSpreads,
+      scales: { x, y: metricScale(shown, metric, yTitle, isLog.y) },
+      layout: { padding: { top: 4, right: 8 } },
+      legend: {
+        display: series.some((each) => each.name),
+        labels: { filter: (item) => item.strokeStyle !== MUTED && item.fillStyle !== MUTED },
       },
+      tooltip: settingTooltip((raw) => (names ? "" : `${xTitle} = ${formatNumber(raw.x)}`)),
     });
-  };
-  for (const scale of names ? ["y"] : ["y", "x"]) {
-    tools.prepend(
-      toggle(`log ${scale}`, isLog[scale], (isOn) => {
-        isLog[scale] = isOn;
-        draw();
-      }),
-    );
-  }
-  draw();
+  });
 }

@@ -1,0 +1,97 @@
+#include "analysis/ranking.hpp"
+
+#include <algorithm>
+
+namespace trellis::analysis {
+namespace {
+
+bool has_scaled_data(const Results& results) {
+  const std::string key = "dataset.scale";
+  return std::ranges::count(results.parameter_keys(), key) > 0 &&
+         std::ranges::any_of(results.parameter(key).values,
+                             [](const auto& scale) { return !scale.empty() && scale != "none"; });
+}
+
+}  // namespace
+
+Ranking::Ranking(const Study& study) : statistics(study.settings().size()) {
+  for (std::size_t problem = 0; problem < study.problems().size(); ++problem) {
+    const auto settings = study.problems()[problem];
+    const Scores& scores = study.ranking_scores(settings.front());
+    std::vector<std::pair<std::array<double, 3>, std::size_t>> keyed;
+    for (const std::size_t setting : settings) {
+      statistics[setting] = study.statistics(scores, setting);
+      keyed.emplace_back(statistics[setting].sort_key, setting);
+    }
+    std::ranges::sort(keyed);
+    std::ranges::transform(keyed, std::back_inserter(order.emplace_back()),
+                           [](const auto& entry) { return entry.second; });
+  }
+}
+
+Words held_out_metrics(const Study& study, const Metric& metric) {
+  const auto& metrics = study.metrics();
+  Words names{study.on_split(metric, Split::test)};
+  const auto add_score = [&](Split split, Better better) {
+    const auto found = std::ranges::find_if(metrics, [&](const Metric& it) {
+      return it.role == Metric::Role::score && it.split == split && it.better == better;
+    });
+    names.push_back(found == metrics.end() ? "" : found->name);
+    return found != metrics.end();
+  };
+  // A loss says less than an accuracy or, where the targets are scaled, an error in their units.
+  if (metric.role == Metric::Role::loss &&
+      !add_score(names.front().empty() ? Split::train : Split::test, Better::higher) &&
+      has_scaled_data(study.results())) {
+    add_score(Split::test, Better::lower);
+  }
+  std::erase_if(names,
+                [&](const std::string& name) { return name.empty() || name == metric.name; });
+  return names;
+}
+
+std::string own_metric(const Study& study) {
+  std::string found;
+  for (const Metric& metric : study.metrics()) {
+    const auto has_it = [&](std::size_t setting) {
+      return study.scores(metric.name).is_measured(study.settings()[setting]);
+    };
+    if (metric.split || metric.role == Metric::Role::cost || metric.role == Metric::Role::time ||
+        std::ranges::count(study.rankings().values, metric.name) > 0 ||
+        !std::ranges::all_of(indices(study.settings().size()), has_it)) {
+      continue;
+    }
+    // A rate of success says more than an energy.
+    if (metric.better == Better::higher) {
+      return metric.name;
+    }
+    found = found.empty() ? metric.name : found;
+  }
+  return found;
+}
+
+Words ranking_notes(const Study& study) {
+  const bool is_users_choice = !study.query().metric.empty();
+  const auto uses = [&](Split split) {
+    return std::ranges::any_of(study.rankings().values, [&](const std::string& name) {
+      return study.scores(name).metric.split == split;
+    });
+  };
+  Words notes;
+  if (uses(Split::train) && !is_users_choice) {
+    notes.emplace_back("Without validation data, training data ranks the settings.");
+  }
+  if (uses(Split::test) && study.settings().size() > study.problems().size()) {
+    notes.emplace_back(
+        is_users_choice
+            ? "Test data ranks the settings, so the best one's figure is optimistic."
+            : "Without validation data, the held-out fold ranks the settings. Choosing by it "
+              "flatters the winner, so the best one's figure is optimistic.");
+  }
+  if (study.problems().size() > 1) {
+    notes.emplace_back("Each dataset and loss is ranked on its own.");
+  }
+  return notes;
+}
+
+}  // namespace trellis::analysis
