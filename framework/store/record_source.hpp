@@ -29,9 +29,6 @@ class RecordSource {
   };
   using Visitor = std::function<void(const Entry&)>;
 
-  RecordSource() = default;
-  RecordSource(const RecordSource&) = delete;
-  RecordSource& operator=(const RecordSource&) = delete;
   virtual ~RecordSource() = default;
 
   [[nodiscard]] virtual const Attributes& attributes() const = 0;

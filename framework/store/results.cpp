@@ -282,13 +282,18 @@ Settings Results::settings(std::size_t row) const {
   return Settings(std::move(values));
 }
 
+const RecordLayout& Results::layout(std::size_t row) const {
+  const std::size_t number = readers_->layout_numbers[row];
+  readers_->require(number < layouts_.size(), "it lacks the layout of a run");
+  return *layouts_[number];
+}
+
 Manifest::Cell Results::cell(std::size_t row) const {
-  const std::size_t layout = readers_->layout_numbers[row];
-  const std::size_t dataset = readers_->dataset_numbers[row];
+  const std::uint32_t layout = readers_->layout_numbers[row];
+  const std::uint32_t dataset = readers_->dataset_numbers[row];
   readers_->require(layout < layouts_.size() && dataset < datasets().size(),
                     "it lacks the layout or dataset of a run");
-  return {readers_->codes[row], static_cast<std::uint32_t>(layout),
-          static_cast<std::uint32_t>(dataset)};
+  return {readers_->codes[row], layout, dataset};
 }
 
 bool Results::measures(std::size_t row, std::string_view name) const {

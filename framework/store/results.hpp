@@ -83,9 +83,7 @@ class Results final : public store::RecordSource {
  private:
   struct Readers;
 
-  [[nodiscard]] const RecordLayout& layout(std::size_t row) const {
-    return *layouts_[cell(row).layout];
-  }
+  [[nodiscard]] const RecordLayout& layout(std::size_t row) const;
   [[nodiscard]] KeyColumn seeds() const;
   /// What is wrong with a record that was just read, or nothing.
   [[nodiscard]] std::string damage(std::size_t row, const Record& record) const;

@@ -54,6 +54,12 @@ std::size_t RunIndex::slot_of(const RunId& id) const {
   return slot;
 }
 
+/// Records mostly come in the grid's order, and a lookup in a large grid misses the cache.
+std::uint32_t RunIndex::first_row_of(const RunId& id, std::size_t likely_row) const {
+  const bool is_there = likely_row < places_.size() && manifest_->ids[likely_row] == id;
+  return is_there ? places_[likely_row].first_row : slots_[slot_of(id)];
+}
+
 RunIndex::Fit RunIndex::fit(const RecordLayout& stored, const RecordLayout& wanted) {
   const auto [known, is_new] = fits_.try_emplace({&stored, &wanted}, Fit::lacking);
   if (is_new && covers(stored, wanted)) {
@@ -68,10 +74,7 @@ RunIndex::Fit RunIndex::fit(const RecordLayout& stored, const RecordLayout& want
 
 RunIndex::Match RunIndex::match(const RecordSource::Entry& entry, ReuseCounts& counts) {
   const std::size_t weight = entry.status == Status::failed ? 0 : 1;
-  // Records mostly come in the grid's order, and a lookup in a large grid misses the cache thrice.
-  const std::size_t next = last_matched_ + 1;
-  const bool is_next = next < places_.size() && manifest_->ids[next] == entry.id;
-  const std::uint32_t row = is_next ? places_[next].first_row : first_row_of(entry.id);
+  const std::uint32_t row = first_row_of(entry.id, last_matched_ + 1);
   if (row == no_row) {
     counts.foreign += weight;
     return {};
@@ -142,7 +145,7 @@ std::vector<std::uint32_t> RunIndex::append(std::span<const Record> records, Par
   std::vector<std::uint32_t> rows;
   std::vector<std::uint32_t> layouts;
   for (const Record& record : records) {
-    rows.push_back(first_row_of(record.id));
+    rows.push_back(first_row_of(record.id, rows.empty() ? 0 : rows.back() + 1));
     layouts.push_back(manifest_->cell(rows.back()).layout);
   }
   const auto entries = part.append(records, layouts);

@@ -51,7 +51,7 @@ class RunIndex {
   /// Writes records of the manifest's runs to `part`, which was added, and returns their first
   /// rows. Any thread may call it, and the next.
   std::vector<std::uint32_t> append(std::span<const Record> records, PartFile& part);
-  [[nodiscard]] std::uint32_t first_row_of(const RunId& id) const { return slots_[slot_of(id)]; }
+  [[nodiscard]] std::uint32_t first_row_of(const RunId& id, std::size_t likely_row = 0) const;
 
   /// The rows that have a record.
   [[nodiscard]] std::vector<std::size_t> stored_rows() const;
