@@ -9,7 +9,6 @@
 
 #include "check/checks.hpp"
 #include "engine/flush_denormals.hpp"
-#include "engine/lone_host.hpp"
 #include "engine/method.hpp"
 
 namespace trellis::check {
@@ -26,7 +25,7 @@ class Probe {
     const std::uint64_t seed = trial_->grid.seeds[0];
     lane_ = {settings, seed, trial_->data.prepare<T>(settings, seed)};
     const auto& schema = trial_->plan.cells()[cell_].dataset->schema;
-    pack_ = {problem_of(settings, "model", schema, method().sizes, stage.registry()),
+    pack_ = {problem_of(settings, schema, method().sizes, stage.registry()),
              {&lane_, 1},
              &host_};
     pack_.real_bytes = sizeof(T);
@@ -40,7 +39,7 @@ class Probe {
   FlushDenormals flush_;
   std::unique_ptr<const Trial> trial_;
   std::size_t cell_;
-  LoneHost host_;
+  Host host_;
   Lane<T> lane_;
   Pack<T> pack_;
 };

@@ -90,7 +90,7 @@ class GroupTrainer {
     const CellPlan& cell = plan_.of_run(runs[0]->index);
     const Settings& settings = runs[0]->lane.settings;
     const Problem problem =
-        problem_of(settings, "model", cell.dataset->schema, sizes_of(*runs[0]), plan_.registry());
+        problem_of(settings, cell.dataset->schema, sizes_of(*runs[0]), plan_.registry());
     Method method = *cell.method;
     if (problem.sizes != method.sizes) {  // the plan saw another seed's split
       try {

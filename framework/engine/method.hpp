@@ -56,8 +56,8 @@ struct Method {
   }
 };
 
-/// What the plugin of `section` is told about a run.
-Problem problem_of(const Settings& settings, std::string_view section, const Schema& schema,
+/// What the model is told about a run.
+Problem problem_of(const Settings& settings, const Schema& schema,
                    const SplitSizes& sizes, const Catalog& catalog);
 
 }  // namespace trellis

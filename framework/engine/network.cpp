@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "engine/flush_denormals.hpp"
-#include "engine/lone_host.hpp"
 #include "engine/method.hpp"
 #include "engine/scaling_outputs.hpp"
 
@@ -14,10 +13,10 @@ namespace {
 auto with_model(const StoredNetwork& network, const SplitSizes& sizes,
                 std::shared_ptr<const Data<double>> data, const Catalog& catalog, auto use) {
   const FlushDenormals flush;
-  const LoneHost host;
+  const Host host;
   const Lane<double> lane{network.settings, network.seed, std::move(data)};
   Pack<double> pack{
-      problem_of(network.settings, "model", network.schema, sizes, catalog), {&lane, 1}, &host};
+      problem_of(network.settings, network.schema, sizes, catalog), {&lane, 1}, &host};
   pack.real_bytes = sizeof(double);
   pack.stored_weights = network.weights.size();
   pack.stored_outputs = network.outputs;

@@ -135,7 +135,7 @@ class Planner {
   /// checks, so a sweep over rates that none of them reads is checked once.
   CellPlan checked(const Settings& settings, const PluginChoice& choices) {
     CellPlan plan{.code = choices.code, .dataset = data_.facts(settings)};
-    const Problem problem = problem_of(settings, "model", plan.dataset->schema,
+    const Problem problem = problem_of(settings, plan.dataset->schema,
                                        data_.sizes(settings, grid_.seeds[0]), registry_);
     Method method(problem);
     method.vector_lanes = choices.vector_bytes / method.real_bytes;

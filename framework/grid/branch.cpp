@@ -187,7 +187,7 @@ class Branches::Finder {
   bool make_slot(const Pending& pending) {
     const Parameter& parameter = *pending.parameter;
     Slot slot{&parameter};
-    if (parameter.condition_words == Words{"not set"}) {
+    if (parameter.condition_words == Words{Parameter::unset}) {
       slot.applies = written(full_key(pending.scope, parameter.condition_key)) == nullptr;
     } else if (!parameter.condition_key.empty()) {
       const auto sibling = value_of(full_key(pending.scope, parameter.condition_key));

@@ -35,7 +35,7 @@ Parameters length_parameters(std::optional<double> fallback) {
                   "Instead of `epochs`: the most steps that a run takes. Schedules, records and "
                   "`patience` then count steps",
                   Range{.low = 0, .high = 1e12}},
-          epochs_parameter(fallback).when("train.steps", {"not set"})};
+          epochs_parameter(fallback).when("train.steps", {Parameter::unset})};
 }
 
 }  // namespace trellis

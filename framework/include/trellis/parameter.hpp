@@ -93,6 +93,7 @@ struct Parameter {
   bool is_required = false;
   Role role = Role::tunable;
   /// If set, the key applies only while this earlier sibling holds one of `condition_words`.
+  static constexpr auto unset = "not set";  ///< as the only word: while the user leaves it out
   std::string condition_key;
   std::vector<std::string> condition_words;
   /// What `Calls` declares.

@@ -68,17 +68,22 @@ struct Problem {
   }
 };
 
-/// What the engine does for a plugin in the middle of an epoch.
+/// What the engine does for a plugin in the middle of an epoch. Outside training, there is one
+/// thread and nothing to cancel.
 class Host {
  public:
   virtual ~Host() = default;
 
   /// Call it every few milliseconds of a long epoch. It throws if the epoch must be given up.
-  virtual void poll() const = 0;
+  virtual void poll() const {}
   /// How many threads `share` would use: more than 1 only while cores have no pack of their own.
-  [[nodiscard]] virtual std::size_t threads() const = 0;
+  [[nodiscard]] virtual std::size_t threads() const { return 1; }
   /// Calls `work` with 0 ... parts - 1, in parallel.
-  virtual void share(std::size_t parts, const std::function<void(std::size_t)>& work) const = 0;
+  virtual void share(std::size_t parts, const std::function<void(std::size_t)>& work) const {
+    for (std::size_t part = 0; part < parts; ++part) {
+      work(part);
+    }
+  }
 };
 
 template <class T>
