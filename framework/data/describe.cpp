@@ -24,12 +24,7 @@ std::string describe_samples(const Dataset& data) {
 
 std::string describe_data(const Dataset& data, const SplitSizes& sizes, const SplitRule& rule) {
   std::string text;
-  if (data.schema.task == Task::tour) {
-    text = fmt::format("{} cities", data.rows.count);
-  } else if (data.schema.task == Task::patterns) {
-    text = fmt::format("{} of {}, {}", counted(data.rows.count, "pattern"),
-                       counted(data.schema.inputs, "unit"), counted(data.test.count, "probe"));
-  } else {
+  if (data.schema.task < Task::custom) {
     text = describe_samples(data) + "; ";
     if (!data.windows.empty()) {
       text += counted(data.windows.size(), "window") + " of ";
@@ -44,7 +39,7 @@ std::string describe_data(const Dataset& data, const SplitSizes& sizes, const Sp
     }
   }
   for (const std::string& note : data.notes) {
-    text += "; " + note;
+    text += (text.empty() ? "" : "; ") + note;
   }
   return text;
 }

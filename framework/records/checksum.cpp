@@ -40,7 +40,7 @@ Checksums::Checksums(const Layouts& layouts, const std::vector<StoredDataset>& d
   for (const StoredDataset& dataset : datasets) {
     const Schema& schema = dataset.schema;
     Encoder out;
-    out(dataset.content_hash, schema.task, schema.features, schema.targets, schema.inputs,
+    out(dataset.content_hash, schema.task_name, schema.features, schema.targets, schema.inputs,
         schema.outputs, schema.two_values, schema.picture_width);
     datasets_.push_back(chain(0, out.bytes));
   }

@@ -159,6 +159,9 @@ void complete(Dataset& data, const Settings& settings) {
   if (schema.targets.size() == 1 && !schema.targets[0].categories.empty()) {
     schema.task = Task::classification;
   }
+  if (schema.task < Task::custom) {
+    schema.task_name = task_names[static_cast<std::size_t>(schema.task)];
+  }
   if (schema.task == Task::regression) {
     schema.target_values = first_target_values(data);
     if (schema.outputs == 1 && schema.two_values.empty() && schema.target_values.size() == 2) {

@@ -1,6 +1,6 @@
 #include "store/lookup_tables.hpp"
 
-#include <array>
+#include <algorithm>
 #include <functional>
 
 #include <trellis/text.hpp>
@@ -9,9 +9,6 @@
 
 namespace trellis::store {
 namespace {
-
-constexpr std::array<std::string_view, 4> task_names{"regression", "classification", "patterns",
-                                                     "tour"};
 
 /// These two list each table's columns once, for both directions. A third argument picks the
 /// member of each item that a column lists.
@@ -26,7 +23,7 @@ void layout_columns(const auto& column, auto& layout) {
 void dataset_columns(const auto& column, auto& dataset) {
   auto& schema = dataset.schema;
   column("content_hash", dataset.content_hash);
-  column("task", schema.task);
+  column("task", schema.task_name);
   column("features", schema.features, &Column::name);
   column("feature_categories", schema.features, &Column::categories);
   column("targets", schema.targets, &Column::name);
@@ -41,8 +38,6 @@ template <class T, class Member = std::identity>
 std::string text_of(const T& value, Member member = {}) {
   if constexpr (std::is_same_v<T, std::string>) {
     return value;
-  } else if constexpr (std::is_same_v<T, Task>) {
-    return std::string(task_names[static_cast<std::size_t>(value)]);
   } else if constexpr (std::is_arithmetic_v<T>) {
     return number_text(value);
   } else {
@@ -55,18 +50,16 @@ std::string text_of(const T& value, Member member = {}) {
 }
 
 template <class T, class Member = std::identity>
-void parse(hid_t file, std::string_view text, T& value, Member member = {}) {
+void parse(std::string_view text, T& value, Member member = {}) {
   if constexpr (std::is_same_v<T, std::string>) {
     value = text;
-  } else if constexpr (std::is_same_v<T, Task>) {
-    value = static_cast<Task>(place_of_word(file, task_names, text));
   } else if constexpr (std::is_arithmetic_v<T>) {
     value = parse_number(text).value_or(0);
   } else {
     const auto items = split_items(text);
     value.resize(items.size());
     for (std::size_t index = 0; index < items.size(); ++index) {
-      parse(file, items[index], std::invoke(member, value[index]));
+      parse(items[index], std::invoke(member, value[index]));
     }
   }
 }
@@ -108,7 +101,7 @@ std::vector<Row> read_table(hid_t file, const std::string& name, const auto& lis
       if constexpr (std::is_integral_v<T>) {
         value = static_cast<T>(integers[column][row]);
       } else {
-        parse(file, texts[column][row], value, member...);
+        parse(texts[column][row], value, member...);
       }
     };
     list_columns(fill, rows[row]);
@@ -153,8 +146,10 @@ Layouts read_layouts(hid_t file) {
 }
 
 std::vector<StoredDataset> read_datasets(hid_t file) {
-  return read_table<StoredDataset>(
-      file, "dataset", [](const auto& column, auto& row) { dataset_columns(column, row); });
+  return read_table<StoredDataset>(file, "dataset", [](const auto& column, auto& row) {
+    dataset_columns(column, row);
+    row.schema.task = static_cast<Task>(std::ranges::find(task_names, row.schema.task_name) - task_names.begin());
+  });
 }
 
 }  // namespace trellis::store

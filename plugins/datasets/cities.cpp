@@ -3,6 +3,7 @@
 #include <trellis/dataset.hpp>
 #include <trellis/table.hpp>
 
+#include "../shared/tours.hpp"
 #include "tsplib.hpp"
 
 using namespace trellis;
@@ -176,7 +177,8 @@ struct Cities {
     const auto table = text ? std::nullopt : std::make_optional<CityTable>(settings);
     CityMap map = text ? TsplibFile(*text, file).map(settings.flag("rounded")) : table->map();
     map.check(file);
-    data.schema.task = Task::tour;
+    data.schema.task = tour_task;
+    data.schema.task_name = tour_task_name;
     data.rows = {.count = map.cities, .targets = std::move(map.distances)};
     for (const Place& place : map.places) {
       data.rows.features.insert(data.rows.features.end(), place.begin(), place.end());
@@ -185,7 +187,12 @@ struct Cities {
       data.schema.features = {{"longitude"}, {"latitude"}};
     }
     data.notes = table ? table->notes() : Words{};
-    data.notes.insert(data.notes.begin(), map.note);
+    data.notes.insert(data.notes.begin(), {fmt::format("{} cities", map.cities), map.note});
+  }
+
+  static NewRows read_new_rows(const Settings& /*settings*/, const Schema& /*schema*/, const NewFile& /*file*/) {
+    throw InputError(
+        "a tour is found for its own cities and predicts nothing; `trellis report` draws it");
   }
 };
 

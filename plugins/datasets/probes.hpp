@@ -9,6 +9,8 @@
 
 #include <trellis/dataset.hpp>
 
+#include "../shared/memories.hpp"
+
 namespace trellis {
 
 inline Parameters with_probe_parameters(Parameters own) {
@@ -30,7 +32,8 @@ inline std::span<const double> row_of(const std::vector<double>& cells, std::siz
 }
 
 inline void store_pattern(Dataset& data, std::span<const double> pattern) {
-  data.schema.task = Task::patterns;
+  data.schema.task = patterns_task;
+  data.schema.task_name = patterns_task_name;
   data.rows.add(pattern, pattern);
 }
 
@@ -85,6 +88,7 @@ inline void make_probes(Dataset& data, const Settings& settings, Random& random)
       mask_probe(probe, data.schema.picture_width, settings);
     }
   }
+  data.notes.insert(data.notes.begin(), counted(data.rows.count, "pattern") + " of " + counted(units, "unit") + ", " + counted(data.test.count, "probe"));
 }
 
 }  // namespace trellis

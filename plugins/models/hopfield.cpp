@@ -21,7 +21,7 @@ class Hopfield final : public Model<T>, public Recall<T> {
       Real{"tolerance", 1e-5, "A probe is at rest once no unit moves by more", below_one}};
 
   static ModelPlan plan(const Problem& problem) {
-    if (problem.schema->task != Task::patterns) {
+    if (problem.schema->task_name != patterns_task_name) {
       throw InputError("model.type",
                        fmt::format("the model hopfield stores patterns of ±1, which the dataset {} "
                                    "does not hold",

@@ -18,7 +18,7 @@ class HopfieldTsp final : public Model<T>, public Tours<T> {
   static constexpr auto help = "A unit for each city and position, which settles on a tour";
 
   static ModelPlan plan(const Problem& problem) {
-    if (problem.schema->task != Task::tour) {
+    if (problem.schema->task_name != tour_task_name) {
       throw InputError("model.type",
                        fmt::format("the model hopfield_tsp needs distances between cities, which "
                                    "the dataset {} does not hold",

@@ -5,6 +5,10 @@
 
 namespace trellis {
 
+/// The training rows are patterns to store, and a test row pairs a probe with its pattern.
+inline constexpr Task patterns_task = Task::custom;
+inline constexpr std::string_view patterns_task_name = "patterns";
+
 /// An offer without methods: the weights are one matrix, [input][output], that maps the training
 /// inputs to their targets.
 inline constexpr std::string_view associative_memory = "associative memory";

@@ -5,6 +5,10 @@
 
 namespace trellis {
 
+/// A row is a city: its inputs are its coordinates, if any, and its targets its distances.
+inline constexpr Task tour_task{3};
+inline constexpr std::string_view tour_task_name = "tour";
+
 /// The weights are the units V, as [position][city]: how far a city is at that place in the tour.
 template <class T>
 class Tours {

@@ -49,9 +49,15 @@ def losses(path):
     return ((path @ X.T - Y) ** 2).mean(1)
 
 
+def unit_of(results):
+    with h5py.File(results.path) as file:
+        return file["trajectories/epoch"].attrs["unit"].decode()
+
+
 def test_schedules_and_records_count_steps(trellis):
     options = sets(train__steps="11, 4", train__record_every=2, optimizer__schedule="cosine")
     results = trellis.run(LINE, *options)
+    assert unit_of(results) == "steps"
     assert list(results["trajectories/epoch"]) == [0, 2, 4, 6, 8, 10, 11]
     for run, steps in enumerate([11, 4]):
         path = descend(0.05 * (1 + np.cos(np.pi * np.arange(steps) / steps)))
@@ -70,6 +76,7 @@ def test_schedules_and_records_count_steps(trellis):
 def test_whole_epochs_of_steps_give_the_bits_of_those_epochs(noise, rule, model):
     keys = {"optimizer__type": rule, "model__type": model}
     steps, epochs = noise(train__steps=480, **keys), noise(train__epochs=120, **keys)
+    assert unit_of(epochs) == "epochs"
     for name in ["weights/values", "metrics/validation_loss", "metrics/evaluations"]:
         assert list(steps[name]) == list(epochs[name])
 
@@ -109,6 +116,18 @@ def test_a_run_ends_at_the_tick_in_which_it_diverges(trellis):
     for unit, end in [("steps", 2), ("epochs", 1)]:
         results = trellis.run(LINE, f"--set=train.{unit}=100", *sets(optimizer__lr=1e200))
         assert (results["status"][0], results[f"metrics/{unit}"][0]) == ("diverged", end)
+
+
+def test_the_commands_speak_of_steps(trellis):
+    results = trellis.run(LINE, *sets(train__steps=8, optimizer__lr="0.1, 0.01"))
+    curves = trellis("export", results.path, "--table=curves").stdout.splitlines()
+    column = curves[0].split(",").index("step")
+    assert [int(line.split(",")[column]) for line in curves[1:10]] == list(range(9))
+    target = losses(descend([0.1]))[1] * 1.001
+    said = trellis("compare", results.path, "--by=optimizer.lr", f"--target={target}").stdout
+    assert "steps_to_target" in said
+    trellis("verify", results.path, "--all")
+    trellis("replay", results.path, results["id"][0])
 
 
 @pytest.mark.parametrize(

@@ -14,9 +14,11 @@ namespace trellis {
 enum class Task {
   regression,
   classification,  ///< one output a class; the targets are one-hot
-  patterns,        ///< training rows are patterns to store; test rows pair a probe with its pattern
-  tour,            ///< a row a city: inputs are its coordinates, if any, targets its distances
+  /// This and any higher number: a task that a family of plugins agrees on. The outputs of its runs
+  /// are never averaged, and its dataset describes itself in its `notes`.
+  custom,
 };
+inline constexpr std::array<std::string_view, 2> task_names{"regression", "classification"};
 
 enum class Split { train, validation, test };
 inline constexpr std::array splits{Split::train, Split::validation, Split::test};
@@ -48,6 +50,8 @@ struct Schema {
   std::size_t picture_width = 0;
   /// In regression, up to three of the values that targets take, sorted. It is not stored.
   std::vector<double> target_values;
+  /// The task as the results hold it. A dataset names a custom one, and plugins know it by that.
+  std::string task_name;
 };
 
 /// scaled = (original - offset) / scale, per column. Empty where nothing is scaled.
