@@ -149,14 +149,18 @@ class PackTrainer {
       model_->settle(state_.view(), ++epoch_);
       state_.keep_epoch_start();
     }
-    if (step_in_epoch_ == 0 || method_.counts_steps) {
-      outcome.diverged |= state_.diverged;
+    outcome.diverged |= state_.diverged;
+    // Most ticks of a tiny network need nothing more, and a call would be a share of their cost.
+    const bool is_quiet = !method_.has_target_loss && !method_.has_patience &&
+                          tick() < recorder_.next_tick() &&
+                          (active_ & (outcome.converged | outcome.stopped | outcome.diverged)) == 0;
+    if (!is_quiet && (step_in_epoch_ == 0 || method_.counts_steps)) {
       observe(outcome);
     }
   }
 
   /// Only the stop rules and the optimizer end a run early, so recording never changes a result.
-  void observe(Outcome outcome) {
+  [[gnu::noinline]] void observe(Outcome outcome) {
     const bool is_recorded = tick() >= recorder_.next_tick();
     const LaneMask complete = is_recorded ? recorder_.ending_at(tick(), active_) : 0;
     // The stop rules need a pass over the data, so they wait for an epoch's end or a run's last
