@@ -28,14 +28,14 @@ namespace {
       study.problems().size(), example));
 }
 
-/// Whether the problems are one memory that was probed in several ways.
-bool is_one_memory(const Study& study) {
+/// Whether the problems are one trained network of a custom task, tested in several ways.
+bool is_one_network(const Study& study) {
   const auto first_run = [&](std::size_t problem) {
     return study.settings()[study.problems()[problem].front()].front();
   };
   const StoredNetwork first = study.results().network(first_run(0));
   const auto problems = indices(study.problems().size());
-  return first.schema.task == Task::patterns &&
+  return first.schema.task == Task::custom &&
          std::all_of(problems.begin(), problems.end(), [&](std::size_t problem) {
            return study.results().weights(first_run(problem)) == first.weights;
          });
@@ -79,7 +79,7 @@ std::string unused_name(std::string name, std::string_view suffix, const OutputT
 
 Panel best_setting(const Results& results, const Query& query) {
   const Study study(results, query);
-  if (study.problems().size() > 1 && !is_one_memory(study)) {
+  if (study.problems().size() > 1 && !is_one_network(study)) {
     refuse_several_problems(study);
   }
   const std::size_t setting = best_on_hardest_problem(study);
@@ -92,7 +92,7 @@ Panel best_setting(const Results& results, const Query& query) {
 
   Panel panel{{*typical}, partial_notice(results)};
   std::string used = fmt::format("run {}", results.id(*typical));
-  if (runs.size() > 1 && results.network(*typical).schema.task != Task::patterns) {
+  if (runs.size() > 1 && results.network(*typical).schema.task != Task::custom) {
     panel.rows.assign(runs.begin(), runs.end());
     std::erase_if(panel.rows, [&](std::size_t row) { return std::isinf(scores[row]); });
     used = fmt::format("the mean of {} of {} runs", panel.rows.size(), runs.size());
@@ -145,10 +145,6 @@ Prediction::Prediction(const Results& results, const Panel& panel, const Registr
     : first_(results.network(panel.rows.front())),
       dataset_(&registry.get<DatasetPlugin>(first_.settings.text("dataset.type"))),
       warnings_(changed_plugins(results, first_.settings, registry)) {
-  if (first_.schema.task == Task::tour) {
-    throw InputError(
-        "a tour is found for its own cities and predicts nothing; `trellis report` draws it");
-  }
   const Schema& schema = first_.schema;
   rows_ = dataset_->read_new_rows(first_.settings.under("dataset"), schema, file);
   const std::size_t rows = rows_.inputs.size() / schema.inputs;

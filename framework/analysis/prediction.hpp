@@ -18,8 +18,8 @@ struct Panel {
   std::vector<std::string> notes;
 };
 
-/// The replicates of the best setting, without its failures. Recalled patterns do not average, so
-/// a memory is represented by its median run.
+/// The replicates of the best setting, without its failures. Outputs of a custom task do not
+/// average, so its median run stands for them.
 Panel best_setting(const Results& results, const Query& query);
 /// The run whose id starts with `prefix`, unless it failed.
 Panel one_run(const Results& results, const std::string& prefix);

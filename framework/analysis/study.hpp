@@ -54,7 +54,7 @@ class Study {
   [[nodiscard]] std::size_t count(std::span<const std::size_t> rows, Status status) const;
 
   /// The metric that says where a run ended on the trajectories' axis: `epochs` or `steps`.
-  [[nodiscard]] std::string unit() const { return "epochs"; }
+  [[nodiscard]] const std::string& unit() const { return results().unit(); }
   /// The name of the metric that measures the same quantity on `split`; empty if there is none.
   [[nodiscard]] std::string on_split(const Metric& metric, Split split) const;
   /// The stored metrics.

@@ -25,9 +25,7 @@ class Probe {
     const std::uint64_t seed = trial_->grid.seeds[0];
     lane_ = {settings, seed, trial_->data.prepare<T>(settings, seed)};
     const auto& schema = trial_->plan.cells()[cell_].dataset->schema;
-    pack_ = {problem_of(settings, schema, method().sizes, stage.registry()),
-             {&lane_, 1},
-             &host_};
+    pack_ = {problem_of(settings, schema, method().sizes, stage.registry()), {&lane_, 1}, &host_};
     pack_.real_bytes = sizeof(T);
   }
 

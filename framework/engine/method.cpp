@@ -12,8 +12,8 @@
 
 namespace trellis {
 
-Problem problem_of(const Settings& settings, const Schema& schema,
-                   const SplitSizes& sizes, const Catalog& catalog) {
+Problem problem_of(const Settings& settings, const Schema& schema, const SplitSizes& sizes,
+                   const Catalog& catalog) {
   const bool is_float32 = settings.is("experiment.precision", "float32");
   return {settings.under("model"), &schema, sizes, is_float32 ? sizeof(float) : sizeof(double),
           &catalog};

@@ -57,7 +57,7 @@ struct Method {
 };
 
 /// What the model is told about a run.
-Problem problem_of(const Settings& settings, const Schema& schema,
-                   const SplitSizes& sizes, const Catalog& catalog);
+Problem problem_of(const Settings& settings, const Schema& schema, const SplitSizes& sizes,
+                   const Catalog& catalog);
 
 }  // namespace trellis

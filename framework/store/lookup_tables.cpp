@@ -148,7 +148,8 @@ Layouts read_layouts(hid_t file) {
 std::vector<StoredDataset> read_datasets(hid_t file) {
   return read_table<StoredDataset>(file, "dataset", [](const auto& column, auto& row) {
     dataset_columns(column, row);
-    row.schema.task = static_cast<Task>(std::ranges::find(task_names, row.schema.task_name) - task_names.begin());
+    row.schema.task =
+        static_cast<Task>(std::ranges::find(task_names, row.schema.task_name) - task_names.begin());
   });
 }
 

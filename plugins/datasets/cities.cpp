@@ -190,7 +190,8 @@ struct Cities {
     data.notes.insert(data.notes.begin(), {fmt::format("{} cities", map.cities), map.note});
   }
 
-  static NewRows read_new_rows(const Settings& /*settings*/, const Schema& /*schema*/, const NewFile& /*file*/) {
+  static NewRows read_new_rows(const Settings& /*settings*/, const Schema& /*schema*/,
+                               const NewFile& /*file*/) {
     throw InputError(
         "a tour is found for its own cities and predicts nothing; `trellis report` draws it");
   }

@@ -88,7 +88,9 @@ inline void make_probes(Dataset& data, const Settings& settings, Random& random)
       mask_probe(probe, data.schema.picture_width, settings);
     }
   }
-  data.notes.insert(data.notes.begin(), counted(data.rows.count, "pattern") + " of " + counted(units, "unit") + ", " + counted(data.test.count, "probe"));
+  data.notes.insert(data.notes.begin(), counted(data.rows.count, "pattern") + " of " +
+                                            counted(units, "unit") + ", " +
+                                            counted(data.test.count, "probe"));
 }
 
 }  // namespace trellis
