@@ -63,7 +63,7 @@ class UniformDraws {
   void operator()(Context<T>& context) const {
     constexpr unsigned stream_bits = 24;
     const std::uint64_t position =
-        static_cast<std::uint64_t>(context.pass.step) << stream_bits | stream_;
+        static_cast<std::uint64_t>(context.pass->step) << stream_bits | stream_;
     const std::size_t width = lanes_.size();
     const std::size_t each = width == 1 ? vector_width<T> : 1;
     T* const to = to_.in(context);
@@ -76,7 +76,7 @@ class UniformDraws {
           Random random(lanes_[first + index].seed, Stream::dropout, position);
           drawn = {random.bits(), random.bits()};
         }
-        const std::size_t place = context.pass.first * sample_size_ + index % each;
+        const std::size_t place = context.pass->first * sample_size_ + index % each;
         places[index] = static_cast<std::uint32_t>(place) * spacing + drawn[0];
         key[index] = drawn[1];
       }

@@ -40,7 +40,7 @@ class Executor {
     context_.set(Array::Place::weights, weights);
     context_.set(Array::Place::state, state);
     context_.set(Array::Place::inputs, inputs);
-    context_.pass = pass;
+    context_.pass = &pass;
     context_.for_backward = for_backward;
     run(current_->forward);
     return outputs_;
@@ -54,7 +54,7 @@ class Executor {
     context_.set(Array::Place::output_gradient, deltas);
     context_.set(Array::Place::gradient, gradient);
     run(current_->backward);
-    if (context_.pass.ends_batch) {
+    if (context_.pass->ends_batch) {
       run(current_->finish);
     }
   }

@@ -76,7 +76,7 @@ std::unique_ptr<Instruction<T>> bind_funnel_gradient(const Operation& operation,
                                      .bias = at[7].outside_scan(context),
                                      .output_weights = at[5].outside_scan(context),
                                      .output_bias = at[6].outside_scan(context),
-                                     .adds = context.pass.first > 0};
+                                     .adds = context.pass->first > 0};
     if (kernels != nullptr) {
       kernels->pass_back(funnel, deltas, gradient);
     } else if (width > 1) {

@@ -16,7 +16,7 @@ template <class T>
 struct Context {
   /// Where each `Array::Place` lies.
   std::array<T*, Array::places> places{};
-  Pass pass;
+  const Pass* pass = nullptr;
   bool for_backward = false;
   /// The step of a scan.
   std::ptrdiff_t time = 0;
@@ -25,7 +25,7 @@ struct Context {
     places[static_cast<std::size_t>(place)] = const_cast<T*>(numbers);
   }
   [[nodiscard]] bool adds(Write write) const {
-    return write == Write::add || (write == Write::add_after_first_block && pass.first > 0);
+    return write == Write::add || (write == Write::add_after_first_block && pass->first > 0);
   }
 };
 

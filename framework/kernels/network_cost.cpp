@@ -11,6 +11,7 @@ namespace {
 
 constexpr double first_cache_bytes = 28 << 10;
 constexpr double second_cache_bytes = 448 << 10;
+constexpr double most_block_bytes = 16 << 20;
 
 /// What one sample costs on its way through a graph and back.
 struct SampleCosts {
@@ -32,7 +33,6 @@ struct SampleCosts {
         multiply_adds += terms;
         vector_operations += (registers == 1 ? 1.5 : 1) * 3 * (terms / row + 2 * rows) * registers;
         calls += steps;
-        positions = std::min(positions, rows);
       } else if (operation.kind != Operation::Kind::activate) {
         vector_operations += 6 * rows * registers;
         calls += steps;
@@ -46,8 +46,6 @@ struct SampleCosts {
   /// Of a lone run, whose vectors lie along the last axis.
   double vector_operations = 0;
   double calls = 1;
-  /// The fewest rows that it gives a product.
-  double positions = 1e9;
 };
 
 double batch_of(const Problem& problem) {
@@ -58,8 +56,7 @@ double batch_of(const Problem& problem) {
 }  // namespace
 
 /// A multiple of the tiles' heights whose numbers stay in the first cache, if that is enough to pay
-/// for fetching the weights; and never so many that they leave the second, unless the weights do
-/// too.
+/// for fetching the weights. Large samples go in fewer, which stay in the second cache.
 std::size_t block_samples(const Network& network, std::size_t width) {
   const Problem& problem = network.problem;
   const double weights = total_size(network.weights);
@@ -69,9 +66,11 @@ std::size_t block_samples(const Network& network, std::size_t width) {
   const std::size_t least = width == 1 ? 144 : weights > 300 ? 48 : 24;
   std::size_t block = std::clamp<std::size_t>(fitting - fitting % 24, least, 480);
   const double room = std::max(second_cache_bytes, 2 * weights * lane_bytes);
-  for (const std::size_t fewer : {96, 48, 24, 12, 8, 4, 2, 1}) {
+  for (const std::size_t fewer : {96, 48, 24, 12}) {
     block = block * sample_bytes > room ? std::min(block, fewer) : block;
   }
+  block = std::clamp<std::size_t>(
+      static_cast<std::size_t>(std::max(room, most_block_bytes) / sample_bytes), 1, block);
   if (network.sums_over_batch()) {
     block = static_cast<std::size_t>(std::max(1.0, batch_of(problem)));
   }

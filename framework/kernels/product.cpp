@@ -9,6 +9,12 @@
 namespace trellis {
 namespace {
 
+#if defined(__AVX512F__) || defined(__aarch64__)
+constexpr std::size_t vector_registers = 32;
+#else
+constexpr std::size_t vector_registers = 16;
+#endif
+
 /// Tiles of the result; columns count registers.
 struct Tiles {
   std::size_t first_row;
@@ -247,6 +253,15 @@ void multiply_tiled(const Product<T>& product) {
   if (product.rows <= 2) {
     const std::size_t first = std::exchange(done, columns - columns % 4);
     multiply_columns<T, Way, 2, 4>(product, first, done);
+  }
+  if constexpr (vector_registers >= 32 && Way == Across::lanes) {
+    // Lanes load a vector for each row too, so they need the largest tiles that the registers hold.
+    if (product.rows > 2 && columns >= 4 && columns != 6) {
+      const std::size_t fives = columns % 4 <= columns / 5 ? columns % 4 * 5 : 0;
+      done = columns - (columns - fives) % 4;
+      multiply_columns<T, Way, 5, 5>(product, 0, fives);
+      multiply_columns<T, Way, 6, 4>(product, fives, done);
+    }
   }
   const std::size_t left = columns - done;
   if (left == 1) {
