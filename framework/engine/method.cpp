@@ -65,7 +65,8 @@ void Method::plan(const Problem& problem) {
 
   // In doubles, so that an absurd size cannot wrap around. A checkpoint holds the state again.
   const double copies = 1 + (has_patience ? 1 : 0) + (keeps_epoch_start() ? 1 : 0);
-  const double state = copies * model.weights + model.state + optimizer.state;
+  const double state =
+      copies * model.weights + (keeps_best_state() ? 2.0 : 1.0) * model.state + optimizer.state;
   run_bytes = (state + model.scratch + optimizer.scratch) * real_bytes + state * sizeof(double);
   data_bytes = std::accumulate(sizes.rows.begin(), sizes.rows.end(), 0.0) *
                (problem.schema->inputs + problem.schema->outputs) * real_bytes;

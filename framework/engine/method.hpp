@@ -51,6 +51,8 @@ struct Method {
   [[nodiscard]] bool keeps_epoch_start() const {
     return model.state > 0 && optimizer.steps_per_epoch > 1;
   }
+  /// Whether the model's state goes back with the best weights, as running statistics must.
+  [[nodiscard]] bool keeps_best_state() const { return has_patience && model.has_training_mode; }
   [[nodiscard]] bool ends_early() const {
     return optimizer.ends_early || has_target_loss || has_patience;
   }

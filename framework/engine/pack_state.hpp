@@ -22,6 +22,7 @@ class PackState {
         optimizer_(method.optimizer.state * width),
         scalars_(method.optimizer.scalars * width),
         best_weights_(method.has_patience ? weights_.size() : 0),
+        best_model_(method.keeps_best_state() ? model_.size() : 0),
         epoch_start_(method.keeps_epoch_start() ? weights_.size() : 0),
         best_(2 * width) {}
 
@@ -48,11 +49,16 @@ class PackState {
     });
     if (are_all) {
       std::ranges::copy(weights_, best_weights_.begin());
+      std::copy_n(model_.begin(), best_model_.size(), best_model_.begin());
     } else {
       copy_lanes(lanes, weights_, best_weights_);
+      copy_lanes(lanes, model_, best_model_);
     }
   }
-  void restore_best_weights(LaneMask lanes) { copy_lanes(lanes, best_weights_, weights_); }
+  void restore_best_weights(LaneMask lanes) {
+    copy_lanes(lanes, best_weights_, weights_);
+    copy_lanes(lanes, best_model_, model_);
+  }
 
   [[nodiscard]] bool has_finite_weights(std::size_t lane) const {
     for (std::size_t weight = 0; weight < method_.model.weights; ++weight) {
@@ -89,7 +95,8 @@ class PackState {
 
  private:
   void for_each_array(auto visit) {
-    for (Buffer<T>* array : {&weights_, &model_, &optimizer_, &best_weights_, &epoch_start_}) {
+    for (Buffer<T>* array :
+         {&weights_, &model_, &optimizer_, &best_weights_, &best_model_, &epoch_start_}) {
       visit(*array);
     }
     visit(scalars_);
@@ -110,7 +117,7 @@ class PackState {
 
   void copy_lanes(LaneMask lanes, const Buffer<T>& from, Buffer<T>& to) const {
     for_each_lane(lanes, [&](std::size_t lane) {
-      for (std::size_t at = lane; at < from.size(); at += width_) {
+      for (std::size_t at = lane; at < std::min(from.size(), to.size()); at += width_) {
         to[at] = from[at];
       }
     });
@@ -123,6 +130,7 @@ class PackState {
   Buffer<T> optimizer_;
   Buffer<double> scalars_;
   Buffer<T> best_weights_;
+  Buffer<T> best_model_;
   Buffer<T> epoch_start_;
   Buffer<double> best_;
 };

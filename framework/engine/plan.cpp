@@ -161,6 +161,9 @@ class Planner {
         append_field(shape, key, is_per_lane ? std::string_view() : settings.text(key));
       }
     }
+    for (const WeightGroup& group : method.model.groups) {
+      append_field(shape, group.scope, std::to_string(group.count));
+    }
     plan.shape = hash_of(shape).low;
     set_method(plan, method);
     auto& layout = layouts_[{plan.shape, recording}];

@@ -105,14 +105,13 @@ void describe(const Network& network, ModelPlan& plan) {
   for (const DeclaredTensor& tensor : network.weights) {
     weights_of[tensor.layer] += tensor.size;
     const NetworkLayer& layer = network.layers[tensor.layer];
-    const auto is_scaled = [&](const char* name) {
-      return network.problem.settings.real_or(layer.scope + name, 1) != 1;
+    const auto scale = [&](const char* name) {
+      return layer.call == nullptr ? 1 : network.problem.settings.real_or(layer.scope + name, 1);
     };
     const std::string scope =
-        layer.call != nullptr && (is_scaled(".lr_scale") || is_scaled(".decay_scale")) ? layer.scope
-                                                                                       : "";
+        scale(".lr_scale") != 1 || scale(".decay_scale") != 1 ? layer.scope : "";
     if (plan.groups.empty() || plan.groups.back().scope != scope) {
-      plan.groups.push_back({tensor.offset, 0, scope});
+      plan.groups.push_back({tensor.offset, 0, scope, scale(".lr_scale")});
     }
     plan.groups.back().count += tensor.size;
   }

@@ -1,124 +1,196 @@
 #include <algorithm>
+#include <list>
 
+#include <trellis/batches.hpp>
 #include <trellis/descent.hpp>
-#include <trellis/lanes.hpp>
+
+#include "kernels/trained_group.hpp"
 
 namespace trellis {
+namespace {
 
 template <class T>
-Descent<T>::Descent(const TrainingPack<T>& pack, const RuleTraits& traits, bool couples_decay)
-    : pack_(pack),
-      traits_(traits),
-      width_(pack.width()),
-      gradient_(padded(pack.plan->weights) * width_),
-      loss_(width_),
-      model_(pack.template get<Gradients>()),
-      rows_(pack.train_rows()),
-      batch_(batch_rows(pack)),
-      batches_(static_cast<std::int64_t>(divide_up(rows_, batch_))),
-      order_(pack, batches_ > 1 && pack.settings.flag("train.shuffle")),
-      clip_norm_(pack.per_lane("clip_norm")),
-      decay_(pack.per_lane("weight_decay")),
-      clips_(pack.settings.has("clip_norm")),
-      decays_(couples_decay && std::ranges::any_of(decay_, [](T decay) { return decay != 0; })),
-      counts_steps_(pack.settings.has("train.steps")) {}
-
-template <class T>
-Descent<T>::~Descent() = default;
-
-template <class T>
-Outcome Descent<T>::epoch(const State<T>& state, std::int64_t done, LaneMask /*active*/) {
-  return {.diverged = steps(state, done, 0, batches_)};
-}
-
-template <class T>
-LaneMask Descent<T>::steps(const State<T>& state, std::int64_t done, std::int64_t first,
-                           std::int64_t count) {
-  constexpr std::int64_t steps_per_poll = 16;
-  std::int64_t number = done * batches_ + first;
-  if (schedule_) {
-    schedule_->rates(counts_steps_ ? number : done, rates_);
-  }
-  const std::uint32_t* order = order_.of_epoch(done);
-  const std::size_t end = (first + count) * batch_;
-  LaneMask diverged = 0;
-  for (std::size_t row = first * batch_; row < end; row += batch_) {
-    if (!std::exchange(has_gradient_, false)) {
-      find_gradient(state, {row, std::min(batch_, rows_ - row), order, number + 1});
+class Descent final : public Optimizer<T> {
+ public:
+  Descent(const TrainingPack<T>& pack, const RuleTraits& traits, GroupRuleMaker<T> make_rule)
+      : pack_(pack),
+        traits_(traits),
+        width_(pack.width()),
+        gradient_(padded(pack.plan->weights) * width_),
+        loss_(width_),
+        model_(pack.template get<Gradients>()),
+        rows_(pack.train_rows()),
+        batch_(batch_rows(pack)),
+        batches_(static_cast<std::int64_t>(divide_up(rows_, batch_))),
+        order_(pack, batches_ > 1 && pack.settings.flag("train.shuffle")),
+        clip_norm_(pack.per_lane("clip_norm")),
+        clips_(pack.settings.has("clip_norm")),
+        has_schedule_(!pack.settings.is("schedule", "none")),
+        counts_steps_(pack.settings.has("train.steps")) {
+    for (ParameterGroup& group : parameter_groups(*pack.plan, traits)) {
+      groups_.emplace_back(pack, std::move(group), traits, make_rule, gradient_.data(),
+                           loss_.data());
     }
-    if (clips_ || decays_) {
-      adjust_gradient(gradient_point(state));
-    }
-    diverged |= step(state, ++number);
-    if (number % steps_per_poll == 0) {
-      pack_.host->poll();
+    adjusts_ = clips_ || std::ranges::any_of(groups_, &TrainedGroup<T>::decays);
+    if (pack.plan->groups.empty()) {
+      only_rule_ = &groups_.front().rule();
     }
   }
-  rows_done_ = end < rows_ ? end : 0;
-  if (traits_.watches_loss && rows_done_ == 0) {
-    after_epoch(state, done + 1);
+
+  void start(const State<T>& state) override {
+    for (TrainedGroup<T>& group : groups_) {
+      group.start(state);
+    }
+    after_epoch(state, 0);
   }
-  return diverged;
-}
+
+  Outcome epoch(const State<T>& state, std::int64_t done, LaneMask /*active*/) override {
+    return {.diverged = steps(state, done, 0, batches_)};
+  }
+
+  LaneMask steps(const State<T>& state, std::int64_t done, std::int64_t first,
+                 std::int64_t count) override {
+    constexpr std::int64_t steps_per_poll = 16;
+    std::int64_t number = done * batches_ + first;
+    if (has_schedule_) {
+      for (TrainedGroup<T>& group : groups_) {
+        group.follow_schedule(counts_steps_ ? number : done);
+      }
+    }
+    const std::uint32_t* order = order_.of_epoch(done);
+    const std::size_t end = (first + count) * batch_;
+    LaneMask diverged = 0;
+    for (std::size_t row = first * batch_; row < end; row += batch_) {
+      const T* point = traits_.gradient_at ? gradient_point(state) : state.weights;
+      ++number;
+      if (!std::exchange(has_gradient_, false)) {
+        find_gradient(point, {row, std::min(batch_, rows_ - row), order, number});
+      }
+      if (adjusts_) {
+        adjust_gradient(point);
+      }
+      diverged |= only_rule_ ? only_rule_->step(state, number) : step_groups(state, number);
+      if (number % steps_per_poll == 0) {
+        pack_.host->poll();
+      }
+    }
+    rows_done_ = end < rows_ ? end : 0;
+    if (rows_done_ == 0) {
+      after_epoch(state, done + 1);
+    }
+    return diverged;
+  }
+
+  /// A rule's trajectories are those of the first group without scales, or else of the first.
+  void measure(const State<T>& state, std::int64_t done, double* metrics) override {
+    const std::int64_t passes_for_loss = !traits_.watches_loss ? 0 : shares_loss() ? 1 : done + 1;
+    metrics = std::fill_n(metrics, width_,
+                          done + passes_for_loss + static_cast<double>(rows_done_) / rows_);
+    const auto shown = std::ranges::min_element(groups_, {}, &TrainedGroup<T>::is_scaled);
+    std::copy_n(shown->state_array(state, traits_.weight_state),
+                traits_.trajectories.size() * width_, metrics);
+  }
+
+  const T* train_loss(const State<T>& state) override {
+    if (!shares_loss()) {
+      return traits_.watches_loss ? loss_.data() : nullptr;
+    }
+    if (!std::exchange(has_gradient_, true)) {
+      find_gradient(state.weights, {.count = rows_});
+    }
+    return loss_.data();
+  }
+
+ private:
+  /// Whether the training loss comes with the next step's gradient.
+  [[nodiscard]] bool shares_loss() const {
+    return batches_ == 1 && !traits_.gradient_at && !pack_.plan->has_training_mode;
+  }
+
+  const T* gradient_point(const State<T>& state) {
+    if (only_rule_) {
+      return groups_.front().state_array(state, *traits_.gradient_at);
+    }
+    T* const point = point_.reserve(gradient_.size());
+    for (const TrainedGroup<T>& group : groups_) {
+      group.write_gradient_point(state, point);
+    }
+    return point;
+  }
+
+  void find_gradient(const T* point, Batch rows) {
+    model_.gradient(point, rows, loss_.data(), gradient_.data());
+  }
+
+  /// As in PyTorch: clip_grad_norm_ of all the weights, and then each group's own decay.
+  [[gnu::noinline]] TRELLIS_KERNEL void adjust_gradient(const T* weights) {
+    using V = Vec<T>;
+    const T* gradient = gradient_.data();
+    for_each_group<T>(width_, [&](const LaneGroup<T>& lanes) {
+      const V norm = clips_ ? sqrt(lanes.dot(pack_.plan->weights, gradient, gradient)) : V(0);
+      const V shrink = clips_ ? min(lanes.load(clip_norm_.data()) / (norm + 1e-6), 1) : V(1);
+      for (const TrainedGroup<T>& group : groups_) {
+        group.adjust_gradient(lanes, shrink, weights);
+      }
+    });
+  }
+
+  [[gnu::noinline]] LaneMask step_groups(const State<T>& state, std::int64_t number) {
+    LaneMask diverged = 0;
+    for (TrainedGroup<T>& group : groups_) {
+      diverged |= group.step(state, number);
+    }
+    return diverged;
+  }
+
+  void after_epoch(const State<T>& state, std::int64_t done) {
+    if (!traits_.watches_loss) {
+      return;
+    }
+    if (shares_loss()) {
+      train_loss(state);
+    } else {
+      pack_.template get<Losses>().loss(state.weights, Split::train, loss_.data());
+    }
+    for (TrainedGroup<T>& group : groups_) {
+      group.after_epoch(state, done);
+    }
+  }
+
+  TrainingPack<T> pack_;
+  RuleTraits traits_;
+  std::size_t width_;
+  Buffer<T> gradient_;
+  Buffer<T> loss_;
+  Gradients<T>& model_;
+  std::size_t rows_;
+  std::size_t batch_;
+  std::int64_t batches_;
+  RowOrder<T> order_;
+  Buffer<T> clip_norm_;
+  bool clips_;
+  bool has_schedule_;
+  bool counts_steps_;
+  bool adjusts_ = false;
+  bool has_gradient_ = false;
+  /// The rows that the unfinished epoch has been through.
+  std::size_t rows_done_ = 0;
+  std::list<TrainedGroup<T>> groups_;
+  /// Where no layer has scales, a step goes straight to it.
+  GroupRule<T>* only_rule_ = nullptr;
+  Buffer<T> point_;
+};
+
+}  // namespace
 
 template <class T>
-void Descent<T>::measure(const State<T>& state, std::int64_t done, double* metrics) {
-  const std::int64_t passes_for_loss = !traits_.watches_loss ? 0 : shares_loss() ? 1 : done + 1;
-  metrics = std::fill_n(metrics, width_,
-                        done + passes_for_loss + static_cast<double>(rows_done_) / rows_);
-  std::copy_n(state_array(state, traits_.weight_state), traits_.trajectories.size() * width_,
-              metrics);
+std::unique_ptr<Optimizer<T>> make_descent(const TrainingPack<T>& pack, const RuleTraits& traits,
+                                           GroupRuleMaker<T> make_rule) {
+  return std::make_unique<Descent<T>>(pack, traits, make_rule);
 }
-
-template <class T>
-const T* Descent<T>::train_loss(const State<T>& state) {
-  if (!shares_loss()) {
-    return traits_.watches_loss ? loss_.data() : nullptr;
-  }
-  if (!std::exchange(has_gradient_, true)) {
-    find_gradient(state, {.count = rows_});
-  }
-  return loss_.data();
-}
-
-template <class T>
-void Descent<T>::schedule(Buffer<T>& rates) {
-  if (pack_.settings.is("schedule", "none")) {
-    return;
-  }
-  const auto& plugin = pack_.template chosen<SchedulePlugin>("schedule");
-  schedule_ = plugin.create(pack_.under("schedule"));
-  rates_ = rates.data();
-}
-
-template <class T>
-void Descent<T>::find_train_loss(const State<T>& state) {
-  if (shares_loss()) {
-    train_loss(state);
-  } else {
-    pack_.template get<Losses>().loss(state.weights, Split::train, loss_.data());
-  }
-}
-
-/// As in PyTorch: clip_grad_norm_, and then the optimizer's own decay.
-template <class T>
-TRELLIS_KERNEL void Descent<T>::adjust_gradient(const T* weights) {
-  using V = Vec<T>;
-  const std::size_t count = pack_.plan->weights;
-  T* gradient = gradient_.data();
-  for_each_group<T>(width_, [&](const LaneGroup<T>& group) {
-    const V norm = clips_ ? sqrt(group.dot(count, gradient, gradient)) : V(0);
-    const V shrink = clips_ ? min(group.load(clip_norm_.data()) / (norm + 1e-6), 1) : V(1);
-    const V decay = decays_ ? group.load(decay_.data()) : V(0);
-    // A lane without decay keeps even the sign of a zero, as it would with no such neighbour.
-    const auto adjust = [&](V& g, const V& w) {
-      g = select(decay == 0, shrink * g, fma(decay, w, shrink * g));
-    };
-    group.for_each(count, adjust, gradient, weights);
-  });
-}
-
-template class Descent<float>;
-template class Descent<double>;
+template std::unique_ptr<Optimizer<float>> make_descent(const TrainingPack<float>&,
+                                                        const RuleTraits&, GroupRuleMaker<float>);
+template std::unique_ptr<Optimizer<double>> make_descent(const TrainingPack<double>&,
+                                                         const RuleTraits&, GroupRuleMaker<double>);
 
 }  // namespace trellis

@@ -4,6 +4,54 @@
 #include <trellis/interface/offers.hpp>
 
 namespace trellis {
+namespace {
+
+/// Those of `parts`, which are in order, that start in `group`, with offsets counted from there.
+template <class Part>
+std::vector<Part> parts_within(const std::vector<Part>& parts, const WeightGroup& group) {
+  const auto from = [&](std::size_t offset) {
+    return std::ranges::lower_bound(parts, offset, {}, &Part::offset);
+  };
+  std::vector<Part> found(from(group.offset), from(group.offset + group.count));
+  for (Part& part : found) {
+    part.offset -= group.offset;
+  }
+  return found;
+}
+
+std::vector<Layer> covering_layers(const ModelPlan& model, const WeightGroup& group) {
+  std::vector<Layer> layers;
+  const auto cover_until = [&](std::size_t end) {
+    if (const std::size_t first = layers.empty() ? 0 : layers.back().end(); first < end) {
+      layers.push_back({.offset = first, .outputs = end - first, .has_bias = true});
+    }
+  };
+  for (Layer layer : parts_within(model.layers, group)) {
+    cover_until(layer.offset);
+    layer.has_bias &= layer.end() <= group.count;  // else it is the bias of a tied layer
+    layers.push_back(layer);
+  }
+  cover_until(group.count);
+  return layers;
+}
+
+void check_has_rate(const Settings& settings, const ModelPlan& model) {
+  if (settings.has("lr")) {
+    return;
+  }
+  if (!settings.is("schedule", "none")) {
+    throw settings.error("schedule", "this optimizer has no `lr` for a schedule to change");
+  }
+  for (const WeightGroup& group : model.groups) {
+    if (group.lr_scale != 0 && group.lr_scale != 1) {
+      throw InputError("optimizer.type",
+                       "this optimizer has no `lr` for a layer's `lr_scale` to multiply; only "
+                       "lr_scale=0, which freezes the layer, works with it");
+    }
+  }
+}
+
+}  // namespace
 
 Parameters descent_parameters() {
   return combine(
@@ -20,19 +68,17 @@ Parameters descent_parameters() {
       length_parameters());
 }
 
-std::vector<Layer> covering_layers(const ModelPlan& model) {
-  std::vector<Layer> layers;
-  const auto cover_until = [&](std::size_t end) {
-    if (const std::size_t first = layers.empty() ? 0 : layers.back().end(); first < end) {
-      layers.push_back({.offset = first, .outputs = end - first, .has_bias = true});
-    }
-  };
-  for (const Layer& layer : model.layers) {
-    cover_until(layer.offset);
-    layers.push_back(layer);
+std::vector<ParameterGroup> parameter_groups(const ModelPlan& model, const RuleTraits& rule) {
+  const std::vector<WeightGroup> whole{{.count = model.weights}};
+  std::vector<ParameterGroup> groups;
+  std::size_t state_offset = 0;
+  for (const WeightGroup& group : model.groups.empty() ? whole : model.groups) {
+    const std::size_t state_size = rule.weight_state * padded(group.count) + rule.run_state;
+    groups.push_back({group, covering_layers(model, group), parts_within(model.tensors, group),
+                      state_offset, state_size});
+    state_offset += padded(state_size);
   }
-  cover_until(model.weights);
-  return layers;
+  return groups;
 }
 
 std::size_t batch_rows(const Problem& problem) {
@@ -40,10 +86,15 @@ std::size_t batch_rows(const Problem& problem) {
   return static_cast<std::size_t>(std::min(rows, problem.settings.real_or("train.batch", rows)));
 }
 
-OptimizerPlan descent_plan(const Problem& problem, const ModelPlan& model, const RuleTraits& rule) {
+OptimizerPlan descent_plan(const Problem& problem, const ModelPlan& model, const RuleTraits& rule,
+                           std::size_t (*scratch)(const std::vector<Layer>&)) {
   require<Gradients>(problem, model);
-  if (!problem.settings.has("lr") && !problem.settings.is("schedule", "none")) {
-    throw problem.settings.error("schedule", "this optimizer has no `lr` for a schedule to change");
+  check_has_rate(problem.settings, model);
+  const std::vector<ParameterGroup> groups = parameter_groups(model, rule);
+  // The gradient; with groups, also a copy of frozen weights and the point where it is taken.
+  std::size_t work = (model.groups.empty() ? 1 : 3) * model.weights + problem.train_rows();
+  for (const ParameterGroup& group : groups) {
+    work += scratch(group.layers);
   }
   constexpr double nanoseconds_per_number = 0.1;
   const std::size_t numbers_updated = model.weights * (1 + rule.weight_state);
@@ -53,11 +104,12 @@ OptimizerPlan descent_plan(const Problem& problem, const ModelPlan& model, const
     metrics.push_back({name});
   }
   return {.epochs = problem.settings.integer(problem.length_key()),
-          .state = rule.weight_state * padded(model.weights) + rule.run_state,
-          .scratch = model.weights + problem.train_rows(),
+          .state = groups.back().state_offset + groups.back().state_size,
+          .scratch = work,
           .metrics = metrics,
           .epoch_cost = model.pass_cost + nanoseconds_per_number * steps * numbers_updated,
-          .steps_per_epoch = static_cast<std::int64_t>(steps)};
+          .steps_per_epoch = static_cast<std::int64_t>(steps),
+          .is_of_rule = true};
 }
 
 }  // namespace trellis

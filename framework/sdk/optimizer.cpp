@@ -24,6 +24,20 @@ void require(const Problem& problem, const ModelPlan& model, std::string_view na
           offer == model.offers.end() ? "which this model lacks" : "but " + offer->obstacle));
 }
 
+void check_suits_solver(const Problem& problem, const ModelPlan& model) {
+  if (!model.has_training_mode && model.groups.empty()) {
+    return;
+  }
+  throw InputError(
+      "optimizer.type",
+      fmt::format("the optimizer {} is a solver, which {}; take them out, or use a gradient rule "
+                  "such as adam",
+                  problem.settings.text("optimizer.type"),
+                  model.has_training_mode
+                      ? "needs one fixed loss, but the model has dropout or batch statistics"
+                      : "treats all weights alike, but layers have `lr_scale` or `decay_scale`"));
+}
+
 Parameter epochs_parameter(std::optional<double> fallback) {
   const Integer epochs{"train.epochs", fallback, "The most epochs that a run takes",
                        Range{.low = 0, .high = 1e12}};

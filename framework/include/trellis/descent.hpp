@@ -1,82 +1,45 @@
 #pragma once
 
-#include <trellis/batches.hpp>
+#include <algorithm>
+
 #include <trellis/interface/descent.hpp>
-#include <trellis/interface/schedule.hpp>
+#include <trellis/interface/offers.hpp>
 
 namespace trellis {
 
-/// The epoch that all gradient rules share: batches, the schedule, clipping and weight decay.
+/// A rule's work on one parameter group. The `State` that it is given is that group's part.
 template <class T>
-class TRELLIS_SHARED Descent : public Optimizer<T> {
+class GroupRule {
  public:
-  ~Descent() override;
+  virtual ~GroupRule() = default;
 
-  Outcome epoch(const State<T>& state, std::int64_t done, LaneMask active) override;
-  LaneMask steps(const State<T>& state, std::int64_t done, std::int64_t first,
-                 std::int64_t count) final;
-  void measure(const State<T>& state, std::int64_t done, double* metrics) override;
-  const T* train_loss(const State<T>& state) override;
-
- protected:
-  /// Without `couples_decay` the rule has a `weight_decay` of its own.
-  Descent(const TrainingPack<T>& pack, const RuleTraits& traits, bool couples_decay);
-
-  /// From now on, `rates` follow the schedule.
-  void schedule(Buffer<T>& rates);
-
-  /// The rule's `index`-th number a weight; the one past the last starts its numbers a run.
-  [[nodiscard]] T* state_array(const State<T>& state, std::size_t index) const {
-    return state.optimizer + index * padded(pack_.plan->weights) * width_;
-  }
-
-  /// Sets `loss_` to the loss over all training rows.
-  void find_train_loss(const State<T>& state);
-
-  /// Applies the rule to `gradient_`, and returns the lanes that are no longer finite.
+  virtual void start(const State<T>& state) = 0;
+  /// Applies the gradient, and returns the lanes that are no longer finite.
   virtual LaneMask step(const State<T>& state, std::int64_t number) = 0;
   /// Called only for a rule that watches the loss.
   virtual void after_epoch(const State<T>& state, std::int64_t done) = 0;
-
-  TrainingPack<T> pack_;
-  RuleTraits traits_;
-  std::size_t width_;
-  Buffer<T> gradient_;
-  Buffer<T> loss_;
-
- private:
-  /// Whether the training loss comes with the next step's gradient.
-  [[nodiscard]] bool shares_loss() const {
-    return batches_ == 1 && !traits_.gradient_at && !pack_.plan->has_training_mode;
-  }
-
-  [[nodiscard]] const T* gradient_point(const State<T>& state) const {
-    return traits_.gradient_at ? state_array(state, *traits_.gradient_at) : state.weights;
-  }
-
-  void find_gradient(const State<T>& state, Batch rows) {
-    model_.gradient(gradient_point(state), rows, loss_.data(), gradient_.data());
-  }
-
-  void adjust_gradient(const T* weights);
-
-  Gradients<T>& model_;
-  std::size_t rows_;
-  std::size_t batch_;
-  std::int64_t batches_;
-  RowOrder<T> order_;
-  Buffer<T> clip_norm_;
-  Buffer<T> decay_;
-  bool clips_;
-  bool decays_;
-  bool counts_steps_;
-  bool has_gradient_ = false;
-  /// The rows that the unfinished epoch has been through.
-  std::size_t rows_done_ = 0;
-  std::unique_ptr<Schedule<T>> schedule_;
-  T* rates_ = nullptr;
+  /// The values of its own real parameter `name`, or null.
+  virtual Buffer<T>* argument(std::string_view name) = 0;
 };
-extern template class Descent<float>;
-extern template class Descent<double>;
+
+/// What a `GroupRule` is made from. All that it refers to outlives the rule.
+template <class T>
+struct GroupInputs {
+  /// Its `lr` and `weight_decay` are the group's.
+  const Pack<T>& pack;
+  const ParameterGroup& parameters;
+  const T* gradient;
+  /// [lane]
+  const T* loss;
+};
+
+template <class T>
+using GroupRuleMaker = std::unique_ptr<GroupRule<T>> (*)(const GroupInputs<T>&);
+
+/// The epoch that all gradient rules share: batches, the schedule, clipping and weight decay.
+template <class T>
+TRELLIS_SHARED std::unique_ptr<Optimizer<T>> make_descent(const TrainingPack<T>& pack,
+                                                          const RuleTraits& traits,
+                                                          GroupRuleMaker<T> make_rule);
 
 }  // namespace trellis

@@ -65,7 +65,8 @@ struct RuleContract : PluginContract<Author, RuleFormula<Author>> {
                 "`check` must take only (const Settings&), and `scratch` only the layers");
 };
 
-/// Trains with `Author`'s `operator()(step, parameters...)`; see `Step`.
+/// Trains with `Author`'s `operator()(step, parameters...)`; see `Step`. Each parameter group has
+/// one of its own.
 ///
 /// Its parameter `lr` follows the schedule. If it declares `weight_decay`, it applies that itself.
 /// It may also have:
@@ -79,44 +80,36 @@ struct RuleContract : PluginContract<Author, RuleFormula<Author>> {
 /// - a static `scratch(layers)`: the elements that it needs in `step.scratch`;
 /// - a static `check(settings)` that throws an InputError.
 template <class Author, class T>
-class Rule final : public Descent<T> {
+class Rule final : public GroupRule<T> {
  public:
-  static OptimizerPlan plan(const Problem& problem, const ModelPlan& model) {
-    if constexpr (!CheckHook<Author>::is_absent) {
-      Author{}.check(problem.settings);
-    }
-    OptimizerPlan plan = descent_plan(problem, model, traits);
-    plan.scratch += scratch_size(model);
-    return plan;
+  explicit Rule(const GroupInputs<T>& inputs)
+      : width_(inputs.pack.width()),
+        weight_count_(inputs.parameters.count),
+        layers_(inputs.parameters.layers),
+        tensors_(inputs.parameters.tensors),
+        gradient_(inputs.gradient),
+        loss_(inputs.loss),
+        host_(inputs.pack.host),
+        lanes_(inputs.pack.lanes.data()),
+        first_draw_(inputs.parameters.offset * draws_apart),
+        arguments_(inputs.pack),
+        scratch_(scratch_size(inputs.parameters.layers) * width_) {}
+
+  static std::unique_ptr<GroupRule<T>> make(const GroupInputs<T>& inputs) {
+    return std::make_unique<Rule>(inputs);
   }
 
-  explicit Rule(const TrainingPack<T>& pack) : Rule(pack, Arguments<T, Author>(pack)) {}
-
-  void start(const State<T>& state) override {
-    if constexpr (!StartHook<Author>::is_absent) {
-      apply(state, 0, StartHook<Author>{});
-    }
-    after_epoch(state, 0);
-  }
-
- private:
-  static constexpr RuleTraits traits = rule_traits<Author>();
-
-  static std::size_t scratch_size(const ModelPlan& model) {
+  static std::size_t scratch_size(const std::vector<Layer>& layers) {
     if constexpr (!ScratchHook<Author>::is_absent) {
-      return Author{}.scratch(covering_layers(model));
+      return Author{}.scratch(layers);
     } else {
       return 0;
     }
   }
 
-  Rule(const TrainingPack<T>& pack, Arguments<T, Author> arguments)
-      : Descent<T>(pack, traits, arguments.find("weight_decay") == nullptr),
-        arguments_(std::move(arguments)),
-        layers_(covering_layers(*pack.plan)),
-        scratch_(scratch_size(*pack.plan) * pack.width()) {
-    if (Buffer<T>* rates = arguments_.find("lr")) {
-      this->schedule(*rates);
+  void start(const State<T>& state) override {
+    if constexpr (!StartHook<Author>::is_absent) {
+      apply(state, 0, StartHook<Author>{});
     }
   }
 
@@ -124,38 +117,48 @@ class Rule final : public Descent<T> {
     return apply(state, number, Author{});
   }
 
+  void after_epoch(const State<T>& state, std::int64_t done) override {
+    if constexpr (traits.watches_loss) {
+      for_each_group<T>(width_, [&](const LaneGroup<T>& group) {
+        EpochOf<Author, T> epoch{.number = done, .loss = group.load(loss_)};
+        call(AfterEpochHook<Author>{}, epoch, group, run_state(state));
+      });
+    }
+  }
+
+  Buffer<T>* argument(std::string_view name) override { return arguments_.find(name); }
+
+ private:
+  static constexpr RuleTraits traits = rule_traits<Author>();
+  /// 2⁶⁴ over the golden ratio, whose multiples keep the groups' random numbers far apart.
+  static constexpr std::uint64_t draws_apart = 0x9e3779b97f4a7c15;
+
+  [[nodiscard]] T* run_state(const State<T>& state) const {
+    return state.optimizer + traits.weight_state * padded(weight_count_) * width_;
+  }
+
   template <class Formula>
   LaneMask apply(const State<T>& state, std::int64_t number, Formula formula) {
-    const ModelPlan& model = *this->pack_.plan;
-    T* const per_run = this->state_array(state, traits.weight_state);
+    T* const per_run = run_state(state);
     LaneMask diverged = 0;
-    for_each_group<T>(this->width_, [&](const LaneGroup<T>& group) {
+    for_each_group<T>(width_, [&](const LaneGroup<T>& group) {
       StepOf<Author, T> step{.number = number,
-                             .loss = group.load(this->loss_.data()),
+                             .loss = group.load(loss_),
                              .layers = layers_,
-                             .tensors = model.tensors,
+                             .tensors = tensors_,
                              .group = group,
-                             .weight_count = model.weights,
+                             .weight_count = weight_count_,
                              .weights = state.weights,
-                             .gradient = this->gradient_.data(),
+                             .gradient = gradient_,
                              .weight_state = state.optimizer,
                              .scratch = scratch_.data(),
-                             .host = this->pack_.host,
-                             .lanes = this->pack_.lanes.data()};
+                             .host = host_,
+                             .lanes = lanes_,
+                             .draws = first_draw_};
       call(formula, step, group, per_run);
       diverged |= group.lanes_where(is_nan(step.faults | group.fault(step.loss)));
     });
     return diverged;
-  }
-
-  void after_epoch(const State<T>& state, std::int64_t done) override {
-    if constexpr (traits.watches_loss) {
-      this->find_train_loss(state);
-      for_each_group<T>(this->width_, [&](const LaneGroup<T>& group) {
-        EpochOf<Author, T> epoch{.number = done, .loss = group.load(this->loss_.data())};
-        call(AfterEpochHook<Author>{}, epoch, group, this->state_array(state, traits.weight_state));
-      });
-    }
   }
 
   /// Calls `formula(view, parameters...)`, with the numbers of `per_run` as the view's state.
@@ -173,23 +176,41 @@ class Rule final : public Descent<T> {
     }
   }
 
+  std::size_t width_;
+  std::size_t weight_count_;
+  std::span<const Layer> layers_;
+  std::span<const WeightTensor> tensors_;
+  const T* gradient_;
+  const T* loss_;
+  const Host* host_;
+  const Lane<T>* lanes_;
+  std::uint64_t first_draw_;
   Arguments<T, Author> arguments_;
-  std::vector<Layer> layers_;
   Buffer<T> scratch_;
 };
 
 template <class Author>
-struct RuleOf {
-  template <class T>
-  using Made = Rule<Author, T>;
+struct RuleOf final : OptimizerPlugin {
+  RuleOf() { declare<Author>(descent_parameters()); }
 
-  struct Type final : OptimizerFactory<Made> {
-    Type() { this->template declare<Author>(descent_parameters()); }
-  };
+  [[nodiscard]] OptimizerPlan plan(const Problem& problem, const ModelPlan& model) const override {
+    if constexpr (!CheckHook<Author>::is_absent) {
+      Author{}.check(problem.settings);
+    }
+    return descent_plan(problem, model, rule_traits<Author>(), Rule<Author, double>::scratch_size);
+  }
+  [[nodiscard]] std::unique_ptr<Optimizer<float>> create(
+      const TrainingPack<float>& pack) const override {
+    return make_descent(pack, rule_traits<Author>(), Rule<Author, float>::make);
+  }
+  [[nodiscard]] std::unique_ptr<Optimizer<double>> create(
+      const TrainingPack<double>& pack) const override {
+    return make_descent(pack, rule_traits<Author>(), Rule<Author, double>::make);
+  }
 };
 
 }  // namespace trellis
 
 /// Exports an optimizer that is a state and one update.
 #define TRELLIS_RULE(Author, name) \
-  TRELLIS_PLUGIN(::trellis::RuleContract<Author>::Export<::trellis::RuleOf<Author>::Type>, name)
+  TRELLIS_PLUGIN(::trellis::RuleContract<Author>::Export<::trellis::RuleOf<Author>>, name)

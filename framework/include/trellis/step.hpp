@@ -28,7 +28,8 @@ struct RunNumbers : std::array<V, Count> {
   }
 };
 
-/// What a gradient rule sees of one step of some runs.
+/// What a gradient rule sees of one step of some runs. Where layers have `lr_scale` or
+/// `decay_scale`, it sees one parameter group at a time, as if that were the whole model.
 ///
 /// The functions that it takes have the parameters `(weight, gradient, state...)`, with as many of
 /// the rule's `WeightState` numbers a weight as they need.

@@ -18,12 +18,25 @@ struct RuleTraits {
   bool watches_loss = false;
 };
 
+/// Weights that a rule is called for, as if they were the whole model.
+struct ParameterGroup : WeightGroup {
+  /// Both cover all its weights, and count from its first. Each stretch of weights outside the
+  /// model's matrices is a layer without inputs.
+  std::vector<Layer> layers;
+  std::vector<WeightTensor> tensors;
+  /// Its elements of `State::optimizer`.
+  std::size_t state_offset = 0;
+  std::size_t state_size = 0;
+};
+
 /// `train.epochs`, batches, and what combines with any rule: schedule, clipping and decay.
 Parameters descent_parameters();
-/// The model's layers, and one without inputs for each stretch of weights outside them.
-std::vector<Layer> covering_layers(const ModelPlan& model);
+/// The model's groups, or one of all its weights.
+std::vector<ParameterGroup> parameter_groups(const ModelPlan& model, const RuleTraits& rule);
 /// The rows of a batch.
 std::size_t batch_rows(const Problem& problem);
-OptimizerPlan descent_plan(const Problem& problem, const ModelPlan& model, const RuleTraits& rule);
+/// `scratch` gives the elements that the rule needs for a group with those layers.
+OptimizerPlan descent_plan(const Problem& problem, const ModelPlan& model, const RuleTraits& rule,
+                           std::size_t (*scratch)(const std::vector<Layer>&));
 
 }  // namespace trellis

@@ -25,6 +25,8 @@ struct WeightGroup {
   std::size_t count = 0;
   /// How the model finds the multiples; empty if they are 1.
   std::string scope;
+  /// That of the run that was planned; the others in its pack may have another.
+  double lr_scale = 1;
 };
 
 /// One of a network's layers, for people.

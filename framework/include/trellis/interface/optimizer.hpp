@@ -26,6 +26,8 @@ struct OptimizerPlan {
   bool ends_early = false;
   /// Above 1 only for gradient rules, whose epochs the engine may take in pieces.
   std::int64_t steps_per_epoch = 1;
+  /// Whether a gradient rule takes the steps. Only those know of parameter groups and of dropout.
+  bool is_of_rule = false;
 };
 
 /// The lanes that an epoch has ended.
@@ -83,6 +85,9 @@ template <template <class> class Interface>
 void require(const Problem& problem, const ModelPlan& model) {
   require(problem, model, Interface<double>::offer_name);
 }
+
+/// Throws an InputError if the model can be trained only by a gradient rule.
+void check_suits_solver(const Problem& problem, const ModelPlan& model);
 
 /// `train.epochs`; required unless the method ends by itself and so has a default.
 Parameter epochs_parameter(std::optional<double> fallback = no_default);
@@ -143,6 +148,9 @@ struct SolverFactory final : OptimizerFactory<Author> {
   /// A solver that wraps a rule may pass on the rule's plan, but it takes whole epochs.
   [[nodiscard]] OptimizerPlan plan(const Problem& problem, const ModelPlan& model) const override {
     OptimizerPlan plan = Author<double>::plan(problem, model);
+    if (!plan.is_of_rule) {
+      check_suits_solver(problem, model);
+    }
     if (std::exchange(plan.steps_per_epoch, 1) > 1 && problem.settings.has("train.steps")) {
       throw InputError("train.steps", "this optimizer takes whole epochs; set train.epochs");
     }
