@@ -11,6 +11,7 @@ class TRELLIS_SHARED NetworkPlugin : public ModelPlugin, public Forward {
   [[nodiscard]] ModelPlan plan(const Problem& problem) const override;
   [[nodiscard]] std::unique_ptr<Model<float>> create(const Pack<float>& pack) const override;
   [[nodiscard]] std::unique_ptr<Model<double>> create(const Pack<double>& pack) const override;
+  [[nodiscard]] bool takes_start() const override { return true; }
 
  protected:
   /// Those of every supervised model, and `init`.

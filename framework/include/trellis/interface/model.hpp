@@ -51,6 +51,8 @@ struct ModelPlan {
   std::vector<Layer> layers;
   /// All the weights, by name. Left empty, it is worked out from `layers`.
   std::vector<WeightTensor> tensors;
+  /// The parts of the state that are stored as outputs of these names.
+  std::vector<WeightTensor> state_tensors;
   /// Whether a training step computes something else than measuring does, as with dropout.
   bool has_training_mode = false;
   /// Whether its inputs are whole numbers that name tokens, and so must not be scaled.
@@ -131,6 +133,8 @@ class ModelPlugin : public Factory<Model> {
 
   /// Throws an InputError if the settings or the data do not suit. It allocates nothing large.
   [[nodiscard]] virtual ModelPlan plan(const Problem& problem) const = 0;
+  /// Whether its key `start` names results to continue from.
+  [[nodiscard]] virtual bool takes_start() const { return false; }
 };
 
 template <class Author>
