@@ -56,7 +56,9 @@ struct Mine {
 TRELLIS_INITIALISER(Mine, "mine")
 """
 DATASET = (ROOT / "share/templates/dataset.cpp.in").read_text()
-MODEL = (ROOT / "share/templates/model.cpp.in").read_text()
+LAYER = (ROOT / "share/templates/layer.cpp.in").read_text()
+NETWORK = (ROOT / "share/templates/model.cpp.in").read_text()
+MODEL = (ROOT / "tests/plugins/released/my_model.cpp.in").read_text()
 SOLVER = (ROOT / "tests/plugins/faulty/faulty_rule.cpp").read_text()
 VALUE = "return x * sigmoid(beta * x);"
 
@@ -129,6 +131,37 @@ MISTAKES = {
         "start(State<T> state)",
         "a model needs",
     ),
+    "layer without an argument": (
+        LAYER,
+        "Tensor beta) const {",
+        "Tensor beta, bool) const {",
+        "each entry",
+    ),
+    "double for a layer's Real": (LAYER, "Tensor beta)", "double beta)", "comes as a `Tensor`"),
+    "layer not const": (LAYER, "Tensor beta) const", "Tensor beta)", "const`"),
+    "layer parameters not static": (
+        LAYER,
+        "static inline const std::tuple",
+        "std::tuple<Integer, Real>",
+        "static",
+    ),
+    "if in a map": (
+        LAYER,
+        "return sigmoid(",
+        "if (gate < 0) return gate; return sigmoid(",
+        "select(",
+    ),
+    "std::exp in a map": (LAYER, "sigmoid(steepness", "std::exp(steepness", "drop `std::`"),
+    "double in a map": (LAYER, "auto gate,", "double gate,", "`auto` parameter for each tensor"),
+    "map with a tensor too few": (
+        LAYER,
+        "gates, values, beta)",
+        "gates, values)",
+        "for each tensor",
+    ),
+    "map without return": (LAYER, "return sigmoid(", "gate = sigmoid(", "returns a number"),
+    "number given to map": (LAYER, "values, beta)", "values, 0.5)", "capture"),
+    "network": (NETWORK, "std::int64_t units)", "std::int64_t units, bool)", "each entry"),
     "solver": (SOLVER, "static OptimizerPlan plan", "OptimizerPlan plan", "a solver needs"),
 }
 # Near misses, which must still compile.
@@ -139,6 +172,8 @@ SOUND = {
     "schedule": SCHEDULE,
     "initialiser": INITIALISER,
     "dataset": DATASET,
+    "layer": LAYER,
+    "network": NETWORK,
     "final": ACTIVATION.replace("struct Mine", "struct Mine final"),
     "state that is only read": RULE.replace(
         "w -= lr * sign(m);",
@@ -162,7 +197,7 @@ def mistaken(name):
 def diagnostics(tmp_path_factory):
     """Per source, what the compiler will say. They share one precompiled header."""
     header = tmp_path_factory.mktemp("mistakes") / "sdk.hpp"
-    kinds = ["activation", "rule", "loss", "schedule", "initialiser", "dataset", "model"]
+    kinds = ["activation", "rule", "loss", "schedule", "initialiser", "dataset", "model", "network"]
     includes = "".join(f"#include <trellis/{kind}.hpp>\n" for kind in kinds)
     header.write_text(includes + "using namespace trellis;\n")
     compiler = [os.environ.get("CXX", "c++"), "-std=c++20", f"-I{ROOT}/framework/include"]

@@ -26,10 +26,10 @@ def replaced(text, old, new):
 
 
 def model_with_dropout():
-    """The template, changed as the manual says; and its plan leaves the biases out of `layers`."""
+    """The example, changed as the manual says; and its plan leaves the biases out of `layers`."""
     manual = (ROOT / "docs/writing-plugins.md").read_text()
     recipe = re.search(r"^void drop_out.*?^}$", manual, re.MULTILINE | re.DOTALL)[0]
-    source = (ROOT / "share/templates/model.cpp.in").read_text()
+    source = (ROOT / "tests/plugins/released/my_model.cpp.in").read_text()
     source = replaced(source, "  T* forward(", recipe + "\n  T* forward(")
     source = replaced(source, "output_.forward(", "drop_out(samples); output_.forward(")
     plan = "plan.has_training_mode = true; for (Layer& each : plan.layers) each.has_bias = false;"

@@ -8,13 +8,27 @@
 
 namespace trellis {
 
+template <class>
+using MappedNumber = Vec<double>;
+template <class Function, class... Tensors>
+concept MapsNumbers = std::is_invocable_r_v<Vec<double>, const Function&, MappedNumber<Tensors>...>;
+
 /// `function` of each element of the `arguments`, which broadcast as in PyTorch. It is a formula:
 /// its parameters are `auto`, and its derivatives are worked out from it.
-template <class Function, std::same_as<Tensor>... Tensors>
+template <class Function, class... Tensors>
 Tensor map(Function function, const Tensors&... arguments) {
-  static_assert(sizeof...(Tensors) > 0, "`map` needs at least one tensor");
-  using Compiled = CompiledFormula<Function, sizeof...(Tensors)>;
-  return map_formula(std::make_shared<Compiled>(std::move(function)), {arguments...});
+  constexpr bool are_tensors = sizeof...(Tensors) > 0 && (std::same_as<Tensors, Tensor> && ...);
+  static_assert(are_tensors,
+                "`map` takes a formula and then tensors; let the formula capture plain numbers");
+  static_assert(MapsNumbers<Function, Tensors...>,
+                "the formula of a `map` has one `auto` parameter for each tensor, and returns a "
+                "number");
+  if constexpr (are_tensors && MapsNumbers<Function, Tensors...>) {
+    using Compiled = CompiledFormula<Function, sizeof...(Tensors)>;
+    return map_formula(std::make_shared<Compiled>(std::move(function)), {arguments...});
+  } else {
+    return {};
+  }
 }
 
 /// A declared parameter as a layer receives it: a real one as a tensor with each run's own value.
