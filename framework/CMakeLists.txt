@@ -41,7 +41,7 @@ trellis_layer(records trellis_sdk PkgConfig::xxhash)
 trellis_layer(registry trellis_sdk Boost::headers ${CMAKE_DL_LIBS})
 target_compile_definitions(trellis_registry PRIVATE BOOST_DLL_USE_STD_FS)
 
-trellis_layer(data trellis_sdk PkgConfig::xxhash)
+trellis_layer(data trellis_records PkgConfig::xxhash)
 
 trellis_layer(grid trellis_records trellis_registry trellis_data)
 

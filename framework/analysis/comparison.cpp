@@ -29,12 +29,12 @@ const Axis& compared_axis(const Study& study) {
     throw InputError("name with --by the parameter whose values compete" + hint);
   }
   require_known("parameter", key, study.results().parameter_keys());
-  if (is_replicate_key(key)) {
+  if (is_replicate(study.results().role(key))) {
     throw InputError(fmt::format(
         "{0} numbers the replicates that a comparison pairs; `trellis summary --by {0}` lists them",
         key));
   }
-  if (is_loss_key(key) && study.ranks_by_loss()) {
+  if (study.results().role(key) == Role::loss && study.ranks_by_loss()) {
     throw InputError(
         "different losses cannot be compared by their own values; name a common measure, such as "
         "--metric test_accuracy or --metric test_rmse");
@@ -200,7 +200,7 @@ class VariantComparer : ProblemComparison {
 
   void choose_in_each_replicate(Variant& variant) const {
     // On few rows accuracies often tie, and the loss on the same rows decides.
-    const auto& metrics = study_->metrics();
+    const auto& metrics = study_->results().metrics();
     const auto loss = std::ranges::find(metrics, Metric::Role::loss, &Metric::role);
     const Scores& tie_break =
         *(loss == metrics.end() ? tuned_on : on_split_or(*loss, *tuned_on->metric.split, tuned_on));

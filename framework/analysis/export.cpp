@@ -9,6 +9,11 @@
 namespace trellis::analysis {
 namespace {
 
+/// `epoch` or `step`.
+std::string tick_name(const Results& results) {
+  return results.unit().substr(0, results.unit().size() - 1);
+}
+
 /// A table whose row is about the run `run_of(row)`, which is one of `rows`.
 OutputTable table_of_runs(const Results& results, std::span<const std::size_t> rows, auto run_of) {
   OutputTable table;
@@ -58,7 +63,7 @@ void export_trajectories(const Results& results, const Query& query, TableWriter
   const auto run_of = [&](std::size_t row) { return runs[places[row] / epochs.size()]; };
   OutputTable table = table_of_runs(results, query.rows, run_of);
   add_parameters(table, results, false, run_of);
-  table.add("epoch", [&](auto row) {
+  table.add(tick_name(results), [&](auto row) {
     return static_cast<std::size_t>(epochs[places[row] % epochs.size()]);
   });
   for (std::size_t metric = 0; metric < names.size(); ++metric) {
@@ -104,7 +109,8 @@ void export_curves(const Results& results, const Query& query, TableWriter& writ
     table.columns.push_back(axis_column(study, axis, [&](std::size_t /*row*/) { return setting; }));
   }
   table.add("metric", [&](std::size_t /*row*/) { return metric; });
-  table.add("epoch", [&](std::size_t row) { return static_cast<std::size_t>(curve[row].epoch); });
+  table.add(tick_name(results),
+            [&](std::size_t row) { return static_cast<std::size_t>(curve[row].epoch); });
   table.add("median", [&](std::size_t row) { return curve[row].median; });
   table.add("q1", [&](std::size_t row) { return curve[row].q1; });
   table.add("q3", [&](std::size_t row) { return curve[row].q3; });

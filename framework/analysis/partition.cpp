@@ -48,7 +48,7 @@ KeyColumn restricted(const KeyColumn& column, std::span<const std::size_t> rows)
   std::stable_sort(order.begin(), order.end(),
                    [](const auto& a, const auto& b) { return a.first < b.first; });
 
-  KeyColumn part{column.key, column.is_numeric};
+  KeyColumn part{column.key, column.is_numeric, {}, {}, column.role, column.is_choice};
   std::vector<std::uint32_t> new_codes(column.values.size());
   for (const auto& [place, code] : order) {
     new_codes[code] = static_cast<std::uint32_t>(part.values.size());

@@ -30,7 +30,7 @@ Ranking::Ranking(const Study& study) : statistics(study.settings().size()) {
 }
 
 Words held_out_metrics(const Study& study, const Metric& metric) {
-  const auto& metrics = study.metrics();
+  const auto& metrics = study.results().metrics();
   Words names{study.on_split(metric, Split::test)};
   const auto add_score = [&](Split split, Better better) {
     const auto found = std::ranges::find_if(metrics, [&](const Metric& it) {
@@ -52,7 +52,7 @@ Words held_out_metrics(const Study& study, const Metric& metric) {
 
 std::string own_metric(const Study& study) {
   std::string found;
-  for (const Metric& metric : study.metrics()) {
+  for (const Metric& metric : study.results().metrics()) {
     const auto has_it = [&](std::size_t setting) {
       return study.scores(metric.name).is_measured(study.settings()[setting]);
     };

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/study.hpp"
+#include <trellis/text.hpp>
 
 namespace trellis::analysis {
 namespace {
@@ -13,88 +13,77 @@ bool spans_groups(const Partition& partition, std::span<const std::size_t> runs)
   });
 }
 
+/// `shares` of the rows are held out for validation and for testing.
+Overlap overlap_of(const Sampling& sampling, std::array<double, 2> shares, bool is_test) {
+  if (sampling.window_stride > 0) {
+    const double rows = std::max<double>(sampling.window_test, shares[0] * sampling.window_train);
+    return {.reuse = std::max(rows / sampling.window_stride, 1.0)};
+  }
+  // A split holds at least one whole group.
+  const double groups = sampling.groups > 0 ? static_cast<double>(sampling.groups) : infinity;
+  for (double& share : shares) {
+    share = share > 0 ? std::max(share, 1 / groups) : 0;
+  }
+  const double train = std::max(1 - shares[0] - shares[1], 1 / groups);
+  return {.test_to_train = shares[is_test ? 1 : 0] / train, .groups = groups};
+}
+
 }  // namespace
 
 const Replicates::Partitions& Replicates::partitions() {
   if (!partitions_) {
-    const Partition whole(results_->rows());
-    partitions_ = {whole, whole, whole};
-    for (const std::string& key : results_->parameter_keys()) {
-      if (is_replicate_key(key)) {
-        const KeyColumn column = results_->parameter(key);
-        (key == "seed" ? partitions_->seeds : partitions_->folds).refine(column);
-        partitions_->all.refine(column);
+    const auto refined = [&](Partition partition, Role role) {
+      for (const std::string& key : std::span(results_->parameter_keys()).subspan(1)) {
+        if (results_->role(key) == role) {
+          partition.refine(results_->parameter(key));
+        }
       }
-    }
+      return partition;
+    };
+    Partition seeds(results_->rows());
+    const Partition folds = refined(seeds, Role::data_replicate);
+    seeds.refine(results_->parameter("seed"));
+    const Partition both = refined(seeds, Role::data_replicate);
+    partitions_ = {seeds, folds, both, refined(both, Role::replicate)};
   }
   return *partitions_;
 }
 
-std::string_view Replicates::value(const std::string& key, std::size_t run) {
-  if (std::ranges::count(results_->parameter_keys(), key) == 0) {
-    return "";
-  }
-  if (!columns_.contains(key)) {
+std::optional<double> Replicates::split_key(const std::string& key, std::size_t run) {
+  if (!columns_.contains(key) && std::ranges::count(results_->parameter_keys(), key) > 0) {
     columns_[key] = results_->parameter(key);
   }
-  return columns_[key][run];
-}
-
-double Replicates::number(const std::string& key, std::size_t run) {
-  return parse_number(value(key, run)).value_or(0);
-}
-
-bool Replicates::generates_rows(std::size_t run) {
-  const std::string_view type = value("dataset.type", run);
-  if (type == "function" || type == "spirals" || type == "patterns" || type == "bitmaps") {
-    return number("dataset.noise", run) > 0 || number("dataset.noise_inputs", run) > 0 ||
-           value("dataset.nodes", run) == "random";
-  }
-  return type == "random_labels" || type == "random_pairs" || type == "random_patterns" ||
-         type == "teacher_student";
-}
-
-Overlap Replicates::overlap(std::size_t run, double share, double held_out) {
-  if (value("dataset.window", run).empty()) {
-    return {.test_to_train = share / (1 - held_out)};
-  }
-  const double days =
-      std::max(number("dataset.test_days", run),
-               number("dataset.validation", run) * number("dataset.train_days", run));
-  const double stride = number("dataset.stride", run);
-  return {.reuse = stride > 0 ? std::max(days / stride, 1.0) : 1};
+  return columns_.contains(key) ? parse_number(columns_[key][run]) : std::nullopt;
 }
 
 Dependence Replicates::dependence(std::span<const std::size_t> runs, std::optional<Split> split) {
   using enum Dependence::Rows;
   const std::size_t run = runs.front();
-  const auto& [seeds, folds, all] = partitions();
+  const Sampling& sampling = results_->datasets()[results_->cell(run).dataset].sampling;
+  const auto& [seeds, folds, both, all] = partitions();
   const bool has_seeds = spans_groups(seeds, runs);
-  const bool has_folds = spans_groups(folds, runs);
-  const bool seed_changes_data = has_seeds && value("dataset.seed", run).empty();
-  const bool is_fresh = seed_changes_data && generates_rows(run);
+  const bool seed_changes_data = has_seeds && !split_key("dataset.seed", run);
+  const bool is_fresh = seed_changes_data && sampling.generates_rows;
   Dependence found{is_fresh ? fresh : fixed, has_seeds ? &seeds : &all};
   if (split.value_or(Split::train) == Split::train) {
     return found;
   }
 
-  const double fold_count = number("dataset.folds", run);
-  const double validation = number("dataset.validation", run);
-  const double test = fold_count > 0 ? 1 / fold_count : number("dataset.test", run);
-  const double share = split == Split::test ? test : validation;
-  const bool has_windows = !value("dataset.window", run).empty();
-  // A test set that comes with the data takes no share of its rows.
-  const bool is_own_test = share == 0 && !has_windows;
+  const auto fold_count = split_key("dataset.folds", run);
+  const double validation = split_key("dataset.validation", run).value_or(0);
+  const double test = fold_count ? 1 / *fold_count : split_key("dataset.test", run).value_or(0);
+  // Windows are never shuffled, and a test set that comes with the data takes no share of its rows.
+  const bool has_windows = sampling.window_stride > 0;
+  const bool is_own_test = split == Split::test && test == 0 && !has_windows;
   const bool is_reshuffled = seed_changes_data && !has_windows && !is_own_test;
-  found.mixes_splits = has_folds || (is_reshuffled && !is_fresh);
-  found.is_cross_validated = fold_count > 0;
+  found.mixes_splits = spans_groups(folds, runs) || (is_reshuffled && !is_fresh);
+  found.is_cross_validated = fold_count.has_value();
   if (is_fresh) {
-    const std::string_view type = value("dataset.type", run);
-    found.rows = is_own_test && (type == "function" || type == "spirals") ? fixed : fresh;
+    found.rows = is_own_test && !sampling.generates_test ? fixed : fresh;
   } else if (found.mixes_splits) {
     found.rows = resampled;
-    found.units = is_reshuffled ? &all : &folds;
-    found.overlap = overlap(run, share, validation + test);
+    found.units = is_reshuffled ? &both : &folds;
+    found.overlap = overlap_of(sampling, {validation, test}, split == Split::test);
   }
   return found;
 }

@@ -45,17 +45,16 @@ class Replicates {
  private:
   struct Partitions {
     Partition seeds;
-    /// By fold or window alone.
+    /// By fold, window or a dataset's own replicate key.
     Partition folds;
+    /// By both. Other replicate keys repeat a run on the same rows.
+    Partition splits;
     Partition all;
   };
 
   const Partitions& partitions();
-  /// Empty where the key does not apply.
-  std::string_view value(const std::string& key, std::size_t run);
-  double number(const std::string& key, std::size_t run);
-  bool generates_rows(std::size_t run);
-  Overlap overlap(std::size_t run, double share, double held_out);
+  /// One of the keys that split every dataset, where it applies.
+  std::optional<double> split_key(const std::string& key, std::size_t run);
 
   const Results* results_;
   std::optional<Partitions> partitions_;

@@ -101,7 +101,9 @@ class MeanError {
  public:
   MeanError(std::size_t observations, const Overlap& overlap)
       : degrees_(static_cast<double>(observations) / overlap.reuse - 1),
-        scale_(std::sqrt(1 / (degrees_ + 1 / overlap.reuse) + overlap.test_to_train)) {}
+        scale_(std::sqrt(1 / (degrees_ + 1 / overlap.reuse) + overlap.test_to_train)) {
+    degrees_ = std::min(degrees_, overlap.groups - 1);
+  }
 
   [[nodiscard]] bool is_known() const { return degrees_ >= 1; }
   [[nodiscard]] double chance_beyond(double error) const {

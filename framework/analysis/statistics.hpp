@@ -58,6 +58,8 @@ struct Overlap {
   double test_to_train = 0;
   /// The number of sliding windows that hold out the same row.
   double reuse = 1;
+  /// The groups of rows, if they are grouped. No number of splits gives more degrees of freedom.
+  double groups = infinity;
 
   auto operator<=>(const Overlap&) const = default;
 };

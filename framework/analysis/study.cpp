@@ -20,13 +20,12 @@ bool takes_several_values(const KeyColumn& column) {
   return column.values.size() > (column.values.back().empty() ? 2U : 1U);
 }
 
-/// Sections in the order of an experiment file, each with its label and type first.
-auto reading_order(std::string_view key) {
-  constexpr std::array<std::string_view, 5> sections{"variables.", "dataset.", "model.",
-                                                     "optimizer.", "train."};
-  const auto section = std::find_if(sections.begin(), sections.end(),
-                                    [&](auto name) { return key.starts_with(name); });
-  return std::tuple(section - sections.begin(), !is_choice_key(key), key);
+/// Variables, data and the rest, each section with its label and type first; last the seed.
+auto reading_order(const KeyColumn& column) {
+  const std::string_view key = column.key;
+  const bool is_variable = column.role == Role::label && !column.is_choice;
+  return std::tuple(!is_variable, !is_of_data(column.role), key.find('.') == std::string_view::npos,
+                    key.substr(0, key.find('.')), !column.is_choice, key);
 }
 
 /// The columns that differ among the query's rows, at those rows.
@@ -34,7 +33,7 @@ std::vector<KeyColumn> varying_columns(const Results& results, const Query& quer
   std::vector<KeyColumn> columns;
   for (const std::string& key : query.varying_keys.value_or(results.parameter_keys())) {
     const bool is_asked_for = is_listed(query.pooled_by, key);
-    if (is_replicate_key(key) && !is_asked_for) {
+    if (is_replicate(results.role(key)) && !is_asked_for) {
       continue;
     }
     KeyColumn column = results.parameter(key);
@@ -45,9 +44,7 @@ std::vector<KeyColumn> varying_columns(const Results& results, const Query& quer
       columns.push_back(std::move(column));
     }
   }
-  std::sort(columns.begin(), columns.end(), [](const auto& a, const auto& b) {
-    return reading_order(a.key) < reading_order(b.key);
-  });
+  std::ranges::sort(columns, {}, reading_order);
   return columns;
 }
 
@@ -62,8 +59,8 @@ KeyColumn ranking_metrics(const Study& study) {
   const KeyColumn folds = results.parameter("dataset.folds");
   std::vector<std::uint32_t> with_folds;
   for (std::string name : Words(rankings.values)) {
-    const auto metric = std::ranges::find(study.metrics(), name, &Metric::name);
-    if (metric != study.metrics().end() && metric->split == Split::train &&
+    const auto metric = std::ranges::find(results.metrics(), name, &Metric::name);
+    if (metric != results.metrics().end() && metric->split == Split::train &&
         !study.on_split(*metric, Split::test).empty()) {
       name = study.on_split(*metric, Split::test);
     }
@@ -80,35 +77,10 @@ KeyColumn ranking_metrics(const Study& study) {
   return rankings;
 }
 
-/// The results do not store them yet.
-std::vector<Metric> with_roles(std::vector<Metric> metrics) {
-  for (Metric& metric : metrics) {
-    for (const Split split : splits) {
-      const auto prefix = std::string(split_names[static_cast<std::size_t>(split)]) + '_';
-      if (metric.name.starts_with(prefix)) {
-        metric.split = split;
-        metric.quantity = metric.name.substr(prefix.size());
-      }
-    }
-    if (metric.name.ends_with("_loss")) {
-      metric.role = Metric::Role::loss;
-    } else if (metric.name == "seconds") {
-      metric.role = Metric::Role::time;
-    } else if (is_listed(Words{"epochs", "steps", "evaluations", "jacobians"}, metric.name)) {
-      metric.role = Metric::Role::cost;
-    }
-  }
-  return metrics;
-}
-
 }  // namespace
 
 Study::Study(const Results& results, const Query& query)
-    : results_(&results),
-      query_(&query),
-      metrics_(with_roles(results.metrics())),
-      statuses_(results.statuses()),
-      replicates_(results) {
+    : results_(&results), query_(&query), statuses_(results.statuses()), replicates_(results) {
   for (const std::string& key : query.pooled_by) {
     require_known("parameter", key, results.parameter_keys());
   }
@@ -145,8 +117,8 @@ bool Study::ranks_by_loss() const {
 }
 
 bool Study::separates_problems(const KeyColumn& column) const {
-  const std::string& key = column.key;
-  return key.starts_with("dataset.") || key == "seed" || (is_loss_key(key) && ranks_by_loss());
+  return column.role == Role::data || is_replicate(column.role) ||
+         (column.role == Role::loss && ranks_by_loss());
 }
 
 void Study::choose_axes(std::vector<KeyColumn> columns) {
@@ -197,7 +169,7 @@ std::size_t Study::count(std::span<const std::size_t> rows, Status status) const
 
 Words Study::metric_names() const {
   Words names;
-  std::ranges::transform(metrics_, std::back_inserter(names), &Metric::name);
+  std::ranges::transform(results_->metrics(), std::back_inserter(names), &Metric::name);
   return names;
 }
 
@@ -206,7 +178,7 @@ const Scores& Study::scores(const std::string& metric) const {
     return known->second;
   }
   require_known("metric", metric, metric_names());
-  return scores_[metric] = {*std::ranges::find(metrics_, metric, &Metric::name),
+  return scores_[metric] = {*std::ranges::find(results_->metrics(), metric, &Metric::name),
                             results_->metric(metric), statuses_};
 }
 
@@ -229,23 +201,11 @@ std::string Study::describe(std::size_t setting, bool of_problem) const {
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
-bool is_replicate_key(std::string_view key) {
-  return key == "seed" || key == "dataset.fold" || key == "dataset.window";
-}
-
-bool is_loss_key(std::string_view key) {
-  return key == "train.loss" || key.starts_with("train.loss.");
-}
-
 std::string Study::on_split(const Metric& metric, Split split) const {
-  const auto found = std::ranges::find_if(metrics_, [&](const Metric& other) {
+  const auto found = std::ranges::find_if(results_->metrics(), [&](const Metric& other) {
     return metric.split && other.quantity == metric.quantity && other.split == split;
   });
-  return found == metrics_.end() ? "" : found->name;
-}
-
-bool is_choice_key(std::string_view key) {
-  return key.ends_with(".label") || key.ends_with(".type");
+  return found == results_->metrics().end() ? "" : found->name;
 }
 
 void require_known(std::string_view kind, const std::string& name,

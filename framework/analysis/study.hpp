@@ -53,12 +53,9 @@ class Study {
   [[nodiscard]] Replicates& replicates() const { return replicates_; }
   [[nodiscard]] std::size_t count(std::span<const std::size_t> rows, Status status) const;
 
-  /// The metric that says where a run ended on the trajectories' axis: `epochs` or `steps`.
-  [[nodiscard]] const std::string& unit() const { return results().unit(); }
   /// The name of the metric that measures the same quantity on `split`; empty if there is none.
   [[nodiscard]] std::string on_split(const Metric& metric, Split split) const;
   /// The stored metrics.
-  [[nodiscard]] const std::vector<Metric>& metrics() const { return metrics_; }
   [[nodiscard]] Words metric_names() const;
   /// Reads each metric once. Throws an InputError if there is no such metric.
   [[nodiscard]] const Scores& scores(const std::string& metric) const;
@@ -83,7 +80,6 @@ class Study {
 
   const Results* results_;
   const Query* query_;
-  std::vector<Metric> metrics_;
   std::vector<Status> statuses_;
   mutable std::map<std::string, Scores> scores_;
   mutable Replicates replicates_;
@@ -93,11 +89,6 @@ class Study {
   std::vector<std::string> pooled_keys_;
   KeyColumn rankings_;
 };
-
-bool is_replicate_key(std::string_view key);
-bool is_loss_key(std::string_view key);
-/// Whether the key chooses a plugin or a variant, and so which other keys apply.
-bool is_choice_key(std::string_view key);
 
 /// Throws an InputError unless `name` is among `known`. `kind` is "metric", say.
 void require_known(std::string_view kind, const std::string& name,

@@ -78,7 +78,7 @@ class Summary {
       }
     }
     add(own_metric(*study_), Visibility::always);
-    add(has_converged_ ? study_->unit() : "", Visibility::always);
+    add(has_converged_ ? study_->results().unit() : "", Visibility::always);
     for (const std::string& name : output_.is_for_programs() ? study_->metric_names() : Words{}) {
       add(name, Visibility::to_programs);
     }

@@ -24,7 +24,7 @@ std::vector<CurvePoint> learning_curve(const Study& study, const std::string& me
   const auto& epochs = study.results().epochs();
   const auto recorded = study.results().trajectory(metric, rows);
   const auto finals = study.scores(metric).at(rows);
-  const auto ends = study.scores(study.unit()).at(rows);
+  const auto ends = study.scores(study.results().unit()).at(rows);
 
   std::vector<CurvePoint> curve;
   std::vector<double> latest(rows.size(), study.scores(metric).cost(infinity));
@@ -68,9 +68,9 @@ Words add_costs_to_target(Study& study, double target) {
   require_known("trajectory", scores.metric.name, results.trajectory_names());
   const auto is_hit = [&](double value) { return scores.cost(value) <= scores.cost(target); };
   const auto& epochs = results.epochs();
-  const Scores& epochs_done = study.scores(study.unit());
+  const Scores& epochs_done = study.scores(study.results().unit());
   std::vector<Scores> costs{epochs_done};
-  for (const Metric& metric : study.metrics()) {
+  for (const Metric& metric : results.metrics()) {
     if (metric.role == Metric::Role::cost && metric != epochs_done.metric) {
       costs.push_back(study.scores(metric.name));
     }

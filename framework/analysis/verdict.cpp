@@ -29,7 +29,7 @@ std::string_view edge_of(const Study& study, const Variant& variant, const Axis&
   for (const std::size_t setting : variant.candidates) {
     // Settings of other plugins or labelled sections have ranges of their own.
     const auto is_alike = [&](const Axis& other) {
-      return !is_choice_key(other.key) || other.codes[setting] == other.codes[variant.setting];
+      return !other.is_choice || other.codes[setting] == other.codes[variant.setting];
     };
     const auto tried = parse_number(axis[setting]);
     if (tried && std::ranges::all_of(study.axes(), is_alike)) {
@@ -113,9 +113,9 @@ Words introduction(const Comparison& comparison, const ProblemComparison& proble
   const std::string name = comparison.study.describe(setting, true);
   std::string measure = problem.reported->metric.name;
   if (comparison.target) {
-    measure =
-        fmt::format("the {} until {} reaches {} (a miss is infinite)", comparison.study.unit(),
-                    comparison.study.rankings()[setting], number_text(*comparison.target));
+    measure = fmt::format("the {} until {} reaches {} (a miss is infinite)",
+                          comparison.study.results().unit(), comparison.study.rankings()[setting],
+                          number_text(*comparison.target));
   }
   const auto tuning = fmt::runtime(tunings.at(static_cast<std::size_t>(problem.tuning)));
   Words sentences{fmt::format("{} compared by {}{}{}.", comparison.compared->key, measure,
@@ -151,7 +151,7 @@ Words conclusion(const Comparison& comparison, const ProblemComparison& problem)
         "Warning: the tuning budgets differ: {} settings for {}, {} for {}.", budget(*most),
         name_of(comparison, *most), budget(*least), name_of(comparison, *least)));
   }
-  if (comparison.compared->key.starts_with("dataset.") &&
+  if (comparison.compared->role == Role::data &&
       problem.reported->metric.role == Metric::Role::loss) {
     found.emplace_back(
         "Warning: the variants have different data, so their losses may differ in scale.");

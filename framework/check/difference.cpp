@@ -39,7 +39,7 @@ std::shared_ptr<const RecordLayout> common_layout(const RecordLayout& one,
                       .trajectories = one.trajectories,
                       .has_weight_history = one.has_weight_history && other.has_weight_history};
   std::erase_if(common.metrics, [&](const Metric& metric) {
-    return metric.name == "seconds" ||
+    return metric.role == Metric::Role::time ||
            std::ranges::count(other.metrics, metric.name, &Metric::name) == 0;
   });
   std::erase_if(common.trajectories, [&](const std::string& name) {

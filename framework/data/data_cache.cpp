@@ -53,7 +53,7 @@ struct Recipe {
 
 DatasetFacts gather_facts(const Source& source, const SplitRule& rule) {
   const Dataset& data = source.sample();
-  DatasetFacts facts{data.schema, source.content_hash(), data.defaults};
+  DatasetFacts facts{data.schema, source.content_hash(), data.defaults, source.sampling()};
   for (const auto& [name, share] :
        {std::pair{"validation", rule.validation}, {"test", rule.test}}) {
     if (source.declares(name)) {

@@ -8,6 +8,8 @@
 #include <trellis/data.hpp>
 #include <trellis/plugin.hpp>
 
+#include "records/roles.hpp"
+
 namespace trellis {
 
 /// What is known of a dataset once it is read, before any split.
@@ -17,6 +19,7 @@ struct DatasetFacts {
   std::string content_hash;
   /// Values for keys that the user left unset, by full key: `train.loss`, `dataset.test`, ...
   Settings::Values defaults;
+  Sampling sampling;
   /// If set, each value 1 ... `replicates` of this key (`dataset.fold`, `dataset.window`) is a run.
   std::string replicate_key;
   std::size_t replicates = 1;

@@ -131,6 +131,26 @@ std::shared_ptr<const Dataset> Source::for_seed(std::uint64_t seed) const {
   return data;
 }
 
+Sampling Source::sampling() const {
+  const Dataset& data = *sample_;
+  Sampling found{is_random(),
+                 is_random() && (data.test.features != before_drawing_->test.features ||
+                                 data.test.targets != before_drawing_->test.targets)};
+  std::vector<bool> is_group(data.groups.size());
+  std::ranges::for_each(data.groups, [&](std::uint32_t group) { is_group.at(group) = true; });
+  found.groups = std::ranges::count(is_group, true);
+  if (const auto& windows = data.windows; !windows.empty()) {
+    const auto [first, last] = std::ranges::minmax(windows, {}, &Window::first);
+    found.window_stride =
+        windows.size() > 1
+            ? std::max<std::size_t>((last.first - first.first) / (windows.size() - 1), 1)
+            : data.rows.count;
+    found.window_train = first.train;
+    found.window_test = first.test;
+  }
+  return found;
+}
+
 bool Source::declares(std::string_view key) const {
   return std::ranges::find(plugin_->parameters, key, &Parameter::name) != plugin_->parameters.end();
 }

@@ -7,6 +7,8 @@
 
 #include <trellis/dataset.hpp>
 
+#include "records/roles.hpp"
+
 namespace trellis {
 
 /// A dataset as its plugin made it, shared by every way to split it.
@@ -19,6 +21,7 @@ class Source {
   [[nodiscard]] const Dataset& sample() const { return *sample_; }
   [[nodiscard]] std::shared_ptr<const Dataset> for_seed(std::uint64_t seed) const;
   [[nodiscard]] bool is_random() const { return before_drawing_.has_value(); }
+  [[nodiscard]] Sampling sampling() const;
   [[nodiscard]] const std::string& content_hash() const { return content_hash_; }
   [[nodiscard]] bool declares(std::string_view key) const;
 

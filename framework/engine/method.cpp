@@ -9,6 +9,7 @@
 #include <trellis/interface/offers.hpp>
 
 #include "engine/resources.hpp"
+#include "records/roles.hpp"
 
 namespace trellis {
 
@@ -82,16 +83,17 @@ std::vector<Metric> Method::metrics() const {
   std::vector<Metric> all = model.metrics;
   all.insert(all.end(), optimizer.metrics.begin(), optimizer.metrics.end());
   if (extras[gradient_norm_extra]) {
-    all.push_back({"gradient_norm"});
+    all.push_back({.name = "gradient_norm", .role = Metric::Role::monitor});
   }
   if (extras[weight_norm_extra]) {
-    all.push_back({"weight_norm"});
+    all.push_back({.name = "weight_norm", .role = Metric::Role::monitor});
   }
-  all.push_back({.name = "epochs", .has_trajectory = false});
+  all.push_back({.name = "epochs", .has_trajectory = false, .role = Metric::Role::cost});
   if (counts_steps) {
-    all.push_back({.name = "steps", .has_trajectory = false});
+    all.push_back({.name = "steps", .has_trajectory = false, .role = Metric::Role::cost});
   }
-  all.push_back({.name = "seconds", .has_trajectory = false});
+  all.push_back({.name = "seconds", .has_trajectory = false, .role = Metric::Role::time});
+  std::ranges::transform(all, all.begin(), with_default_roles);
   return all;
 }
 

@@ -25,9 +25,6 @@ void append_field(std::string& text, std::string_view key, std::string_view valu
   text.append(key).append("=").append(value).push_back('\0');
 }
 
-bool is_of_data(std::string_view key) { return key.starts_with("dataset."); }
-bool is_of_recording(std::string_view key) { return key.starts_with("train.record"); }
-
 /// Text that the cells with one choice of plugins share, and then a value that varies among them.
 struct IdentityPiece {
   std::string text;
@@ -113,10 +110,10 @@ class Planner {
       const std::string& key = declared.key;
       const auto type = declared.parameter->type;
       const bool is_path = type == Parameter::Type::path || type == Parameter::Type::paths;
-      if (is_of_recording(key) || (is_path && is_of_data(key))) {
+      const KeyColumn& column = grid_.column(key);
+      if (column.role == Role::recording || (is_path && is_of_data(column.role))) {
         continue;
       }
-      const KeyColumn& column = *std::ranges::lower_bound(grid_.columns, key, {}, &KeyColumn::key);
       if (const auto calls = calls_with_contents(settings, declared)) {
         append_field(pieces.back().text, key, *calls);
       } else if (is_path || column.values.size() == 1) {
@@ -148,13 +145,13 @@ class Planner {
                                     method.sizes.rows[1], method.sizes.rows[2]);
     std::string recording = std::to_string(method.optimizer.epochs);
     for (const auto& [key, parameter, chosen, called] : choices.keys) {
-      if (is_of_recording(key)) {
+      if (parameter->role == Role::recording) {
         append_field(recording, key, settings.text(key));
       } else if (parameter->type == Parameter::Type::calls) {
         const ParsedCalls calls = parse_calls(settings, key, *parameter, registry_);
         check_rounding(calls, key, settings.text("experiment.precision"));
         append_field(shape, key, shape_of(calls));
-      } else if (!is_of_data(key)) {
+      } else if (!is_of_data(grid_.column(key).role)) {
         const bool is_per_lane = key == problem.length_key() || key == "train.patience" ||
                                  (parameter->type == Parameter::Type::real &&
                                   (parameter->is_numeric() || parse_number(settings.text(key))));

@@ -48,9 +48,12 @@ class Branches::Finder {
     std::string key;
     const Parameter* parameter;
     std::string scope;
-  };
+    Role role;
 
-  static bool is_of_dataset(std::string_view key) { return key.starts_with("dataset."); }
+    [[nodiscard]] bool is_type() const {
+      return scope.empty() && parameter->type == Parameter::Type::plugin;
+    }
+  };
 
   void fail(InputError error, bool may_be_misspelt = false) {
     if (!branch_.fault) {
@@ -78,7 +81,8 @@ class Branches::Finder {
       if (const auto labels = origins_.labels(section); !labels.empty()) {
         const std::string key = fmt::format("{}.label", section);
         const std::string& label = labels[fix(join(sweep_.dimension_of(key), labels.size()))];
-        branch_.slots[key].constant = label;
+        const Role role = section == "dataset" ? Role::data : Role::label;
+        branch_.slots[key] = {.constant = label, .role = role, .is_choice = true};
         branch_.variants.push_back(fmt::format("{}.{}", section, label));
       }
     }
@@ -128,9 +132,24 @@ class Branches::Finder {
     }
   }
 
-  void declare(const Parameters& parameters, const std::string& scope) {
+  /// A plugin's own keys take the role of the key that chose it, if that is the data's or the
+  /// loss's.
+  void declare(const Parameters& parameters, const std::string& scope,
+               Role chooser = Role::tunable) {
     for (const Parameter& parameter : parameters) {
-      pending_.push_back({full_key(scope, parameter.name), &parameter, scope});
+      Role role = parameter.role;
+      if (!scope.empty() && role != Role::tunable && role != Role::replicate &&
+          role != Role::loss) {
+        throw InputError(fmt::format("the plugin key {}{} cannot declare the role {}", scope,
+                                     parameter.name,
+                                     role_names.at(static_cast<std::size_t>(role))));
+      }
+      if (is_of_data(chooser) && !names_section(parameter.name)) {
+        role = role == Role::replicate ? Role::data_replicate : Role::data;
+      } else if (chooser == Role::loss && !names_section(parameter.name)) {
+        role = Role::loss;
+      }
+      pending_.push_back({full_key(scope, parameter.name), &parameter, scope, role});
     }
   }
 
@@ -186,7 +205,7 @@ class Branches::Finder {
   /// Gives the key its slot, unless that must wait.
   bool make_slot(const Pending& pending) {
     const Parameter& parameter = *pending.parameter;
-    Slot slot{&parameter};
+    Slot slot{.parameter = &parameter, .role = pending.role, .is_choice = pending.is_type()};
     if (parameter.condition_words == Words{Parameter::unset}) {
       slot.applies = written(full_key(pending.scope, parameter.condition_key)) == nullptr;
     } else if (!parameter.condition_key.empty()) {
@@ -199,7 +218,7 @@ class Branches::Finder {
     if (const Entry* entry = slot.applies ? written(pending.key) : nullptr) {
       attach(slot, sweep_.axis(*entry, parameter));
     } else if (slot.applies) {
-      if (!has_read_dataset_ && !is_of_dataset(pending.key) && !pending.key.ends_with(".type")) {
+      if (!has_read_dataset_ && !is_of_data(pending.role) && !pending.is_type()) {
         return false;  // the data may have a default for it
       }
       slot.constant = default_of(pending.key).value_or(parameter.fallback.value_or(""));
@@ -212,8 +231,7 @@ class Branches::Finder {
             pending.key,
             fmt::format("it is needed; set `{}` in [{}] ({})", pending.key.substr(dot + 1),
                         pending.key.substr(0, dot), parameter.help));
-        fail(origins_.locate(missing, branch_.variants, Settings{}),
-             !pending.key.ends_with(".type"));
+        fail(origins_.locate(missing, branch_.variants, Settings{}), !pending.is_type());
       }
     }
     branch_.slots.insert_or_assign(pending.key, std::move(slot));
@@ -243,7 +261,7 @@ class Branches::Finder {
     if (name && check(pending.key, *name) && !name->text.empty() &&
         std::ranges::count(parameter.words, name->text) == 0) {
       declare(sweep_.registry().find(parameter.kind, name->text).parameters,
-              plugin_scope(pending.key) + '.');
+              plugin_scope(pending.key) + '.', pending.role);
     }
     return name.has_value();
   }
@@ -268,7 +286,7 @@ class Branches::Finder {
     Settings::Values values;
     const std::size_t forks_before = forks_taken_;
     for (const auto& [key, slot] : branch_.slots) {
-      if (slot.parameter == nullptr || !(is_of_dataset(key) || key == "train.loss")) {
+      if (slot.parameter == nullptr || !(is_of_data(slot.role) || key == "train.loss")) {
         continue;
       }
       if (auto value = value_of(key); !value) {
@@ -311,6 +329,7 @@ class Branches::Finder {
         slot = {axis.values.reader().parameter};
         attach(slot, axis);
       }
+      branch_.slots[key].role = Role::data_replicate;
     }
   }
 

@@ -19,6 +19,8 @@ struct Slot {
   /// What the user wrote; without it the key holds `constant`, or nothing if that is empty.
   const KeyAxis* axis = nullptr;
   std::string constant;
+  Role role = Role::label;
+  bool is_choice = false;
 };
 
 /// Axes that move together.

@@ -246,6 +246,9 @@ void CellTable::add(const Branch& branch) {
     ColumnBuilder& target = column(key);
     target.is_numeric =
         target.is_numeric && slot.parameter != nullptr && slot.parameter->is_numeric();
+    // Where plugins disagree the first of their roles holds, so that no tunable key is pooled.
+    target.role = std::min(target.role, slot.role);
+    target.is_choice = slot.is_choice;
     if (slot.axis != nullptr) {
       fill(*slot.axis);
     } else {
@@ -262,7 +265,7 @@ void CellTable::add(const Branch& branch) {
   for (const auto& [key, slot] : branch.slots) {
     const Range range = slot.parameter == nullptr ? Range{} : slot.parameter->range;
     // Data is made in float64 whatever the run's precision.
-    if ((range.excludes_low || range.excludes_high) && !key.starts_with("dataset.")) {
+    if ((range.excludes_low || range.excludes_high) && !is_of_data(slot.role)) {
       check_rounding(branch, key, range);
     }
   }
@@ -289,7 +292,7 @@ void CellTable::finish(Grid& grid) && {
   }
   for (KeyColumn& each : columns) {
     keep_rows(each, rows);
-    if (each.key.starts_with("variables.")) {
+    if (each.role == Role::label && !each.is_choice) {
       each.is_numeric = std::ranges::all_of(each.values, [](const std::string& value) {
         return value.empty() || parse_number(value);
       });

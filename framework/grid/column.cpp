@@ -8,7 +8,8 @@
 namespace trellis {
 
 ColumnBuilder::ColumnBuilder(std::string name, std::size_t rows)
-    : KeyColumn{std::move(name), true, {""}, std::vector<std::uint32_t>(rows)} {}
+    : KeyColumn{
+          std::move(name), true, {""}, std::vector<std::uint32_t>(rows), Role::data_replicate} {}
 
 ColumnBuilder::Place& ColumnBuilder::place_of(std::uint32_t hash, std::string_view value) {
   for (std::size_t at = hash;; ++at) {

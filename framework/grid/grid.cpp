@@ -107,8 +107,8 @@ std::string Grid::describe() const {
     std::vector<std::string_view> values(column.values.begin(), column.values.end());
     std::erase(values, "");
     // Defaults that differ from plugin to plugin make no axis.
-    const bool is_chosen = origins->is_written(column.key) || column.key.ends_with(".label") ||
-                           column.key.starts_with("dataset.");
+    const bool is_chosen =
+        origins->is_written(column.key) || column.is_choice || is_of_data(column.role);
     if (values.size() > 1 && is_chosen) {
       axes.emplace_back(column.key, listed(values));
       width = std::max(width, column.key.size());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
@@ -34,6 +35,10 @@ struct Grid {
   [[nodiscard]] std::uint64_t seed_of(std::size_t run) const { return seeds[run % seeds.size()]; }
   [[nodiscard]] Settings settings(std::size_t cell,
                                   std::weak_ptr<Settings::ReadLog> log = {}) const;
+  /// Of a key that some cell has.
+  [[nodiscard]] const KeyColumn& column(const std::string& key) const {
+    return *std::ranges::lower_bound(columns, key, {}, &KeyColumn::key);
+  }
 
   /// The axes and the number of seeds, as `run` prints them.
   [[nodiscard]] std::string describe() const;

@@ -44,18 +44,14 @@ std::string hash_text(std::string_view bytes) {
   return fmt::format("{:016x}", XXH3_64bits(bytes.data(), bytes.size()));
 }
 
-bool is_result(std::string_view metric) {
-  return metric != "seconds" && metric != "gradient_norm" && metric != "weight_norm";
-}
-
 std::uint64_t result_hash(const Record& record) {
   // A sum, so that the order in which a layout lists its metrics plays no part.
   auto hash = static_cast<std::uint64_t>(record.status);
   for (std::size_t index = 0; index < record.metrics.size(); ++index) {
-    const std::string& name = record.layout->metrics[index].name;
-    if (is_result(name)) {
+    const Metric& metric = record.layout->metrics[index];
+    if (metric.role != Metric::Role::time && metric.role != Metric::Role::monitor) {
       const auto bits = std::bit_cast<std::uint64_t>(with_one_nan(record.metrics[index]));
-      hash += XXH3_64bits_withSeed(name.data(), name.size(), bits);
+      hash += XXH3_64bits_withSeed(metric.name.data(), metric.name.size(), bits);
     }
   }
   thread_local std::vector<double> weights;

@@ -20,9 +20,6 @@ std::optional<RunId> parse_id(std::string_view digits);
 /// Sixteen hexadecimal digits.
 std::string hash_text(std::string_view bytes);
 
-/// Whether a metric is part of a run's result: not its time, nor an extra that was recorded.
-bool is_result(std::string_view metric);
-
 /// A hash of a run's status, final metrics and weights. All NaNs count as one.
 std::uint64_t result_hash(const Record& record);
 

@@ -25,12 +25,16 @@ void fields(auto& io, MaybeConst<Metric> auto& it) {
 void fields(auto& io, MaybeConst<Output> auto& it) { io(it.name, it.values); }
 void fields(auto& io, MaybeConst<Column> auto& it) { io(it.name, it.categories); }
 void fields(auto& io, MaybeConst<KeyColumn> auto& it) {
-  io(it.key, it.is_numeric, it.values, it.codes);
+  io(it.key, it.is_numeric, it.values, it.codes, it.role, it.is_choice);
+}
+void fields(auto& io, MaybeConst<Sampling> auto& it) {
+  io(it.generates_rows, it.generates_test, it.groups, it.window_stride, it.window_train,
+     it.window_test);
 }
 void fields(auto& io, MaybeConst<StoredDataset> auto& it) {
   auto& schema = it.schema;
   io(it.content_hash, schema.task, schema.task_name, schema.features, schema.targets, schema.inputs,
-     schema.outputs, schema.two_values, schema.picture_width);
+     schema.outputs, schema.two_values, schema.picture_width, it.sampling);
 }
 void fields(auto& io, MaybeConst<RecordLayout> auto& it) {
   io(it.metrics, it.trajectories, it.ranking, it.epochs, it.has_weight_history, it.is_float32,

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "records/roles.hpp"
+
 /// What a grid was made from, and the parameters that it resolved to.
 namespace trellis {
 
@@ -29,6 +31,9 @@ struct KeyColumn {
   std::vector<std::string> values;
   /// Per row, an index into `values`.
   std::vector<std::uint32_t> codes;
+  Role role = Role::tunable;
+  /// Whether it is a section's type or label, which decides what other keys there are.
+  bool is_choice = false;
 
   [[nodiscard]] const std::string& operator[](std::size_t row) const { return values[codes[row]]; }
 };

@@ -14,11 +14,14 @@ namespace trellis {
 inline constexpr std::int64_t format_version = 2;
 
 using Attributes = std::map<std::string, std::string>;
+/// The keys of each role by its name, and those that are `constant` or a `choice`.
+using KeyLists = std::map<std::string, Words, std::less<>>;
 using Layouts = std::vector<std::shared_ptr<const RecordLayout>>;
 
 struct StoredDataset {
   std::string content_hash;
   Schema schema;
+  Sampling sampling;
 };
 
 /// All that a results file holds besides the records. It needs no plugin and no data.

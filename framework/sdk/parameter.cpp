@@ -112,17 +112,6 @@ PluginName::PluginName(std::string key, Kind of, std::optional<std::string> valu
   kind = of;
 }
 
-void apply_roles_of_kind(Kind kind, Parameters& parameters) {
-  for (Parameter& parameter : parameters) {
-    if (kind == Kind::dataset && parameter.role == Role::replicate) {
-      parameter.role = Role::data_replicate;
-    } else if ((kind == Kind::dataset || kind == Kind::loss) && parameter.role == Role::tunable &&
-               !names_section(parameter.name)) {
-      parameter.role = kind == Kind::dataset ? Role::data : Role::loss;
-    }
-  }
-}
-
 Calls::Calls(std::string key, std::vector<Kind> kinds, std::optional<std::string> value,
              std::string about)
     : TypedParameter(declared(std::move(key), Type::calls, std::move(value), std::move(about))) {

@@ -37,7 +37,8 @@ void check_loss_suits_data(const Problem& problem) {
 Parameters supervised_parameters() {
   return {
       PluginName{"train.loss", Kind::loss, no_default,
-                 "What training lowers; by default `cross_entropy` for classes, else `mse`"},
+                 "What training lowers; by default `cross_entropy` for classes, else `mse`"}
+          .as(Role::loss),
       Real{"train.target_loss", no_default, "End as `converged` once `train_loss` is this low"},
       Integer{"train.patience", no_default,
               "End as `stopped` after this many epochs without a lower `validation_loss`. However "
@@ -54,13 +55,17 @@ ModelPlan supervised_plan(const Problem& problem) {
     if (problem.sizes[split] == 0) {
       continue;
     }
-    const std::string prefix(split_names[static_cast<std::size_t>(split)]);
-    plan.metrics.push_back({prefix + "_loss"});
+    const auto add = [&](const std::string& quantity, Better better, Metric::Role role) {
+      const auto name =
+          fmt::format("{}_{}", split_names[static_cast<std::size_t>(split)], quantity);
+      plan.metrics.push_back({name, better, true, quantity, split, role});
+    };
+    add("loss", Better::lower, Metric::Role::loss);
     if (scores.has_accuracy) {
-      plan.metrics.push_back({prefix + "_accuracy", Better::higher});
+      add("accuracy", Better::higher, Metric::Role::score);
     }
     if (scores.has_rmse) {
-      plan.metrics.push_back({prefix + "_rmse"});
+      add("rmse", Better::lower, Metric::Role::score);
     }
   }
   plan.ranking = problem.sizes[Split::validation] > 0 ? "validation_loss" : "train_loss";

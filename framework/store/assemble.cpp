@@ -27,8 +27,15 @@ class MetricWriter {
     const auto metrics = all_metrics(layouts);
     for (const Metric& metric : metrics) {
       auto& column = columns_.emplace_back(group, metric.name, runs, Compression::none);
-      hdf5::write_attribute(column.variable().id(), "better",
-                            metric.better == Better::higher ? "higher" : "lower");
+      const hid_t id = column.variable().id();
+      hdf5::write_attribute(id, "better", metric.better == Better::higher ? "higher" : "lower");
+      hdf5::write_attribute(id, "quantity", metric.quantity);
+      hdf5::write_attribute(id, "role",
+                            std::string(metric_role_names[static_cast<std::size_t>(metric.role)]));
+      if (metric.split) {
+        hdf5::write_attribute(id, "split",
+                              std::string(split_names[static_cast<std::size_t>(*metric.split)]));
+      }
     }
     for (const auto& layout : layouts) {
       auto& places = places_.emplace_back();
@@ -102,11 +109,15 @@ class Assembly {
     const auto group = hdf5::create_group(file_, "parameters");
     netcdf::write_column<std::int64_t>(group, "seed", runs_, Compression::none,
                                        [&](std::size_t row) { return seed(row); });
-    std::vector<std::string> constant_keys;
+    KeyLists lists{{"constant", {}}, {"replicate", {"seed"}}};
     for (const KeyColumn& column : manifest_->columns) {
       if (column.values.size() == 1) {
-        constant_keys.push_back(column.key);
+        lists["constant"].push_back(column.key);
       }
+      if (column.is_choice) {
+        lists["choice"].push_back(column.key);
+      }
+      lists[std::string(role_names[static_cast<std::size_t>(column.role)])].push_back(column.key);
       const auto code = [&](std::size_t row) { return column.codes[cells_[row]]; };
       if (!column.is_numeric) {
         text_.write_coded(group, column.key, runs_, column.values, code);
@@ -120,7 +131,9 @@ class Assembly {
       netcdf::write_column<double>(group, column.key, runs_, Compression::deflated,
                                    [&](std::size_t row) { return numbers[code(row)]; });
     }
-    hdf5::write_attribute(group, "constant", join_items(constant_keys));
+    for (const auto& [name, keys] : lists) {
+      hdf5::write_attribute(group, name, join_items(keys));
+    }
   }
 
   void write_provenance() {

@@ -1,5 +1,7 @@
 #include "store/format_1.hpp"
 
+#include <set>
+
 #include <fmt/format.h>
 
 #include "records/digest.hpp"
@@ -24,7 +26,74 @@ std::string lost_scaling(const Record& record, const Schema& schema) {
   return "";
 }
 
+Sampling sampling_of(const Settings& keys) {
+  const auto is_any = [&](const Words& types) {
+    return std::ranges::count(types, keys.text("type")) > 0;
+  };
+  if (keys.is("type", "prices")) {
+    const std::size_t train = keys.count("train_days");
+    const std::size_t test = keys.count("test_days");
+    return {.window_stride = keys.has("stride") ? keys.count("stride") : train + test,
+            .window_train = train,
+            .window_test = test};
+  }
+  if (is_any({"function", "spirals", "patterns", "bitmaps"})) {
+    const bool is_random = keys.real_or("noise", 0) > 0 || keys.real_or("noise_inputs", 0) > 0 ||
+                           keys.is("nodes", "random");
+    return {is_random, is_random && is_any({"patterns", "bitmaps"})};
+  }
+  const bool is_random =
+      is_any({"random_labels", "random_pairs", "random_patterns", "teacher_student"});
+  return {is_random, is_random};
+}
+
+const char* role_of(const std::string& key) {
+  if (key == "dataset.fold" || key == "dataset.window") {
+    return "data_replicate";
+  }
+  for (const auto& [start, role] : {std::pair{"seed", "replicate"},
+                                    {"dataset.", "data"},
+                                    {"variables.", "label"},
+                                    {"train.loss.", "loss"},
+                                    {"train.record", "recording"}}) {
+    if ((key + '.').starts_with(start)) {
+      return role;
+    }
+  }
+  return key.ends_with(".label") ? "label" : "tunable";
+}
+
 }  // namespace
+
+Metric with_roles(const Metric& metric) {
+  Metric declared = with_default_roles(metric);
+  if (metric.name == "epochs") {
+    declared.role = Metric::Role::cost;
+  } else if (metric.name == "seconds") {
+    declared.role = Metric::Role::time;
+  } else if (metric.name == "gradient_norm" || metric.name == "weight_norm") {
+    declared.role = Metric::Role::monitor;
+  }
+  return declared;
+}
+
+void add_roles(const Words& keys, KeyLists& lists) {
+  for (const std::string& key : keys) {
+    lists[role_of(key)].push_back(key);
+    if (key.ends_with(".label") || key.ends_with(".type")) {
+      lists["choice"].push_back(key);
+    }
+  }
+}
+
+void add_sampling(const Results& file, std::vector<StoredDataset>& datasets) {
+  std::set<std::size_t> seen;
+  for (std::size_t row = 0; row < file.rows() && seen.size() < datasets.size(); ++row) {
+    if (const std::size_t dataset = file.cell(row).dataset; seen.insert(dataset).second) {
+      datasets[dataset].sampling = sampling_of(file.settings(row).under("dataset"));
+    }
+  }
+}
 
 bool is_format_of(const Attributes& attributes) { return attributes.at("format_version") == "1"; }
 

@@ -6,6 +6,7 @@
 #include <trellis/text.hpp>
 
 #include "store/columns.hpp"
+#include "store/format_1.hpp"
 
 namespace trellis::store {
 namespace {
@@ -20,7 +21,7 @@ void layout_columns(const auto& column, auto& layout) {
   column("is_float32", layout.is_float32);
 }
 
-void dataset_columns(const auto& column, auto& dataset) {
+void dataset_columns(const auto& column, auto& dataset, bool has_sampling = true) {
   auto& schema = dataset.schema;
   column("content_hash", dataset.content_hash);
   column("task", schema.task_name);
@@ -32,6 +33,14 @@ void dataset_columns(const auto& column, auto& dataset) {
   column("inputs", schema.inputs);
   column("outputs", schema.outputs);
   column("picture_width", schema.picture_width);
+  if (has_sampling) {
+    column("generates_rows", dataset.sampling.generates_rows);
+    column("generates_test", dataset.sampling.generates_test);
+    column("groups", dataset.sampling.groups);
+    column("window_stride", dataset.sampling.window_stride);
+    column("window_train", dataset.sampling.window_train);
+    column("window_test", dataset.sampling.window_test);
+  }
 }
 
 template <class T, class Member = std::identity>
@@ -137,7 +146,18 @@ Layouts read_layouts(hid_t file) {
     epochs.read(layouts.size(), layout.epochs);
     layout.unit = axis.contains("unit") ? axis.at("unit") : layout.unit;
     for (Metric& metric : layout.metrics) {
-      metric.better = metrics[metric.name]["better"] == "higher" ? Better::higher : Better::lower;
+      Attributes& stored = metrics[metric.name];
+      metric.better = stored["better"] == "higher" ? Better::higher : Better::lower;
+      if (!stored.contains("role")) {
+        metric = format_1::with_roles(metric);
+      } else {
+        metric.quantity = stored["quantity"];
+        metric.role =
+            static_cast<Metric::Role>(place_of_word(file, metric_role_names, stored["role"]));
+      }
+      if (stored.contains("split")) {
+        metric.split = splits[place_of_word(file, split_names, stored["split"])];
+      }
       metric.has_trajectory = std::ranges::count(layout.trajectories, metric.name) > 0;
     }
     layouts.push_back(std::make_shared<const RecordLayout>(std::move(layout)));
@@ -145,9 +165,9 @@ Layouts read_layouts(hid_t file) {
   return layouts;
 }
 
-std::vector<StoredDataset> read_datasets(hid_t file) {
-  return read_table<StoredDataset>(file, "dataset", [](const auto& column, auto& row) {
-    dataset_columns(column, row);
+std::vector<StoredDataset> read_datasets(hid_t file, bool has_sampling) {
+  return read_table<StoredDataset>(file, "dataset", [&](const auto& column, auto& row) {
+    dataset_columns(column, row, has_sampling);
     row.schema.task =
         static_cast<Task>(std::ranges::find(task_names, row.schema.task_name) - task_names.begin());
   });

@@ -61,8 +61,7 @@ struct Results::Readers {
   store::GroupReader<store::RaggedReader<double>> outputs{file, "outputs"};
   store::GroupReader<Reals> numeric_parameters{file, "parameters"};
   store::GroupReader<store::TextReader> text_parameters{file, "parameters"};
-  /// Of these keys only the first row is read.
-  std::vector<std::string> constant_keys{};
+  KeyLists key_lists{};
   std::vector<std::string> output_names{};
 
   // Each of the rest is filled in when first needed.
@@ -72,9 +71,12 @@ struct Results::Readers {
   std::optional<Checksums> checksums{};
   std::optional<std::string> damage_of_format_1{};
 
-  bool is_constant(std::string_view key) const {
-    return std::ranges::count(constant_keys, key) > 0;
+  bool is_listed(std::string_view list, std::string_view key) const {
+    const auto keys = key_lists.find(list);
+    return keys != key_lists.end() && std::ranges::count(keys->second, key) > 0;
   }
+  /// Of such a key only the first row is read.
+  bool is_constant(std::string_view key) const { return is_listed("constant", key); }
   bool is_text(const std::string& key) { return text_parameters[key].dataset().is_text(); }
   const std::vector<std::int64_t>& all_epochs() {
     return epochs.empty()
@@ -123,7 +125,12 @@ Results::Results(const std::filesystem::path& path, Parts parts)
   parameter_keys_ = hdf5::members(file, "parameters");
   std::erase(parameter_keys_, "seed");
   parameter_keys_.insert(parameter_keys_.begin(), "seed");
-  readers_->constant_keys = split_items(hdf5::read_attributes(file, "parameters")["constant"]);
+  for (const auto& [name, keys] : hdf5::read_attributes(file, "parameters")) {
+    readers_->key_lists[name] = split_items(keys);
+  }
+  if (store::format_1::is_format_of(attributes_)) {
+    store::format_1::add_roles(parameter_keys_, readers_->key_lists);
+  }
   readers_->output_names = hdf5::members(file, "outputs");
 }
 
@@ -131,7 +138,21 @@ Results::~Results() = default;
 
 const std::vector<StoredDataset>& Results::datasets() const {
   auto& known = readers_->datasets;
-  return known.empty() ? known = store::read_datasets(readers_->file) : known;
+  if (known.empty()) {
+    const bool is_format_1 = store::format_1::is_format_of(attributes_);
+    known = store::read_datasets(readers_->file, !is_format_1);
+    if (is_format_1) {
+      store::format_1::add_sampling(*this, known);
+    }
+  }
+  return known;
+}
+
+Role Results::role(std::string_view key) const {
+  const auto* found =
+      std::ranges::find_if(role_names, [&](auto name) { return readers_->is_listed(name, key); });
+  readers_->require(found != role_names.end(), "it lacks the role of a parameter");
+  return static_cast<Role>(found - role_names.begin());
 }
 
 KeyColumn Results::parameter(std::string_view key) const {
@@ -154,6 +175,8 @@ KeyColumn Results::parameter(std::string_view key) const {
     }
   }
   column.key = key;
+  column.role = role(key);
+  column.is_choice = readers_->is_listed("choice", key);
   column.codes.resize(rows_);
   return column;
 }
@@ -162,7 +185,7 @@ KeyColumn Results::seeds() const {
   // There may be a million seeds; a run's place in the grid tells which it has, with no search.
   constexpr auto unseen = std::numeric_limits<std::uint32_t>::max();
   std::vector<std::uint32_t> codes(planned_seeds_, unseen);
-  KeyColumn column{.key = "seed", .is_numeric = true};
+  KeyColumn column{.key = "seed", .is_numeric = true, .role = Role::replicate};
   column.values.reserve(std::min(rows_, planned_seeds_));
   column.codes.reserve(rows_);
   for (std::size_t row = 0; row < rows_; ++row) {

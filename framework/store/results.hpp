@@ -37,6 +37,8 @@ class Results final : public store::RecordSource {
   /// `seed`, then every `SECTION.KEY`, sorted.
   [[nodiscard]] const std::vector<std::string>& parameter_keys() const { return parameter_keys_; }
   [[nodiscard]] KeyColumn parameter(std::string_view key) const;
+  /// As `parameter(key).role`, without reading the column.
+  [[nodiscard]] Role role(std::string_view key) const;
   [[nodiscard]] std::vector<Status> statuses() const;
   [[nodiscard]] KeyColumn messages() const;
   /// The name of the metric that ranks each run.

@@ -115,6 +115,8 @@ class ShardMerger {
       KeyColumn& joined = manifest_.columns[index];
       const KeyColumn column = file.parameter(joined.key);
       joined.is_numeric = column.is_numeric;
+      joined.role = column.role;
+      joined.is_choice = column.is_choice;
       for (std::size_t row = 0; row < cells.size(); ++row) {
         joined.codes[cells[row]] = dictionaries_[index].code(column[row], joined);
       }

@@ -28,7 +28,8 @@ struct Prices {
               no_default,
               "Days from one window's start to the next; by default they share none",
               {1, 1e6}},
-      Integer{"window", no_default, "The window to run; all in turn by default", at_least_one},
+      Integer{"window", no_default, "The window to run; all in turn by default", at_least_one}.as(
+          Role::replicate),
       scale_parameter("standard"),
   });
   static inline const Words split_keys{"validation"};

@@ -130,7 +130,10 @@ class LevenbergMarquardt final : public Solver<T> {
   };
 
   static typename Solver<T>::Layout layout() {
-    return {.scalars = scalar_count, .metrics = {evaluations_metric, {"jacobians"}, {"damping"}}};
+    return {
+        .scalars = scalar_count,
+        .metrics = {
+            evaluations_metric, {.name = "jacobians", .role = Metric::Role::cost}, {"damping"}}};
   }
 
   /// The loss's gradient over Jᵀe.

@@ -216,3 +216,13 @@ def test_a_metric_that_does_not_apply_is_no_failure(trellis):
     assert {row["optimizer.type"] for row in answer["variants"]} == {"levenberg_marquardt"}
     options = ("--metric=test_accuracy", "--where=dataset.type=runge")
     assert "does not apply" in trellis("compare", results.path, *BY_TYPE, *options, status=2).stderr
+
+
+def test_a_few_groups_limit_what_seeds_can_show(trellis):
+    results = flowers(trellis, 64, group="kind", ignore="kind", target="length")
+    values = losses(64)
+    fill(results, "test_loss", values)
+    differences = values[0] - values[1]
+    # Each split is one of the three groups.
+    statistic = differences.mean() / np.sqrt((1 / 64 + 1) * differences.var(ddof=1))
+    assert only_pair(trellis, results)["p_holm"] == approx(2 * stats.t.sf(abs(statistic), 2))

@@ -73,7 +73,7 @@ class PageData {
              {"settingCount", study_.settings().size()},
              {"warnings", partial_notice(results)},
              {"notes", ranking_notes(study_)},
-             {"unit", study_.unit()},
+             {"unit", results.unit()},
              {"ownMetric", own_metric(study_)},
              {"provenance", provenance_of(results)}};
     for (std::size_t status = 0; status < status_names.size(); ++status) {
@@ -221,7 +221,7 @@ class PageData {
       axes.push_back({{"key", axis.key},
                       {"values", std::move(values)},
                       {"poolSize", pool},
-                      {"isChoice", is_choice_key(axis.key)},
+                      {"isChoice", axis.is_choice},
                       {"isOfProblem", axis.is_of_problem},
                       {"isImplied", axis.is_implied}});
     }

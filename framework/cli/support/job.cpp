@@ -19,10 +19,11 @@ extern "C" const char trellis_commit[];  // NOLINT(*-avoid-c-arrays): a C symbol
 namespace trellis::cli {
 namespace {
 
-KeyColumn& column_of_one_cell(Grid& grid, const std::string& key) {
+KeyColumn& recording_column(Grid& grid, const std::string& key) {
   const auto place = std::ranges::lower_bound(grid.columns, key, {}, &KeyColumn::key);
   const bool is_present = place != grid.columns.end() && place->key == key;
-  return is_present ? *place : *grid.columns.insert(place, {key, false, {""}, {0}});
+  return is_present ? *place
+                    : *grid.columns.insert(place, {key, false, {""}, {0}, Role::recording});
 }
 
 Grid narrowed_to(Grid grid, const std::optional<Replay>& replay) {
@@ -39,9 +40,9 @@ Grid narrowed_to(Grid grid, const std::optional<Replay>& replay) {
   }
   grid.seeds = {grid.seed_of(replay->run)};
   grid.cells = 1;
-  column_of_one_cell(grid, "train.record_every").values = {std::to_string(replay->every)};
-  column_of_one_cell(grid, "train.record_at").values = {""};
-  std::string& extras = column_of_one_cell(grid, "train.record").values[0];
+  recording_column(grid, "train.record_every").values = {std::to_string(replay->every)};
+  recording_column(grid, "train.record_at").values = {""};
+  std::string& extras = recording_column(grid, "train.record").values[0];
   if (auto items = split_items(extras); std::ranges::count(items, "weights") == 0) {
     items.emplace_back("weights");
     extras = join_items(items);
@@ -54,7 +55,7 @@ Grid narrowed_to(Grid grid, const std::optional<Replay>& replay) {
 std::vector<std::size_t> dataset_cells(const Plan& plan) {
   std::vector<const KeyColumn*> varying;
   for (const KeyColumn& column : plan.grid().columns) {
-    if (column.key.starts_with("dataset.") && column.values.size() > 1) {
+    if (column.role == Role::data && column.values.size() > 1) {
       varying.push_back(&column);
     }
   }
@@ -64,8 +65,7 @@ std::vector<std::size_t> dataset_cells(const Plan& plan) {
   for (std::size_t cell = 0; cell < plan.grid().cells; ++cell) {
     codes.clear();
     for (const KeyColumn* column : varying) {
-      const bool is_replicate = column->key == plan.cells()[cell].dataset->replicate_key;
-      codes.push_back(is_replicate ? 0 : column->codes[cell]);
+      codes.push_back(column->codes[cell]);
     }
     if (seen.insert(codes).second) {
       cells.push_back(cell);
@@ -101,7 +101,7 @@ std::string grid_hash(const Manifest& manifest, const Plan& plan) {
   }
   for (const KeyColumn& column : manifest.columns) {
     out(column.key);
-    if (column.key.ends_with(".label") || column.key.starts_with("variables.")) {
+    if (column.is_choice || column.role == Role::label) {
       out(column);
     }
   }
@@ -118,7 +118,8 @@ void add_cells(Manifest& manifest, const Plan& plan) {
       manifest.layouts.push_back(cell.layout);
     }
     if (!places.contains(cell.dataset.get())) {
-      const StoredDataset dataset{cell.dataset->content_hash, cell.dataset->schema};
+      const StoredDataset dataset{cell.dataset->content_hash, cell.dataset->schema,
+                                  cell.dataset->sampling};
       const auto known = dataset_places.try_emplace(encode(dataset), dataset_places.size()).first;
       manifest.datasets.resize(dataset_places.size(), dataset);
       places[cell.dataset.get()] = known->second;

@@ -51,7 +51,7 @@ void require_same_data(const Results& file, std::size_t row, const Plan& plan, s
   const Settings settings = plan.grid().settings(plan.grid().cell_of(run));
   std::string sources = settings.text("dataset.type");
   for (const DeclaredKey& declared : plan.registry().declared_keys(settings)) {
-    if (declared.key.starts_with("dataset.") && is_path(*declared.parameter)) {
+    if (is_of_data(plan.grid().column(declared.key).role) && is_path(*declared.parameter)) {
       sources += ' ' + settings.text(declared.key);
     }
   }
@@ -79,7 +79,7 @@ std::vector<std::string> changes_since(const Results& file, std::size_t row, con
     const Settings before = file.settings(row);
     const Settings now = plan.grid().settings(plan.grid().cell_of(run));
     for (const auto& [key, value] : now.values()) {
-      if (!before.is(key, value) && !key.starts_with("train.record")) {
+      if (!before.is(key, value) && plan.grid().column(key).role != Role::recording) {
         changes.push_back(
             was_and_is("parameter: " + key, before.has(key) ? before.text(key) : "unset", value));
       }

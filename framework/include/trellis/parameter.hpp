@@ -43,7 +43,8 @@ inline constexpr Range at_least_one{.low = 1};
 inline constexpr Range zero_to_one{.low = 0, .high = 1};
 inline constexpr Range below_one{.low = 0, .high = 1, .excludes_high = true};
 
-/// What a key is to the run's id, and to the commands that rank and compare.
+/// What a key is to the run's id, and to the commands that rank and compare. A plugin may declare
+/// `replicate`. The keys of a dataset or a loss take its role without saying so.
 enum class Role : std::uint8_t {
   tunable,         ///< its values compete
   data,            ///< runs that differ in it solve different problems
@@ -153,9 +154,6 @@ struct Path : Parameter {
 struct PluginName : Parameter {
   PluginName(std::string key, Kind of, std::optional<std::string> value, std::string about);
 };
-
-/// A dataset's own keys are about the data, and a loss's about the loss, without saying so.
-void apply_roles_of_kind(Kind kind, Parameters& parameters);
 
 /// A list of calls. A name means the plugin of the first of `kinds` that has it. Where a called
 /// plugin declares one, as `residual` does, it has the kinds and arguments of the outer list.

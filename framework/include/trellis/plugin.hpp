@@ -74,12 +74,8 @@ extern const char trellis_cpu_level[];    // NOLINT(*-avoid-c-arrays): a C symbo
 
 template <class Implementation>
 const Plugin* plugin_instance() {
-  static const Plugin* const instance = [] {
-    static Implementation plugin;
-    apply_roles_of_kind(Implementation::kind, plugin.parameters);
-    return &plugin;
-  }();
-  return instance;
+  static const Implementation plugin;
+  return &plugin;
 }
 
 }  // namespace trellis

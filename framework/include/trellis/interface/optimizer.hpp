@@ -95,7 +95,7 @@ Parameter epochs_parameter(std::optional<double> fallback = no_default);
 Parameters length_parameters(std::optional<double> fallback = no_default);
 
 /// Passes over the training data, for comparing a solver's epoch with a rule's.
-inline const Metric evaluations_metric{"evaluations"};
+inline const Metric evaluations_metric{.name = "evaluations", .role = Metric::Role::cost};
 
 class OptimizerPlugin : public Plugin {
  public:
