@@ -170,14 +170,14 @@ Tensor LayerBuilder::argument(std::string_view name) {
 Tensor LayerBuilder::uniform(const Shape& shape) {
   constexpr std::size_t most_in_a_layer = 64;
   Graph& graph = network_->graph;
-  const std::size_t first = network_->layers[layer_].position * most_in_a_layer;
-  const auto is_own = [&](const Operation& other) {
-    return other.kind == Operation::Kind::random && other.stream - first < most_in_a_layer;
-  };
+  NetworkLayer& layer = network_->layers[layer_];
   if (!is_training() || graph.open_scan != 0) {
     throw InputError("random numbers are drawn only while is_training(), and outside any scan");
   }
-  const std::size_t stream = first + std::ranges::count_if(graph.operations, is_own);
+  const std::size_t stream = layer.position * most_in_a_layer + layer.draws++;
+  if (layer.draws > most_in_a_layer) {
+    throw InputError(fmt::format("a layer may draw at most {} random tensors", most_in_a_layer));
+  }
   Tensor drawn = graph.add({}, shape);
   graph.arrays.back().row = 0;
   graph.note({.kind = Operation::Kind::random, .stream = stream}, {}, drawn);
@@ -204,11 +204,13 @@ Tensor LayerBuilder::apply(const Call& call, const Tensor& x) {
   network_->layers.push_back({call.position, call.name, scope, &call,
                               layer_ == 0 ? 0 : network_->layers[layer_].depth + 1});
   LayerBuilder layer(*network_, model.under(scope), index);
+  const std::size_t earlier = network_->weights.size();
   try {
     Tensor y = call.kind == Kind::activation
                    ? layer.apply_activation(call.name, x)
                    : static_cast<const LayerPlugin&>(*call.plugin).forward(layer, x);
-    if (std::ranges::count(network_->weights, index, &DeclaredTensor::layer) == 0) {
+    if (std::ranges::count(std::span(network_->weights).subspan(earlier), index,
+                           &DeclaredTensor::layer) == 0) {
       check_arguments_apply(layer.settings_);
     }
     network_->layers[index].shape = y.shape;

@@ -73,14 +73,21 @@ MemoryPlan::MemoryPlan(const Program& program, std::int64_t vector, std::int64_t
     std::int64_t end;
     std::size_t last_use;
   };
+  std::int64_t lasting = 0;  // the end of the arrays that are needed throughout
   std::vector<Taken> taken;  // in the order of memory
   for (const std::size_t index : by_birth) {
     const Array& array = arrays_[index];
     const std::int64_t count = array.scope == Array::Scope::sample ? samples : 1;
-    const auto size =
-        static_cast<std::int64_t>(round_up(count * padded(index, array.size), vector));
+    // A lone run's plugins may write to the end of a vector that is wider than the kernels' own.
+    const std::size_t step = vector == 1 ? 1 : buffer_alignment / sizeof(float);
+    const auto size = static_cast<std::int64_t>(round_up(count * padded(index, array.size), step));
+    if (lives[index].first == 0) {
+      starts_[index] = std::exchange(size_, size_ + size);
+      lasting = size_;
+      continue;
+    }
     std::erase_if(taken, [&](const Taken& other) { return other.last_use < lives[index].first; });
-    std::int64_t start = 0;
+    std::int64_t start = lasting;
     auto next = taken.begin();
     for (; next != taken.end() && next->start - start < size; ++next) {
       start = next->end;

@@ -28,6 +28,8 @@ struct NetworkLayer {
   std::size_t depth = 0;
   /// Of what it gives.
   Shape shape;
+  /// The random tensors that it has drawn.
+  std::size_t draws = 0;
 };
 
 /// What a model's layers have declared: the graph of one mode, and the weights.

@@ -94,12 +94,12 @@ def random_stack(seed):
     return " ".join([*layers, draw.choice(endings), "dense"])
 
 
-def write_data(folder, layers):
+def write_data(folder, layers, rows=ROWS, columns=INPUTS):
     draw = np.random.default_rng(1)
-    inputs = draw.normal(size=(ROWS, INPUTS))
+    inputs = draw.normal(size=(rows, columns))
     if "embedding" in layers:
         inputs = draw.integers(TOKENS, size=inputs.shape).astype(float)
-    targets = draw.normal(size=(ROWS, OUTPUTS))
+    targets = draw.normal(size=(rows, OUTPUTS))
     with h5py.File(folder / "data.h5", "w") as file:
         file["x"], file["y"] = inputs, targets
     return inputs, targets
