@@ -26,7 +26,16 @@ if(NOT TRELLIS_CPU_LEVEL STREQUAL neon)
     COMPILE_OPTIONS -mfma SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
 
-# trellis_layer(FOLDER LIBRARY...) builds a folder, which may use only the layers that it names.
+# A folder that includes a later one fails the build.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.hpp)
+set(order ${PROJECT_SOURCE_DIR}/cmake/FolderOrder.cmake)
+add_custom_command(OUTPUT folder_order DEPENDS ${order} ${sources} VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DFRAMEWORK=${CMAKE_CURRENT_SOURCE_DIR} -P ${order}
+  COMMAND ${CMAKE_COMMAND} -E touch folder_order)
+add_custom_target(trellis_folder_order DEPENDS folder_order)
+add_dependencies(trellis_sdk trellis_folder_order)
+
+# trellis_layer(FOLDER LIBRARY...) builds a folder, which uses these libraries.
 function(trellis_layer folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.hpp)
   add_library(trellis_${folder} STATIC ${sources})
@@ -54,28 +63,33 @@ trellis_layer(store trellis_records ${HDF5_HL_LIBRARIES} HDF5::HDF5 PkgConfig::d
 target_compile_options(trellis_store PRIVATE -ftree-vectorize) # for narrowing to float32
 target_link_options(trellis_store INTERFACE LINKER:--as-needed)
 
-trellis_layer(check trellis_engine)
+trellis_layer(analysis trellis_store nlohmann_json::nlohmann_json)
 
-trellis_layer(analysis trellis_store trellis_engine nlohmann_json::nlohmann_json)
+trellis_layer(report trellis_analysis)
 find_file(TRELLIS_CHART_JS NAMES chart.umd.js chart.min.js PATHS /usr/share/javascript/chart.js
   DOC "Chart.js 3.9 or 4 as one script, which reports embed" REQUIRED)
-file(GLOB page CONFIGURE_DEPENDS analysis/report/page/*)
-set(embed ${CMAKE_CURRENT_SOURCE_DIR}/analysis/report/embed_page.cmake)
+file(GLOB page CONFIGURE_DEPENDS report/page/*)
+set(embed ${CMAKE_CURRENT_SOURCE_DIR}/report/embed_page.cmake)
 add_custom_command(OUTPUT report_page.cpp DEPENDS ${embed} ${page} ${TRELLIS_CHART_JS} VERBATIM
   COMMAND ${CMAKE_COMMAND} -DCHART_JS=${TRELLIS_CHART_JS} -DOUTPUT=report_page.cpp -P ${embed})
 set_source_files_properties(report_page.cpp PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
-target_sources(trellis_analysis PRIVATE report_page.cpp)
+target_sources(trellis_report PRIVATE report_page.cpp)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS cli/*.cpp)
+trellis_layer(check trellis_engine)
+
+trellis_layer(runner trellis_report trellis_check)
 set(commit ${CMAKE_CURRENT_BINARY_DIR}/commit.cpp)
 add_custom_target(trellis_commit BYPRODUCTS ${commit} VERBATIM COMMAND ${CMAKE_COMMAND}
   -DSOURCE=${PROJECT_SOURCE_DIR} -DOUTPUT=${commit} -P ${PROJECT_SOURCE_DIR}/cmake/Commit.cmake)
-add_executable(trellis ${sources} ${commit})
+target_sources(trellis_runner PRIVATE ${commit})
+set_source_files_properties(${commit} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_compile_definitions(trellis_runner PUBLIC TRELLIS_VERSION="${PROJECT_VERSION}"
+  PRIVATE TRELLIS_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(trellis ${sources})
 add_executable(Trellis::trellis ALIAS trellis)
-set_property(SOURCE cli/support/job.cpp PROPERTY COMPILE_DEFINITIONS
-  TRELLIS_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
-target_compile_definitions(trellis PRIVATE TRELLIS_VERSION="${PROJECT_VERSION}")
-target_link_libraries(trellis PRIVATE trellis_analysis trellis_check Boost::program_options)
+target_link_libraries(trellis PRIVATE trellis_runner Boost::program_options)
 target_precompile_headers(trellis REUSE_FROM trellis_precompiled)
 # As the precompiled header is compiled; CMake would give a program -fPIE.
 set_target_properties(trellis PROPERTIES POSITION_INDEPENDENT_CODE OFF)

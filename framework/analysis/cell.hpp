@@ -6,7 +6,9 @@
 #include <string_view>
 #include <variant>
 
-#include "grid/grid.hpp"
+#include <trellis/settings.hpp>
+
+#include "records/experiment.hpp"
 
 // The values of a table, and how each format spells them.
 namespace trellis::analysis {

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "grid/column.hpp"
+#include "records/column.hpp"
 
 namespace trellis::analysis {
 

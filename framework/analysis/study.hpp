@@ -3,6 +3,8 @@
 #include <map>
 #include <optional>
 
+#include <trellis/parameter.hpp>
+
 #include "analysis/replicates.hpp"
 
 namespace trellis::analysis {

@@ -5,26 +5,26 @@
 namespace trellis::check {
 
 /// An activation's slopes against finite differences of its values.
-Finding check_slopes(const Stage& stage);
+Finding check_slopes(const TestBench& bench);
 /// An activation gives no NaN for zero, or for tiny and large inputs.
-Finding check_extreme_inputs(const Stage& stage);
+Finding check_extreme_inputs(const TestBench& bench);
 /// The model's gradient, and its Jacobian if it has one, against finite differences.
-Finding check_gradient(const Stage& stage);
+Finding check_gradient(const TestBench& bench);
 
 /// No run fails or diverges.
-Finding check_training(const Stage& stage);
+Finding check_training(const TestBench& bench);
 /// Likewise in each experiment of `share/trellis/checks/extreme` that accepts the plugin.
-Finding check_extreme_training(const Stage& stage);
+Finding check_extreme_training(const TestBench& bench);
 /// A gradient rule changes every weight.
-Finding check_reach(const Stage& stage);
+Finding check_reach(const TestBench& bench);
 /// Training again in one process gives the same bits.
-Finding check_reset(const Stage& stage);
+Finding check_reset(const TestBench& bench);
 /// A run has the same bits alone as among runs with other seeds and parameters.
-Finding check_lanes(const Stage& stage);
+Finding check_lanes(const TestBench& bench);
 /// A run that goes on from a checkpoint has the bits of an unbroken one.
-Finding check_checkpoints(const Stage& stage);
+Finding check_checkpoints(const TestBench& bench);
 /// The first epochs in float32 follow those in float64.
-Finding check_precisions(const Stage& stage);
-Finding measure_speed(const Stage& stage);
+Finding check_precisions(const TestBench& bench);
+Finding measure_speed(const TestBench& bench);
 
 }  // namespace trellis::check

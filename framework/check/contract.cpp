@@ -13,7 +13,7 @@ namespace {
 
 struct Check {
   std::string_view name;
-  Finding (*run)(const check::Stage&);
+  Finding (*run)(const check::TestBench&);
   /// Empty if it suits every kind.
   std::set<Kind> suits;
 };
@@ -70,7 +70,7 @@ Finding check_declarations(const LoadedPlugin& plugin, const Registry& registry)
   return {Verdict::holds, "names and defaults are valid"};
 }
 
-check::Stage first_fitting_stage(const Candidate& candidate, const Registry& registry) {
+check::TestBench first_fitting_bench(const Candidate& candidate, const Registry& registry) {
   std::string first_refusal;
   for (const auto& file : check::shipped_experiments("checks")) {
     try {
@@ -93,14 +93,14 @@ void check_contract(const Candidate& candidate, const Registry& registry,
   if (declarations.verdict == Verdict::broken) {
     return;
   }
-  const check::Stage stage = first_fitting_stage(candidate, registry);
+  const check::TestBench bench = first_fitting_bench(candidate, registry);
   if (!candidate.rival.empty()) {
-    std::ignore = stage.rival_trial({});  // a bad rival is the user's slip, not the plugin's
+    std::ignore = bench.rival_trial({});  // a bad rival is the user's slip, not the plugin's
   }
   for (const auto& [name, run, suits] : all_checks()) {
     try {
       if (suits.empty() || suits.contains(candidate.plugin->kind)) {
-        report(name, run(stage));
+        report(name, run(bench));
       }
     } catch (const std::exception& error) {
       report(name, {Verdict::broken, error.what()});

@@ -19,13 +19,13 @@ namespace {
 template <class T>
 class Probe {
  public:
-  explicit Probe(const Stage& stage)
-      : trial_(stage.trial(stage.variation())), cell_(trial_->grid.cells - 1) {
+  explicit Probe(const TestBench& bench)
+      : trial_(bench.trial(bench.variation())), cell_(trial_->grid.cells - 1) {
     const Settings settings = trial_->grid.settings(cell_);
     const std::uint64_t seed = trial_->grid.seeds[0];
     lane_ = {settings, seed, trial_->data.prepare<T>(settings, seed)};
     const auto& schema = trial_->plan.cells()[cell_].dataset->schema;
-    pack_ = {problem_of(settings, schema, method().sizes, stage.registry()), {&lane_, 1}, &host_};
+    pack_ = {problem_of(settings, schema, method().sizes, bench.registry()), {&lane_, 1}, &host_};
     pack_.real_bytes = sizeof(T);
   }
 
@@ -45,10 +45,10 @@ class Probe {
 template <class T>
 class ActivationProbe : Probe<T> {
  public:
-  explicit ActivationProbe(const Stage& stage)
-      : Probe<T>(stage),
-        activation_(static_cast<const ActivationPlugin&>(*stage.candidate().plugin->plugin)
-                        .create(this->pack().under(stage.key()))) {}
+  explicit ActivationProbe(const TestBench& bench)
+      : Probe<T>(bench),
+        activation_(static_cast<const ActivationPlugin&>(*bench.candidate().plugin->plugin)
+                        .create(this->pack().under(bench.key()))) {}
 
   /// Its value; the derivative too goes to `slope()` if that is asked for.
   double value(double x, bool with_slope = false) {
@@ -127,17 +127,17 @@ void compare_by_weights(double* weights, std::size_t count, std::size_t results,
   }
 }
 
-bool has_gradient(const Stage& stage) {
-  return static_cast<const ActivationPlugin&>(*stage.candidate().plugin->plugin).has_gradient;
+bool has_gradient(const TestBench& bench) {
+  return static_cast<const ActivationPlugin&>(*bench.candidate().plugin->plugin).has_gradient;
 }
 
 template <class T>
-std::string first_nan(const Stage& stage) {
-  ActivationProbe<T> probe(stage);
+std::string first_nan(const TestBench& bench) {
+  ActivationProbe<T> probe(bench);
   for (const double size : {0.0, 1e-30, 1e-8, 20.0, 100.0, 1e3, 1e6}) {
     for (const double x : {size, -size}) {
       const bool is_value =
-          std::isnan(probe.value(x)) || std::isnan(probe.value(x, has_gradient(stage)));
+          std::isnan(probe.value(x)) || std::isnan(probe.value(x, has_gradient(bench)));
       if (is_value || std::isnan(probe.slope())) {
         return fmt::format("in float{}, the {} at {} is NaN", 8 * sizeof(T),
                            is_value ? "value" : "slope", x);
@@ -149,11 +149,11 @@ std::string first_nan(const Stage& stage) {
 
 }  // namespace
 
-Finding check_slopes(const Stage& stage) {
-  if (!has_gradient(stage)) {
+Finding check_slopes(const TestBench& bench) {
+  if (!has_gradient(bench)) {
     return {Verdict::skipped, "it declares that it has no gradient"};
   }
-  ActivationProbe<double> probe(stage);
+  ActivationProbe<double> probe(bench);
   Random random(1, Stream::analysis);
   Differences differences;
   for (int point = 0; point < 1000; ++point) {
@@ -169,8 +169,8 @@ Finding check_slopes(const Stage& stage) {
   return differences.finding();
 }
 
-Finding check_extreme_inputs(const Stage& stage) {
-  for (const std::string& fault : {first_nan<double>(stage), first_nan<float>(stage)}) {
+Finding check_extreme_inputs(const TestBench& bench) {
+  for (const std::string& fault : {first_nan<double>(bench), first_nan<float>(bench)}) {
     if (!fault.empty()) {
       return {Verdict::broken, fault};
     }
@@ -178,8 +178,8 @@ Finding check_extreme_inputs(const Stage& stage) {
   return {Verdict::holds, "no NaN at 0, or from 1e-30 to 1e6 in size"};
 }
 
-Finding check_gradient(const Stage& stage) {
-  const Probe<double> probe(stage);
+Finding check_gradient(const TestBench& bench) {
+  const Probe<double> probe(bench);
   const ModelPlan& plan = probe.method().model;
   if (!offers(plan, Gradients<double>::offer_name)) {
     return {Verdict::skipped, "the model offers none"};

@@ -70,10 +70,10 @@ double nanoseconds_an_epoch(const Trial& trial) {
 
 }  // namespace
 
-Finding check_training(const Stage& stage) {
+Finding check_training(const TestBench& bench) {
   std::vector<double> scores;
-  const std::string& ranking = stage.crowds()[0].records[0].layout->ranking;
-  for (const auto& [precision, trial, records] : stage.crowds()) {
+  const std::string& ranking = bench.full_packs()[0].records[0].layout->ranking;
+  for (const auto& [precision, trial, records] : bench.full_packs()) {
     if (const std::string mishap = first_mishap(records); !mishap.empty()) {
       return {Verdict::broken, fmt::format("in {}, {}", precision, mishap)};
     }
@@ -85,15 +85,15 @@ Finding check_training(const Stage& stage) {
   }
   const std::string score =
       scores.empty() ? "" : fmt::format(", to a median {} of {:.3g}", ranking, median_of(scores));
-  return {Verdict::holds, fmt::format("as {} of {}.ini{}", stage.key(), stage.name(), score)};
+  return {Verdict::holds, fmt::format("as {} of {}.ini{}", bench.key(), bench.name(), score)};
 }
 
-Finding check_extreme_training(const Stage& stage) {
+Finding check_extreme_training(const TestBench& bench) {
   Words survived;
   for (const auto& file : shipped_experiments("checks/extreme")) {
-    std::optional<Stage> extreme;
+    std::optional<TestBench> extreme;
     try {
-      extreme.emplace(file, stage.candidate(), stage.registry());
+      extreme.emplace(file, bench.candidate(), bench.registry());
     } catch (const InputError&) {
       continue;
     }
@@ -111,14 +111,14 @@ Finding check_extreme_training(const Stage& stage) {
   return {Verdict::holds, fmt::format("finite with {}", fmt::join(survived, " and "))};
 }
 
-Finding check_reach(const Stage& stage) {
-  const auto trial = stage.trial({"experiment.precision=float64"});
+Finding check_reach(const TestBench& bench) {
+  const auto trial = bench.trial({"experiment.precision=float64"});
   if (!trial->grid.settings(0).has("train.batch")) {
     return {Verdict::skipped, "it is no gradient rule"};
   }
   const Record last = trial->train({0})[0];
   const Record first =
-      stage.trial({"experiment.precision=float64", "train.epochs=0"})->train({0})[0];
+      bench.trial({"experiment.precision=float64", "train.epochs=0"})->train({0})[0];
   for (const WeightTensor& tensor : trial->plan.cells()[0].method->model.tensors) {
     for (std::size_t at = tensor.offset; at < tensor.offset + tensor.size; ++at) {
       if (at < last.weights.size() && last.weights[at] == first.weights.at(at)) {
@@ -129,9 +129,9 @@ Finding check_reach(const Stage& stage) {
   return {Verdict::holds, "it moves every weight"};
 }
 
-Finding check_reset(const Stage& stage) {
-  for (const Crowd& crowd : stage.crowds()) {
-    if (!std::ranges::equal(crowd.records, crowd.trial->train(), agree)) {
+Finding check_reset(const TestBench& bench) {
+  for (const FullPack& full_pack : bench.full_packs()) {
+    if (!std::ranges::equal(full_pack.records, full_pack.trial->train(), agree)) {
       return {Verdict::broken,
               "the same runs gave other bits the second time; is there a static variable, or a "
               "random number that does not come from the run's seed?"};
@@ -140,9 +140,9 @@ Finding check_reset(const Stage& stage) {
   return {Verdict::holds, "the same bits a second time"};
 }
 
-Finding check_lanes(const Stage& stage) {
+Finding check_lanes(const TestBench& bench) {
   constexpr std::size_t stride = 7;  // odd, so that it meets every place in a vector
-  for (const auto& [precision, trial, together] : stage.crowds()) {
+  for (const auto& [precision, trial, together] : bench.full_packs()) {
     for (std::size_t run = 0; run < together.size(); run += stride) {
       if (!agree(together[run], trial->train({run})[0])) {
         return {Verdict::broken,
@@ -155,8 +155,8 @@ Finding check_lanes(const Stage& stage) {
   return {Verdict::holds, "the same bits alone as in a pack"};
 }
 
-Finding check_checkpoints(const Stage& stage) {
-  const auto& trial = stage.crowds()[0].trial;
+Finding check_checkpoints(const TestBench& bench) {
+  const auto& trial = bench.full_packs()[0].trial;
   std::map<RunId, Checkpoint> earliest;
   Training saving{.checkpoint_interval = std::chrono::seconds(0)};
   saving.checkpointed = [&](std::vector<Checkpoint>&& checkpoints) {
@@ -179,11 +179,11 @@ Finding check_checkpoints(const Stage& stage) {
   return {Verdict::holds, "the same bits when resumed"};
 }
 
-Finding check_precisions(const Stage& stage) {
+Finding check_precisions(const TestBench& bench) {
   // Loose, and of the median: a comparison that falls the other way sends a run elsewhere.
   constexpr double tolerance = 1e-2;
-  const auto& doubles = stage.crowds()[0].records;
-  const auto& floats = stage.crowds()[1].records;
+  const auto& doubles = bench.full_packs()[0].records;
+  const auto& floats = bench.full_packs()[1].records;
   if (doubles[0].layout->trajectories.empty()) {
     return {Verdict::skipped, "it records no trajectory"};
   }
@@ -195,12 +195,12 @@ Finding check_precisions(const Stage& stage) {
                       doubles[0].layout->trajectories[0], gap)};
 }
 
-Finding measure_speed(const Stage& stage) {
-  Words overrides = stage.epochs_for(0.005, most_lanes, 2000);
+Finding measure_speed(const TestBench& bench) {
+  Words overrides = bench.epochs_for(0.005, most_lanes, 2000);
   overrides.push_back(fmt::format("experiment.seeds=1..{}", most_lanes));
   overrides.emplace_back("train.record_every=1000000");
-  const auto own = stage.trial(overrides);
-  const auto rival = stage.rival_trial(overrides);
+  const auto own = bench.trial(overrides);
+  const auto rival = bench.rival_trial(overrides);
   double own_time = Range::unbounded;
   double rival_time = Range::unbounded;
   for (int turn = 0; turn < 4; ++turn) {
@@ -209,7 +209,7 @@ Finding measure_speed(const Stage& stage) {
   }
   return {Verdict::measured,
           fmt::format("{:.0f} ns an epoch of one run, {:.2f} times the {:.0f} ns of {}", own_time,
-                      own_time / rival_time, rival_time, stage.rival())};
+                      own_time / rival_time, rival_time, bench.rival())};
 }
 
 }  // namespace trellis::check

@@ -39,7 +39,8 @@ std::vector<Record> Trial::train(std::vector<std::size_t> runs, Training trainin
   return records;
 }
 
-Stage::Stage(std::filesystem::path file, const Candidate& candidate, const Registry& registry)
+TestBench::TestBench(std::filesystem::path file, const Candidate& candidate,
+                     const Registry& registry)
     : file_(std::move(file)), candidate_(&candidate), registry_(&registry) {
   const Kind kind = candidate.plugin->kind;
   const Settings shipped = Trial(file_, {}, registry).grid.settings(0);
@@ -63,7 +64,7 @@ Stage::Stage(std::filesystem::path file, const Candidate& candidate, const Regis
   }
 }
 
-void Stage::vary(const Settings& settings) {
+void TestBench::vary(const Settings& settings) {
   Words keys;
   for (const Parameter& parameter : candidate_->plugin->plugin->parameters) {
     if (parameter.type != Parameter::Type::real || !settings.has(parameter.name)) {
@@ -90,24 +91,24 @@ void Stage::vary(const Settings& settings) {
   }
 }
 
-std::unique_ptr<const Trial> Stage::trial(const Words& overrides) const {
+std::unique_ptr<const Trial> TestBench::trial(const Words& overrides) const {
   const Words own = joined(candidate_->overrides, {key_ + '=' + candidate_->plugin->name});
   return std::make_unique<const Trial>(file_, joined(own, overrides), *registry_);
 }
 
-const std::vector<Crowd>& Stage::crowds() const {
+const std::vector<FullPack>& TestBench::full_packs() const {
   const std::size_t seeds = candidate_->plugin->kind == Kind::dataset ? 4 : most_lanes / 2;
-  for (const std::string_view precision : std::span(precisions).subspan(crowds_.size())) {
+  for (const std::string_view precision : std::span(precisions).subspan(full_packs_.size())) {
     auto runs = trial(joined(joined(variation_, epochs_for(0.02, 2.0 * seeds, 200)),
                              {fmt::format("experiment.precision={}", precision),
                               fmt::format("experiment.seeds=1..{}", seeds)}));
     std::vector<Record> records = runs->train();
-    crowds_.push_back({precision, std::move(runs), std::move(records)});
+    full_packs_.push_back({precision, std::move(runs), std::move(records)});
   }
-  return crowds_;
+  return full_packs_;
 }
 
-std::unique_ptr<const Trial> Stage::rival_trial(const Words& overrides) const {
+std::unique_ptr<const Trial> TestBench::rival_trial(const Words& overrides) const {
   Words shared = candidate_->overrides;
   std::erase_if(shared, [scope = plugin_scope(key_) + '.'](const std::string& assignment) {
     return assignment.starts_with(scope);
@@ -116,7 +117,7 @@ std::unique_ptr<const Trial> Stage::rival_trial(const Words& overrides) const {
   return std::make_unique<const Trial>(file_, joined(shared, overrides), *registry_);
 }
 
-Words Stage::epochs_for(double seconds, double runs, double most) const {
+Words TestBench::epochs_for(double seconds, double runs, double most) const {
   if (epoch_cost_ == 0) {
     return {};
   }

@@ -29,17 +29,17 @@ struct Trial {
 };
 
 /// Enough runs to fill the widest pack, in one precision, and how they ended when first trained.
-struct Crowd {
+struct FullPack {
   std::string_view precision;
   std::unique_ptr<const Trial> trial;
   std::vector<Record> records;
 };
 
 /// A shipped experiment in which the candidate takes the place of a built-in plugin.
-class Stage {
+class TestBench {
  public:
   /// Throws an InputError if the candidate does not fit.
-  Stage(std::filesystem::path file, const Candidate& candidate, const Registry& registry);
+  TestBench(std::filesystem::path file, const Candidate& candidate, const Registry& registry);
 
   [[nodiscard]] const Candidate& candidate() const { return *candidate_; }
   [[nodiscard]] const Registry& registry() const { return *registry_; }
@@ -52,7 +52,7 @@ class Stage {
   /// Overrides that give each real parameter of the candidate two values, so that lanes differ.
   [[nodiscard]] const Words& variation() const { return variation_; }
   /// In float64 and in float32, with that variation among their runs.
-  [[nodiscard]] const std::vector<Crowd>& crowds() const;
+  [[nodiscard]] const std::vector<FullPack>& full_packs() const;
   /// The same experiment with the rival.
   [[nodiscard]] std::unique_ptr<const Trial> rival_trial(const Words& overrides) const;
   /// An override for about `seconds` of `runs` runs and at most `most` epochs, if epochs can be
@@ -70,7 +70,7 @@ class Stage {
   Words variation_;
   /// Estimated nanoseconds; 0 if the method has no `train.epochs`.
   double epoch_cost_ = 0;
-  mutable std::vector<Crowd> crowds_;
+  mutable std::vector<FullPack> full_packs_;
 };
 
 /// The experiments in `share/trellis/FOLDER`, by name.

@@ -1,22 +1,8 @@
 #include "analysis/comparison_tables.hpp"
-#include "cli/support/output.hpp"
 #include "cli/support/reading.hpp"
 
 namespace trellis::cli {
 namespace {
-
-void declare_compare(options::options_description& description) {
-  description.add_options()("by", options::value<std::string>()->value_name("KEY"),
-                            "the parameter whose values compete, such as optimizer.type")(
-      "metric", options::value<std::string>()->value_name("NAME"), "the metric to compare")(
-      "target", options::value<std::string>()->value_name("VALUE"),
-      "compare the epochs until the metric reaches this value")(
-      "table", options::value<std::string>()->value_name("NAME"),
-      "only one table: variants, pairs or ranks");
-  declare_where(description);
-  declare_output(description);
-  declare_format(description);
-}
 
 Exit run_compare(const Arguments& arguments) {
   const Results results(given_results(arguments));
@@ -36,11 +22,18 @@ Exit run_compare(const Arguments& arguments) {
   return Exit::done;
 }
 
-const Registration compare_command({.name = "compare",
-                                    .operands = "RESULTS.h5 --by KEY",
-                                    .summary = "Tune each variant, then test which is better",
-                                    .declare = declare_compare,
-                                    .run = run_compare});
+const Registration compare_command(
+    "compare",
+    {.operands = "RESULTS.h5 --by KEY",
+     .summary = "Tune each variant, then test which is better",
+     .options = {{"by", "KEY", "the parameter whose values compete, such as optimizer.type"},
+                 {"metric", "NAME", "the metric to compare"},
+                 {"target", "VALUE", "compare the epochs until the metric reaches this value"},
+                 {"table", "NAME", "only one table: variants, pairs or ranks"},
+                 where_option,
+                 output_option,
+                 format_option},
+     .run = run_compare});
 
 }  // namespace
 }  // namespace trellis::cli

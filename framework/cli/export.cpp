@@ -1,20 +1,9 @@
 #include "analysis/export.hpp"
 
-#include "cli/support/output.hpp"
 #include "cli/support/reading.hpp"
 
 namespace trellis::cli {
 namespace {
-
-void declare_export(options::options_description& description) {
-  description.add_options()(
-      "table", options::value<std::string>()->value_name("NAME")->default_value("runs"),
-      "runs, trajectories, weights or curves")(
-      "run", options::value<std::string>()->value_name("ID"), "only the run whose id starts so");
-  declare_where(description);
-  declare_output(description);
-  declare_format(description);
-}
 
 Exit run_export(const Arguments& arguments) {
   const auto table =
@@ -32,11 +21,16 @@ Exit run_export(const Arguments& arguments) {
   return Exit::done;
 }
 
-const Registration export_command({.name = "export",
-                                   .operands = "RESULTS.h5",
-                                   .summary = "Write runs, trajectories or weights as CSV or JSON",
-                                   .declare = declare_export,
-                                   .run = run_export});
+const Registration export_command(
+    "export",
+    {.operands = "RESULTS.h5",
+     .summary = "Write runs, trajectories or weights as CSV or JSON",
+     .options = {{"table", "NAME", "runs, trajectories, weights or curves", Option::once, "runs"},
+                 {"run", "ID", "only the run whose id starts so"},
+                 where_option,
+                 output_option,
+                 format_option},
+     .run = run_export});
 
 }  // namespace
 }  // namespace trellis::cli

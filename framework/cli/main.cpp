@@ -1,7 +1,7 @@
 #include <cstdio>
 #include <iostream>
 
-#include <boost/program_options/errors.hpp>
+#include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
 #include <fmt/format.h>
 
@@ -10,29 +10,50 @@
 namespace trellis::cli {
 namespace {
 
+namespace options = boost::program_options;
+
 void print_overview(std::FILE* stream) {
   fmt::print(stream,
              "Usage: trellis COMMAND [ARGUMENTS]\n\nTrains grids of small neural networks.\n\n");
-  for (const Command& command : commands()) {
-    fmt::print(stream, "  {:9} {}\n", command.name, command.summary);
+  for (const auto& [name, command] : commands()) {
+    fmt::print(stream, "  {:9} {}\n", name, command.summary);
   }
   fmt::print(stream, "\n`trellis COMMAND --help` lists a command's options.\n");
 }
 
-const Command& find_command(const std::string& name) {
-  std::vector<std::string> names;
-  for (const Command& command : commands()) {
-    if (command.name == name) {
+const Command& find_command(const std::string& typed) {
+  Words names;
+  for (const auto& [name, command] : commands()) {
+    if (name == typed) {
       return command;
     }
-    names.push_back(command.name);
+    names.push_back(name);
   }
-  throw InputError(fmt::format("'{}' is not a command (see `trellis --help`){}", name,
-                               did_you_mean(name, names)));
+  throw InputError(fmt::format("'{}' is not a command (see `trellis --help`){}", typed,
+                               did_you_mean(typed, names)));
 }
 
-Exit dispatch(const Command& command, const std::vector<std::string>& words) {
-  const auto description = options_of(command);
+const options::value_semantic* value_of(const Option& option) {
+  if (*option.value == '\0') {
+    return new options::untyped_value(true);  // the description owns it
+  }
+  if (option.use == Option::repeated) {
+    return options::value<Words>()->value_name(option.value);
+  }
+  auto* value = options::value<std::string>()->value_name(option.value);
+  if (option.fallback != nullptr) {
+    value->default_value(option.fallback);
+  }
+  return option.use == Option::required ? value->required() : value;
+}
+
+Exit dispatch(const std::string& name, const Words& words) {
+  const Command& command = find_command(name);
+  options::options_description description("Options", 100);
+  for (const Option& option : command.options) {
+    description.add_options()(option.name, value_of(option), option.help);
+  }
+  description.add_options()("help,h", "show this help");
   // Without guessing, a new option never changes what an abbreviation in a script means.
   const auto style =
       options::command_line_style::default_style & ~options::command_line_style::allow_guessing;
@@ -41,7 +62,7 @@ Exit dispatch(const Command& command, const std::vector<std::string>& words) {
   arguments.operands = options::collect_unrecognized(parsed.options, options::include_positional);
   options::store(parsed, arguments.given);
 
-  const auto usage = fmt::format("trellis {} {} [OPTIONS]", command.name, command.operands);
+  const auto usage = fmt::format("trellis {} {} [OPTIONS]", name, command.operands);
   if (arguments.has("help")) {
     std::cout << "Usage: " << usage << "\n\n" << command.summary << "\n\n" << description;
     return Exit::done;
@@ -60,7 +81,7 @@ Exit run(const std::vector<std::string>& words) {
     return Exit::bad_input;
   }
   if (words[0] == "help" && words.size() == 2) {
-    return dispatch(find_command(words[1]), {"--help"});
+    return dispatch(words[1], {"--help"});
   }
   if (words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
     print_overview(stdout);
@@ -70,7 +91,7 @@ Exit run(const std::vector<std::string>& words) {
     fmt::print("trellis {}\n", TRELLIS_VERSION);
     return Exit::done;
   }
-  const Exit status = dispatch(find_command(words[0]), {words.begin() + 1, words.end()});
+  const Exit status = dispatch(words[0], {words.begin() + 1, words.end()});
   if (!std::cout.flush() || std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
     throw std::runtime_error("cannot write to standard output");
   }

@@ -1,52 +1,33 @@
 #include <iostream>
-#include <limits>
 
 #include <fmt/format.h>
 
-#include "cli/support/interruption.hpp"
-#include "cli/support/output_path.hpp"
-#include "cli/support/training.hpp"
-#include "cli/support/wording.hpp"
-#include "store/shards.hpp"
+#include "cli/support/command.hpp"
+#include "cli/support/console.hpp"
+#include "runner/run.hpp"
+#include "runner/wording.hpp"
 
 namespace trellis::cli {
 namespace {
 
-void declare_merge(options::options_description& description) {
-  description.add_options()("output,o",
-                            options::value<std::string>()->value_name("OUT.h5")->required(),
-                            "the results file to write");
-}
-
 Exit merge_shards(const Arguments& arguments) {
   exit_on_interruption();
-  const std::vector<std::filesystem::path> shards(arguments.operands.begin(),
-                                                  arguments.operands.end());
-  const Manifest manifest = store::join_shards(shards);
-  const auto output = output_path(arguments, manifest);
-  store::ResultsWriter writer(output, manifest, shards);
-  if (const store::ReuseCounts& counts = writer.reuse().others; counts.damaged > 0) {
-    throw InputError(
-        fmt::format("nothing was merged, as the shards hold {}:\n{}"
-                    "Run such a shard again: only its damaged runs are trained.",
-                    count_text(counts.damaged, "damaged run"), describe_damage(counts)));
+  const runner::Paths shards(arguments.operands.begin(), arguments.operands.end());
+  const auto merged = runner::merge(shards, arguments.get("output"), arguments.runner_options());
+  std::cout << fmt::format("Merged {} into {}, digest {}\n", runner::count_text(merged.runs, "run"),
+                           merged.file.string(), merged.digest);
+  if (merged.failed_runs == 0) {
+    return Exit::done;
   }
-  const std::string digest = finish_results(writer);
-  std::cout << fmt::format("Merged {} into {}, digest {}\n",
-                           count_text(manifest.runs.size(), "run"), output.string(), digest);
-  if (const auto& failed = writer.reuse().to_train; !failed.empty()) {
-    std::cerr << fmt::format("trellis: {} failed\n", count_text(failed.size(), "run"));
-    return Exit::failed;
-  }
-  return Exit::done;
+  throw std::runtime_error(runner::count_text(merged.failed_runs, "run") + " failed");
 }
 
-const Registration merge_command({.name = "merge",
-                                  .operands = "-o OUT.h5 SHARD.h5...",
-                                  .summary = "Join the shards of a grid into one results file",
-                                  .most_operands = std::numeric_limits<std::size_t>::max(),
-                                  .declare = declare_merge,
-                                  .run = merge_shards});
+const Registration merge_command(
+    "merge", {.operands = "-o OUT.h5 SHARD.h5...",
+              .summary = "Join the shards of a grid into one results file",
+              .most_operands = SIZE_MAX,
+              .options = {{"output,o", "OUT.h5", "the results file to write", Option::required}},
+              .run = merge_shards});
 
 }  // namespace
 }  // namespace trellis::cli

@@ -85,12 +85,11 @@ Exit start_plugin(const Arguments& arguments) {
 }
 
 const Registration new_command(
-    {.name = "new",
-     .operands = "KIND NAME",
-     .summary = "Start an activation, optimizer, model or dataset in the folder NAME",
-     .least_operands = 2,
-     .most_operands = 2,
-     .run = start_plugin});
+    "new", {.operands = "KIND NAME",
+            .summary = "Start an activation, optimizer, model or dataset in the folder NAME",
+            .least_operands = 2,
+            .most_operands = 2,
+            .run = start_plugin});
 
 }  // namespace
 }  // namespace trellis::cli

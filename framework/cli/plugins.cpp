@@ -7,7 +7,6 @@
 #include <fmt/ranges.h>
 
 #include "cli/support/command.hpp"
-#include "cli/support/plugin_names.hpp"
 
 namespace trellis::cli {
 namespace {
@@ -146,20 +145,12 @@ void write_as_markdown(const Plugins& plugins) {
   }
 }
 
-void declare_plugins(options::options_description& description) {
-  description.add_options()(
-      "format", options::value<std::string>()->value_name("FORMAT")->default_value("text"),
-      "text or markdown");
-  declare_plugin_path(description);
-}
-
 Exit show_plugins(const Arguments& arguments) {
   constexpr std::array<std::string_view, 2> formats{"text", "markdown"};
   const std::string_view format = formats[arguments.word("format", formats)];
-  const Registry registry(plugin_folders(arguments));
+  const Registry registry = arguments.registry();
   const bool is_all = arguments.operands.empty();
-  const Plugins plugins =
-      is_all ? registry.load_all() : plugins_named(arguments.operands[0], registry);
+  const Plugins plugins = is_all ? registry.load_all() : arguments.plugins(registry);
   if (format == "markdown") {
     write_as_markdown(plugins);
   } else if (is_all || arguments.operands[0] == kind_name(plugins[0]->kind)) {
@@ -173,12 +164,13 @@ Exit show_plugins(const Arguments& arguments) {
   return Exit::done;
 }
 
-const Registration plugins_command({.name = "plugins",
-                                    .operands = "[NAME]",
-                                    .summary = "List the plugins, or show the keys of one",
-                                    .least_operands = 0,
-                                    .declare = declare_plugins,
-                                    .run = show_plugins});
+const Registration plugins_command(
+    "plugins", {.operands = "[NAME]",
+                .summary = "List the plugins, or show the keys of one",
+                .least_operands = 0,
+                .options = {{"format", "FORMAT", "text or markdown", Option::once, "text"},
+                            plugin_path_option},
+                .run = show_plugins});
 
 }  // namespace
 }  // namespace trellis::cli

@@ -3,34 +3,16 @@
 
 #include <fmt/format.h>
 
-#include <trellis/text_file.hpp>
-
-#include "analysis/prediction.hpp"
-#include "cli/support/output.hpp"
 #include "cli/support/reading.hpp"
+#include "runner/prediction.hpp"
 
 namespace trellis::cli {
 namespace {
 
-void declare_predict(options::options_description& description) {
-  description.add_options()("input", options::value<std::string>()->value_name("FILE")->required(),
-                            "a table with the training columns, or a file like the training data")(
-      "keep", options::value<Words>()->value_name("COLUMN[,COLUMN]"),
-      "copy these columns, such as ids, to the answers; may be repeated")(
-      "run", options::value<std::string>()->value_name("ID")->default_value("best"),
-      "the start of a run's id, or `best`: the best setting, its replicates averaged")(
-      "metric", options::value<std::string>()->value_name("NAME"),
-      "the metric that says which is best");
-  declare_where(description);
-  declare_output(description);
-  declare_format(description);
-  declare_plugin_path(description);
-}
-
 NewFile given_input(const Arguments& arguments) {
   NewFile file{arguments.get("input")};
   // Only commas separate, as names may hold spaces.
-  for (const std::string& list : arguments.get<Words>("keep")) {
+  for (const std::string& list : arguments.all("keep")) {
     std::istringstream names(list);
     for (std::string name; std::getline(names, name, ',');) {
       file.kept.emplace_back(trim_spaces(name));
@@ -46,10 +28,11 @@ Exit run_predict(const Arguments& arguments) {
   }
   const Results results(given_results(arguments));
   const auto panel =
-      run == "best" ? best_setting(results, query_of(arguments, results, arguments.get("metric")))
-                    : analysis::one_run(results, run);
-  const Registry registry(plugin_folders(arguments));
-  const analysis::Prediction prediction(results, panel, registry, given_input(arguments));
+      run == "best"
+          ? runner::best_setting(results, query_of(arguments, results, arguments.get("metric")))
+          : runner::one_run(results, run);
+  const Registry registry = arguments.registry();
+  const runner::Prediction prediction(results, panel, registry, given_input(arguments));
   const analysis::TableOutput remarks{&std::cerr};
   remarks.say(panel.notes);
   remarks.say(prediction.warnings());
@@ -68,11 +51,25 @@ Exit run_predict(const Arguments& arguments) {
   return Exit::done;
 }
 
-const Registration predict_command({.name = "predict",
-                                    .operands = "RESULTS.h5 --input FILE",
-                                    .summary = "Apply a trained network to new rows or pictures",
-                                    .declare = declare_predict,
-                                    .run = run_predict});
+const Registration predict_command(
+    "predict",
+    {.operands = "RESULTS.h5 --input FILE",
+     .summary = "Apply a trained network to new rows or pictures",
+     .options = {{"input", "FILE",
+                  "a table with the training columns, or a file like the training data",
+                  Option::required},
+                 {"keep", "COLUMN[,COLUMN]",
+                  "copy these columns, such as ids, to the answers; may be repeated",
+                  Option::repeated},
+                 {"run", "ID",
+                  "the start of a run's id, or `best`: the best setting, its replicates averaged",
+                  Option::once, "best"},
+                 {"metric", "NAME", "the metric that says which is best"},
+                 where_option,
+                 output_option,
+                 format_option,
+                 plugin_path_option},
+     .run = run_predict});
 
 }  // namespace
 }  // namespace trellis::cli

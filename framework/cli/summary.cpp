@@ -1,23 +1,9 @@
 #include "analysis/summary.hpp"
 
-#include "cli/support/output.hpp"
 #include "cli/support/reading.hpp"
 
 namespace trellis::cli {
 namespace {
-
-void declare_summary(options::options_description& description) {
-  description.add_options()("metric",
-                            options::value<std::vector<std::string>>()->value_name("NAME"),
-                            "rank by this metric; further ones are shown beside it")(
-      "by", options::value<std::vector<std::string>>()->value_name("KEY"),
-      "pool the runs that agree in this parameter; may be repeated")(
-      "top", options::value<std::string>()->value_name("N"),
-      "show the N best settings of each dataset");
-  declare_where(description);
-  declare_output(description);
-  declare_format(description);
-}
 
 Exit run_summary(const Arguments& arguments) {
   const Results results(given_results(arguments));
@@ -32,11 +18,19 @@ Exit run_summary(const Arguments& arguments) {
   return Exit::done;
 }
 
-const Registration summary_command({.name = "summary",
-                                    .operands = "RESULTS.h5",
-                                    .summary = "Rank the settings, each over its seeds",
-                                    .declare = declare_summary,
-                                    .run = run_summary});
+const Registration summary_command(
+    "summary",
+    {.operands = "RESULTS.h5",
+     .summary = "Rank the settings, each over its seeds",
+     .options = {{"metric", "NAME", "rank by this metric; further ones are shown beside it",
+                  Option::repeated},
+                 {"by", "KEY", "pool the runs that agree in this parameter; may be repeated",
+                  Option::repeated},
+                 {"top", "N", "show the N best settings of each dataset"},
+                 where_option,
+                 output_option,
+                 format_option},
+     .run = run_summary});
 
 }  // namespace
 }  // namespace trellis::cli

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "grid/branch.hpp"
-#include "grid/column.hpp"
 #include "grid/key_check.hpp"
+#include "records/column.hpp"
 
 namespace trellis::grid {
 

@@ -25,6 +25,7 @@ class Results final : public store::RecordSource {
   explicit Results(const std::filesystem::path& path, Parts parts = Parts::included);
   ~Results() override;
 
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] std::size_t rows() const { return rows_; }
   /// The runs of the whole grid: more than `rows()` if the results are partial or a shard.
   [[nodiscard]] std::size_t planned_runs() const { return planned_runs_; }

@@ -6,15 +6,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "cli/support/console.hpp"
+
 namespace trellis::cli {
-namespace {
-
-std::vector<Command>& registered() {
-  static std::vector<Command> all;
-  return all;
-}
-
-}  // namespace
 
 std::size_t Arguments::word(const std::string& option,
                             std::span<const std::string_view> words) const {
@@ -39,36 +33,58 @@ std::optional<std::size_t> Arguments::count(const std::string& option, std::size
 }
 
 Words Arguments::list(const std::string& option) const {
-  auto joined = fmt::format("{}", fmt::join(get<Words>(option), " "));
+  auto joined = fmt::format("{}", fmt::join(all(option), " "));
   std::ranges::replace(joined, ',', ' ');
   return split_items(joined);
 }
 
-Registration::Registration(Command command) {
-  const auto place = std::ranges::lower_bound(registered(), command.name, {}, &Command::name);
-  registered().insert(place, std::move(command));
-}
-
-const std::vector<Command>& commands() { return registered(); }
-
-options::options_description options_of(const Command& command) {
-  options::options_description description("Options", 100);
-  if (command.declare != nullptr) {
-    command.declare(description);
+runner::Options Arguments::runner_options() const {
+  const auto paths = [&](const std::string& option) {
+    const Words names = all(option);
+    return runner::Paths(names.begin(), names.end());
+  };
+  runner::Options options{
+      .output = has("output") ? std::optional(get("output")) : std::nullopt,
+      .overrides = all("set"),
+      .plugin_folders = paths("plugin-path"),
+      .reused_files = paths("reuse"),
+      .shard = has("shard") ? std::optional(store::Shard::parse(get("shard"))) : std::nullopt,
+      .data_folder = has("data-dir") ? std::optional(get("data-dir")) : std::nullopt,
+      .threads = count("threads", 4096).value_or(0)};
+  if (has("checkpoint-every")) {
+    const double seconds = parse_number(get("checkpoint-every")).value_or(0);
+    if (seconds <= 0 || seconds > 1e6) {
+      throw InputError(
+          fmt::format("--checkpoint-every takes seconds, above 0 and at most 1e6, not '{}'",
+                      get("checkpoint-every")));
+    }
+    options.checkpoint_interval = std::chrono::duration<double>(seconds);
   }
-  description.add_options()("help,h", "show this help");
-  return description;
+  attach_console(options);
+  return options;
 }
 
-void declare_plugin_path(options::options_description& description) {
-  description.add_options()("plugin-path",
-                            options::value<std::vector<std::string>>()->value_name("DIR"),
-                            "also load the plugins in this folder; may be repeated");
-}
-
-std::vector<std::filesystem::path> plugin_folders(const Arguments& arguments) {
-  const auto folders = arguments.get<std::vector<std::string>>("plugin-path");
-  return {folders.begin(), folders.end()};
+std::vector<const LoadedPlugin*> Arguments::plugins(const Registry& registry) const {
+  const std::string wanted = lower_case(operands[0]);
+  std::vector<const LoadedPlugin*> found;
+  Words known;
+  for (const Kind kind : kinds) {
+    known.emplace_back(kind_name(kind));
+    for (const std::string& name : registry.names(kind)) {
+      const std::string lower = lower_case(name);
+      if (wanted == lower || wanted == kind_name(kind) ||
+          wanted == fmt::format("{}/{}", kind_name(kind), lower)) {
+        found.push_back(&registry.load(kind, name));
+      }
+      known.push_back(name);
+    }
+  }
+  if (found.empty()) {
+    throw InputError(fmt::format(
+        "there is no plugin '{}' (`trellis plugins` lists them; --plugin-path loads your own){}",
+        operands[0], did_you_mean(wanted, known)));
+  }
+  return found;
 }
 
 }  // namespace trellis::cli

@@ -1,0 +1,209 @@
+#include "runner/planned_experiment.hpp"
+
+#include <algorithm>
+#include <fstream>
+#include <set>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "data/window_days.hpp"
+#include "records/column.hpp"
+#include "records/digest.hpp"
+#include "records/encoding.hpp"
+#include "runner/wording.hpp"
+
+/// Written by the build.
+extern "C" const char trellis_commit[];  // NOLINT(*-avoid-c-arrays): a C symbol
+
+namespace trellis::runner {
+namespace {
+
+KeyColumn& recording_column(Grid& grid, const std::string& key) {
+  const auto place = std::ranges::lower_bound(grid.columns, key, {}, &KeyColumn::key);
+  const bool is_present = place != grid.columns.end() && place->key == key;
+  return is_present ? *place
+                    : *grid.columns.insert(place, {key, false, {""}, {0}, Role::recording});
+}
+
+Grid narrowed_to(Grid grid, const std::optional<Replay>& replay) {
+  if (!replay) {
+    return grid;
+  }
+  if (replay->run >= grid.runs()) {
+    throw std::runtime_error("the experiment no longer has that run: its data has changed");
+  }
+  const std::size_t cell = grid.cell_of(replay->run);
+  for (KeyColumn& column : grid.columns) {
+    column.values = {column[cell]};
+    column.codes = {0};
+  }
+  grid.seeds = {grid.seed_of(replay->run)};
+  grid.cells = 1;
+  recording_column(grid, "train.record_every").values = {std::to_string(replay->every)};
+  recording_column(grid, "train.record_at").values = {""};
+  std::string& extras = recording_column(grid, "train.record").values[0];
+  if (auto items = split_items(extras); std::ranges::count(items, "weights") == 0) {
+    items.emplace_back("weights");
+    extras = join_items(items);
+  }
+  std::erase_if(grid.columns, [](const KeyColumn& column) { return column[0].empty(); });
+  return grid;
+}
+
+/// The first cell of each dataset. Folds and windows are one dataset.
+std::vector<std::size_t> dataset_cells(const Grid& grid) {
+  Partition datasets(grid.cells);
+  for (const KeyColumn& column : grid.columns) {
+    if (column.role == Role::data && column.values.size() > 1) {
+      datasets.refine(column);
+    }
+  }
+  return datasets.firsts();
+}
+
+/// With these `predict` knows what a network may answer, even once the data has changed.
+Attributes window_days_of(const Plan& plan) {
+  Attributes attributes;
+  for (std::size_t cell = 0; cell < plan.grid().cells; ++cell) {
+    const DatasetFacts& facts = *plan.cells()[cell].dataset;
+    if (facts.replicate_key != "dataset.window") {
+      continue;
+    }
+    const auto [entry, is_new] = attributes.try_emplace(window_days_attribute(facts.content_hash));
+    if (is_new) {
+      const auto days = read_window_days(plan.grid().settings(cell), plan.registry(),
+                                         facts.schema.task, facts.content_hash);
+      entry->second = fmt::format("{}", fmt::join(days, " "));
+    }
+  }
+  return attributes;
+}
+
+/// Like a run's id it holds no path, so that shards from several machines agree on it.
+std::string grid_hash(const Manifest& manifest, const Plan& plan) {
+  Encoder out;
+  out(manifest.seeds, manifest.cells, manifest.layouts);
+  for (const CellPlan& cell : plan.cells()) {
+    out(cell.identity);
+  }
+  for (const KeyColumn& column : manifest.columns) {
+    out(column.key);
+    if (column.is_choice || column.role == Role::label) {
+      out(column);
+    }
+  }
+  return hash_text(out.bytes);
+}
+
+/// Gives each distinct layout and dataset one place. Many cells point to one object.
+void add_cells(Manifest& manifest, const Plan& plan) {
+  std::map<const void*, std::uint32_t> places;
+  std::map<std::string, std::uint32_t> dataset_places;
+  manifest.cells.reserve(plan.cells().size());
+  for (const CellPlan& cell : plan.cells()) {
+    if (places.try_emplace(cell.layout.get(), manifest.layouts.size()).second) {
+      manifest.layouts.push_back(cell.layout);
+    }
+    if (!places.contains(cell.dataset.get())) {
+      const StoredDataset dataset{cell.dataset->content_hash, cell.dataset->schema,
+                                  cell.dataset->sampling};
+      const auto known = dataset_places.try_emplace(encode(dataset), dataset_places.size()).first;
+      manifest.datasets.resize(dataset_places.size(), dataset);
+      places[cell.dataset.get()] = known->second;
+    }
+    manifest.cells.push_back({cell.code, places[cell.layout.get()], places[cell.dataset.get()]});
+  }
+}
+
+std::string cpu_name() {
+  std::ifstream facts("/proc/cpuinfo");
+  for (std::string line; std::getline(facts, line) && !line.empty();) {
+    if (const auto colon = line.find(": "); line.starts_with("model name") && colon < line.size()) {
+      return line.substr(colon + 2);
+    }
+  }
+  return "unknown";
+}
+
+Experiment read_ini_file(const std::filesystem::path& file, const Words& overrides) {
+  if (file.native().ends_with(".h5")) {
+    throw InputError(file.string() + " names a results file; give the experiment's INI file");
+  }
+  return read_experiment(file, overrides);
+}
+
+}  // namespace
+
+std::optional<Replay> Replay::of(const Attributes& attributes) {
+  if (!attributes.contains("replay_run")) {
+    return std::nullopt;
+  }
+  return Replay{std::stoull(attributes.at("replay_run")),
+                std::stoull(attributes.at("replay_every"))};
+}
+
+PlannedExperiment::PlannedExperiment(const std::filesystem::path& file, const Options& options)
+    : PlannedExperiment(read_ini_file(file, options.overrides), options, std::nullopt) {}
+
+PlannedExperiment::PlannedExperiment(Experiment experiment, const Options& options,
+                                     std::optional<Replay> replay)
+    : experiment_(std::move(experiment)),
+      replay_(replay),
+      registry_(options.plugin_folders),
+      data_(registry_),
+      grid_(narrowed_to(expand(experiment_, registry_, data_), replay)),
+      plan_(grid_, registry_, data_) {}
+
+std::string PlannedExperiment::describe() const {
+  constexpr std::size_t most_datasets = 10;
+  std::string text = grid_.describe();
+  text += text.empty() || text.ends_with('\n') ? "" : "\n";
+  const auto cells = dataset_cells(grid_);
+  std::set<std::string> lines;
+  for (const std::size_t cell : std::span(cells).first(std::min(cells.size(), most_datasets))) {
+    const auto [line, is_new] = lines.insert(data_.describe(grid_.settings(cell), grid_.seeds[0]));
+    text += is_new ? *line + '\n' : "";
+  }
+  if (cells.size() > most_datasets) {
+    text += fmt::format("and {}\n", count_text(cells.size() - most_datasets, "more dataset"));
+  }
+  return text;
+}
+
+Manifest PlannedExperiment::manifest(std::vector<std::size_t> runs, Attributes attributes) const {
+  attributes.merge(build_provenance());
+  attributes.merge(window_days_of(plan_));
+  if (replay_) {
+    attributes["replay_run"] = std::to_string(replay_->run);
+    attributes["replay_every"] = std::to_string(replay_->every);
+  }
+  describe_origin(attributes, experiment_, plan_.fingerprints());
+  attributes["cpu_level"] = registry_.cpu_level();
+  Manifest manifest{.attributes = std::move(attributes),
+                    .columns = grid_.columns,
+                    .seeds = grid_.seeds,
+                    .runs = std::move(runs)};
+  add_cells(manifest, plan_);
+  manifest.attributes["grid_hash"] = grid_hash(manifest, plan_);
+  manifest.ids.reserve(manifest.runs.size());
+  for (const std::size_t run : manifest.runs) {
+    manifest.ids.push_back(plan_.id(run));
+  }
+  for (const Metric& metric : all_metrics(manifest.layouts)) {
+    if (metric.name.empty() || metric.name.find('/') != std::string::npos || metric.name == "run" ||
+        metric.name == "epoch") {
+      throw InputError(fmt::format("a plugin's metric cannot be named '{}'", metric.name));
+    }
+  }
+  return manifest;
+}
+
+Attributes build_provenance() {
+  return {{"version", TRELLIS_VERSION},
+          {"commit", trellis_commit},
+          {"compiler", TRELLIS_COMPILER},
+          {"cpu", cpu_name()}};
+}
+
+}  // namespace trellis::runner

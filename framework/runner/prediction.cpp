@@ -1,0 +1,302 @@
+#include "runner/prediction.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <trellis/text_file.hpp>
+
+#include "analysis/ranking.hpp"
+#include "data/window_days.hpp"
+#include "records/manifest.hpp"
+
+namespace trellis::runner {
+
+using namespace analysis;
+
+namespace {
+
+[[noreturn]] void refuse_several_problems(const Study& study) {
+  std::string example;
+  const std::size_t setting = study.problems()[0].front();
+  for (const Axis& axis : study.axes()) {
+    if (axis.is_of_problem && !axis.is_implied) {
+      example += fmt::format(" --where '{}={}'", axis.key, axis[setting]);
+    }
+  }
+  throw InputError(fmt::format(
+      "each of the {} datasets and losses has its own best setting; choose one, as with{}",
+      study.problems().size(), example));
+}
+
+/// Whether the problems are one trained network of a custom task, tested in several ways.
+bool is_one_network(const Study& study) {
+  const auto first_run = [&](std::size_t problem) {
+    return study.settings()[study.problems()[problem].front()].front();
+  };
+  const StoredNetwork first = study.results().network(first_run(0));
+  const auto problems = indices(study.problems().size());
+  return first.schema.task == Task::custom &&
+         std::all_of(problems.begin(), problems.end(), [&](std::size_t problem) {
+           return study.results().weights(first_run(problem)) == first.weights;
+         });
+}
+
+/// The best setting of the problem in which that does worst.
+std::size_t best_on_hardest_problem(const Study& study) {
+  const Ranking ranking(study);
+  const auto cost = [&](const std::vector<std::size_t>& order) {
+    return study.ranking_scores(order.front()).cost(ranking.statistics[order.front()].median);
+  };
+  return std::max_element(ranking.order.rbegin(), ranking.order.rend(),
+                          [&](const auto& a, const auto& b) { return cost(a) < cost(b); })
+      ->front();
+}
+
+/// Results that do not hold these days need their training file.
+std::vector<double> window_days_of(const Results& results, std::size_t run,
+                                   const StoredNetwork& network, const Registry& registry) {
+  const std::string hash = results.data_hash(run);
+  std::vector<double> days;
+  if (const auto stored = results.attributes().find(window_days_attribute(hash));
+      stored != results.attributes().end()) {
+    for (const std::string& day : split_items(stored->second)) {
+      days.push_back(parse_number(day).value_or(INFINITY));
+    }
+    return days;
+  }
+  return read_window_days(network.settings, registry, network.schema.task, hash);
+}
+
+/// `name`, with `suffix` until no column of the table has it.
+std::string unused_name(std::string name, std::string_view suffix, const OutputTable& table) {
+  while (std::ranges::count(table.columns, name, &TableColumn::name) > 0) {
+    name += suffix;
+  }
+  return name;
+}
+
+/// A sentence for each plugin that computes the network's outputs and has changed since the run.
+std::vector<std::string> changed_plugins(const Results& results, const Settings& settings,
+                                         const Registry& registry) {
+  auto stored = fingerprints_of(results.attributes());
+  // The optimizer plays no part, and need not be at hand.
+  auto values = settings.values();
+  std::erase_if(values, [](const auto& entry) { return entry.first.starts_with("optimizer."); });
+  std::vector<std::string> sentences;
+  for (const DeclaredKey& key : registry.declared_keys(Settings(std::move(values)))) {
+    for (const LoadedPlugin* plugin : key.plugins()) {
+      if (plugin->kind != Kind::model && plugin->kind != Kind::layer &&
+          plugin->kind != Kind::activation) {
+        continue;
+      }
+      const auto then = stored.extract(fmt::format("{}/{}", kind_name(plugin->kind), plugin->name));
+      if (then && then.mapped() != plugin->fingerprint) {
+        sentences.push_back(fmt::format(
+            "Warning: the {} '{}' has changed since the run, so its outputs may differ.",
+            kind_name(plugin->kind), plugin->name));
+      }
+    }
+  }
+  return sentences;
+}
+
+}  // namespace
+
+Panel best_setting(const Results& results, const Query& query) {
+  const Study study(results, query);
+  if (study.problems().size() > 1 && !is_one_network(study)) {
+    refuse_several_problems(study);
+  }
+  const std::size_t setting = best_on_hardest_problem(study);
+  const Scores& scores = study.ranking_scores(setting);
+  const auto runs = study.settings()[setting];
+  const auto typical = scores.median_run(runs);
+  if (!typical) {
+    throw InputError("every run diverged or failed, so there is no network to predict with");
+  }
+
+  Panel panel{{*typical}, partial_notice(results)};
+  std::string used = fmt::format("run {}", results.id(*typical));
+  if (runs.size() > 1 && results.network(*typical).schema.task != Task::custom) {
+    panel.rows.assign(runs.begin(), runs.end());
+    std::erase_if(panel.rows, [&](std::size_t row) { return std::isinf(scores[row]); });
+    used = fmt::format("the mean of {} of {} runs", panel.rows.size(), runs.size());
+  }
+  const std::string problem = study.describe(setting, true);
+  const std::string name = study.describe(setting, false);
+  if (!name.empty()) {
+    panel.notes.push_back(fmt::format("Best setting by {}{}{}: {}.", scores.metric.name,
+                                      problem.empty() ? "" : " for ", problem, name));
+  }
+  panel.notes.push_back(fmt::format("Predicting with {}.", used));
+  return panel;
+}
+
+Panel one_run(const Results& results, const std::string& prefix) {
+  const std::size_t row = results.find(prefix);
+  if (const Status status = results.statuses()[row]; is_failure(status)) {
+    throw InputError(fmt::format("run {} {}, so it has no network to predict with", results.id(row),
+                                 status_names[static_cast<std::size_t>(status)]));
+  }
+  return {{row}};
+}
+
+Illustrator illustrator(const Results& results, const Registry& registry) {
+  return [&, data = std::make_shared<const DataCache>(registry)](std::size_t row,
+                                                                 const StoredNetwork& network) {
+    if (data->facts(network.settings)->content_hash != results.data_hash(row)) {
+      throw InputError("its data has changed since the run");
+    }
+    const auto rows = data->sizes(network.settings, network.seed).rows;
+    return Illustration{figures(network, registry, *data),
+                        changed_plugins(results, network.settings, registry),
+                        network.schema.inputs * std::reduce(rows.begin(), rows.end())};
+  };
+}
+
+Prediction::Prediction(const Results& results, const Panel& panel, const Registry& registry,
+                       const NewFile& file)
+    : first_(results.network(panel.rows.front())),
+      dataset_(&registry.get<DatasetPlugin>(first_.settings.text("dataset.type"))),
+      warnings_(changed_plugins(results, first_.settings, registry)) {
+  const Schema& schema = first_.schema;
+  rows_ = dataset_->read_new_rows(first_.settings.under("dataset"), schema, file);
+  const std::size_t rows = rows_.inputs.size() / schema.inputs;
+  outputs_.resize(rows * schema.outputs);
+  for (const auto& [row, reason] : rows_.unanswered) {
+    std::fill_n(&rows_.inputs[row * schema.inputs], schema.inputs, 0);
+  }
+  if (!rows_.notes.empty()) {
+    warnings_.push_back(fmt::format("{}: {}.", file.path, fmt::join(rows_.notes, "; ")));
+  }
+
+  const auto window_days = rows_.days.empty()
+                               ? std::vector<double>{}
+                               : window_days_of(results, panel.rows.front(), first_, registry);
+  if (window_days.empty()) {
+    answer(results, panel.rows, 0, rows, registry);
+  } else {
+    answer_by_windows(results, panel, window_days, registry);
+  }
+
+  for (const auto& [row, reason] : rows_.unanswered) {
+    std::fill_n(&outputs_[row * schema.outputs], schema.outputs, no_value);
+  }
+  if (const auto& unanswered = rows_.unanswered; !unanswered.empty()) {
+    const std::string& first = unanswered.begin()->second;
+    if (unanswered.size() == rows) {
+      throw InputError("no row can be answered: " + first);
+    }
+    warnings_.push_back(
+        fmt::format("Warning: {} of {} got no answer, and a note instead. The first: {}",
+                    unanswered.size(), counted(rows, "row"), first));
+  }
+}
+
+void Prediction::answer(const Results& results, std::span<const std::size_t> runs,
+                        std::size_t first, std::size_t end, const Registry& registry) {
+  constexpr std::size_t block = 8192;  // rows whose scaled copy stays in the cache
+  const Schema& schema = first_.schema;
+  for (const std::size_t run : runs) {
+    const StoredNetwork network = results.network(run);
+    for (std::size_t row = first; row < end; row += block) {
+      const auto some =
+          std::span(rows_.inputs)
+              .subspan(row * schema.inputs, std::min(block, end - row) * schema.inputs);
+      const auto outputs = predict(network, some, registry);
+      double* sums = &outputs_[row * schema.outputs];
+      std::transform(outputs.begin(), outputs.end(), sums, sums, std::plus{});
+    }
+  }
+  for (std::size_t at = first * schema.outputs; at < end * schema.outputs; ++at) {
+    outputs_[at] /= static_cast<double>(runs.size());
+  }
+}
+
+void Prediction::answer_by_windows(const Results& results, const Panel& panel,
+                                   const std::vector<double>& window_days,
+                                   const Registry& registry) {
+  const KeyColumn windows = results.parameter("dataset.window");
+  std::map<double, std::vector<std::size_t>, std::greater<>> runs_from_day;
+  for (const std::size_t run : panel.rows) {
+    runs_from_day[window_days.at(std::stoull(windows[run]) - 1)].push_back(run);
+  }
+  std::size_t end = rows_.days.size();
+  for (const auto& [day, runs] : runs_from_day) {
+    const std::size_t first = std::ranges::lower_bound(rows_.days, day) - rows_.days.begin();
+    if (first < end) {
+      answer(results, runs, first, end, registry);
+    }
+    end = first;
+  }
+  for (std::size_t row = 0; row < end; ++row) {
+    rows_.unanswered.emplace(row, "every network trained on later days");
+  }
+  if (runs_from_day.size() > 1) {
+    warnings_.emplace_back(
+        "A day is answered only by the runs of the latest window whose training had ended.");
+  }
+}
+
+void Prediction::write_own_format(const std::string& path) const {
+  dataset_->write_outputs(first_.settings.under("dataset"), first_.schema, outputs_, path);
+}
+
+OutputTable Prediction::table() const {
+  OutputTable table{outputs_.size() / first_.schema.outputs};
+  add_answers(table);
+  const auto answers = std::ssize(table.columns);
+  for (const TextColumn& column : rows_.kept) {
+    table.add(unused_name(column.name, ".input", table),
+              [&column](std::size_t row) { return std::string_view(column.cells[row]); });
+  }
+  std::ranges::rotate(table.columns, table.columns.begin() + answers);
+  // Where the file has lines between its rows, counting no longer matches answers to rows.
+  if (const auto& lines = rows_.lines;
+      !lines.empty() && lines.back() - lines.front() >= lines.size()) {
+    table.add(unused_name("line", "_", table), [&lines](std::size_t row) { return lines[row]; });
+  }
+  if (const auto& unanswered = rows_.unanswered; !unanswered.empty()) {
+    table.add(unused_name("note", "_", table), [&unanswered](std::size_t row) {
+      const auto found = unanswered.find(row);
+      return found == unanswered.end() ? std::string_view() : std::string_view(found->second);
+    });
+  }
+  return table;
+}
+
+void Prediction::add_answers(OutputTable& table) const {
+  const Schema& schema = first_.schema;
+  const std::size_t width = schema.outputs;
+  const double* first = outputs_.data();
+  const auto add_output = [&](std::string name) {
+    table.add(
+        std::move(name), [place = first++, width](std::size_t row) { return place[row * width]; },
+        Visibility::extra);
+  };
+  for (const Column& target : schema.targets) {
+    if (!target.categories.empty()) {
+      table.add(target.name, [&target, first, width](std::size_t row) {
+        const double* scores = first + row * width;
+        const double* highest = std::max_element(scores, scores + target.width());
+        return std::isnan(*highest) ? std::string_view() : target.categories[highest - scores];
+      });
+      for (const std::string& category : target.categories) {
+        add_output(fmt::format("{}.{}", target.name, category));
+      }
+    } else if (const auto& two = schema.two_values; !two.empty()) {
+      table.add(target.name, [&two, first](std::size_t row) {
+        return std::isnan(first[row]) ? no_value : two[first[row] >= (two[0] + two[1]) / 2 ? 1 : 0];
+      });
+      add_output(target.name + ".output");
+    } else {
+      add_output(target.name);
+    }
+  }
+}
+
+}  // namespace trellis::runner

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <trellis/dataset.hpp>
+
+#include "analysis/study.hpp"
+#include "analysis/table.hpp"
+#include "engine/network.hpp"
+#include "registry/registry.hpp"
+#include "report/pictures.hpp"
+
+// What is computed from stored networks for the analysis: predictions and figures.
+namespace trellis::runner {
+
+/// The runs that answer for a results file, and how they were chosen.
+struct Panel {
+  std::vector<std::size_t> rows;
+  std::vector<std::string> notes;
+};
+
+/// The replicates of the best setting, without its failures. Outputs of a custom task do not
+/// average, so its median run stands for them.
+Panel best_setting(const Results& results, const analysis::Query& query);
+/// The run whose id starts with `prefix`, unless it failed.
+Panel one_run(const Results& results, const std::string& prefix);
+
+/// The mean output of a panel's networks for the user's file. Where they trained on windows of
+/// days, a row is answered by the latest window that knew nothing after its day.
+class Prediction {
+ public:
+  Prediction(const Results& results, const Panel& panel, const Registry& registry,
+             const NewFile& file);
+
+  /// Whether the dataset has a file format of its own for outputs, as pictures do.
+  [[nodiscard]] bool has_own_format() const { return dataset_->writes_outputs; }
+  void write_own_format(const std::string& path) const;
+  /// A row an input, in the targets' own names, labels and units. It refers to this object.
+  [[nodiscard]] analysis::OutputTable table() const;
+  /// Plugins that have changed since the run, lines that were passed over, and unanswered rows.
+  [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
+
+ private:
+  void answer(const Results& results, std::span<const std::size_t> runs, std::size_t first,
+              std::size_t end, const Registry& registry);
+  void answer_by_windows(const Results& results, const Panel& panel,
+                         const std::vector<double>& window_days, const Registry& registry);
+  void add_answers(analysis::OutputTable& table) const;
+
+  StoredNetwork first_;
+  const DatasetPlugin* dataset_;
+  NewRows rows_;
+  /// [row][output]; NaN in a row without an answer.
+  std::vector<double> outputs_;
+  std::vector<std::string> warnings_;
+};
+
+/// Has the models draw their runs, for a report. It refers to both arguments.
+analysis::Illustrator illustrator(const Results& results, const Registry& registry);
+
+}  // namespace trellis::runner
