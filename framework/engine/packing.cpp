@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 #include <tuple>
 
 #include "engine/resources.hpp"
@@ -18,6 +19,11 @@ constexpr double groups_per_thread = 8;
 std::size_t widest_pack(const Method& method) {
   const std::size_t lanes = std::min({method.model.lanes, method.optimizer.lanes, most_lanes});
   return lanes <= 1 ? 1 : std::max(std::bit_floor(lanes), method.vector_lanes);
+}
+
+double cost_of(const Plan& plan, std::span<const std::size_t> runs) {
+  return std::transform_reduce(runs.begin(), runs.end(), 0.0, std::plus(),
+                               [&](std::size_t run) { return plan.of_run(run).cost; });
 }
 
 void add_groups(const Plan& plan, std::span<const std::size_t> runs, double total_cost,
@@ -41,20 +47,15 @@ void add_groups(const Plan& plan, std::span<const std::size_t> runs, double tota
       (idle > 1 && method.model.least_fill * idle * widest > std::min(runs.size(), widest))) {
     widest = 1;
   }
-  const std::size_t packs =
-      method.ends_early() && widest > 1
-          ? static_cast<std::size_t>(
-                std::clamp<double>(std::min(2 * fair, fitting) / widest, 1, most_packs_in_a_group))
-          : 1;
+  const auto packs = static_cast<std::size_t>(
+      std::clamp<double>(std::min(2 * fair, fitting) / widest, 1, most_packs_in_a_group));
+  const bool merges = method.ends_early() && widest > 1 && packs > 1;
   while (!runs.empty()) {
-    const std::size_t width = pack_width(method, runs.size(), widest);
-    RunGroup group{runs.first(std::min(runs.size(), packs > 1 ? packs * widest : width)), widest};
-    group.bytes = bytes_each * group.runs.size() + (shares_data ? method.data_bytes : 0);
-    for (const std::size_t run : group.runs) {
-      group.cost += plan.of_run(run).cost;
-    }
-    groups.push_back(group);
-    runs = runs.subspan(group.runs.size());
+    const std::size_t most = merges ? packs * widest : pack_width(method, runs.size(), widest);
+    const auto own = runs.first(std::min(runs.size(), most));
+    const double bytes = bytes_each * own.size() + (shares_data ? method.data_bytes : 0);
+    groups.push_back({own, widest, cost_of(plan, own), bytes});
+    runs = runs.subspan(own.size());
   }
 }
 
@@ -76,10 +77,7 @@ std::vector<RunGroup> group_runs(const Plan& plan, std::span<std::size_t> runs,
   if (!std::ranges::is_sorted(runs, {}, place)) {
     std::ranges::sort(runs, {}, place);
   }
-  double total_cost = 0;
-  for (const std::size_t run : runs) {
-    total_cost += plan.of_run(run).cost;
-  }
+  const double total_cost = cost_of(plan, runs);
   std::vector<RunGroup> groups;
   for (auto first = runs.begin(); first != runs.end();) {
     const std::uint64_t shape = plan.of_run(*first).shape;

@@ -51,7 +51,7 @@ def losses(path):
 
 def unit_of(results):
     with h5py.File(results.path) as file:
-        return file["trajectories/epoch"].attrs["unit"].decode()
+        return file["trajectories/epoch"].attrs["unit"]
 
 
 def test_schedules_and_records_count_steps(trellis):
@@ -125,7 +125,9 @@ def test_the_commands_speak_of_steps(trellis):
     assert [int(line.split(",")[column]) for line in curves[1:10]] == list(range(9))
     target = losses(descend([0.1]))[1] * 1.001
     said = trellis("compare", results.path, "--by=optimizer.lr", f"--target={target}").stdout
-    assert "steps_to_target" in said
+    assert "compared by the steps until" in said
+    # The rate, its runs, its success rate, and the median steps.
+    assert ["0.1", "1", "1", "1"] in [line.split()[:4] for line in said.splitlines()]
     trellis("verify", results.path, "--all")
     trellis("replay", results.path, results["id"][0])
 
