@@ -141,13 +141,14 @@ struct DataCache::State {
   }
 
   template <class T>
-  std::shared_ptr<DataSlot<T>> slot(const Recipe& recipe, std::uint64_t seed) {
+  std::shared_ptr<DataSlot<T>> slot(const Source* source, const SplitRule& rule,
+                                    std::uint64_t seed) {
     const std::lock_guard lock(slots_mutex);
     if (slots.size() >= next_sweep) {
       std::erase_if(slots, [](const auto& each) { return each.second.expired(); });
       next_sweep = 2 * slots.size() + 64;
     }
-    std::weak_ptr<void>& weak = slots[{recipe.source, seed, sizeof(T), recipe.rule}];
+    std::weak_ptr<void>& weak = slots[{source, seed, sizeof(T), rule}];
     auto found = std::static_pointer_cast<DataSlot<T>>(weak.lock());
     if (!found) {
       found = std::make_shared<DataSlot<T>>();
@@ -202,19 +203,21 @@ std::string DataCache::describe(const Settings& settings, std::uint64_t run_seed
 }
 
 template <class T>
-std::shared_ptr<const Data<T>> DataCache::prepare(const Settings& settings,
-                                                  std::uint64_t run_seed) const {
+std::shared_ptr<const Data<T>> DataCache::prepare(const Settings& settings, std::uint64_t run_seed,
+                                                  bool takes_tokens) const {
   const Recipe& recipe = state_->recipe(settings);
   const std::uint64_t seed = recipe.seed(settings, run_seed);
-  const auto slot = state_->slot<T>(recipe, seed);
+  SplitRule rule = recipe.rule;
+  rule.holds_tokens = takes_tokens;
+  const auto slot = state_->slot<T>(recipe.source, rule, seed);
   const std::lock_guard lock(slot->mutex);
   if (!slot->data) {
     try {
-      slot->data = prepare_data<T>(*recipe.source->for_seed(seed), recipe.rule, seed);
+      slot->data = prepare_data<T>(*recipe.source->for_seed(seed), rule, seed);
     } catch (const std::bad_alloc&) {
       const Dataset& data = recipe.source->sample();
       const std::size_t rows = data.rows.count + data.test.count;
-      const std::size_t width = data.schema.inputs + data.schema.outputs;
+      const std::size_t width = data.schema.inputs + data.schema.target_width();
       throw std::runtime_error(fmt::format(
           "there is not enough memory for this run's copy of the data: {} rows of {} inputs and "
           "outputs take {:.0f} MB",
@@ -224,9 +227,9 @@ std::shared_ptr<const Data<T>> DataCache::prepare(const Settings& settings,
   return {slot, &*slot->data};
 }
 
-template std::shared_ptr<const Data<float>> DataCache::prepare(const Settings&,
-                                                               std::uint64_t) const;
-template std::shared_ptr<const Data<double>> DataCache::prepare(const Settings&,
-                                                                std::uint64_t) const;
+template std::shared_ptr<const Data<float>> DataCache::prepare(const Settings&, std::uint64_t,
+                                                               bool) const;
+template std::shared_ptr<const Data<double>> DataCache::prepare(const Settings&, std::uint64_t,
+                                                                bool) const;
 
 }  // namespace trellis

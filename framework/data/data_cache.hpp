@@ -47,9 +47,11 @@ class DataCache {
   [[nodiscard]] std::string describe(const Settings& settings, std::uint64_t run_seed) const;
 
   /// Equal data that is in use at the same time is one object. T is float or double.
+  /// `takes_tokens` is that of the model's plan.
   template <class T>
   [[nodiscard]] std::shared_ptr<const Data<T>> prepare(const Settings& settings,
-                                                       std::uint64_t run_seed) const;
+                                                       std::uint64_t run_seed,
+                                                       bool takes_tokens = false) const;
 
  private:
   struct State;

@@ -12,10 +12,14 @@ std::string describe_samples(const Dataset& data) {
   if (schema.inputs != schema.features.size()) {
     text += fmt::format(" ({} inputs)", schema.inputs);
   }
+  if (data.targets_are_inputs) {
+    return text + ", target = inputs";
+  }
   text += schema.targets.size() == 1 ? fmt::format(", target '{}'", schema.targets[0].name)
                                      : fmt::format(", {} targets", schema.targets.size());
   if (schema.task == Task::classification) {
-    return text + fmt::format(", classification ({} classes)", schema.outputs);
+    return text + fmt::format(", classification ({} classes{})", schema.outputs_per_position(),
+                              schema.positions > 1 ? " at every position" : "");
   }
   return text + (schema.two_values.empty() ? ", regression" : ", two-valued");
 }
@@ -33,6 +37,7 @@ std::string describe_data(const Dataset& data, const SplitSizes& sizes, const Sp
     }
     text += fmt::format("{} train, {} validation, {} test", sizes[Split::train],
                         sizes[Split::validation], sizes[Split::test]);
+    text += data.overlapping_rows ? ", in the file's order" : "";
     if (rule.lone_classes > 0 && rule.shuffles(data)) {
       text += fmt::format("; {} never held out, being all that a class has",
                           counted(rule.lone_classes, "row"));

@@ -220,26 +220,32 @@ Data<T> prepare_data(const Dataset& data, const SplitRule& rule, std::uint64_t s
   const std::vector<double> noisy = rule.label_noise > 0
                                         ? noisy_targets(data, split.rows[0], rule.label_noise, seed)
                                         : std::vector<double>{};
-  Data<T> result;
+  const std::vector<Column> indices(schema.positions);  // as plain numbers, not one-hot
+  Data<T> result{.holds_tokens = rule.holds_tokens};
   for (std::size_t index = 0; index < splits.size(); ++index) {
     const RowNumbers rows = split.rows[index];
     const bool trains = splits[index] == Split::train;
     const Rows& from = splits[index] == Split::test && split.has_own_test ? data.test : data.rows;
     EncodedRows inputs(schema.features, schema.inputs, from);
-    EncodedRows targets(schema.targets, schema.outputs,
-                        trains && !noisy.empty() ? noisy.data() : from.targets.data());
+    EncodedRows targets =
+        data.targets_are_inputs
+            ? inputs
+            : EncodedRows(schema.has_class_indices ? indices : schema.targets,
+                          schema.target_width(),
+                          trains && !noisy.empty() ? noisy.data() : from.targets.data());
     if (trains && data.fills_missing) {
       result.input_fill = fit_fill(inputs, rows);
     }
-    if (trains && rule.scale != Scale::none) {
+    const auto target_fill = data.targets_are_inputs ? result.input_fill : std::vector<double>{};
+    if (trains && rule.scale != Scale::none && !rule.holds_tokens) {
       result.input_scaling = fit_scaling(inputs, rows, result.input_fill, rule.scale);
-      if (has_scalable_targets(schema)) {
-        result.target_scaling = fit_scaling(targets, rows, {}, rule.scale);
-      }
+    }
+    if (trains && rule.scale != Scale::none && has_scalable_targets(schema)) {
+      result.target_scaling = fit_scaling(targets, rows, target_fill, rule.scale);
     }
     result.samples[index] = {rows.size(),
                              inputs.gather<T>(rows, result.input_fill, result.input_scaling),
-                             targets.gather<T>(rows, {}, result.target_scaling)};
+                             targets.gather<T>(rows, target_fill, result.target_scaling)};
   }
   return result;
 }

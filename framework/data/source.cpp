@@ -75,7 +75,8 @@ class ContentHash {
 };
 
 void refuse_untrained_classes(const Dataset& data, const Settings& settings) {
-  if (!data.holds_out || data.schema.task != Task::classification || data.test.count == 0) {
+  if (!data.holds_out || data.overlapping_rows || data.schema.task != Task::classification ||
+      data.test.count == 0) {
     return;
   }
   const auto sizes = class_sizes(data);

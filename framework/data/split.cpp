@@ -73,6 +73,14 @@ Stretches snap_to_groups(Stretches wanted, const SplitRule& rule,
           borders[validation_end] - borders[test_end]};
 }
 
+std::size_t limited_training(std::size_t rows, const SplitRule& rule) {
+  if (rule.train_size > rows) {
+    throw InputError("dataset.train_size",
+                     fmt::format("the split leaves only {} training rows", rows));
+  }
+  return rule.train_size > 0 ? rule.train_size : rows;
+}
+
 Stretches cut_rows(std::size_t rows, const SplitRule& rule,
                    const std::vector<std::size_t>& borders = {}) {
   Stretches cut{.test = share_of(rule.test, rows), .validation = share_of(rule.validation, rows)};
@@ -98,11 +106,7 @@ Stretches cut_rows(std::size_t rows, const SplitRule& rule,
     }
     --giver;
   }
-  if (rule.train_size > cut.train) {
-    throw InputError("dataset.train_size",
-                     fmt::format("the split leaves only {} training rows", cut.train));
-  }
-  cut.train = rule.train_size > 0 ? rule.train_size : cut.train;
+  cut.train = limited_training(cut.train, rule);
   return cut;
 }
 
@@ -110,6 +114,23 @@ std::vector<std::uint32_t> row_range(std::size_t first, std::size_t count) {
   std::vector<std::uint32_t> rows(count);
   std::iota(rows.begin(), rows.end(), first);
   return rows;
+}
+
+/// Training, validation and test rows in turn, with the rows that overlap two of them left out.
+Stretches cut_in_order(const Dataset& data, const SplitRule& rule) {
+  const std::size_t rows = data.rows.count;
+  Stretches cut = cut_rows(rows, {.validation = rule.validation, .test = rule.test});
+  const std::size_t borders = (cut.validation > 0 ? 1 : 0) + (cut.test > 0 ? 1 : 0);
+  const std::size_t left_out = borders * *data.overlapping_rows;
+  if (cut.train <= left_out) {
+    throw InputError(
+        "dataset.type",
+        fmt::format(
+            "of {} rows, {} are held out and {} overlap those, which leaves none to train on", rows,
+            cut.validation + cut.test, left_out));
+  }
+  cut.train = limited_training(cut.train - left_out, rule);
+  return cut;
 }
 
 RowSplits shuffle_into_splits(const Dataset& data, const SplitRule& rule, std::uint64_t seed) {
@@ -146,6 +167,10 @@ SplitRule SplitRule::from(const Settings& settings, const Dataset& data) {
                : settings.is("scale", "minmax") ? Scale::minmax
                                                 : Scale::none;
 
+  if (data.overlapping_rows && (rule.folds > 0 || rule.label_noise > 0)) {
+    throw settings.error(rule.folds > 0 ? "folds" : "label_noise",
+                         "it does not apply to rows that are split in their order");
+  }
   if (rule.folds > 0 && rule.test > 0) {
     throw settings.error("test", "with `folds` each fold is the test set in turn: remove `test`");
   }
@@ -159,7 +184,7 @@ SplitRule SplitRule::from(const Settings& settings, const Dataset& data) {
   if (rule.label_noise > 0 && count_classes(data.schema) < 2) {
     throw settings.error("label_noise", "only classes and two-valued targets have labels");
   }
-  if (data.windows.empty() && count_classes(data.schema) > 1) {
+  if (data.windows.empty() && !data.overlapping_rows && count_classes(data.schema) > 1) {
     const auto sizes = class_sizes(data);
     rule.classes = sizes.size() - std::ranges::count(sizes, 0U);
     rule.lone_classes = std::ranges::count(sizes, 1U);
@@ -176,7 +201,7 @@ SplitRule SplitRule::from(const Settings& settings, const Dataset& data) {
 }
 
 bool SplitRule::shuffles(const Dataset& data) const {
-  return data.windows.empty() &&
+  return data.windows.empty() && !data.overlapping_rows &&
          (folds > 0 || share_of(std::max(validation, test), data.rows.count) > 0 ||
           (train_size > 0 && train_size < data.rows.count));
 }
@@ -192,7 +217,12 @@ Partition partition(const Dataset& data, const SplitRule& rule, std::uint64_t se
 
   Partition result{.has_own_test = !rule.replaces_test_set()};
   const std::size_t rows = data.rows.count;
-  if (rule.shuffles(data)) {
+  if (data.overlapping_rows) {
+    const Stretches cut = cut_in_order(data, rule);
+    const std::size_t end = rows - (cut.test > 0 ? cut.test + *data.overlapping_rows : 0);
+    result.rows = {row_range(0, cut.train), row_range(end - cut.validation, cut.validation),
+                   row_range(rows - cut.test, cut.test)};
+  } else if (rule.shuffles(data)) {
     // Marking rows and collecting them puts each split back in the file's order.
     const RowSplits split_of = shuffle_into_splits(data, rule, seed);
     for (std::uint32_t row = 0; row < rows; ++row) {
@@ -220,7 +250,8 @@ SplitSizes count_rows(const Dataset& data, const SplitRule& rule, std::uint64_t 
     const auto rows = partition(data, rule, seed).rows;
     return {{rows[0].size(), rows[1].size(), rows[2].size()}};
   }
-  const Stretches cut = cut_rows(data.rows.count, rule);
+  const Stretches cut =
+      data.overlapping_rows ? cut_in_order(data, rule) : cut_rows(data.rows.count, rule);
   return {{cut.train, cut.validation, rule.replaces_test_set() ? cut.test : data.test.count}};
 }
 

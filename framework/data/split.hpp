@@ -23,6 +23,8 @@ struct SplitRule {
   /// The classes that have rows, and how many of them have only one.
   std::size_t classes = 1;
   std::size_t lone_classes = 0;
+  /// Whether the model takes the inputs as tokens, so that `scale` leaves them alone.
+  bool holds_tokens = false;
 
   /// `settings` is the view of the `dataset` section. Throws for keys that do not fit `data`.
   static SplitRule from(const Settings& settings, const Dataset& data);

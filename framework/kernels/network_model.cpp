@@ -211,6 +211,7 @@ ModelPlan NetworkPlugin::plan(const Problem& problem) const {
   const Modes modes(*this, problem);
   const Network& network = modes.costliest();
   describe(network, plan);
+  plan.takes_positions = true;
   if (problem.stored_weights > 0) {
     return plan;
   }
@@ -229,7 +230,8 @@ ModelPlan NetworkPlugin::plan(const Problem& problem) const {
   RowJacobians<double>::add_offers(problem, plan, obstacle);
   plan.offers.push_back(
       {std::string(LinearOutput<double>::offer_name),
-       linear_output(network) != nullptr
+       problem.schema->has_class_indices ? "it has a class at every position"
+       : linear_output(network) != nullptr
            ? obstacle_to_least_squares(problem)
            : "its outputs pass through an activation, or come from no dense layer of their own"});
   estimate_costs(network, plan);

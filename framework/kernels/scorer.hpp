@@ -16,7 +16,7 @@ class Scorer {
   explicit Scorer(const Pack<T>& pack)
       : width_(pack.width()),
         outputs_(pack.schema->outputs),
-        most_rows_(std::ranges::max(pack.sizes.rows)),
+        most_rows_(std::ranges::max(pack.sizes.rows) * pack.schema->positions),
         scores_(*pack.schema),
         walk_(width_, outputs_),
         units_(outputs_ * stride()),

@@ -5,8 +5,55 @@
 
 namespace trellis {
 
+/// A view of a pack whose rows have so many outputs.
+template <class T>
+struct PackWithOutputs {
+  PackWithOutputs(const Pack<T>& original, std::size_t outputs) : pack(original) {
+    if (outputs != pack.schema->outputs) {
+      schema = std::make_unique<Schema>(*pack.schema);
+      schema->outputs = outputs;
+      pack.schema = schema.get();
+    }
+  }
+
+  Pack<T> pack;
+  std::unique_ptr<Schema> schema;
+};
+
+namespace {
+
+/// [row][class][lane] for `indices`, which are [row][lane].
+template <class T>
+const T* expand_classes(const T* indices, std::size_t rows, std::size_t classes, std::size_t width,
+                        Buffer<T>& room) {
+  T* const targets = room.reserve(rows * classes * width);
+  std::fill_n(targets, rows * classes * width, T{0});
+  for (std::size_t row = 0; row < rows; ++row) {
+    for (std::size_t lane = 0; lane < width; ++lane) {
+      targets[(row * classes + static_cast<std::size_t>(*indices++)) * width + lane] = 1;
+    }
+  }
+  return targets;
+}
+
+}  // namespace
+
+/// To the loss and the scorer, each position of a sample is a row of its own.
 template <class T>
 struct SupervisedModel<T>::Parts {
+  Parts(const Pack<T>& pack, std::size_t block)
+      : positions(pack.schema->positions),
+        stored(pack, pack.schema->target_width()),
+        by_position(pack, pack.schema->outputs_per_position()),
+        loader(stored.pack),
+        loss_plugin(pack.template chosen<LossPlugin>("train.loss")),
+        loss(loss_plugin.create(by_position.pack.under("train.loss"))),
+        scorer(by_position.pack),
+        deltas(block * pack.schema->outputs * pack.width()) {}
+
+  std::size_t positions;
+  PackWithOutputs<T> stored;
+  PackWithOutputs<T> by_position;
   BatchLoader<T> loader;
   const LossPlugin& loss_plugin;
   std::unique_ptr<Loss<T>> loss;
@@ -14,18 +61,16 @@ struct SupervisedModel<T>::Parts {
   GradientAhead<T> ahead;
   Buffer<T> deltas;
   Buffer<T> losses;
+  Buffer<T> one_hot;
 };
 
 template <class T>
 SupervisedModel<T>::SupervisedModel(const Pack<T>& pack, std::size_t block)
-    : pack_(pack), width_(pack.width()), outputs_(pack.schema->outputs), block_(block) {
-  const auto& loss = pack.template chosen<LossPlugin>("train.loss");
-  parts_.reset(new Parts{.loader = BatchLoader<T>(pack),
-                         .loss_plugin = loss,
-                         .loss = loss.create(pack.under("train.loss")),
-                         .scorer = Scorer<T>(pack),
-                         .deltas = Buffer<T>(block * outputs_ * width_)});
-}
+    : pack_(pack),
+      width_(pack.width()),
+      outputs_(pack.schema->outputs),
+      block_(block),
+      parts_(std::make_unique<Parts>(pack, block)) {}
 
 template <class T>
 SupervisedModel<T>::~SupervisedModel() = default;
@@ -37,7 +82,12 @@ void SupervisedModel<T>::measure_with_gradient(std::size_t weights) {
 
 template <class T>
 Block<T> SupervisedModel<T>::load(Split split, Batch rows) {
-  return parts_->loader.block(split, rows);
+  Block<T> block = parts_->loader.block(split, rows);
+  if (const Schema& schema = *pack_.schema; schema.has_class_indices) {
+    block.targets = expand_classes(block.targets, rows.count * schema.positions,
+                                   schema.outputs_per_position(), width_, parts_->one_hot);
+  }
+  return block;
 }
 
 /// The loss of `rows`, and its `gradient` unless that is null. `visit` sees each block's outputs.
@@ -46,18 +96,22 @@ template <class Visit>
 void SupervisedModel<T>::evaluate(const T* weights, Split split, Batch rows, T* loss, T* gradient,
                                   Visit visit) {
   Parts& parts = *parts_;
-  const auto scale = static_cast<T>(parts.loss_plugin.scale(rows.count, outputs_));
-  T* losses = parts.losses.reserve(rows.count * width_);
+  const std::size_t positions = parts.positions;
+  const std::size_t terms = rows.count * positions;
+  const auto scale =
+      static_cast<T>(parts.loss_plugin.scale(terms, parts.by_position.pack.schema->outputs));
+  T* losses = parts.losses.reserve(terms * width_);
   T* deltas = gradient == nullptr ? nullptr : parts.deltas.data();
   for_each_block(split, rows, [&](const Block<T>& block, std::size_t first, std::size_t count) {
     T* outputs = forward(weights, block.inputs, count, gradient != nullptr);
-    parts.loss->evaluate(outputs, block.targets, count, scale, losses + first * width_, deltas);
-    visit(outputs, block.targets, first, count);
+    parts.loss->evaluate(outputs, block.targets, count * positions, scale,
+                         losses + first * positions * width_, deltas);
+    visit(outputs, block.targets, first * positions, count * positions);
     if (gradient != nullptr) {
       backward(weights, block.inputs, deltas, count, first > 0, gradient);
     }
   });
-  sum_by_lane(losses, rows.count, width_, scale, loss);
+  sum_by_lane(losses, terms, width_, scale, loss);
 }
 
 template <class T>
@@ -89,7 +143,8 @@ void SupervisedModel<T>::measure(const State<T>& state, double* metrics) {
     if (gradient != nullptr) {
       parts_->ahead.keep(state.weights, loss.data());
     }
-    metrics = parts_->scorer.report(rows, std::copy_n(loss.begin(), width_, metrics));
+    metrics =
+        parts_->scorer.report(rows * parts_->positions, std::copy_n(loss.begin(), width_, metrics));
   }
 }
 
@@ -103,7 +158,7 @@ std::vector<double> SupervisedModel<T>::predict(const T* weights, std::span<cons
     const std::size_t count = std::min(block_, (inputs.size() - first) / columns);
     std::copy_n(&inputs[first], count * columns, block.data());
     T* outputs = forward(weights, block.data(), count, false);
-    parts_->loss->predict(outputs, count);
+    parts_->loss->predict(outputs, count * parts_->positions);
     predictions.insert(predictions.end(), outputs, outputs + count * outputs_);
   }
   return predictions;

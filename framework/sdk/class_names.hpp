@@ -13,7 +13,8 @@ inline std::vector<std::string> class_names(const Schema& schema) {
   if (!schema.two_values.empty()) {
     return {number_text(schema.two_values[0]), number_text(schema.two_values[1])};
   }
-  return schema.targets.empty() ? std::vector<std::string>() : schema.targets.front().categories;
+  return schema.task == Task::classification ? schema.targets.front().categories
+                                             : std::vector<std::string>();
 }
 
 }  // namespace trellis

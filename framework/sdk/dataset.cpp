@@ -27,13 +27,15 @@ std::size_t encoded_width(const std::vector<Column>& columns) {
 }
 
 void check_cells(const Rows& rows, bool of_features, const std::vector<Column>& columns,
-                 bool may_miss, const Settings& settings) {
+                 bool may_miss, const Settings& settings, std::size_t positions = 1) {
   const std::vector<double>& cells = of_features ? rows.features : rows.targets;
-  if (cells.size() != rows.count * columns.size() && !(of_features && rows.shared_features)) {
-    throw settings.error("type", fmt::format("every row must have {} numbers", columns.size()));
+  if (cells.size() != rows.count * positions * columns.size() &&
+      !(of_features && rows.shared_features)) {
+    throw settings.error("type",
+                         fmt::format("every row must have {} numbers", positions * columns.size()));
   }
   std::vector<double> room(columns.size());
-  for (std::size_t row = 0; row < rows.count; ++row) {
+  for (std::size_t row = 0; row < rows.count * positions; ++row) {
     const double* cell =
         of_features ? rows.features_of(row, room) : cells.data() + row * room.size();
     for (const Column& column : columns) {
@@ -43,24 +45,75 @@ void check_cells(const Rows& rows, bool of_features, const std::vector<Column>& 
                                                             value == std::floor(value);
       if (!is_valid && !(may_miss && std::isnan(value))) {
         throw settings.error(
-            "type", fmt::format("row {} has {} = {}, which is not {}", row + 1, column.name, value,
-                                column.categories.empty() ? "finite" : "the index of a category"));
+            "type",
+            fmt::format("row {} has {} = {}, which is not {}", row / positions + 1, column.name,
+                        value, column.categories.empty() ? "finite" : "the index of a category"));
       }
     }
   }
 }
 
-std::vector<double> first_target_values(const Dataset& data) {
-  std::vector<double> seen;
+/// Calls `visit(row)` with each row's inputs, or its targets, for as long as that returns true.
+bool all_rows(const Dataset& data, bool of_inputs, auto visit) {
+  const Schema& schema = data.schema;
+  std::vector<double> room(schema.features.size());
+  std::vector<double> encoded(schema.inputs);
+  const bool is_numeric = std::ranges::all_of(
+      schema.features, [](const Column& column) { return column.categories.empty(); });
+  const auto row_of = [&](const Rows& rows, std::size_t row) -> std::span<const double> {
+    if (!of_inputs) {
+      return std::span(rows.targets).subspan(row * schema.targets.size(), schema.targets.size());
+    }
+    if (rows.bytes) {
+      const std::uint8_t* first = rows.bytes.get() + row * encoded.size();
+      std::transform(first, first + encoded.size(), encoded.begin(),
+                     [](std::uint8_t byte) { return byte / 255.0; });
+    } else if (is_numeric) {
+      return {rows.features_of(row, room), room.size()};
+    } else {
+      encode_row(schema.features, rows.features_of(row, room), encoded.data());
+    }
+    return encoded;
+  };
   for (const Rows* rows : {&data.rows, &data.test}) {
-    for (std::size_t at = 0; at < rows->targets.size() && seen.size() < 3; ++at) {
-      if (std::ranges::find(seen, rows->targets[at]) == seen.end()) {
-        seen.push_back(rows->targets[at]);
+    for (std::size_t row = 0; row < rows->count; ++row) {
+      if (!visit(row_of(*rows, row))) {
+        return false;
       }
     }
   }
+  return true;
+}
+
+std::vector<double> first_target_values(const Dataset& data) {
+  std::vector<double> seen;
+  all_rows(data, data.targets_are_inputs, [&](std::span<const double> row) {
+    for (const double value : row) {
+      if (seen.size() < 3 && !std::isnan(value) && std::ranges::find(seen, value) == seen.end()) {
+        seen.push_back(value);
+      }
+    }
+    return seen.size() < 3;
+  });
   std::ranges::sort(seen);
   return seen;
+}
+
+/// Most data that holds no tokens shows it in its first row.
+std::size_t count_vocabulary(const Dataset& data) {
+  std::int64_t largest = 0;
+  const bool are_tokens = all_rows(data, true, [&](std::span<const double> row) {
+    for (const double value : row) {
+      const std::int64_t token =
+          value >= 0 && value < 0x1p53 ? static_cast<std::int64_t>(value) : 0;
+      if (static_cast<double>(token) != value) {
+        return false;
+      }
+      largest = std::max(largest, token);
+    }
+    return true;
+  });
+  return are_tokens ? largest + 1 : 0;
 }
 
 }  // namespace
@@ -144,19 +197,35 @@ void complete(Dataset& data, const Settings& settings) {
   }
   Schema& schema = data.schema;
   name_columns(schema.features, data.rows.features.size() / data.rows.count, "x");
+  if (data.targets_are_inputs) {
+    schema.targets = schema.features;
+  }
   name_columns(schema.targets, data.rows.targets.size() / data.rows.count, "y");
+  const bool has_classes = !data.targets_are_inputs && schema.targets.size() == 1 &&
+                           !schema.targets[0].categories.empty();
+  schema.has_class_indices |= schema.positions > 1;
+  if (schema.has_class_indices && !(has_classes && data.overlapping_rows)) {
+    throw settings.error("type",
+                         "a dataset with a class at every position needs one target with "
+                         "categories, and `overlapping_rows`");
+  }
   schema.inputs = encoded_width(schema.features);
-  schema.outputs = encoded_width(schema.targets);
+  schema.outputs = schema.positions * encoded_width(schema.targets);
   check_dataset_size(settings, "type", data.rows.count + data.test.count,
-                     schema.inputs + schema.outputs);
+                     schema.inputs + schema.target_width());
   for (const Rows* rows : {&data.rows, &data.test}) {
     if (!rows->bytes) {
       check_cells(*rows, true, schema.features, data.fills_missing, settings);
     }
-    check_cells(*rows, false, schema.targets, false, settings);
+    if (!data.targets_are_inputs) {
+      check_cells(*rows, false, schema.targets, false, settings, schema.positions);
+    }
   }
 
-  if (schema.targets.size() == 1 && !schema.targets[0].categories.empty()) {
+  if (schema.vocabulary == 0) {
+    schema.vocabulary = count_vocabulary(data);
+  }
+  if (has_classes) {
     schema.task = Task::classification;
   }
   if (schema.task < Task::custom) {
@@ -164,7 +233,8 @@ void complete(Dataset& data, const Settings& settings) {
   }
   if (schema.task == Task::regression) {
     schema.target_values = first_target_values(data);
-    if (schema.outputs == 1 && schema.two_values.empty() && schema.target_values.size() == 2) {
+    if (schema.outputs == 1 && !data.targets_are_inputs && schema.two_values.empty() &&
+        schema.target_values.size() == 2) {
       schema.two_values = schema.target_values;
     }
   }

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 #include <trellis/random.hpp>
 #include <trellis/supervision.hpp>
@@ -11,6 +12,10 @@ namespace {
 
 constexpr std::size_t most_points = 500;
 constexpr std::size_t most_rows_counted = 10'000;
+constexpr std::size_t most_positions_counted = 64'000;
+constexpr std::size_t most_outputs_held = 1'000'000;
+constexpr std::size_t most_characters_confused = 200;
+constexpr std::size_t pictures_shown = 8;
 constexpr std::size_t curve_points = 301;
 constexpr std::size_t raster_side = 96;
 
@@ -24,8 +29,15 @@ class Painter {
         target_(data.target_scaling),
         predict_(predict),
         has_classes_(Scores(schema).has_accuracy),
-        is_plane_(schema.inputs == 2 && schema.features.size() == 2) {
-    const std::size_t most = has_classes_ && !is_plane_ ? most_rows_counted : most_points;
+        has_class_indices_(data[Split::train].targets.size() <
+                           data[Split::train].rows * schema.outputs),
+        is_continuous_(!data.holds_tokens && !has_class_indices_),
+        is_plane_(is_continuous_ && schema.inputs == 2 && schema.features.size() == 2) {
+    const std::size_t most =
+        has_classes_ && !is_plane_
+            ? std::min(most_rows_counted, divide_up(most_positions_counted, schema.positions))
+            : most_points;
+    const std::size_t width = has_class_indices_ ? schema.positions : schema.outputs;
     // Drawn at random, since every n-th row may be of one class.
     Random random(0, Stream::analysis);
     for (std::size_t split = 0; split < splits.size(); ++split) {
@@ -36,9 +48,9 @@ class Painter {
       std::ranges::sort(chosen);
       for (const std::size_t row : chosen) {
         const T* inputs = all.inputs.data() + row * schema.inputs;
-        const T* targets = all.targets.data() + row * schema.outputs;
+        const T* targets = all.targets.data() + row * width;
         rows_[split].inputs.insert(rows_[split].inputs.end(), inputs, inputs + schema.inputs);
-        rows_[split].targets.insert(rows_[split].targets.end(), targets, targets + schema.outputs);
+        rows_[split].targets.insert(rows_[split].targets.end(), targets, targets + width);
       }
     }
   }
@@ -47,10 +59,17 @@ class Painter {
     if (is_plane_) {
       return has_classes_ ? regions() : surface();
     }
+    if (has_class_indices_ &&
+        (schema_.positions > 1 || schema_.outputs > most_characters_confused)) {
+      return accuracy_by_position();
+    }
     if (has_classes_) {
       return confusions();
     }
-    return schema_.inputs == 1 ? curve() : predictions();
+    if (schema_.picture_width > 0 && schema_.outputs == schema_.inputs) {
+      return reconstructions();
+    }
+    return is_continuous_ && schema_.inputs == 1 ? curve() : predictions();
   }
 
  private:
@@ -77,11 +96,26 @@ class Painter {
   [[nodiscard]] std::vector<double> classes(const std::vector<double>& outputs) const {
     std::vector<double> found;
     const auto& two = schema_.two_values;
-    for (const double* row = outputs.data(); row < outputs.data() + outputs.size();
-         row += schema_.outputs) {
+    const std::size_t width = schema_.outputs_per_position();
+    for (const double* row = outputs.data(); row < outputs.data() + outputs.size(); row += width) {
       found.push_back(two.empty()
-                          ? std::max_element(row, row + schema_.outputs) - row
+                          ? std::max_element(row, row + width) - row
                           : static_cast<int>(target_.undo(0, *row) >= (two[0] + two[1]) / 2));
+    }
+    return found;
+  }
+
+  [[nodiscard]] std::vector<double> actual_classes(const Rows& rows) const {
+    return has_class_indices_ ? rows.targets : classes(rows.targets);
+  }
+
+  [[nodiscard]] std::vector<double> predicted_classes(const Rows& rows) const {
+    const std::size_t piece = divide_up(most_outputs_held, schema_.outputs) * schema_.inputs;
+    std::vector<double> found;
+    for (std::size_t first = 0; first < rows.inputs.size(); first += piece) {
+      const auto inputs =
+          std::span(rows.inputs).subspan(first, std::min(piece, rows.inputs.size() - first));
+      std::ranges::copy(classes(predict_(inputs)), std::back_inserter(found));
     }
     return found;
   }
@@ -183,8 +217,8 @@ class Painter {
     Figure figure{"Share of each class (a row) by predicted class (a column)"};
     const std::size_t count = class_names(schema_).size();
     for (std::size_t split = 0; split < splits.size(); ++split) {
-      const auto actual = classes(rows_[split].targets);
-      const auto predicted = classes(predict_(rows_[split].inputs));
+      const auto actual = actual_classes(rows_[split]);
+      const auto predicted = predicted_classes(rows_[split]);
       Raster shares{std::string(split_names[split]), Raster::Palette::heat, count,
                     std::vector<double>(count * count)};
       std::vector<double> members(count);
@@ -204,11 +238,56 @@ class Painter {
     return figure;
   }
 
+  [[nodiscard]] Figure accuracy_by_position() const {
+    Figure figure{"Accuracy at each position", "position", "accuracy"};
+    const std::size_t positions = schema_.positions;
+    std::vector<double> numbers(positions);
+    std::iota(numbers.begin(), numbers.end(), 1);
+    const auto accuracies = [&](const Rows& rows) {
+      const auto predicted = predicted_classes(rows);
+      const double hit = static_cast<double>(positions) / predicted.size();
+      std::vector<double> shares(positions);
+      for (std::size_t at = 0; at < predicted.size(); ++at) {
+        shares[at % positions] += predicted[at] == rows.targets[at] ? hit : 0;
+      }
+      return shares;
+    };
+    add_splits(
+        figure, [&](const Rows& /*rows*/) { return numbers; }, accuracies);
+    for (Series& series : figure.series) {
+      series.is_line = positions > 1;
+    }
+    return figure;
+  }
+
+  [[nodiscard]] Figure reconstructions() const {
+    const Rows& rows = rows_[rows_.back().targets.empty() ? 0 : rows_.size() - 1];
+    const std::size_t size = schema_.outputs;
+    Figure figure{"Pictures and their reconstructions"};
+    figure.columns = std::min(pictures_shown, rows.targets.size() / size);
+    const auto outputs = predict_(std::span(rows.inputs).first(figure.columns * size));
+    for (const auto& [name, values] : {std::pair{"target", &rows.targets}, {"output", &outputs}}) {
+      for (std::size_t picture = 0; picture < figure.columns; ++picture) {
+        Raster& raster =
+            figure.rasters.emplace_back(Raster{name, Raster::Palette::ink, schema_.picture_width});
+        for (std::size_t pixel = 0; pixel < size; ++pixel) {
+          const double shade = target_.undo(pixel, (*values)[picture * size + pixel]);
+          raster.values.push_back(std::clamp(2 * shade - 1, -1.0, 1.0));
+        }
+      }
+    }
+    return figure;
+  }
+
   const Schema& schema_;
   const Scaling& input_;
   const Scaling& target_;
   const Predictor& predict_;
   bool has_classes_;
+  /// A stored schema does not say so.
+  bool has_class_indices_;
+  /// Whether the model takes inputs that lie between those of the data.
+  bool is_continuous_;
   bool is_plane_;
   std::array<Rows, splits.size()> rows_;
 };

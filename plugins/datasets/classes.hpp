@@ -18,6 +18,30 @@ inline Parameter task_parameter() {
   return Choice{"task", {"auto", "regression", "classification"}, "What the target is"};
 }
 
+/// For the datasets whose targets another key names.
+inline Parameter autoencoder_parameter() {
+  Parameter target =
+      Choice{"target", {"inputs"}, "Makes the inputs the targets, for an autoencoder"};
+  target.fallback.reset();
+  return target;
+}
+
+inline void make_autoencoder(Dataset& data, const Settings& settings) {
+  if (settings.is("task", "classification")) {
+    throw settings.error("task", "with `target = inputs` there are no classes");
+  }
+  data.targets_are_inputs = true;
+}
+
+/// A column with the categories 0 ... count - 1.
+inline Column numbered_classes(std::string name, std::size_t count) {
+  Column column{std::move(name)};
+  for (std::size_t number = 0; number < count; ++number) {
+    column.categories.push_back(std::to_string(number));
+  }
+  return column;
+}
+
 /// What `task` says; or else, for a few whole numbers, the loss; or else whether they are 0 and 1,
 /// or -1 and 1. `subject` names them in a refusal.
 inline bool are_classes(std::span<const double> targets, std::string_view subject, Dataset& data,

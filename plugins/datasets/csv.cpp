@@ -19,6 +19,9 @@ class CsvReader {
   }
 
   void read() {
+    if (roles_.targets_are_inputs) {
+      make_autoencoder(data_, settings_);
+    }
     note_layout();
     if (files_.size() > 1) {
       match_test_columns();
@@ -321,7 +324,8 @@ struct Csv {
   static inline const Parameters parameters = with_table_parameters({
       Path{"path", "The table, plain or gzipped"}.required(),
       Path{"test_path", "A second table with the same columns, which is the test set"},
-      column_list("target", "Columns to predict, by name or number from 1; by default the last"),
+      column_list("target",
+                  "Columns to predict, by name or number from 1, or `inputs`; by default the last"),
       column_list("features", "Columns to predict from; by default all others but ids"),
       column_list("ignore", "Columns to leave out"),
       column_list("categorical", "Columns whose cells are categories, as they are written"),

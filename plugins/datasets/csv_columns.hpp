@@ -30,9 +30,12 @@ struct ColumnRoles {
   ColumnList categorical;
   /// Left out without the user's asking.
   ColumnList ids;
+  /// A column that is called `inputs` comes first.
+  bool targets_are_inputs;
 
   /// `problems` are refused with its own, if it has any.
-  ColumnRoles(const DataTable& table, const Settings& settings, Problems& problems) {
+  ColumnRoles(const DataTable& table, const Settings& settings, Problems& problems)
+      : targets_are_inputs(settings.is("target", "inputs") && !table.find("inputs")) {
     ColumnList ignored;
     bool are_all_known = true;
     for (const auto& [key, list] : {std::pair{"features", &features},
@@ -41,7 +44,7 @@ struct ColumnRoles {
                                     {"categorical", &categorical},
                                     {"ignore", &ignored}}) {
       try {
-        *list = table.select(settings, key);
+        *list = list == &targets && targets_are_inputs ? ColumnList{} : table.select(settings, key);
       } catch (const InputError& error) {
         problems.add(error);
         are_all_known = false;
@@ -58,17 +61,18 @@ struct ColumnRoles {
     std::ranges::copy_if(unused, std::back_inserter(ids),
                          [&](std::size_t column) { return is_id_column(table, column); });
     remove_columns(unused, ids);
-    if (targets.empty() && !unused.empty()) {
+    const auto lacks_target = [&] { return targets.empty() && !targets_are_inputs; };
+    if (lacks_target() && !unused.empty()) {
       targets = {unused.back()};
       unused.pop_back();
     }
     if (!settings.has("features")) {
       features = unused;
     }
-    if (features.empty() || targets.empty()) {
+    if (features.empty() || lacks_target()) {
       problems.add(table.file().error(fmt::format(
           "of its {}, none is left to be {}{}", counted(table.columns().size(), "column"),
-          targets.empty() ? "the target" : "a feature",
+          lacks_target() ? "the target" : "a feature",
           ids.empty() ? ""
                       : fmt::format("; {} is an id, and is left out unless `features` lists it",
                                     shown(table.columns()[ids[0]].name)))));

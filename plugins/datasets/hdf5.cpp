@@ -24,6 +24,7 @@ struct Hdf5 {
       Text{"targets", "y", "The array of targets: classes as numbers, or one or more amounts"},
       Text{"test_inputs", no_default, "The array of inputs for the test set"},
       Text{"test_targets", no_default, "The array of their targets"},
+      autoencoder_parameter(),
       task_parameter(),
       missing_parameter(),
       scale_parameter("standard")};
@@ -33,23 +34,30 @@ struct Hdf5 {
                                                        const Settings& settings,
                                                        const std::string& prefix) {
     Hdf5Array inputs(file, settings, prefix + "inputs");
-    Hdf5Array targets(file, settings, prefix + "targets");
-    if (inputs.rows != targets.rows) {
+    std::optional<Hdf5Array> targets;
+    if (!data.targets_are_inputs) {
+      targets.emplace(file, settings, prefix + "targets");
+    }
+    if (targets && inputs.rows != targets->rows) {
       throw settings.error(prefix + "targets",
                            fmt::format("there are {} rows of targets for {} of inputs; samples "
                                        "must lie along the first axis",
-                                       targets.rows, inputs.rows));
+                                       targets->rows, inputs.rows));
     }
     inputs.require_usable(settings.has("missing"));
-    targets.require_usable(settings.has("missing"));
+    if (targets) {
+      targets->require_usable(settings.has("missing"));
+    }
+    const std::pair columns{inputs.columns, targets ? targets->columns : 0};
     Rows& rows = prefix.empty() ? data.rows : data.test;
     if (!settings.has("missing")) {
-      rows = {inputs.rows, std::move(inputs.values), std::move(targets.values)};
-      return {inputs.columns, targets.columns};
+      rows = {inputs.rows, std::move(inputs.values),
+              targets ? std::move(targets->values) : std::vector<double>{}};
+      return columns;
     }
     for (std::size_t row = 0; row < inputs.rows; ++row) {
-      if (!inputs.fault(row, data.fills_missing) && !targets.fault(row, false)) {
-        rows.add(inputs.row(row), targets.row(row));
+      if (!inputs.fault(row, data.fills_missing) && !(targets && targets->fault(row, false))) {
+        rows.add(inputs.row(row), targets ? targets->row(row) : std::span<const double>{});
       }
     }
     if (rows.count == 0) {
@@ -65,7 +73,7 @@ struct Hdf5 {
       data.notes.push_back(counted(gaps, prefix.empty() ? "missing value" : "missing test value") +
                            " filled");
     }
-    return {inputs.columns, targets.columns};
+    return columns;
   }
 
   static void find_classes(Dataset& data, const Settings& settings) {
@@ -84,7 +92,9 @@ struct Hdf5 {
     if (file < 0) {
       throw settings.error("path", "it is missing, damaged or no HDF5 file");
     }
-    if (settings.has("test_inputs") != settings.has("test_targets")) {
+    if (settings.has("target")) {
+      make_autoencoder(data, settings);
+    } else if (settings.has("test_inputs") != settings.has("test_targets")) {
       throw settings.error(settings.has("test_inputs") ? "test_targets" : "test_inputs",
                            "give both test_inputs and test_targets, or neither");
     }

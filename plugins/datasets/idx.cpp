@@ -9,16 +9,23 @@ struct Idx {
   static constexpr auto help = "Pictures and labels in MNIST's format; bytes are divided by 255";
   static inline const Parameters parameters{
       Path{"images", "The pictures, plain or gzipped"}.required(),
-      Path{"labels", "Their classes"}.required(), Path{"test_images", "Pictures for the test set"},
-      Path{"test_labels", "Their classes"}};
+      Path{"labels", "Their classes; needed unless `target = inputs`"},
+      Path{"test_images", "Pictures for the test set"}, Path{"test_labels", "Their classes"},
+      autoencoder_parameter()};
 
   static constexpr std::size_t most_pixels = std::size_t{1} << 22U;
 
   static IdxFile read_rows(Rows& rows, const Settings& settings, const char* images_key,
                            const char* labels_key) {
     IdxFile images({settings.text(images_key), settings.key(images_key)});
-    const IdxFile labels({settings.text(labels_key), settings.key(labels_key)});
-    if (labels.width != 1) {
+    std::optional<IdxFile> labels;
+    if (!settings.has("target")) {
+      if (!settings.has(labels_key)) {
+        throw settings.error(labels_key, "the pictures need labels, or `target = inputs`");
+      }
+      labels.emplace(UserFile{settings.text(labels_key), settings.key(labels_key)});
+    }
+    if (labels && labels->width != 1) {
       throw settings.error(labels_key, "this file holds pictures, not labels");
     }
     if (images.shape.size() == 1) {
@@ -27,13 +34,15 @@ struct Idx {
     if (images.width > most_pixels) {
       throw settings.error(images_key, fmt::format("a picture may have {} values", most_pixels));
     }
-    if (labels.shape[0] != images.shape[0]) {
+    if (labels && labels->shape[0] != images.shape[0]) {
       throw settings.error(labels_key, fmt::format("there are {} labels for {} pictures",
-                                                   labels.shape[0], images.shape[0]));
+                                                   labels->shape[0], images.shape[0]));
     }
     rows.count = images.shape[0];
     rows.bytes = images.values;
-    rows.targets.assign(labels.values.get(), labels.values.get() + rows.count);
+    if (labels) {
+      rows.targets.assign(labels->values.get(), labels->values.get() + rows.count);
+    }
     return images;
   }
 
@@ -50,7 +59,11 @@ struct Idx {
     for (std::size_t pixel = 1; pixel <= images.width; ++pixel) {
       data.schema.features.push_back({fmt::format("x{}", pixel)});
     }
-    number_classes(data, "label");
+    if (settings.has("target")) {
+      make_autoencoder(data, settings);
+    } else {
+      number_classes(data, "label");
+    }
     data.schema.picture_width = images.shape.size() == 3 ? images.shape[2] : 0;
     data.holds_out = true;
   }

@@ -52,6 +52,13 @@ struct Schema {
   std::vector<double> target_values;
   /// The task as the results hold it. A dataset names a custom one, and plugins know it by that.
   std::string task_name;
+  /// Whether a run's targets are the index of the class at each position, which takes far less
+  /// memory than one-hot. It is not stored.
+  bool has_class_indices = false;
+
+  [[nodiscard]] std::size_t outputs_per_position() const { return outputs / positions; }
+  /// The numbers in a row of `Samples::targets`.
+  [[nodiscard]] std::size_t target_width() const { return has_class_indices ? positions : outputs; }
 };
 
 /// scaled = (original - offset) / scale, per column. Empty where nothing is scaled.
@@ -72,7 +79,7 @@ template <class T>
 struct Samples {
   std::size_t rows = 0;
   Buffer<T> inputs;   ///< [row][input]
-  Buffer<T> targets;  ///< [row][output]
+  Buffer<T> targets;  ///< [row][output], but see `Schema::has_class_indices`
 };
 
 /// All that one run sees of its dataset. Runs whose data is equal share one.
@@ -83,6 +90,8 @@ struct Data {
   Scaling target_scaling;
   /// Empty, or per input the training mean that stands in for a missing cell, before scaling.
   std::vector<double> input_fill;
+  /// Whether the model takes the inputs as tokens, which are never scaled.
+  bool holds_tokens = false;
 
   const Samples<T>& operator[](Split split) const {
     return samples[static_cast<std::size_t>(split)];

@@ -80,6 +80,11 @@ struct Dataset {
   std::vector<double> days;
   /// Whether these are a user's samples, of which some are held out by default.
   bool holds_out = false;
+  /// If set, the rows are split in their order, and so many are left out between two splits
+  /// because they overlap both.
+  std::optional<std::size_t> overlapping_rows;
+  /// For an autoencoder. The rows then have no targets of their own.
+  bool targets_are_inputs = false;
   /// Whether a missing feature takes the training rows' mean.
   bool fills_missing = false;
   /// Values for keys that the user left unset, by full key.

@@ -46,6 +46,8 @@ struct NewRows {
   /// The rows that get no answer, and why.
   std::map<std::size_t, std::string> unanswered;
   std::vector<std::string> notes;
+  /// Where each position of a row gets an answer of its own: how many only fill up the last row.
+  std::size_t spare_positions = 0;
 };
 
 /// A table whose columns are matched to the schema's features by name.

@@ -48,7 +48,7 @@ void show_run(const DataCache& cache, const Settings& settings, std::uint64_t se
              json_list(sizes.rows));
   fmt::print(R"("features":{},"targets":{},"two_values":{},"widths":[{},{}],"fill":{})",
              json_list(schema.features), json_list(schema.targets), json_list(schema.two_values),
-             schema.inputs, schema.outputs, json_list(data->input_fill));
+             schema.inputs, schema.target_width(), json_list(data->input_fill));
   for (std::size_t split = 0; split < splits.size(); ++split) {
     fmt::print(R"(,"{}":[{},{}])", split_names[split], json_list(data->samples[split].inputs),
                json_list(data->samples[split].targets));

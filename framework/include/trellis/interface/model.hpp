@@ -57,6 +57,9 @@ struct ModelPlan {
   bool has_training_mode = false;
   /// Whether its inputs are whole numbers that name tokens, and so must not be scaled.
   bool takes_tokens = false;
+  /// Whether it can learn a class at every time step. That is so for a `SupervisedModel` which
+  /// reads targets only from its blocks.
+  bool takes_positions = false;
   /// Empty if all the weights are trained alike; else they cover them all.
   std::vector<WeightGroup> groups;
   std::vector<LayerSummary> summary;
