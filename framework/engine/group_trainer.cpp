@@ -71,9 +71,11 @@ class GroupTrainer {
     if (!is_same_cell) {
       shares_data_ = plan_.data().is_same_for_all_seeds(run.lane.settings);
     }
-    run.lane.data = is_same_cell && shares_data_
-                        ? before->lane.data
-                        : plan_.data().template prepare<T>(run.lane.settings, run.lane.seed);
+    run.lane.data =
+        is_same_cell && shares_data_
+            ? before->lane.data
+            : plan_.data().template prepare<T>(run.lane.settings, run.lane.seed,
+                                               plan_.of_run(run.index).method->model.takes_tokens);
   }
 
   void resume(Run<T>& run) const {

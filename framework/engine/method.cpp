@@ -47,6 +47,11 @@ Method::Method(const Problem& problem)
 void Method::plan(const Problem& problem) {
   sizes = problem.sizes;
   model = model_plugin->plan(problem);
+  if (problem.schema->has_class_indices && !model.takes_positions) {
+    throw InputError("model.type",
+                     "this dataset has a class at every position, which this model cannot learn; "
+                     "use `type = network`");
+  }
   if (model.weights > most_weights) {
     throw InputError("model.type", fmt::format("the model has {} weights, and the limit is {}",
                                                model.weights, most_weights));
@@ -70,7 +75,7 @@ void Method::plan(const Problem& problem) {
       copies * model.weights + (keeps_best_state() ? 2.0 : 1.0) * model.state + optimizer.state;
   run_bytes = (state + model.scratch + optimizer.scratch) * real_bytes + state * sizeof(double);
   data_bytes = std::accumulate(sizes.rows.begin(), sizes.rows.end(), 0.0) *
-               (problem.schema->inputs + problem.schema->outputs) * real_bytes;
+               (problem.schema->inputs + problem.schema->target_width()) * real_bytes;
   if (run_bytes + data_bytes > memory_limit()) {
     throw InputError("optimizer.type", fmt::format("one run of this optimizer on {} weights needs "
                                                    "{:.3g} GB of memory, and there is {:.3g} GB",

@@ -9,17 +9,22 @@
 namespace trellis {
 namespace {
 
+Problem stored_problem(const StoredNetwork& network, const SplitSizes& sizes,
+                       const Catalog& catalog) {
+  Problem problem = problem_of(network.settings, network.schema, sizes, catalog);
+  problem.real_bytes = sizeof(double);
+  problem.stored_weights = network.weights.size();
+  problem.stored_outputs = network.outputs;
+  return problem;
+}
+
 /// Returns `use(model, weights)` for a stored run, in one lane of float64 whatever it trained in.
 auto with_model(const StoredNetwork& network, const SplitSizes& sizes,
                 std::shared_ptr<const Data<double>> data, const Catalog& catalog, auto use) {
   const FlushDenormals flush;
   const Host host;
   const Lane<double> lane{network.settings, network.seed, std::move(data)};
-  Pack<double> pack{
-      problem_of(network.settings, network.schema, sizes, catalog), {&lane, 1}, &host};
-  pack.real_bytes = sizeof(double);
-  pack.stored_weights = network.weights.size();
-  pack.stored_outputs = network.outputs;
+  const Pack<double> pack{stored_problem(network, sizes, catalog), {&lane, 1}, &host};
   const auto& plugin = pack.chosen<ModelPlugin>("type");
   const ModelPlan plan = plugin.plan(pack);
   if (plan.weights != network.weights.size()) {
@@ -59,10 +64,12 @@ std::vector<double> predict(const StoredNetwork& network, std::span<const double
 
 std::vector<Figure> figures(const StoredNetwork& network, const Catalog& catalog,
                             const DataCache& data) {
+  const Problem problem =
+      stored_problem(network, data.sizes(network.settings, network.seed), catalog);
+  const bool takes_tokens = problem.chosen<ModelPlugin>("type").plan(problem).takes_tokens;
   return with_model(
-      network, data.sizes(network.settings, network.seed),
-      data.prepare<double>(network.settings, network.seed), catalog,
-      [&](auto& model, auto weights) { return model.figures(weights, network.outputs); });
+      network, problem.sizes, data.prepare<double>(network.settings, network.seed, takes_tokens),
+      catalog, [&](auto& model, auto weights) { return model.figures(weights, network.outputs); });
 }
 
 }  // namespace trellis

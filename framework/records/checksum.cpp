@@ -41,7 +41,8 @@ Checksums::Checksums(const Layouts& layouts, const std::vector<StoredDataset>& d
     const Schema& schema = dataset.schema;
     Encoder out;
     out(dataset.content_hash, schema.task_name, schema.features, schema.targets, schema.inputs,
-        schema.outputs, schema.two_values, schema.picture_width, dataset.sampling);
+        schema.outputs, schema.two_values, schema.picture_width, schema.positions,
+        schema.vocabulary, dataset.sampling);
     datasets_.push_back(chain(0, out.bytes));
   }
 }

@@ -34,7 +34,8 @@ void fields(auto& io, MaybeConst<Sampling> auto& it) {
 void fields(auto& io, MaybeConst<StoredDataset> auto& it) {
   auto& schema = it.schema;
   io(it.content_hash, schema.task, schema.task_name, schema.features, schema.targets, schema.inputs,
-     schema.outputs, schema.two_values, schema.picture_width, it.sampling);
+     schema.outputs, schema.two_values, schema.picture_width, schema.positions, schema.vocabulary,
+     it.sampling);
 }
 void fields(auto& io, MaybeConst<RecordLayout> auto& it) {
   io(it.metrics, it.trajectories, it.ranking, it.epochs, it.has_weight_history, it.is_float32,

@@ -21,7 +21,7 @@ void layout_columns(const auto& column, auto& layout) {
   column("is_float32", layout.is_float32);
 }
 
-void dataset_columns(const auto& column, auto& dataset, bool has_sampling = true) {
+void dataset_columns(const auto& column, auto& dataset, bool is_format_2 = true) {
   auto& schema = dataset.schema;
   column("content_hash", dataset.content_hash);
   column("task", schema.task_name);
@@ -33,7 +33,9 @@ void dataset_columns(const auto& column, auto& dataset, bool has_sampling = true
   column("inputs", schema.inputs);
   column("outputs", schema.outputs);
   column("picture_width", schema.picture_width);
-  if (has_sampling) {
+  if (is_format_2) {
+    column("positions", schema.positions);
+    column("vocabulary", schema.vocabulary);
     column("generates_rows", dataset.sampling.generates_rows);
     column("generates_test", dataset.sampling.generates_test);
     column("groups", dataset.sampling.groups);
@@ -165,9 +167,9 @@ Layouts read_layouts(hid_t file) {
   return layouts;
 }
 
-std::vector<StoredDataset> read_datasets(hid_t file, bool has_sampling) {
+std::vector<StoredDataset> read_datasets(hid_t file, bool is_format_2) {
   return read_table<StoredDataset>(file, "dataset", [&](const auto& column, auto& row) {
-    dataset_columns(column, row, has_sampling);
+    dataset_columns(column, row, is_format_2);
     row.schema.task =
         static_cast<Task>(std::ranges::find(task_names, row.schema.task_name) - task_names.begin());
   });

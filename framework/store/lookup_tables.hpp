@@ -10,6 +10,6 @@ namespace trellis::store {
 
 void write_lookup_tables(hid_t file, netcdf::TextWriter& text, const Manifest& manifest);
 Layouts read_layouts(hid_t file);
-std::vector<StoredDataset> read_datasets(hid_t file, bool has_sampling);
+std::vector<StoredDataset> read_datasets(hid_t file, bool is_format_2);
 
 }  // namespace trellis::store
