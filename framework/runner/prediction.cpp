@@ -199,8 +199,9 @@ Prediction::Prediction(const Results& results, const Panel& panel, const Registr
 
 void Prediction::answer(const Results& results, std::span<const std::size_t> runs,
                         std::size_t first, std::size_t end, const Registry& registry) {
-  constexpr std::size_t block = 8192;  // rows whose scaled copy stays in the cache
   const Schema& schema = first_.schema;
+  // So many rows' scaled copy stays in the cache.
+  const std::size_t block = divide_up(8192, schema.positions);
   for (const std::size_t run : runs) {
     const StoredNetwork network = results.network(run);
     for (std::size_t row = first; row < end; row += block) {
@@ -247,7 +248,7 @@ void Prediction::write_own_format(const std::string& path) const {
 }
 
 OutputTable Prediction::table() const {
-  OutputTable table{outputs_.size() / first_.schema.outputs};
+  OutputTable table{outputs_.size() / first_.schema.outputs_per_position() - rows_.spare_positions};
   add_answers(table);
   const auto answers = std::ssize(table.columns);
   for (const TextColumn& column : rows_.kept) {
@@ -271,7 +272,7 @@ OutputTable Prediction::table() const {
 
 void Prediction::add_answers(OutputTable& table) const {
   const Schema& schema = first_.schema;
-  const std::size_t width = schema.outputs;
+  const std::size_t width = schema.outputs_per_position();
   const double* first = outputs_.data();
   const auto add_output = [&](std::string name) {
     table.add(
