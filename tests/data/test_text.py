@@ -144,5 +144,6 @@ def test_the_report_has_a_figure(trellis, book, context, title):
 
 def test_what_cannot_take_positions_says_so(trellis, book):
     assert "class at every position" in trellis.refusal(experiment(model="rbf]"))
-    solved = experiment(model="mlp]", optimizer="least_squares]", train="loss = mse")
+    assert "shape [5, 7]" in trellis.refusal(experiment(model="mlp]"))
+    solved = experiment(1, model="mlp]", optimizer="least_squares]", train="loss = mse")
     assert "class at every position" in trellis.refusal(solved.replace("epochs = 3", ""))

@@ -26,7 +26,7 @@ NEEDS = {
     "dataset/idx": ["dataset.images=images.idx", "dataset.labels=labels.idx"],
     "dataset/pairs": ["dataset.inputs=1 1 | -1 1", "dataset.targets=1 -1 | -1 1"],
     "dataset/patterns": ["dataset.patterns=1 -1 1 1 | -1 1 1 -1"],
-    "dataset/text": ["dataset.path=table.csv", "dataset.context=3"],
+    "dataset/text": ["dataset.path=table.csv", "dataset.context=1"],
     "initialiser/given": ["model.init.values=linspace(-1, 1, 49)"],
     "schedule/exponential": ["optimizer.schedule.gamma=0.99"],
     "schedule/step": ["optimizer.schedule.step_size=20"],
