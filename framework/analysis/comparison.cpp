@@ -258,7 +258,7 @@ class VariantComparer : ProblemComparison {
     std::vector<double> differences(units.size());
     std::ranges::transform(units, differences.begin(),
                            [](const auto& unit) { return mean_difference(unit.second); });
-    // Having been chosen flatters both, but only the first one's luck could make it win.
+    // Selection makes both optimistic, but only the first one's luck could make it win.
     const auto tries = tuning == Tuning::reported_rows ? variants[first].candidates.size() : 1;
     const PairedTest test =
         is_resampled() ? corrected_t_test(std::move(differences), dependence.overlap, count, tries)

@@ -78,8 +78,8 @@ std::string verdict(const Comparison& comparison, const ProblemComparison& probl
     level = {fmt::format("{} and {} others", level.front(), level.size() - 1)};
   }
   const std::size_t needed = fewest_pairs(comparison);
-  return fmt::format("No winner: {} cannot be told from {} at the 5% level.{}", best,
-                     fmt::join(level, ", "),
+  return fmt::format("No winner: {} is not significantly different from {} at the 5% level.{}",
+                     best, fmt::join(level, ", "),
                      most_pairs < needed && !problem.is_resampled()
                          ? fmt::format(" That takes at least {} pairs of runs here.", needed)
                          : "");
@@ -106,9 +106,10 @@ Words introduction(const Comparison& comparison, const ProblemComparison& proble
       "is tuned on {} within each replicate; the setting chosen most often is shown",
       "is tuned on {}",
       "is tuned on {} in the first half of the replicates; the other half is reported",
-      "is tuned on the {} that is reported. Choosing flatters it, so p is multiplied by the "
-      "settings tried",
-      "is tuned on {} in the one run that is reported; add seeds to tell merit from luck"};
+      "is tuned on the {} that is reported. That makes it optimistic, so p is multiplied by the "
+      "number of settings tried",
+      "is tuned on {} in the one run that is reported; add seeds to separate real differences from "
+      "chance"};
   const std::size_t setting = problem.variants.front().setting;
   const std::string name = comparison.study.describe(setting, true);
   std::string measure = problem.reported->metric.name;

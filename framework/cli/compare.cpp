@@ -29,7 +29,7 @@ const Registration compare_command(
      .options = {{"by", "KEY", "the parameter whose values compete, such as optimizer.type"},
                  {"metric", "NAME", "the metric to compare"},
                  {"target", "VALUE", "compare the epochs until the metric reaches this value"},
-                 {"table", "NAME", "only one table: variants, pairs or ranks"},
+                 {"table", "NAME", "print only this table: variants, pairs or ranks"},
                  where_option,
                  output_option,
                  format_option},

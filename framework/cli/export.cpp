@@ -26,7 +26,7 @@ const Registration export_command(
     {.operands = "RESULTS.h5",
      .summary = "Write runs, trajectories or weights as CSV or JSON",
      .options = {{"table", "NAME", "runs, trajectories, weights or curves", Option::once, "runs"},
-                 {"run", "ID", "only the run whose id starts so"},
+                 {"run", "ID", "only the run whose id starts with this"},
                  where_option,
                  output_option,
                  format_option},

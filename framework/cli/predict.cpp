@@ -64,7 +64,7 @@ const Registration predict_command(
                  {"run", "ID",
                   "the start of a run's id, or `best`: the best setting, its replicates averaged",
                   Option::once, "best"},
-                 {"metric", "NAME", "the metric that says which is best"},
+                 {"metric", "NAME", "the metric that chooses the best setting"},
                  where_option,
                  output_option,
                  format_option,

@@ -46,7 +46,7 @@ const Registration run_command(
                  plugin_path_option,
                  threads_option,
                  {"dry-run", "", "check the grid and say what it would do; train nothing"},
-                 {"shard", "I/N", "train only share I of N, counting from 0"},
+                 {"shard", "I/N", "train only shard I of N, counting from 0"},
                  {"reuse", "FILE.h5", "also take finished runs from this file; may be repeated",
                   Option::repeated},
                  {"checkpoint-every", "SECONDS", "save unfinished runs this often (default: 60)"}},

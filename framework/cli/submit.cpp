@@ -38,7 +38,7 @@ Exit submit_grid(const Arguments& arguments) {
 const Registration submit_command(
     "submit",
     {.operands = "FILE.ini --jobs N [-- SBATCH-OPTIONS]",
-     .summary = "Train what a grid lacks on Slurm, then merge it",
+     .summary = "Train a grid's missing runs on Slurm, then merge the shards",
      .most_operands = SIZE_MAX,
      .options = {{"jobs", "N", "split the grid into N tasks of a job array", Option::required},
                  {"at-once", "N", "run at most N tasks at a time"},

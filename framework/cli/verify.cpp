@@ -19,7 +19,7 @@ constexpr Option data_dir_option{"data-dir", "DIR",
 void explain_difference(const Words& changes) {
   if (changes.empty()) {
     std::cout << "The data, the plugins and the build are as they were: the file was altered, or a "
-                 "plugin does not repeat itself.\n";
+                 "plugin is not deterministic.\n";
   } else {
     std::cout << fmt::format("Changed since the file was made:\n  {}\n",
                              fmt::join(changes, "\n  "));
@@ -46,14 +46,14 @@ Exit verify_results(const Arguments& arguments) {
     std::cout << fmt::format("Trained {} of {} again: the same bits. Digest {}\n", found.trained,
                              count_text(audit.rows.size(), "run"), file.attributes().at("digest"));
     if (!found.changes.empty()) {
-      std::cout << fmt::format("Changed, to no effect on these runs:\n  {}\n",
+      std::cout << fmt::format("These changed, with no effect on these runs:\n  {}\n",
                                fmt::join(found.changes, "\n  "));
     }
     return Exit::done;
   }
 
   if (!found.differences.empty()) {
-    std::cout << fmt::format("Of {} trained again, {} came out otherwise:\n",
+    std::cout << fmt::format("Of {} trained again, {} gave different results:\n",
                              count_text(found.trained, "run"), found.differences.size());
   }
   for (std::size_t lines_left = 10; const auto& [row, difference] : found.differences) {

@@ -39,7 +39,7 @@ std::string describe_data(const Dataset& data, const SplitSizes& sizes, const Sp
                         sizes[Split::validation], sizes[Split::test]);
     text += data.overlapping_rows ? ", in the file's order" : "";
     if (rule.lone_classes > 0 && rule.shuffles(data)) {
-      text += fmt::format("; {} never held out, being all that a class has",
+      text += fmt::format("; {} never held out, because a class has no others",
                           counted(rule.lone_classes, "row"));
     }
   }

@@ -86,7 +86,7 @@ Result GradientArrays::claim(const View& view, const Shape& shape) {
   return result;
 }
 
-/// A weight's gradient is one chain over all the samples of a batch, which goes on from block to
+/// A weight's gradient is one chain over all the samples of a batch, which continues from block to
 /// block. So each use of shared weights needs a chain of its own, or the blocks would show.
 Result GradientArrays::write(const View& view, const Shape& shape) {
   const Array& array = program_.arrays[view.array];

@@ -53,8 +53,8 @@ void check_not_squashed(const Network& network) {
   if (const double surest = std::min(outputs[0], 1 - outputs[classes]);
       takes_logits && surest < 0.99) {
     throw problem.settings.error(
-        key, fmt::format("the loss {} takes logits and squashes them itself, so a sure class would "
-                         "get a probability of only {:.2f}; leave the outputs as they are, or use "
+        key, fmt::format("the loss {} takes logits, so after this activation a class could reach a "
+                         "probability of only {:.2f}; leave the outputs as they are, or use "
                          "the loss `mse`",
                          problem.settings.text("train.loss"), surest));
   }

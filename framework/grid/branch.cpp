@@ -266,7 +266,7 @@ class Branches::Finder {
     return name.has_value();
   }
 
-  /// After a round that settles nothing comes one in which formulas go on without absent keys.
+  /// After a round that settles nothing comes one in which formulas proceed without absent keys.
   void settle_pending() {
     for (int idle_rounds = 0; idle_rounds < 2;) {
       is_stalled_ = idle_rounds++ > 0;

@@ -43,7 +43,7 @@ struct SampleCosts {
   /// That it holds.
   double numbers = 0;
   double multiply_adds = 0;
-  /// Of a lone run, whose vectors lie along the last axis.
+  /// For a lone run, whose vectors lie along the last axis.
   double vector_operations = 0;
   double calls = 1;
 };

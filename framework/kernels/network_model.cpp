@@ -200,9 +200,9 @@ void check_batches(const Problem& problem) {
 }  // namespace
 
 Parameters NetworkPlugin::shared_parameters() {
-  const PluginName init{
-      "init", Kind::initialiser, no_default,
-      "How the matrices and their biases start; by `default`, each layer's as in PyTorch"};
+  const PluginName init{"init", Kind::initialiser, no_default,
+                        "The initialiser of all weight matrices and their biases; `default` "
+                        "initialises each layer as PyTorch does"};
   return combine({init.or_words({"default"})}, supervised_parameters());
 }
 

@@ -13,7 +13,7 @@ std::size_t trajectory_place(const RecordLayout& layout, const std::string& name
   return std::ranges::find(layout.trajectories, name) - layout.trajectories.begin();
 }
 
-/// Of `values` [stored epoch][width], the wanted epochs that the run reached.
+/// Selects from `values` [stored epoch][width] the wanted epochs that the run reached.
 std::vector<double> at_wanted_epochs(const std::vector<double>& values, std::size_t width,
                                      const RecordLayout& stored, const RecordLayout& wanted) {
   std::vector<double> kept;

@@ -97,18 +97,21 @@ void collect_keys(const Registry& registry, const Parameters& parameters, const 
 const Parameters& core_parameters() {
   using Type = Parameter::Type;
   static const Parameters parameters{
-      Choice{"experiment.precision", {"float64", "float32"}, "Number type of training"},
+      Choice{"experiment.precision",
+             {"float64", "float32"},
+             "The floating-point type used in training"},
       PluginName{"dataset.type", Kind::dataset, no_default, "The data"}.required().as(Role::data),
       PluginName{"model.type", Kind::model, no_default, "The network"}.required(),
       PluginName{"optimizer.type", Kind::optimizer, no_default, "The training method"}.required(),
-      Integer{"train.record_every", no_default, "Epochs between records", at_least_one}
+      Integer{"train.record_every", no_default,
+              "Record the metrics at this interval, in epochs or steps", at_least_one}
           .or_words({"auto"})
           .as(Role::recording),
-      Text{"train.record_at", no_default, "Epochs to record, instead of `record_every`",
-           Type::numbers}
+      Text{"train.record_at", no_default,
+           "The epochs or steps to record, instead of `record_every`", Type::numbers}
           .as(Role::recording),
-      Text{"train.record", no_default, "Extras to record: `gradient_norm weight_norm weights`",
-           Type::names}
+      Text{"train.record", no_default,
+           "Further quantities to record, from `gradient_norm weight_norm weights`", Type::names}
           .as(Role::recording),
   };
   return parameters;

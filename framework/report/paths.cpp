@@ -11,7 +11,7 @@ std::string without_folders(std::string_view text) {
   while (!text.empty()) {
     const auto word = text.substr(0, std::max<std::size_t>(text.find_first_of(separators), 1));
     const std::size_t last_slash = word.rfind('/');
-    // A division, as in `(x + 1)/2/y`, follows a bracket or goes on with a digit.
+    // A division, as in `(x + 1)/2/y`, follows a bracket or continues with a digit.
     const bool is_path = word.starts_with('/') && last_slash > 1 && !kept.ends_with(')') &&
                          std::isdigit(static_cast<unsigned char>(word[1])) == 0;
     kept += is_path ? "..." + std::string(word.substr(last_slash)) : std::string(word);

@@ -176,7 +176,7 @@ class PageData {
     if (settings.size() < candidates_.size()) {
       page_["notes"].push_back(fmt::format(
           "This page holds {} of the {} settings: first the best of each value and pair of values, "
-          "then the best of the rest. `trellis report --where` looks closer.",
+          "then the best of the rest. Use `trellis report --where` to see the others.",
           settings.size(), candidates_.size()));
       candidates_.resize(settings.size());
     }

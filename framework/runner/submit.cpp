@@ -120,10 +120,10 @@ Submission submit(const fs::path& experiment, const SlurmOptions& cluster, const
   const fs::path path = weakly_canonical(fs::path(output) += ".shards");
   if (const auto queued = exists(path) ? slurm.jobs_of(path) : std::set<std::string>();
       !queued.empty()) {
-    throw InputError(fmt::format(
-        "jobs for {} are under way, so nothing was submitted; wait for them, or end them with "
-        "`scancel {}`",
-        results.output.string(), fmt::join(queued, " ")));
+    throw InputError(
+        fmt::format("jobs for {} are still queued or running, so nothing was submitted; wait for "
+                    "them, or end them with `scancel {}`",
+                    results.output.string(), fmt::join(queued, " ")));
   }
   options.listener->note(planned.describe() + results.describe_size());
   const store::ReusePlan reuse(results.output, results.manifest);

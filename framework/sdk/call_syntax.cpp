@@ -99,7 +99,7 @@ std::vector<WrittenCall> split_calls(std::string_view text) {
     if (length == 0) {
       throw InputError(
           fmt::format("expected the name of a call at {}; calls are separated by "
-                      "spaces, and their arguments stand in parentheses",
+                      "spaces, and their arguments go in parentheses",
                       shown(text)));
     }
     WrittenCall call{text.substr(0, length), lower_case(text.substr(0, length))};

@@ -130,10 +130,11 @@ void Rows::add(std::span<const double> row_features, std::span<const double> row
 }
 
 Parameter scale_parameter(std::string fallback) {
-  Parameter scale = Choice{"scale",
-                           {"none", "standard", "minmax"},
-                           "Scaling of numeric features and regression targets, fitted on the "
-                           "training rows: to mean 0 and deviation 1, or to 0 ... 1"};
+  Parameter scale =
+      Choice{"scale",
+             {"none", "standard", "minmax"},
+             "Scaling of numeric features and regression targets, fitted on the "
+             "training rows: to mean 0 and standard deviation 1, or to the range 0 to 1"};
   scale.fallback = std::move(fallback);
   return scale;
 }
@@ -141,10 +142,12 @@ Parameter scale_parameter(std::string fallback) {
 const Parameters& split_parameters() {
   static const Parameters parameters{
       Real{"validation", no_default,
-           "Share of the rows held out for validation: 0.15 for samples from files, else 0",
+           "Fraction of the rows held out for validation; by default 0.15 for data from files, "
+           "otherwise 0",
            below_one},
       Real{"test", no_default,
-           "Share of the rows held out for testing: as `validation`, but 0 with folds or a "
+           "Fraction of the rows held out for testing; the default is that of `validation`, but 0 "
+           "with folds or a "
            "separate test set",
            below_one},
       Integer{"folds",
@@ -157,8 +160,9 @@ const Parameters& split_parameters() {
       scale_parameter("none"),
       Integer{"seed", no_default, "Fixes the data and its split; by default the run's seed",
               non_negative},
-      Integer{"train_size", no_default, "Train on only so many of the training rows", at_least_one},
-      Real{"label_noise", 0, "Share of the training rows that get a wrong class", zero_to_one}};
+      Integer{"train_size", no_default, "The number of training rows to use; by default all",
+              at_least_one},
+      Real{"label_noise", 0, "Fraction of the training rows that get a wrong class", zero_to_one}};
   return parameters;
 }
 

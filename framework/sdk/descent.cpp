@@ -57,13 +57,15 @@ Parameters descent_parameters() {
   return combine(
       {
           PluginName{"schedule", Kind::schedule, no_default,
-                     "Changes `lr` after each epoch, or step"}
+                     "The learning rate schedule, applied after each epoch (or each step, with "
+                     "`train.steps`)"}
               .or_words({"none"}),
-          Real{"clip_norm", no_default, "Shrink a gradient to at most this length", positive},
+          Real{"clip_norm", no_default, "Clip the norm of the whole gradient to this value",
+               positive},
           Real{"weight_decay", 0, "Add this multiple of the weights to the gradient", non_negative},
-          Integer{"train.batch", no_default, "Rows a step; 1 is online training", at_least_one}
+          Integer{"train.batch", no_default, "The batch size; 1 is online training", at_least_one}
               .or_words({"full"}),
-          Flag{"train.shuffle", true, "Take the rows in a new order each epoch"},
+          Flag{"train.shuffle", true, "Shuffle the training rows in each epoch"},
       },
       length_parameters());
 }

@@ -39,14 +39,14 @@ void check_suits_solver(const Problem& problem, const ModelPlan& model) {
 }
 
 Parameter epochs_parameter(std::optional<double> fallback) {
-  const Integer epochs{"train.epochs", fallback, "The most epochs that a run takes",
+  const Integer epochs{"train.epochs", fallback, "The maximum number of epochs",
                        Range{.low = 0, .high = 1e12}};
   return fallback ? Parameter(epochs) : epochs.required();
 }
 
 Parameters length_parameters(std::optional<double> fallback) {
   return {Integer{"train.steps", no_default,
-                  "Instead of `epochs`: the most steps that a run takes. Schedules, records and "
+                  "Instead of `epochs`: the maximum number of steps. Schedules, records and "
                   "`patience` then count steps",
                   Range{.low = 0, .high = 1e12}},
           epochs_parameter(fallback).when("train.steps", {Parameter::unset})};

@@ -9,7 +9,7 @@
 namespace trellis {
 namespace {
 
-/// Finds `name` as seen from `prefix`. The full key is spelt on the stack.
+/// Finds `name` as seen from `prefix`. The full key is built on the stack.
 auto find_value(const auto& values, std::string_view prefix, std::string_view name) {
   fmt::memory_buffer key;
   if (!prefix.empty() && !names_section(name)) {

@@ -214,7 +214,8 @@ class Painter {
   }
 
   [[nodiscard]] Figure confusions() const {
-    Figure figure{"Share of each class (a row) by predicted class (a column)"};
+    Figure figure{
+        "Confusion matrix: the share of each true class (row) by predicted class (column)"};
     const std::size_t count = class_names(schema_).size();
     for (std::size_t split = 0; split < splits.size(); ++split) {
       const auto actual = actual_classes(rows_[split]);

@@ -36,13 +36,14 @@ void check_loss_suits_data(const Problem& problem) {
 
 Parameters supervised_parameters() {
   return {
-      PluginName{"train.loss", Kind::loss, no_default,
-                 "What training lowers; by default `cross_entropy` for classes, else `mse`"}
+      PluginName{
+          "train.loss", Kind::loss, no_default,
+          "The loss function; by default `cross_entropy` for classification, otherwise `mse`"}
           .as(Role::loss),
       Real{"train.target_loss", no_default, "End as `converged` once `train_loss` is this low"},
       Integer{"train.patience", no_default,
-              "End as `stopped` after this many epochs without a lower `validation_loss`. However "
-              "the run ends, it keeps the weights with the lowest",
+              "Early stopping: end as `stopped` after this many epochs without a lower "
+              "`validation_loss`. The best weights are restored however the run ends",
               at_least_one},
   };
 }

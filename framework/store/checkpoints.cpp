@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::string_view extension = ".checkpoint";
 
-/// The id of a checkpoint from which a run of the grid can go on. The code is compared before the
+/// The id of a checkpoint from which a run of the grid can resume. The code is compared before the
 /// rest is decoded, since other code may encode it otherwise.
 std::optional<RunId> id_if_of_use(std::string_view bytes, const RunIndex& index) {
   Decoder in{bytes};

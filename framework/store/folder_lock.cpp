@@ -114,7 +114,7 @@ FolderLock::FolderLock(const fs::path& results) : file_(acquire_lock(results)) {
   }
 }
 
-/// Of two that start together, each makes its own folder first, so at least one sees the other's.
+/// When two start together, each makes its own folder first, so at least one sees the other's.
 void FolderLock::claim(const fs::path& results) {
   const fs::path own = folder() / process_name(std::to_string(::getpid())) += holder_extension;
   if (!create_directories(own)) {

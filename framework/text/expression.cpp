@@ -195,7 +195,7 @@ Expression::Expression(const Settings& settings, std::string_view key) {
     throw settings.error(key, error.what());
   }
   if (!words_.empty()) {
-    throw settings.error(key, "this formula is of numbers, and takes no word in quotes");
+    throw settings.error(key, "this formula takes only numbers, not a word in quotes");
   }
 }
 

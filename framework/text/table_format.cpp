@@ -9,13 +9,14 @@ Parameters with_table_parameters(Parameters own) {
   return combine(
       std::move(own),
       {Text{"encoding", "UTF-8", "The table's text encoding, by any name that iconv knows"},
-       Choice{
-           "delimiter", {"auto", "comma", "semicolon", "tab", "space", "bar"}, "What parts cells"},
-       Choice{"decimal", {"auto", "point", "comma"}, "The decimal sign"}, header,
-       Integer{"skip", 0, "Lines to pass over at the top of the file", non_negative},
+       Choice{"delimiter",
+              {"auto", "comma", "semicolon", "tab", "space", "bar"},
+              "The character that separates cells"},
+       Choice{"decimal", {"auto", "point", "comma"}, "The decimal separator"}, header,
+       Integer{"skip", 0, "The number of lines to skip at the top of the file", non_negative},
        Text{"missing_marks", no_default,
-            "What marks a missing cell besides an empty one, or `none`; by default NA, NaN, ? and "
-            "the like",
+            "Texts that mark a missing cell besides an empty one, or `none`; by default NA, NaN, ? "
+            "and similar",
             Parameter::Type::names}});
 }
 

@@ -148,7 +148,7 @@ void settle_decimal_signs(std::span<const ColumnNumbers> numbers, char delimiter
     has_point |= columns[column].words == 0 && numbers[column].proves('.');
     has_comma |= columns[column].words == 0 && numbers[column].proves(',');
   }
-  // Spreadsheets that write 1.234 for a whole number part cells by semicolons or tabs.
+  // Spreadsheets that write 1.234 for a whole number separate cells by semicolons or tabs.
   const bool trusts_points = !has_comma && delimiter != ';' && delimiter != '\t';
   std::vector<std::pair<std::size_t, char>> undecided;
   for (std::size_t column = 0; column < numbers.size(); ++column) {

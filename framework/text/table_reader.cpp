@@ -67,9 +67,9 @@ class DataTable::Reader final : public RecordParser {
       }
     };
     note(lines_above_ - std::min<std::size_t>(lines_above_, table_.has_header_), "line",
-         "above the data passed over");
-    note(remarks_, "remark", "passed over");
-    note(empty_lines_ + blank_lines_.size(), "empty line", "passed over");
+         "above the data skipped");
+    note(remarks_, "comment line", "skipped");
+    note(empty_lines_ + blank_lines_.size(), "empty line", "skipped");
     note(joined_lines_, "line", "joined to the one before by quotes");
   }
 

@@ -90,7 +90,7 @@ bool RecordParser::take_quoted(std::string_view& line) {
     if (line.starts_with('"')) {
       line.remove_prefix(1);
     } else {
-      // It closes the quotes, unless its cell goes on and the next quote opens no cell.
+      // It closes the quotes, unless its cell continues and the next quote opens no cell.
       const std::string_view between = line.substr(0, line.find('"'));
       const auto first = std::ranges::find_if_not(between, [&](char c) { return is_padding(c); });
       const auto last = std::find_if_not(between.rbegin(), between.rend(),

@@ -154,7 +154,7 @@ class LearnedFormula {
 
 struct FormulaPlugin final : PluginFactory<ActivationPlugin, Activation, InterpretedActivation> {
   FormulaPlugin() {
-    help = "The formula that you write, with its derivative worked out for you";
+    help = "A formula that you write; it is differentiated automatically";
     parameters = {
         Text{"expression", no_default, "A formula of x, such as `x * tanh(softplus(a * x))`"}
             .required()};

@@ -2,7 +2,7 @@
 #include <trellis/activation.hpp>
 
 struct Gelu {
-  static constexpr auto help = "x times the normal distribution's share below x";
+  static constexpr auto help = "x Φ(x), where Φ is the standard normal CDF";
   static inline const std::tuple parameters{trellis::Choice{
       "approximate", {"none", "tanh"}, "`tanh` is x (1 + tanh(√(2/π) (x + 0.044715 x³))) / 2"}};
 

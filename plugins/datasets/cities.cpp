@@ -167,7 +167,8 @@ struct Cities {
       Choice{"coordinates",
              {"auto", "plane", "lonlat", "latlon"},
              "What a table's coordinates are: points in a plane, or degrees in either order"},
-      Flag{"rounded", true, "Whether a TSPLIB file's distances are whole, as its optima assume"},
+      Flag{"rounded", true,
+           "Round a TSPLIB file's distances to integers, as its published optima assume"},
   });
   static inline const Words split_keys{};
 

@@ -4,9 +4,9 @@
 using namespace trellis;
 
 struct Encoder {
-  static constexpr auto help = "Patterns with one unit on, each of which is its own class";
+  static constexpr auto help = "One-hot patterns, each of which is its own class";
   static inline const Parameters parameters{
-      Integer{"units", 8, "Inputs, outputs and patterns", {.low = 2}}};
+      Integer{"units", 8, "The number of inputs, of outputs and of patterns", {.low = 2}}};
 
   static void read(Dataset& data, const Settings& settings) {
     check_dataset_size(settings, "units", settings.real("units"), 2 * settings.real("units"));

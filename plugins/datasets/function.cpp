@@ -124,22 +124,28 @@ class FunctionSampler {
 }  // namespace
 
 struct Function {
-  static constexpr auto help = "Samples of a formula, with a dense test set free of noise";
+  static constexpr auto help = "Samples of a formula, with a dense, noise-free test set";
   static inline const Words placements{"grid", "chebyshev", "random"};
   static inline const Parameters parameters{
-      Text{"formula", no_default, "In x, y and z, or in x1, x2 ..."}.required(),
-      Text{"domain", "-1 1", "The low and the high end, for all variables or for each in turn",
+      Text{"formula", no_default, "A formula of x, y and z, or of x1, x2 ..."}.required(),
+      Text{"domain", "-1 1",
+           "The lower and upper bound: one pair for all variables, or a pair for each",
            Parameter::Type::numbers},
-      Path{"nodes", "Where the training points lie: a rule, or a table of them"}.or_words(
+      Path{"nodes", "How the training points are placed, or a table that lists them"}.or_words(
           placements),
-      Integer{"points", 21, "Training points along each variable; random ones in all", at_least_one}
+      Integer{"points", 21,
+              "The number of training points per variable, or in total if they are random",
+              at_least_one}
           .when("nodes", placements),
-      Real{"noise", 0, "Deviation of the normal noise on the training targets", non_negative},
-      Integer{"noise_inputs", 0, "Further inputs that carry only uniform noise", {0, 1e4}},
-      Integer{"test_points", no_default,
-              "Test points along each of one (101), two (33) or three (11) variables; for more "
-              "variables, random ones in all (1000)",
-              non_negative}};
+      Real{"noise", 0, "Standard deviation of the Gaussian noise on the training targets",
+           non_negative},
+      Integer{
+          "noise_inputs", 0, "The number of extra inputs that hold only uniform noise", {0, 1e4}},
+      Integer{
+          "test_points", no_default,
+          "The number of test points per variable: by default 101, 33 or 11 for one, two or three "
+          "variables. With more variables, the total number of random points: by default 1000",
+          non_negative}};
 
   static void read(Dataset& data, const Settings& settings) {
     FunctionSampler sampler(settings);

@@ -21,9 +21,10 @@ struct Hdf5 {
   static inline const Parameters parameters{
       Path{"path", "The file"}.required(),
       Text{"inputs", "x", "The array of inputs; its further axes are flattened"},
-      Text{"targets", "y", "The array of targets: classes as numbers, or one or more amounts"},
+      Text{"targets", "y",
+           "The array of targets: class numbers, or one or more regression targets"},
       Text{"test_inputs", no_default, "The array of inputs for the test set"},
-      Text{"test_targets", no_default, "The array of their targets"},
+      Text{"test_targets", no_default, "The array of targets for the test set"},
       autoencoder_parameter(),
       task_parameter(),
       missing_parameter(),

@@ -10,8 +10,8 @@ struct Idx {
   static inline const Parameters parameters{
       Path{"images", "The pictures, plain or gzipped"}.required(),
       Path{"labels", "Their classes; needed unless `target = inputs`"},
-      Path{"test_images", "Pictures for the test set"}, Path{"test_labels", "Their classes"},
-      autoencoder_parameter()};
+      Path{"test_images", "Pictures for the test set"},
+      Path{"test_labels", "The class labels of those pictures"}, autoencoder_parameter()};
 
   static constexpr std::size_t most_pixels = std::size_t{1} << 22U;
 

@@ -11,10 +11,10 @@ struct Pairs {
   static constexpr auto help = "Pairs of vectors, written out or in a table, taken as they are";
   static inline const Parameters parameters = with_table_parameters({
       Text{"inputs", no_default, "The input vectors, as `1 1 | -1 1`"},
-      Text{"targets", no_default, "The target vector of each"},
+      Text{"targets", no_default, "The target vector of each of those inputs"},
       Text{"test_inputs", no_default, "Input vectors for the test set"},
-      Text{"test_targets", no_default, "The target vector of each"},
-      Path{"path", "Instead of `inputs` and `targets`: a table with a pair a row"},
+      Text{"test_targets", no_default, "The target vector of each of those inputs"},
+      Path{"path", "Instead of `inputs` and `targets`: a table with one pair per row"},
       Text{"target", no_default, "The table's target columns; by default the last",
            Parameter::Type::names},
   });
@@ -25,7 +25,7 @@ struct Pairs {
     const NumberRows targets = written_rows(settings, targets_key);
     if (inputs.size() != targets.size()) {
       throw settings.error(targets_key,
-                           fmt::format("there are {} targets for {} inputs; `|` parts them",
+                           fmt::format("there are {} targets for {} inputs; separate them with `|`",
                                        targets.size(), inputs.size()));
     }
     for (std::size_t row = 0; row < inputs.size(); ++row) {

@@ -9,7 +9,7 @@ struct Patterns {
   static constexpr auto help = "Patterns of ±1 for a Hopfield memory, written out or in a table";
   static inline const Parameters parameters = with_table_parameters(with_probe_parameters({
       Text{"patterns", no_default, "The patterns, as `1 -1 1 | -1 1 -1`; 0 is read as -1"},
-      Path{"path", "Instead of `patterns`: a table with a pattern a row"},
+      Path{"path", "Instead of `patterns`: a table with one pattern per row"},
       Text{"probes", no_default, "Probes of your own, written like `patterns`"},
   }));
   static inline const Words split_keys{"seed"};

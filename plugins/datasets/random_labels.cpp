@@ -5,8 +5,9 @@ using namespace trellis;
 
 struct RandomLabels {
   static constexpr auto help = "Standard normal points, each labelled -1 or 1 at random";
-  static inline const Parameters parameters{Integer{"points", 40, "Points", at_least_one},
-                                            Integer{"inputs", 20, "Dimensions", at_least_one}};
+  static inline const Parameters parameters{
+      Integer{"points", 40, "The number of points", at_least_one},
+      Integer{"inputs", 20, "The number of input dimensions", at_least_one}};
 
   static void generate(Dataset& data, const Settings& settings, Random& random) {
     check_dataset_size(settings, "points", settings.real("points"), settings.real("inputs"));

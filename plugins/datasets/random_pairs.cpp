@@ -10,7 +10,7 @@ using namespace trellis;
 struct RandomPairs {
   static constexpr auto help = "Random input vectors of length 1, each with a random target of ±1";
   static inline const Parameters parameters{
-      Integer{"pairs", 8, "Pairs", at_least_one},
+      Integer{"pairs", 8, "The number of pairs", at_least_one},
       Integer{"inputs", 32, "Dimensions of an input", at_least_one},
       Integer{"outputs", 8, "Dimensions of a target", at_least_one},
       Flag{"orthogonal", false, "Whether the inputs are made orthogonal to one another"}};

@@ -3,10 +3,10 @@
 using namespace trellis;
 
 struct RandomPatterns {
-  static constexpr auto help = "Patterns of ±1 by coin toss, for a Hopfield memory's capacity";
-  static inline const Parameters parameters =
-      with_probe_parameters({Integer{"patterns", 10, "Patterns to store", at_least_one},
-                             Integer{"units", 100, "Units a pattern", at_least_one}});
+  static constexpr auto help = "Random patterns of ±1, for measuring a Hopfield memory's capacity";
+  static inline const Parameters parameters = with_probe_parameters(
+      {Integer{"patterns", 10, "The number of patterns to store", at_least_one},
+       Integer{"units", 100, "The number of units in a pattern", at_least_one}});
   static inline const Words split_keys{"seed"};
 
   static void generate(Dataset& data, const Settings& settings, Random& random) {

@@ -12,7 +12,8 @@ struct Spirals {
   static inline const Parameters parameters{
       Integer{"points", 97, "Training points on each spiral", {.low = 2}},
       Real{"turns", 3, "Turns of each spiral", positive},
-      Real{"noise", 0, "Deviation of the normal noise on the training points", non_negative}};
+      Real{"noise", 0, "Standard deviation of the Gaussian noise on the training points",
+           non_negative}};
 
   static void add_pair(Rows& rows, double share, double turns) {
     const double angle = 2 * std::numbers::pi * turns * share;

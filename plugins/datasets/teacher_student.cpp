@@ -11,12 +11,13 @@ struct TeacherStudent {
   static constexpr auto help =
       "The outputs of a random network with one hidden layer, for the model to learn";
   static inline const Parameters parameters{
-      Integer{"inputs", 10, "The teacher's inputs", at_least_one},
-      Integer{"units", 4, "Its hidden units", at_least_one},
-      Choice{"activation", {"tanh", "relu", "identity"}, "Their activation"},
+      Integer{"inputs", 10, "The number of the teacher's inputs", at_least_one},
+      Integer{"units", 4, "The number of the teacher's hidden units", at_least_one},
+      Choice{"activation", {"tanh", "relu", "identity"}, "The teacher's activation"},
       Integer{"points", 200, "Training points", at_least_one},
       Integer{"test_points", 1000, "Test points, which are free of noise", non_negative},
-      Real{"noise", 0, "Deviation of the normal noise on the training targets", non_negative}};
+      Real{"noise", 0, "Standard deviation of the Gaussian noise on the training targets",
+           non_negative}};
 
   static std::vector<double> normals(Random& random, std::size_t count, double variance) {
     std::vector<double> drawn(count);

@@ -14,8 +14,8 @@ class Given final : public InitialiserPlugin {
   Given() {
     help = "The weights that you give, in the order in which results store them";
     parameters = {
-        Text{"values", no_default, "The weights, apart by spaces", Parameter::Type::numbers},
-        Path{"path", "A text file of the weights, apart by spaces, commas or lines"}};
+        Text{"values", no_default, "The weights, separated by spaces", Parameter::Type::numbers},
+        Path{"path", "A text file of the weights, separated by spaces, commas or line breaks"}};
   }
 
   void check(const Settings& settings, std::size_t weights) const override {

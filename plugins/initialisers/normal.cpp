@@ -1,7 +1,7 @@
 #include <trellis/initialiser.hpp>
 
 struct NormalStart {
-  static constexpr auto help = "Weights and biases normal around 0";
+  static constexpr auto help = "Weights and biases from a normal distribution with mean 0";
   static inline const std::tuple parameters{
       trellis::Real{"std", 1, "Standard deviation", trellis::non_negative}};
 

@@ -3,7 +3,7 @@
 struct UniformStart {
   static constexpr auto help = "Weights and biases uniform in ±range";
   static inline const std::tuple parameters{
-      trellis::Real{"range", 1, "The largest size of a weight", trellis::non_negative}};
+      trellis::Real{"range", 1, "The largest absolute value of a weight", trellis::non_negative}};
 
   void operator()(const trellis::LayerStart& layer) const {
     layer.uniform(layer.matrix, layer.settings.real("range"));

@@ -6,7 +6,8 @@ using namespace trellis;
 struct Attention {
   static constexpr auto help = "Multi-head self-attention over [time, channel]";
   static inline const std::tuple parameters{
-      Integer{"heads", 1, "Heads, which share the channels equally", at_least_one},
+      Integer{"heads", 1, "The number of heads, which must divide the number of channels",
+              at_least_one},
       Flag{"causal", false, "Whether a step sees only itself and earlier ones"},
       Real{"scale", no_default, "Multiplies the logits; by default 1/√(channels of a head)"}};
 

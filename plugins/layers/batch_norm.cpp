@@ -9,7 +9,7 @@ struct BatchNorm {
       "Standardises each channel over the batch, then scales and shifts it";
   static inline const std::tuple parameters{
       Real{"eps", 1e-5, "Added to the variance", positive},
-      Real{"momentum", 0.1, "The share of a batch in the running statistics", zero_to_one}};
+      Real{"momentum", 0.1, "The weight of each new batch in the running statistics", zero_to_one}};
 
   Tensor operator()(LayerBuilder& layer, Tensor x, Tensor eps, Tensor momentum) const {
     const Shape channels{x.size(-1)};

@@ -6,10 +6,12 @@ using namespace trellis;
 struct DenseLayer {
   static constexpr auto help = "A fully connected layer, on the last axis";
   static inline const std::tuple parameters{
-      Integer{"units", no_default, "Outputs; by default the dataset's", at_least_one},
+      Integer{"units", no_default, "The number of outputs; by default as many as the dataset has",
+              at_least_one},
       Flag{"bias", true, "Whether it adds a bias"},
       Integer{"tie", no_default,
-              "Map back through the matrix of this `dense` or `embedding`, counted from 1",
+              "Weight tying: use the transposed matrix of this `dense` or `embedding` layer, "
+              "counted from 1",
               at_least_one}};
 
   Tensor operator()(LayerBuilder& layer, Tensor x, std::int64_t units, bool has_bias,

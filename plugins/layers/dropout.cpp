@@ -7,7 +7,7 @@ struct Dropout {
   static constexpr auto help =
       "In training, zeroes each number with probability p and scales up the rest";
   static inline const std::tuple parameters{
-      Real{"p", 0.5, "The share that is zeroed", zero_to_one}};
+      Real{"p", 0.5, "The probability that an element is zeroed", zero_to_one}};
 
   Tensor operator()(LayerBuilder& layer, Tensor x, Tensor p) const {
     if (!layer.is_training()) {

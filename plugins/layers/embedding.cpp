@@ -6,7 +6,7 @@ using namespace trellis;
 struct Embedding {
   static constexpr auto help = "Looks up a learned vector for each token";
   static inline const std::tuple parameters{
-      Integer{"width", no_default, "The length of a vector", at_least_one}.required(),
+      Integer{"width", no_default, "The embedding dimension", at_least_one}.required(),
       Integer{"count", no_default, "The number of tokens; by default the dataset's vocabulary",
               at_least_one}};
 

@@ -3,7 +3,7 @@
 using namespace trellis;
 
 struct Flatten {
-  static constexpr auto help = "Makes a sample one vector, with its channels still last";
+  static constexpr auto help = "Flattens a sample to one vector, with its channels last";
 
   Tensor operator()(LayerBuilder& /*layer*/, Tensor x) const {
     return reshape(x, {elements(x.shape)});

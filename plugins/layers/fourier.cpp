@@ -7,9 +7,10 @@ using namespace trellis;
 struct Fourier {
   static constexpr auto help = "Random Fourier features: cos(2π B x), then sin(2π B x)";
   static inline const std::tuple parameters{
-      Integer{"units", no_default, "Frequencies; there are twice as many outputs", at_least_one}
+      Integer{"units", no_default, "The number of frequencies; there are twice as many outputs",
+              at_least_one}
           .required(),
-      Real{"sigma", 1, "The deviation of the frequencies", positive}};
+      Real{"sigma", 1, "The standard deviation of the frequencies", positive}};
 
   Tensor operator()(LayerBuilder& layer, Tensor x, std::int64_t units, Tensor sigma) const {
     const Tensor frequencies = layer.state("frequencies", {units, x.size(-1)}, Init::normal(1));

@@ -7,10 +7,11 @@ using namespace trellis;
 struct Kan {
   static constexpr auto help = "A Kolmogorov-Arnold layer: a learned spline on every edge";
   static inline const std::tuple parameters{
-      Integer{"units", no_default, "Outputs; by default the dataset's", at_least_one},
-      Integer{"grid", 5, "Intervals of the grid", {.low = 1, .high = 1e4}},
+      Integer{"units", no_default, "The number of outputs; by default as many as the dataset has",
+              at_least_one},
+      Integer{"grid", 5, "The number of grid intervals", {.low = 1, .high = 1e4}},
       Integer{"order", 3, "The degree of the splines", {.low = 1, .high = 9}},
-      Real{"range", 1, "The grid spans plus and minus this", positive}};
+      Real{"range", 1, "The grid spans -range to range", positive}};
 
   Tensor operator()(LayerBuilder& layer, Tensor x, std::int64_t units, std::int64_t grid,
                     std::int64_t order, Tensor range) const {

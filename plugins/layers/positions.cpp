@@ -3,7 +3,7 @@
 using namespace trellis;
 
 struct Positions {
-  static constexpr auto help = "Adds a learned vector for each time step";
+  static constexpr auto help = "Adds a learned positional embedding to each time step";
 
   Tensor operator()(LayerBuilder& layer, Tensor x) const {
     LayerBuilder::expect_axes(x, 1);

@@ -3,7 +3,7 @@
 
 struct BinaryCrossEntropy {
   static constexpr auto help =
-      "The mean cross-entropy of each output as the logit of its own yes or no";
+      "Binary cross-entropy on logits, one per output, as PyTorch's BCEWithLogitsLoss";
   static constexpr auto reduction = trellis::Reduction::mean_of_outputs;
   static constexpr auto task = trellis::Task::classification;
 

@@ -3,7 +3,7 @@
 
 struct CrossEntropy {
   static constexpr auto help =
-      "The mean cross-entropy of the outputs as logits: softmax, or binary for one output";
+      "Softmax cross-entropy on logits, or binary cross-entropy if there is one output";
   static constexpr auto reduction = trellis::Reduction::mean_of_samples;
   static constexpr auto task = trellis::Task::classification;
 

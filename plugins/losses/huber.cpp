@@ -3,11 +3,12 @@
 
 struct Huber {
   static constexpr auto help =
-      "The mean of half the squared error, which grows only linearly beyond `delta`";
+      "The mean Huber loss: half the squared error up to `delta`, and linear beyond it";
   static constexpr auto reduction = trellis::Reduction::mean_of_outputs;
   static constexpr auto task = trellis::Task::regression;
   static inline const std::tuple parameters{
-      trellis::Real{"delta", 1, "The error at which the square ends", trellis::positive}};
+      trellis::Real{"delta", 1, "The error at which the loss changes from quadratic to linear",
+                    trellis::positive}};
 
   auto operator()(auto output, auto target, auto delta) const {
     const auto size = abs(output - target);

@@ -19,13 +19,13 @@ class GaussianBar final : public RowJacobians<T> {
   static constexpr auto help = "Sums of one-dimensional Gaussians, pruned as they switch off";
   static inline const Parameters parameters{
       Integer{
-          "units", 4, "Units for each output; each has a bar an input", {.low = 1, .high = 1e6}},
+          "units", 4, "Units per output; each unit has one bar per input", {.low = 1, .high = 1e6}},
       Real{"prune", 0.01,
-           "Remove a bar whose root mean square on the training rows is below this share of its "
-           "target's deviation",
+           "Remove a bar whose root mean square on the training rows is below this fraction of its "
+           "target's standard deviation",
            non_negative},
       Integer{"prune_every", 100, "Epochs between prunings", at_least_one},
-      PluginName{"init", Kind::initialiser, "fan_in", "How the bars' weights W start"}};
+      PluginName{"init", Kind::initialiser, "fan_in", "The initialiser of the bars' weights W"}};
 
   static ModelPlan plan(const Problem& problem) {
     ModelPlan plan = supervised_plan(problem);

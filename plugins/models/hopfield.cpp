@@ -14,11 +14,13 @@ class Hopfield final : public Model<T>, public Recall<T> {
  public:
   static constexpr auto help = "A recurrent memory that restores stored patterns from probes";
   static inline const Parameters parameters{
-      Choice{"update", {"async", "sync"}, "One unit at a time, or all at once"},
-      Flag{"shuffle", true, "Take the units in a new order each sweep"}.when("update", {"async"}),
+      Choice{"update", {"async", "sync"}, "Update one unit at a time, or all at once"},
+      Flag{"shuffle", true, "Shuffle the order of the units in each sweep"}.when("update",
+                                                                                 {"async"}),
       PluginName{"activation", Kind::activation, "sign",
                  "`sign` for bipolar units, or a smooth one such as `tanh`"},
-      Real{"tolerance", 1e-5, "A probe is at rest once no unit moves by more", below_one}};
+      Real{"tolerance", 1e-5, "A probe has converged once no unit changes by more than this",
+           below_one}};
 
   static ModelPlan plan(const Problem& problem) {
     if (problem.schema->task_name != patterns_task_name) {

@@ -15,7 +15,8 @@ class HopfieldTsp final : public Model<T>, public Tours<T> {
  public:
   using V = Vec<T>;
 
-  static constexpr auto help = "A unit for each city and position, which settles on a tour";
+  static constexpr auto help =
+      "A Hopfield network for the travelling salesman, with one unit per city and position";
 
   static ModelPlan plan(const Problem& problem) {
     if (problem.schema->task_name != tour_task_name) {
@@ -104,7 +105,7 @@ class HopfieldTsp final : public Model<T>, public Tours<T> {
   }
 
   std::vector<Figure> figures(const T* weights, std::span<const Output> /*outputs*/) override {
-    Figure units{.title = "The units: a line for each position, a column for each city",
+    Figure units{.title = "The units: a row for each position, a column for each city",
                  .columns = 1};
     units.rasters = {{"V", Raster::Palette::heat, cities_, {weights, weights + cities_ * cities_}}};
     if (pack_.schema->inputs != 2) {

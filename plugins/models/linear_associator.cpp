@@ -16,8 +16,8 @@ class LinearAssociator final : public RowJacobians<T>, public LinearOutput<T> {
   using V = Vec<T>;
 
   static constexpr auto help = "A matrix that maps input patterns to target patterns";
-  static inline const Parameters parameters{
-      PluginName{"activation", Kind::activation, "identity", "Of the outputs, such as `sign`"}};
+  static inline const Parameters parameters{PluginName{
+      "activation", Kind::activation, "identity", "The activation of the outputs, such as `sign`"}};
 
   static ModelPlan plan(const Problem& problem) {
     ModelPlan plan = supervised_plan(problem);
@@ -67,7 +67,7 @@ class LinearAssociator final : public RowJacobians<T>, public LinearOutput<T> {
     Raster errors = sheet("size of the error", recalled.values);
     std::ranges::transform(errors.values, targets.values, errors.values.begin(),
                            [](double got, double wanted) { return std::abs(got - wanted); });
-    return {{.title = "A line for each pair, a column for each output",
+    return {{.title = "A row for each pair, a column for each output",
              .rasters = {targets, recalled, errors},
              .columns = 3}};
   }

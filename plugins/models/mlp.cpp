@@ -8,11 +8,13 @@ struct Mlp {
   static inline const Parameters parameters{
       Text{"hidden", "16", "Units of each hidden layer: `16`, `32x32` or `none`",
            Parameter::Type::layers},
-      PluginName{"activation", Kind::activation, "tanh", "Of the hidden units"},
-      PluginName{"output_activation", Kind::activation, "identity", "Of the outputs"},
-      Flag{"bias", true, "Whether the hidden units have biases; with no hidden layer, the outputs"},
+      PluginName{"activation", Kind::activation, "tanh", "The activation of the hidden layers"},
+      PluginName{"output_activation", Kind::activation, "identity",
+                 "The activation of the output layer"},
+      Flag{"bias", true,
+           "Whether the hidden units have biases (or the outputs, if there is no hidden layer)"},
       Flag{"output_bias", true, "Whether the outputs have biases"},
-      PluginName{"init", Kind::initialiser, "fan_in", "How the weights start"}};
+      PluginName{"init", Kind::initialiser, "fan_in", "The weight initialiser"}};
 
   Tensor operator()(LayerBuilder& network, Tensor x) const {
     const Settings& settings = network.settings();

@@ -54,9 +54,10 @@ class Perceptron final : public SupervisedModel<T>, public ThresholdUnits<T> {
   static inline const Parameters parameters{
       Choice{"activation",
              {"auto", "sign", "step"},
-             "A unit's two outputs: those of the data, -1 and 1, or 0 and 1"},
+             "A unit's two output values: those of the target (`auto`), -1 and 1 (`sign`), or 0 "
+             "and 1 (`step`)"},
       Flag{"bias", true, "Whether the units have biases"},
-      PluginName{"init", Kind::initialiser, "zeros", "How the weights start"}};
+      PluginName{"init", Kind::initialiser, "zeros", "The weight initialiser"}};
 
   static ModelPlan plan(const Problem& problem) {
     ModelPlan plan = supervised_plan(problem);

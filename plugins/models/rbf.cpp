@@ -41,8 +41,10 @@ class Rbf final : public RowJacobians<T>, public LinearOutput<T> {
       {Choice{"basis", rbf::Basis::names, "A unit's response to the distance from its centre"},
        Flag{"normalize", false, "Divide each unit by the sum of all"},
        Choice{"tail", {"constant", "none", "linear"}, "The polynomial that is added to the units"},
-       Choice{"learn", {"weights", "all"}, "Whether a gradient moves centres and widths too"},
-       PluginName{"init", Kind::initialiser, "zeros", "How the output weights start"}},
+       Choice{"learn",
+              {"weights", "all"},
+              "Train only the output weights, or the centres and widths too"},
+       PluginName{"init", Kind::initialiser, "zeros", "The initialiser of the output weights"}},
       rbf::placement_parameters());
 
   static ModelPlan plan(const Problem& problem) {

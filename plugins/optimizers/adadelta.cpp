@@ -6,9 +6,11 @@
 using namespace trellis;
 
 struct Adadelta {
-  static constexpr auto help = "Scales the gradient by the running size of the steps over its own";
+  static constexpr auto help =
+      "Adadelta: scales the gradient by the ratio of the running RMS of the steps to that of the "
+      "gradients";
   static inline const std::tuple parameters{
-      moments::lr(1), Real{"rho", 0.9, "Decay of both mean squares", zero_to_one},
+      moments::lr(1), Real{"rho", 0.9, "Decay rate of both running averages", zero_to_one},
       Real{"eps", 1e-6, "Added to both mean squares", positive}};
   static constexpr std::size_t weight_state = 2;
 

@@ -5,10 +5,15 @@
 using namespace trellis;
 
 struct Adagrad {
-  static constexpr auto help = "Divides the gradient by the root of the sum of all its squares";
+  static constexpr auto help =
+      "Adagrad: divides the gradient by the square root of its accumulated squares";
   static inline const std::tuple parameters{
-      Real{"initial_accumulator_value", 0, "Where the sum starts", non_negative}, moments::lr(0.01),
-      Real{"lr_decay", 0, "The rate is divided by 1 + this times the steps taken", non_negative},
+      Real{"initial_accumulator_value", 0, "The initial value of the accumulated squares",
+           non_negative},
+      moments::lr(0.01),
+      Real{"lr_decay", 0,
+           "The learning rate is divided by 1 + `lr_decay` times the number of steps taken",
+           non_negative},
       moments::eps(1e-10)};
   static constexpr std::size_t weight_state = 1;
 

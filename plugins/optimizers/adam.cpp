@@ -5,7 +5,7 @@
 #include "moments.hpp"
 
 struct Adam {
-  static constexpr auto help = "Steps by the gradient's running mean over its running size";
+  static constexpr auto help = "Adam: divides the gradient's running mean by its running RMS";
   static inline const std::tuple parameters{moments::lr(0.001), moments::beta1(), moments::beta2(),
                                             moments::eps(), moments::amsgrad()};
   static constexpr std::size_t weight_state = 3;

@@ -6,10 +6,10 @@
 using namespace trellis;
 
 struct Adamax {
-  static constexpr auto help = "Steps by the gradient's running mean over its fading peak";
-  static inline const std::tuple parameters{moments::lr(0.002), moments::beta1(),
-                                            Real{"beta2", 0.999, "Decay of the peak", below_one},
-                                            moments::eps()};
+  static constexpr auto help = "Adamax: the variant of Adam that uses the infinity norm";
+  static inline const std::tuple parameters{
+      moments::lr(0.002), moments::beta1(),
+      Real{"beta2", 0.999, "Decay rate of the running infinity norm", below_one}, moments::eps()};
   static constexpr std::size_t weight_state = 2;
   static constexpr std::size_t run_state = 1;
 

@@ -3,7 +3,7 @@
 #include "moments.hpp"
 
 struct AdamW {
-  static constexpr auto help = "Adam, with a weight decay that bypasses the running means";
+  static constexpr auto help = "AdamW: Adam with decoupled weight decay";
   static inline const std::tuple parameters{moments::lr(0.001),
                                             moments::beta1(),
                                             moments::beta2(),

@@ -9,11 +9,12 @@ struct BoldDriver {
   static constexpr auto help =
       "Gradient descent whose rate grows while the loss falls, and is cut when it rises";
   static inline const std::tuple parameters{
-      Real{"lr", 0.01, "The first learning rate", positive},
+      Real{"lr", 0.01, "The initial learning rate", positive},
       Real{"increase", 0.001, "Added to the rate after an epoch that lowered the loss",
            non_negative},
-      Real{"decrease", 0.5, "The share of the rate lost after one that raised it", below_one},
-      Real{"momentum", 0, "The share of the last step that is kept", non_negative}};
+      Real{"decrease", 0.5,
+           "The fraction by which the rate is cut after an epoch that raised the loss", below_one},
+      Real{"momentum", 0, "Momentum factor", non_negative}};
   static constexpr std::size_t weight_state = 1;
   static constexpr std::size_t run_state = 3;
   static constexpr std::array trajectories{"learning_rate"};

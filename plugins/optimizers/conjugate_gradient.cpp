@@ -15,7 +15,7 @@ class ConjugateGradient final : public LineSolver<T> {
   static inline const Parameters parameters =
       solver_parameters({Choice{"update",
                                 {"polak_ribiere", "fletcher_reeves"},
-                                "How much of the last direction is kept"},
+                                "The formula for the weight of the previous direction"},
                          curvature_parameter(0.1)});
 
   static OptimizerPlan plan(const Problem& problem, const ModelPlan& model) {

@@ -15,15 +15,16 @@ class HopfieldTank final : public TourDynamics<T> {
 
   static constexpr auto help = "The 1985 penalty energy for tours; many of its tours are not valid";
   static inline const Parameters parameters{
-      Real{"city_penalty", 500, "A: on a city at two positions", non_negative},
-      Real{"position_penalty", 500, "B: on two cities at one position", non_negative},
-      Real{"count_penalty", 200, "C: on the sum of all units", non_negative},
-      Real{"length_weight", 500, "D: on the tour's length", non_negative},
-      Real{"excess", 5, "How far above the number of cities the sum of all units aims"},
+      Real{"city_penalty", 500, "A: the penalty on a city at two positions", non_negative},
+      Real{"position_penalty", 500, "B: the penalty on two cities at one position", non_negative},
+      Real{"count_penalty", 200, "C: the penalty on the sum of all units", non_negative},
+      Real{"length_weight", 500, "D: the weight of the tour's length", non_negative},
+      Real{"excess", 5, "The target sum of all units is the number of cities plus this"},
       Real{"u0", 0.02, "Width of the units' sigmoid", positive},
-      Real{"noise", 0.1, "The inputs u start up to this many u0 from uniform", non_negative},
+      Real{"noise", 0.1, "The size of the noise on the initial inputs u, as a multiple of `u0`",
+           non_negative},
       Real{"dt", 1e-5, "Time step", positive},
-      Integer{"steps", 10, "Euler steps an epoch", at_least_one},
+      Integer{"steps", 10, "Euler steps per epoch", at_least_one},
       epochs_parameter(200)};
 
   static OptimizerPlan plan(const Problem& problem, const ModelPlan& model) {

@@ -10,10 +10,10 @@ class Lbfgs final : public LineSolver<T> {
  public:
   static constexpr auto help =
       "A quasi-Newton solver with a strong Wolfe line search, on all training rows";
-  static inline const Parameters parameters =
-      solver_parameters({Integer{"history_size", 10, "How many steps shape the direction",
-                                 Range{.low = 1, .high = 1000}},
-                         curvature_parameter(0.9)});
+  static inline const Parameters parameters = solver_parameters(
+      {Integer{"history_size", 10, "The number of past steps that approximate the Hessian",
+               Range{.low = 1, .high = 1000}},
+       curvature_parameter(0.9)});
 
   static OptimizerPlan plan(const Problem& problem, const ModelPlan& model) {
     return Lbfgs::plan_of(problem, model, layout_of(problem), 1.5);

@@ -30,7 +30,7 @@ class PseudoInverse {
   }
 
   [[nodiscard]] std::size_t rank() const { return qr_.rank(); }
-  /// Of the part that is kept.
+  /// For the part that is kept.
   [[nodiscard]] double condition() const { return (of_rows_ ? *of_rows_ : qr_).condition(); }
 
   /// solution += A⁺ targets, which it overwrites.
@@ -106,7 +106,7 @@ class LeastSquares final : public Optimizer<T> {
   static constexpr auto help =
       "Solves for a linear output layer in one step, by the pseudo-inverse";
   static inline const Parameters parameters{
-      Real{"ridge", 0, "Penalty on the squared weights, beside the sum of squared errors",
+      Real{"ridge", 0, "L2 penalty on the weights, added to the sum of squared errors",
            non_negative},
       epochs_parameter(1)};
 

@@ -18,11 +18,13 @@ class LevenbergMarquardt final : public Solver<T> {
       "A damped Gauss-Newton solver for `sse` and `mse`, on all training rows; for up to a few "
       "thousand weights";
   static inline const Parameters parameters = solver_parameters(
-      {Real{"mu", 0.001, "The first damping", positive},
-       Real{"mu_decrease", 0.1, "Factor on the damping after a step", Range{0, 1, true}},
-       Real{"mu_increase", 10, "Factor on the damping after a trial that did not lower the loss",
+      {Real{"mu", 0.001, "The initial damping", positive},
+       Real{"mu_decrease", 0.1, "Multiplies the damping after a successful step",
+            Range{0, 1, true}},
+       Real{"mu_increase", 10,
+            "Multiplies the damping after a trial step that did not lower the loss",
             Range{.low = 1.01}},
-       Real{"mu_max", 1e10, "End as `stopped` once the damping is larger", positive}});
+       Real{"mu_max", 1e10, "End as `stopped` once the damping exceeds this", positive}});
 
   static OptimizerPlan plan(const Problem& problem, const ModelPlan& model) {
     require<Jacobians>(problem, model);

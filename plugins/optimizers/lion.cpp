@@ -5,11 +5,13 @@
 using namespace trellis;
 
 struct Lion {
-  static constexpr auto help = "Steps by the sign of the gradient's running mean";
+  static constexpr auto help = "Lion: steps by the sign of the gradient's running mean";
   static inline const std::tuple parameters{
       moments::lr(1e-4),
-      Real{"beta1", 0.9, "The share of the mean, against the gradient, in the sign", below_one},
-      Real{"beta2", 0.99, "Decay of the mean", below_one}, moments::decoupled_decay(0)};
+      Real{"beta1", 0.9, "The weight of the running mean in the average whose sign is taken",
+           below_one},
+      Real{"beta2", 0.99, "Decay rate of the gradient's running mean", below_one},
+      moments::decoupled_decay(0)};
   static constexpr std::size_t weight_state = 1;
 
   void operator()(auto& step, auto lr, auto beta1, auto beta2, auto decay) const {

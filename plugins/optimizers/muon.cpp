@@ -13,15 +13,14 @@ using namespace trellis;
 
 struct Muon {
   static constexpr auto help =
-      "Steps each layer's matrix by its orthogonalised momentum, and biases by Adam";
+      "Muon: updates each weight matrix by its orthogonalised momentum, and biases by Adam";
   static inline const std::tuple parameters{
       moments::lr(0.001),
-      Real{"weight_decay", 0.1, "Each step shrinks the matrices by `lr` times this share",
-           non_negative},
-      Real{"momentum", 0.95, "Decay of the mean", below_one},
-      Flag{"nesterov", true, "Look ahead along the momentum"},
+      Real{"weight_decay", 0.1, "Decoupled weight decay of the matrices", non_negative},
+      Real{"momentum", 0.95, "Decay rate of the gradient's running mean", below_one},
+      Flag{"nesterov", true, "Use Nesterov momentum"},
       Integer{"ns_steps", 5, "Newton-Schulz iterations", Range{.low = 0, .high = 99}},
-      Real{"eps", 1e-7, "The least norm by which a matrix is divided", positive},
+      Real{"eps", 1e-7, "A lower bound on the norm by which a matrix is divided", positive},
       Choice{"adjust_lr_fn",
              {"original", "match_rms_adamw"},
              "Multiplies a matrix's rate by √max(1, outputs / inputs), or by 0.2 √max(outputs, "

@@ -6,11 +6,11 @@
 using namespace trellis;
 
 struct NAdam {
-  static constexpr auto help = "Adam that looks ahead along its running mean";
+  static constexpr auto help = "NAdam: Adam with Nesterov momentum";
   static inline const auto parameters = std::tuple_cat(
-      std::tuple{
-          moments::lr(0.002), moments::beta1(), moments::beta2(), moments::eps(),
-          Real{"momentum_decay", 0.004, "How fast the momentum climbs to `beta1`", non_negative}},
+      std::tuple{moments::lr(0.002), moments::beta1(), moments::beta2(), moments::eps(),
+                 Real{"momentum_decay", 0.004, "How fast the momentum rises towards `beta1`",
+                      non_negative}},
       moments::decay_parameters());
   static constexpr std::size_t weight_state = 2;
   static constexpr std::size_t run_state = 3;

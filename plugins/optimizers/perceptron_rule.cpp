@@ -1,7 +1,7 @@
 // The perceptron rule (Rosenblatt 1958). After each sample:
 //   w ← w + lr (target - output) x,   b ← b + lr (target - output)
 // With a pocket (Gallant 1990), the run's weights are those with the fewest training errors so far,
-// judged after every update, and the rule goes on with a copy of its own.
+// judged after every update, and the rule continues with a copy of its own.
 #include <trellis/batches.hpp>
 #include <trellis/lanes.hpp>
 
@@ -19,7 +19,7 @@ class PerceptronRule final : public Optimizer<T> {
       Real{"lr", 1, "Learning rate", positive},
       Flag{"pocket", false, "Keep the weights with the fewest training errors seen"},
       epochs_parameter(1000),
-      Flag{"train.shuffle", true, "Take the rows in a new order each epoch"}};
+      Flag{"train.shuffle", true, "Shuffle the training rows in each epoch"}};
 
   static OptimizerPlan plan(const Problem& problem, const ModelPlan& model) {
     require<ThresholdUnits>(problem, model);

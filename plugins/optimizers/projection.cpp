@@ -9,7 +9,8 @@ using namespace trellis;
 template <class T>
 class Projection final : public Storage<T> {
  public:
-  static constexpr auto help = "Stores patterns, however alike, as the projector onto their span";
+  static constexpr auto help =
+      "Stores patterns, even correlated ones, as the projector onto their span";
   static inline const Parameters parameters{diagonal_parameter(),
                                             epochs_parameter(Storage<T>::usual_sweeps)};
 

@@ -10,8 +10,10 @@ struct Quickprop {
   static constexpr auto help =
       "Takes a secant step for each weight on its own; meant for full batches";
   static inline const std::tuple parameters{
-      Real{"lr", 0.01, "The rate of the added gradient step", non_negative},
-      Real{"max_growth", 1.75, "A jump is at most this many times the last step", positive}};
+      Real{"lr", 0.01, "The learning rate of the gradient step that is added to the secant step",
+           non_negative},
+      Real{"max_growth", 1.75, "A step is at most this many times as large as the previous one",
+           positive}};
   static constexpr std::size_t weight_state = 2;
 
   void operator()(auto& step, auto lr, auto max_growth) const {

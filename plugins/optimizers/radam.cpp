@@ -7,7 +7,7 @@
 using namespace trellis;
 
 struct RAdam {
-  static constexpr auto help = "Adam that trusts its mean square only once that has enough samples";
+  static constexpr auto help = "RAdam: Adam with a rectified variance in the first steps";
   static inline const auto parameters = std::tuple_cat(
       std::tuple{moments::lr(0.001), moments::beta1(), moments::beta2(), moments::eps()},
       moments::decay_parameters());

@@ -6,10 +6,11 @@
 using namespace trellis;
 
 struct RmsProp {
-  static constexpr auto help = "Divides the gradient by its running size";
+  static constexpr auto help = "RMSprop: divides the gradient by its running RMS";
   static inline const std::tuple parameters{
-      moments::lr(0.01), Real{"alpha", 0.99, "Decay of the mean square", zero_to_one},
-      moments::eps(), Real{"momentum", 0, "The share of the last step that is kept", non_negative},
+      moments::lr(0.01),
+      Real{"alpha", 0.99, "Decay rate of the squared gradient's running mean", zero_to_one},
+      moments::eps(), Real{"momentum", 0, "Momentum factor", non_negative},
       Flag{"centered", false, "Divide by the gradient's running standard deviation instead"}};
   static constexpr std::size_t weight_state = 3;
 

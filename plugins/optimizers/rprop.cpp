@@ -9,13 +9,14 @@ struct Rprop {
   static constexpr auto help =
       "Follows only the gradient's sign, with a step size for each weight; meant for full batches";
   static inline const std::tuple parameters{
-      Real{"lr", 0.01, "The first step size; later values of a schedule have no effect",
+      Real{"lr", 0.01, "The initial step size; later values of a schedule have no effect",
            non_negative},
-      Real{"eta_minus", 0.5, "Factor on a step size whose sign flipped", Range{0, 1, true, true}},
-      Real{"eta_plus", 1.2, "Factor on one whose sign stayed",
+      Real{"eta_minus", 0.5, "Multiplies a step size when its gradient changes sign",
+           Range{0, 1, true, true}},
+      Real{"eta_plus", 1.2, "Multiplies a step size when its gradient keeps its sign",
            Range{.low = 1, .excludes_low = true}},
-      Real{"step_size_min", 1e-6, "The least step size", non_negative},
-      Real{"step_size_max", 50, "The greatest step size", positive}};
+      Real{"step_size_min", 1e-6, "The minimum step size", non_negative},
+      Real{"step_size_max", 50, "The maximum step size", positive}};
   static constexpr std::size_t weight_state = 2;
 
   static void check(const Settings& settings) {

@@ -16,7 +16,7 @@ class ScaledConjugateGradient final : public GradientSolver<T> {
       "Møller's conjugate gradients, which need no line search, on all training rows";
   static inline const Parameters parameters = solver_parameters(
       {Real{"sigma", 5e-5, "The distance over which the curvature is measured", positive},
-       Real{"lambda", 5e-7, "The first damping of the curvature", positive}});
+       Real{"lambda", 5e-7, "The initial damping of the curvature", positive}});
 
   static OptimizerPlan plan(const Problem& problem, const ModelPlan& model) {
     return ScaledConjugateGradient::plan_of(problem, model, layout(), 2);
@@ -79,7 +79,7 @@ class ScaledConjugateGradient final : public GradientSolver<T> {
         turning |= lane_bit(lane);
       } else if (promise > std::numeric_limits<T>::epsilon() * std::abs(loss)) {
         has_curvature = 1;
-      } else {  // nothing is to be had this way, so start afresh, unless this was a fresh start
+      } else {  // this direction gains nothing, so restart, unless this was a restart
         (std::exchange(has_history, 0) == 0 ? stuck : turning) |= lane_bit(lane);
         lambdas[lane] = first_lambda_[lane];
       }

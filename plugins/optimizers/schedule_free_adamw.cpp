@@ -12,11 +12,14 @@ struct ScheduleFreeAdamW {
   static constexpr auto help = "AdamW that averages its iterates, and so needs no schedule";
   static inline const std::tuple parameters{
       moments::lr(0.0025),
-      Real{"beta1", 0.9, "How near to the average the gradient is taken", zero_to_one},
+      Real{"beta1", 0.9,
+           "Where the gradient is evaluated, between the iterate (0) and the average (1)",
+           zero_to_one},
       moments::beta2(),
       moments::eps(),
       moments::decoupled_decay(0),
-      Integer{"warmup_steps", 0, "Steps in which the rate climbs to `lr`", non_negative}};
+      Integer{"warmup_steps", 0, "The number of warm-up steps, in which the rate rises to `lr`",
+              non_negative}};
   static constexpr std::size_t weight_state = 3;
   static constexpr std::size_t gradient_at = 0;
   static constexpr std::size_t run_state = 3;

@@ -6,12 +6,13 @@
 using namespace trellis;
 
 struct Sgd {
-  static constexpr auto help = "Gradient descent, with momentum if you wish";
+  static constexpr auto help = "Stochastic gradient descent, optionally with momentum";
   static inline const std::tuple parameters{
       Real{"lr", 0.001, "Learning rate", non_negative},
-      Real{"momentum", 0, "The share of the last step that is kept", non_negative},
-      Real{"dampening", 0, "The share of the gradient that momentum leaves out", zero_to_one},
-      Flag{"nesterov", false, "Look ahead along the momentum"}};
+      Real{"momentum", 0, "Momentum factor", non_negative},
+      Real{"dampening", 0, "Dampening of the momentum: the gradient is weighted by 1 minus this",
+           zero_to_one},
+      Flag{"nesterov", false, "Use Nesterov momentum"}};
   static constexpr std::size_t weight_state = 1;
 
   void operator()(auto& step, auto lr, auto momentum, auto dampening, bool nesterov) const {

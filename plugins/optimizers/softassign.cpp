@@ -2,7 +2,7 @@
 //   E = ½ Σ V d (V₋₁ + V₊₁) - ½ self_coupling Σ V²
 // An epoch is one temperature T. Each of its steps is
 //   K = exp((-∂E/∂V + μ_city + ν_position) / T + noise)
-//   find a and b by turns, so that the positions and the cities of b K a each sum to 1
+//   find a and b alternately, so that the positions and the cities of b K a each sum to 1
 //   V ← V + rate (b K a - V),   μ ← μ + damping T ln a,   ν ← ν + T ln b
 // μ carries what a few turns leave undone into the next step; ν only keeps K within range.
 // Two cities further apart than the self-coupling can share two positions at any temperature. So
@@ -20,21 +20,27 @@ class Softassign final : public TourDynamics<T> {
  public:
   using V = Vec<T>;
 
-  static constexpr auto help = "Anneals a tour whose cities and positions each sum to 1";
+  static constexpr auto help =
+      "Finds a tour by annealing, while normalising the units of each city and position to sum to "
+      "1";
   static inline const Parameters parameters{
-      Real{"temperature", 0.3, "The first temperature; the largest distance is 1", positive},
+      Real{"temperature", 0.3, "The initial temperature; the largest distance is 1", positive},
       Real{"final_temperature", 0.004, "The lowest temperature", positive},
-      Real{"cooling", 0.99, "From one temperature to the next", {0, 1, true, true}},
+      Real{"cooling", 0.99, "Multiplies the temperature after each epoch", {0, 1, true, true}},
       Integer{"steps", 4, "Steps at each temperature", at_least_one},
-      Integer{"sweeps", 8, "Turns of normalising in a step", {.low = 1, .high = 1e4}},
+      Integer{"sweeps", 8, "Normalisation passes per step", {.low = 1, .high = 1e4}},
       Real{"self_coupling", 0.1, "Drives the units to 0 and 1", non_negative},
       Integer{"hardening",
               100,
-              "Most epochs after the last temperature; each adds 0.02 to `self_coupling`",
+              "The maximum number of epochs at the lowest temperature; each adds 0.02 to "
+              "`self_coupling`",
               {.low = 0, .high = 1e6}},
-      Real{"noise", 0.8, "Deviation of the normal noise in the exponent", non_negative},
-      Real{"rate", 0.3, "Share of the way that the units move in a step", {0, 1, true}},
-      Real{"damping", 0.3, "Share of the cities' corrections that is kept", zero_to_one},
+      Real{"noise", 0.8, "Standard deviation of the Gaussian noise in the exponent", non_negative},
+      Real{"rate",
+           0.3,
+           "The fraction of the distance to their new values that the units move in one step",
+           {0, 1, true}},
+      Real{"damping", 0.3, "The fraction of the cities' corrections that is kept", zero_to_one},
       epochs_parameter(1e6)};
 
   static OptimizerPlan plan(const Problem& problem, const ModelPlan& model) {

@@ -13,7 +13,9 @@ class Storkey final : public Storage<T> {
  public:
   using V = Vec<T>;
 
-  static constexpr auto help = "Hebb's rule less what the memory predicts already; it holds more";
+  static constexpr auto help =
+      "Storkey's rule: Hebb's rule minus what the memory already predicts, which raises the "
+      "capacity";
   static inline const Parameters parameters{epochs_parameter(Storage<T>::usual_sweeps)};
 
   explicit Storkey(const TrainingPack<T>& pack) : Storage<T>(pack) {}

@@ -5,7 +5,7 @@
 using namespace trellis;
 
 struct CosineSchedule {
-  static constexpr auto help = "Lowers the rate along half a cosine";
+  static constexpr auto help = "Cosine annealing of the learning rate";
   static inline const std::tuple parameters{
       Integer{"t_max", no_default,
               "Epochs to the lowest rate, after which it rises again; by default, to the end of "

@@ -84,9 +84,9 @@ def test_every_line_that_is_no_row_is_counted(datasets):
     data = datasets.table(content, ignore="n", skip=1, missing="drop")
     assert column(data) == [1, 2, 4]
     assert data.line.split("; ")[2:] == [
-        "2 lines above the data passed over",
-        "2 remarks passed over",
-        "3 empty lines passed over",
+        "2 lines above the data skipped",
+        "2 comment lines skipped",
+        "3 empty lines skipped",
         "1 line joined to the one before by quotes",
         "1 row with missing cells dropped",
     ]
@@ -100,7 +100,7 @@ def test_every_dataset_counts_them(datasets):
         datasets("function", formula="x * y", nodes=path),
         datasets.table(lines("x,y", "1,2.5"), test_path=path),
     ):
-        assert "1 remark passed over" in data.line
+        assert "1 comment line skipped" in data.line
 
 
 @pytest.mark.parametrize(

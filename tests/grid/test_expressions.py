@@ -164,4 +164,4 @@ def test_a_variable_hides_a_constant(trellis):
 
 def test_only_a_grid_knows_words(trellis):
     text = ini(dataset="type = function\nformula = x * ('a' == 'a')")
-    assert "no word in quotes" in trellis.refusal(text)
+    assert "not a word in quotes" in trellis.refusal(text)

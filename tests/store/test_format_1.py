@@ -61,7 +61,7 @@ def test_it_predicts_as_it_did(trellis, name):
 def test_it_is_verified(trellis, name):
     old = old_results(trellis, name)
     done = trellis("verify", old.path, "--all", "--data-dir", FORMAT_1, status=int(name in CHANGED))
-    assert ("came out otherwise" if name in CHANGED else "the same bits") in done.stdout
+    assert ("gave different results" if name in CHANGED else "the same bits") in done.stdout
 
 
 @pytest.mark.parametrize("name", INPUTS)

@@ -35,7 +35,7 @@ def test_a_killed_task_is_submitted_again_and_the_results_are_the_same(trellis, 
     )
     assert cluster("squeue", "--noheader", f"--jobs={tasks}_1", "--format=%l") == "5:00\n"
     queued = cluster("squeue", "--noheader", "--format=%i", "--name=trellis-merge")
-    assert re.search(rf"under way.*scancel {tasks} ", submit(status=2))
+    assert re.search(rf"queued or running.*scancel {tasks} ", submit(status=2))
     assert cluster("squeue", "--noheader", "--format=%i", "--name=trellis-merge") == queued
     cluster("scancel", "--signal=KILL", "--full", f"{tasks}_1")
     cluster.wait_until_idle()

@@ -34,7 +34,7 @@ def test_a_changed_plugin_is_named(trellis):
     assert "--plugin-path" in trellis("verify", results.path, status=2).stderr
     edited = with_plugin("edited")[0]
     said = trellis("verify", results.path, "--all", edited, status=1).stdout
-    assert "Of 48 runs trained again, 24 came out otherwise" in said
+    assert "Of 48 runs trained again, 24 gave different results" in said
     assert "plugin: initialiser/fickle was" in said
     fickle = results["id"][results["parameters/model.init"] == "fickle"][0]
     assert "initialiser/fickle" in trellis("replay", results.path, fickle, edited, status=1).stdout

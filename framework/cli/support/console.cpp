@@ -24,7 +24,7 @@ std::atomic<bool> was_interrupted = false;
 
 [[noreturn]] void exit_interrupted() {
   constexpr std::string_view advice =
-      "\ntrellis: interrupted. Finished runs are kept; run the same command again to go on.\n";
+      "\ntrellis: interrupted. Finished runs are kept; run the same command again to resume.\n";
   [[maybe_unused]] const auto written = ::write(STDERR_FILENO, advice.data(), advice.size());
   ::_exit(static_cast<int>(Exit::interrupted));
 }

@@ -99,10 +99,10 @@ void on_fault(int signal) {
     say("\ntrellis: crashed ({}) outside any plugin's code\n", cause);
   }
   if (const auto runs = runs_in_service(); !runs.empty()) {
-    say("It was serving these runs:\n");
+    say("It was working on these runs:\n");
     std::ranges::for_each(runs, name_run);
   }
-  say("Finished runs are kept; once the fault is mended, run the same command again.\n");
+  say("Finished runs are kept; once the fault is fixed, run the same command again.\n");
   ::_exit(static_cast<int>(Exit::failed));
 }
 
