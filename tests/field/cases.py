@@ -76,6 +76,19 @@ RULES = {
     },
     "quickprop": {"lr": 0.002, "max_growth": 0.9},
     "lion": {"lr": 0.003, "beta1": 0.8, "beta2": 0.9},
+    "adabelief": {"lr": 0.01, "beta1": 0.8, "beta2": 0.9, "eps": 1e-3, "eps_root": 1e-5},
+    "ademamix": {"lr": 0.003, "beta1": 0.8, "beta2": 0.9, "beta3": 0.97, "alpha": 2, "eps": 1e-3},
+    "lamb": {"lr": 0.01, "beta1": 0.8, "beta2": 0.9, "eps": 1e-3},
+    "prodigy": {
+        "lr": 0.5,
+        "beta1": 0.8,
+        "beta2": 0.9,
+        "beta3": 0.7,
+        "eps": 1e-3,
+        "estim_lr0": 1e-3,
+        "estim_lr_coef": 0.8,
+        "safeguard_warmup": True,
+    },
     "muon": {
         "lr": 0.01,
         "momentum": 0.8,
@@ -124,6 +137,15 @@ CASES = {
     "cosine floor": schedule("cosine", t_max=40, eta_min=0.01),
     "linear": schedule("linear"),
     "linear decay": schedule("linear", start_factor=1, end_factor=0.1, total_iters=80),
+    "one_cycle": schedule("one_cycle"),
+    "one_cycle straight": schedule(
+        "one_cycle", pct_start=0.25, anneal_strategy="linear", div_factor=4, final_div_factor=2
+    )
+    | BATCHES,
+    "warm_restarts": schedule("warm_restarts", t_0=7),
+    "warm_restarts growing": schedule("warm_restarts", t_0=3, t_mult=2, eta_min=0.01),
+    "trapezoid": schedule("trapezoid", warmup=10),
+    "trapezoid floor": schedule("trapezoid", decay=0.5, end_factor=0.1),
     "adamw scheduled": optimizer("adamw", lr=0.02, schedule="cosine") | BATCHES,
     "rprop scheduled": optimizer("rprop", schedule="linear"),
     "levenberg_marquardt wide": optimizer("levenberg_marquardt", mu=100, mu_decrease=0.9),

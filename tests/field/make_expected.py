@@ -7,6 +7,8 @@ import json
 from pathlib import Path
 
 import jax
+import numpy as np
+import optax
 import torch
 from field import cases, papers
 from torch import nn, optim
@@ -99,10 +101,23 @@ def scheduler(case, rule):
     keys = keys_under(case, "optimizer.schedule")
     warmup = keys.pop("warmup", 0)
     name = case["optimizer.schedule"]
+    epochs = case["train.epochs"] - warmup
     if name == "cosine":
-        keys["T_max"] = keys.pop("t_max", case["train.epochs"] - warmup)
-    title = "CosineAnnealing" if name == "cosine" else name.title()
-    main = getattr(lr_scheduler, f"{title}LR")(rule, **keys)
+        main = lr_scheduler.CosineAnnealingLR(rule, keys.pop("t_max", epochs), **keys)
+    elif name == "one_cycle":
+        main = lr_scheduler.OneCycleLR(
+            rule, case["optimizer.lr"], epochs, cycle_momentum=False, **keys
+        )
+    elif name == "warm_restarts":
+        main = lr_scheduler.CosineAnnealingWarmRestarts(
+            rule, keys.pop("t_0"), keys.pop("t_mult", 1), **keys
+        )
+    elif name == "trapezoid":
+        falling = round(keys.get("decay", 0.2) * epochs)
+        factor = optax.linear_schedule(1, keys.get("end_factor", 0), falling, epochs - falling)
+        main = lr_scheduler.LambdaLR(rule, lambda epoch: float(factor(np.float64(epoch))))
+    else:
+        main = getattr(lr_scheduler, f"{name.title()}LR")(rule, **keys)
     if warmup == 0:
         return main
     climb = lr_scheduler.LinearLR(rule, 1 / (warmup + 1), total_iters=warmup)

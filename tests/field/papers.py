@@ -24,6 +24,33 @@ def lion(problem, w, lr=1e-4, beta1=0.9, beta2=0.99, weight_decay=0):
     return with_optax(problem, w, optax.lion(lr, beta1, beta2, weight_decay=weight_decay))[0]
 
 
+def adabelief(
+    problem, w, lr=1e-3, beta1=0.9, beta2=0.999, eps=1e-16, eps_root=1e-16, weight_decay=0
+):
+    rule = optax.adabelief(lr, beta1, beta2, eps, eps_root)
+    return with_optax(problem, w, optax.chain(optax.add_decayed_weights(weight_decay), rule))[0]
+
+
+def ademamix(problem, w, lr=1e-3, beta1=0.9, beta2=0.999, beta3=0.9999, **keys):
+    return with_optax(problem, w, optax.contrib.ademamix(lr, beta1, beta2, beta3, **keys))[0]
+
+
+def prodigy(problem, w, lr=1, beta1=0.9, beta2=0.999, **keys):
+    return with_optax(problem, w, optax.contrib.prodigy(lr, (beta1, beta2), **keys))[0]
+
+
+def lamb(problem, w, lr=1e-3, beta1=0.9, beta2=0.999, **keys):
+    def tensors(flat):
+        return [part.numpy() for part in problem.split(flat)]
+
+    rule = optax.lamb(lr, beta1, beta2, **keys)
+    state = rule.init(tensors(w))
+    for rows in batches(problem):
+        change, state = rule.update(tensors(problem.gradient(w, rows)), state, tensors(w))
+        w = w + np.concatenate([np.ravel(part) for part in change])
+    return w
+
+
 def schedule_free_adamw(
     problem, w, lr=0.0025, beta1=0.9, beta2=0.999, eps=1e-8, weight_decay=0, warmup_steps=0
 ):
