@@ -8,9 +8,6 @@
 
 namespace trellis {
 
-/// The stated limit on a model's size.
-inline constexpr std::size_t most_weights = 100'000'000;
-
 /// What `train.record` can ask for.
 enum Extra : std::uint8_t { gradient_norm_extra, weight_norm_extra, weights_extra, extra_count };
 

@@ -87,6 +87,12 @@ bool LayerBuilder::is_training() const {
 
 Tensor LayerBuilder::add_weights(const std::string& name, const Shape& shape, const Init& start,
                                  int role) {
+  const double count = std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies<>()) +
+                       total_size(network_->weights);
+  if (count > most_weights) {
+    throw InputError(fmt::format("the model has at least {:.0f} weights, and the limit is {}",
+                                 count, most_weights));
+  }
   DeclaredTensor& tensor = declare(network_->weights, network_->layers[layer_], name, shape, start);
   tensor.role = static_cast<DeclaredTensor::Role>(role);
   tensor.layer = layer_;

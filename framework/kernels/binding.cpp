@@ -66,6 +66,7 @@ std::size_t Binding<T>::elements_of(const View& view) const {
 template <class T>
 LoopNest Binding<T>::nest(const Operation& operation) const {
   std::vector<const View*> views;
+  views.reserve(operation.inputs.size() + operation.results.size());
   for (const View& input : operation.inputs) {
     views.push_back(&input);
   }

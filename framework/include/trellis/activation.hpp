@@ -230,6 +230,8 @@ struct ActivationOf {
 
 }  // namespace trellis
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of types
 #define TRELLIS_ACTIVATION(Author, name) \
   TRELLIS_PLUGIN(                        \
       ::trellis::ActivationContract<Author>::Export<::trellis::ActivationOf<Author>::Type>, name)
+// NOLINTEND(bugprone-macro-parentheses)

@@ -34,6 +34,7 @@ concept AbsentOrTakes = Hook::is_absent || std::invocable<Hook, Given...>;
 
 }  // namespace trellis
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of types
 /// Defines `Hook<Author>`, which calls the author's optional function `name`. Whatever that takes,
 /// its name makes the one in `Both` ambiguous; only a `final` struct can hide it.
 #define TRELLIS_HOOK(Hook, name)                                                              \
@@ -50,3 +51,4 @@ concept AbsentOrTakes = Hook::is_absent || std::invocable<Hook, Given...>;
       return Called{}.name(std::forward<Given>(given)...);                                    \
     }                                                                                         \
   }
+// NOLINTEND(bugprone-macro-parentheses)

@@ -191,5 +191,7 @@ class DatasetOf final : public DatasetPlugin {
 
 }  // namespace trellis
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of types
 #define TRELLIS_DATASET(Author, name) \
   TRELLIS_PLUGIN(::trellis::DatasetContract<Author>::Export<::trellis::DatasetOf<Author>>, name)
+// NOLINTEND(bugprone-macro-parentheses)

@@ -68,6 +68,8 @@ class LayerInitialiser final : public InitialiserPlugin {
 
 }  // namespace trellis
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of types
 #define TRELLIS_INITIALISER(Author, name) \
   TRELLIS_PLUGIN(                         \
       ::trellis::InitialiserContract<Author>::Export<::trellis::LayerInitialiser<Author>>, name)
+// NOLINTEND(bugprone-macro-parentheses)

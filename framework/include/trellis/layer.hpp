@@ -91,5 +91,7 @@ using LayerOf = ForwardOf<LayerPlugin, Author>;
 
 }  // namespace trellis
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of types
 #define TRELLIS_LAYER(Author, name) \
   TRELLIS_PLUGIN(::trellis::LayerContract<Author>::Export<::trellis::LayerOf<Author>>, name)
+// NOLINTEND(bugprone-macro-parentheses)

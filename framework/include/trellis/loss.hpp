@@ -108,5 +108,7 @@ struct LossOf {
 
 }  // namespace trellis
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of types
 #define TRELLIS_LOSS(Author, name) \
   TRELLIS_PLUGIN(::trellis::LossContract<Author>::Export<::trellis::LossOf<Author>::Type>, name)
+// NOLINTEND(bugprone-macro-parentheses)

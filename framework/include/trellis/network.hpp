@@ -25,6 +25,8 @@ struct NetworkOf final : ForwardOf<NetworkPlugin, Author> {
 
 }  // namespace trellis
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of types
 /// Exports a model that is written as a layer is.
 #define TRELLIS_NETWORK(Author, name) \
   TRELLIS_PLUGIN(::trellis::LayerContract<Author>::Export<::trellis::NetworkOf<Author>>, name)
+// NOLINTEND(bugprone-macro-parentheses)

@@ -211,6 +211,8 @@ struct RuleOf final : OptimizerPlugin {
 
 }  // namespace trellis
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of types
 /// Exports an optimizer that is a state and one update.
 #define TRELLIS_RULE(Author, name) \
   TRELLIS_PLUGIN(::trellis::RuleContract<Author>::Export<::trellis::RuleOf<Author>>, name)
+// NOLINTEND(bugprone-macro-parentheses)

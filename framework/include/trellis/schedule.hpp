@@ -73,6 +73,8 @@ struct ScheduleOf {
 
 }  // namespace trellis
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of types
 #define TRELLIS_SCHEDULE(Author, name)                                                             \
   TRELLIS_PLUGIN(::trellis::ScheduleContract<Author>::Export<::trellis::ScheduleOf<Author>::Type>, \
                  name)
+// NOLINTEND(bugprone-macro-parentheses)

@@ -7,6 +7,9 @@
 
 namespace trellis {
 
+/// The stated limit on a model's size.
+inline constexpr std::size_t most_weights = 100'000'000;
+
 /// A matrix among a model's flat weights, followed by its bias if it has one.
 ///
 /// In a pack the matrix is [input][output], so that a vector spans outputs. Users see it as

@@ -175,6 +175,8 @@ class ModelFactory final : public PluginFactory<ModelPlugin, Model, Author> {
 
 }  // namespace trellis
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of types
 #define TRELLIS_MODEL(Author, name) \
   TRELLIS_PLUGIN(                   \
       ::trellis::ModelContract<Author<double>>::Export<::trellis::ModelFactory<Author>>, name)
+// NOLINTEND(bugprone-macro-parentheses)

@@ -160,7 +160,9 @@ struct SolverFactory final : OptimizerFactory<Author> {
 
 }  // namespace trellis
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of types
 /// Exports an optimizer that drives each epoch itself.
 #define TRELLIS_SOLVER(Author, name) \
   TRELLIS_PLUGIN(                    \
       ::trellis::SolverContract<Author<double>>::Export<::trellis::SolverFactory<Author>>, name)
+// NOLINTEND(bugprone-macro-parentheses)
