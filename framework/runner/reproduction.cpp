@@ -107,7 +107,7 @@ std::map<std::size_t, std::string> train_and_compare(const Results& file,
       }
     }
   };
-  train_with(options, plan, runs, {.finished = compare});
+  train_with(options, plan, runs, {.finished = compare}, [] {});
   return differences;
 }
 

@@ -47,8 +47,7 @@ struct ResultsPlan {
 };
 
 /// `train`, with the options' threads and listener. If it is cancelled, it calls `save` and throws.
-void train_with(
-    const Options& options, const Plan& plan, std::span<const std::size_t> runs,
-    const Training& callbacks, const std::function<void()>& save = [] {});
+void train_with(const Options& options, const Plan& plan, std::span<const std::size_t> runs,
+                const Training& callbacks, const std::function<void()>& save);
 
 }  // namespace trellis::runner

@@ -81,12 +81,6 @@ void File::write(std::uint64_t position, std::string_view bytes) const {
   }
 }
 
-void File::truncate(std::uint64_t size) const {
-  if (::ftruncate(descriptor_, static_cast<off_t>(size)) != 0) {
-    fail("write");
-  }
-}
-
 void File::try_sync() const noexcept { ::fsync(descriptor_); }
 
 void File::sync() const {

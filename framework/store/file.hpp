@@ -29,7 +29,6 @@ class File {
   [[nodiscard]] bool read(std::uint64_t position, std::span<char> bytes) const;
   void write(std::uint64_t position, std::string_view bytes) const;
   void close() noexcept;
-  void truncate(std::uint64_t size) const;
   /// Waits until what was written is on the disk.
   void sync() const;
   /// The same, but it passes over a failure.

@@ -61,8 +61,8 @@ std::filesystem::path given_results(const Arguments& arguments) {
                     "results/{}.h5",
                     file.string(), file.stem().string()));
   }
-  return runner::past_dangling_links(
-      file);  // a grid that is still running has not made its file yet
+  // A grid that is still running has not made its file yet.
+  return runner::past_dangling_links(file);
 }
 
 analysis::Query query_of(const Arguments& arguments, const Results& results, std::string metric) {
