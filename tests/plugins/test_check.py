@@ -30,6 +30,7 @@ NEEDS = {
     "initialiser/given": ["model.init.values=linspace(-1, 1, 49)"],
     "schedule/exponential": ["optimizer.schedule.gamma=0.99"],
     "schedule/step": ["optimizer.schedule.step_size=20"],
+    "schedule/warm_restarts": ["optimizer.schedule.t_0=20"],
 }
 
 
