@@ -32,7 +32,7 @@ class Scorer {
   }
 
   /// Takes in the `count` rows from `first` on, and may overwrite their `outputs`.
-  TRELLIS_KERNEL void score(Loss<T>& loss, T* outputs, const T* targets, std::size_t first,
+  [[gnu::noinline]] TRELLIS_KERNEL void score(Loss<T>& loss, T* outputs, const T* targets, std::size_t first,
                             std::size_t count) {
     if (scores_.has_rmse) {
       loss.predict(outputs, count);

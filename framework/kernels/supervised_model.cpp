@@ -24,7 +24,7 @@ namespace {
 
 /// [row][class][lane] for `indices`, which are [row][lane].
 template <class T>
-const T* expand_classes(const T* indices, std::size_t rows, std::size_t classes, std::size_t width,
+[[gnu::noinline]] const T* expand_classes(const T* indices, std::size_t rows, std::size_t classes, std::size_t width,
                         Buffer<T>& room) {
   T* const targets = room.reserve(rows * classes * width);
   std::fill_n(targets, rows * classes * width, T{0});
@@ -93,7 +93,7 @@ Block<T> SupervisedModel<T>::load(Split split, Batch rows) {
 /// The loss of `rows`, and its `gradient` unless that is null. `visit` sees each block's outputs.
 template <class T>
 template <class Visit>
-void SupervisedModel<T>::evaluate(const T* weights, Split split, Batch rows, T* loss, T* gradient,
+TRELLIS_KERNEL void SupervisedModel<T>::evaluate(const T* weights, Split split, Batch rows, T* loss, T* gradient,
                                   Visit visit) {
   Parts& parts = *parts_;
   const std::size_t positions = parts.positions;
@@ -115,7 +115,7 @@ void SupervisedModel<T>::evaluate(const T* weights, Split split, Batch rows, T* 
 }
 
 template <class T>
-void SupervisedModel<T>::gradient(const T* weights, Batch rows, T* loss, T* gradient) {
+TRELLIS_KERNEL void SupervisedModel<T>::gradient(const T* weights, Batch rows, T* loss, T* gradient) {
   const bool is_full_batch = rows.count == pack_.train_rows() && rows.order == nullptr;
   if (!parts_->ahead.take(weights, is_full_batch, loss, gradient)) {
     evaluate(weights, Split::train, rows, loss, gradient, [](auto...) {});
