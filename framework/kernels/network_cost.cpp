@@ -31,7 +31,13 @@ struct SampleCosts {
       const double steps = operation.scan != 0 ? operation.shape[0] : 1;
       if (operation.kind == Operation::Kind::product) {
         multiply_adds += terms;
-        vector_operations += (registers == 1 ? 1.5 : 1) * 3 * (terms / row + 2 * rows) * registers;
+        // A product of two of a sample's own tensors is many small ones, each with its call.
+        const auto is_own = [&](const View& view) {
+          return graph.arrays[view.array].scope == Array::Scope::sample;
+        };
+        const double slowness =
+            (registers == 1 ? 1.5 : 1) * (std::ranges::all_of(operation.inputs, is_own) ? 3 : 1);
+        vector_operations += slowness * 3 * (terms / row + 2 * rows) * registers;
         calls += steps;
       } else if (operation.kind != Operation::Kind::activate) {
         vector_operations += 6 * rows * registers;
@@ -91,9 +97,11 @@ void estimate_costs(const Network& network, ModelPlan& plan) {
   const double alone = (4 * sample.numbers + 16.0 * plan.weights / batch) / vector +
                        300 * sample.calls / batch + sample.vector_operations;
   const double weight_bytes = 4.0 * plan.weights * sizeof(Register<float>);
-  in_lanes *= weight_bytes > 4 * second_cache_bytes ? 2
-              : weight_bytes > second_cache_bytes   ? 1.4
-                                                    : 1.1;
+  const double fetching = weight_bytes > 4 * second_cache_bytes ? 0.9
+                          : weight_bytes > second_cache_bytes   ? 0.3
+                                                                : 0;
+  // A weight that serves many positions of a sample is fetched once for them all.
+  in_lanes *= 1.1 + fetching * std::min(1.0, plan.weights / (sample.multiply_adds + 1));
   plan.least_fill = in_lanes / vector / alone;
   const double lane_bytes =
       (std::min(batch, 24.0) * sample.numbers + 3.0 * plan.weights) * problem.real_bytes;

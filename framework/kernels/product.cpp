@@ -9,12 +9,6 @@
 namespace trellis {
 namespace {
 
-#if defined(__AVX512F__) || defined(__aarch64__)
-constexpr std::size_t vector_registers = 32;
-#else
-constexpr std::size_t vector_registers = 16;
-#endif
-
 /// Tiles of the result; columns count registers.
 struct Tiles {
   std::size_t first_row;

@@ -32,8 +32,8 @@ class Scorer {
   }
 
   /// Takes in the `count` rows from `first` on, and may overwrite their `outputs`.
-  [[gnu::noinline]] TRELLIS_KERNEL void score(Loss<T>& loss, T* outputs, const T* targets, std::size_t first,
-                            std::size_t count) {
+  [[gnu::noinline]] TRELLIS_KERNEL void score(Loss<T>& loss, T* outputs, const T* targets,
+                                              std::size_t first, std::size_t count) {
     if (scores_.has_rmse) {
       loss.predict(outputs, count);
       T* const squares = squares_.reserve(most_rows_ * width_) + first * width_;

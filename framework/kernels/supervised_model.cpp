@@ -24,8 +24,8 @@ namespace {
 
 /// [row][class][lane] for `indices`, which are [row][lane].
 template <class T>
-[[gnu::noinline]] const T* expand_classes(const T* indices, std::size_t rows, std::size_t classes, std::size_t width,
-                        Buffer<T>& room) {
+[[gnu::noinline]] const T* expand_classes(const T* indices, std::size_t rows, std::size_t classes,
+                                          std::size_t width, Buffer<T>& room) {
   T* const targets = room.reserve(rows * classes * width);
   std::fill_n(targets, rows * classes * width, T{0});
   for (std::size_t row = 0; row < rows; ++row) {
@@ -93,8 +93,8 @@ Block<T> SupervisedModel<T>::load(Split split, Batch rows) {
 /// The loss of `rows`, and its `gradient` unless that is null. `visit` sees each block's outputs.
 template <class T>
 template <class Visit>
-TRELLIS_KERNEL void SupervisedModel<T>::evaluate(const T* weights, Split split, Batch rows, T* loss, T* gradient,
-                                  Visit visit) {
+TRELLIS_KERNEL void SupervisedModel<T>::evaluate(const T* weights, Split split, Batch rows, T* loss,
+                                                 T* gradient, Visit visit) {
   Parts& parts = *parts_;
   const std::size_t positions = parts.positions;
   const std::size_t terms = rows.count * positions;
@@ -115,7 +115,8 @@ TRELLIS_KERNEL void SupervisedModel<T>::evaluate(const T* weights, Split split, 
 }
 
 template <class T>
-TRELLIS_KERNEL void SupervisedModel<T>::gradient(const T* weights, Batch rows, T* loss, T* gradient) {
+TRELLIS_KERNEL void SupervisedModel<T>::gradient(const T* weights, Batch rows, T* loss,
+                                                 T* gradient) {
   const bool is_full_batch = rows.count == pack_.train_rows() && rows.order == nullptr;
   if (!parts_->ahead.take(weights, is_full_batch, loss, gradient)) {
     evaluate(weights, Split::train, rows, loss, gradient, [](auto...) {});

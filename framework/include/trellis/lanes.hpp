@@ -101,7 +101,7 @@ class LaneGroup {
 
     V write(std::size_t count) const {
       if constexpr (std::is_const_v<Number>) {
-        return 0;
+        return -0.0;  // adding which is no work
       } else {
         count == V::size ? value.store(place) : value.store_first(place, count);
         return fault(value);
@@ -115,7 +115,8 @@ class LaneGroup {
   template <class Change, class... Elements>
   TRELLIS_INLINE static V apply(Change& change, std::size_t count, Elements... elements) {
     change(elements.value...);
-    return (elements.write(count) | ...);
+    // Added, since the compiler would chain each `|` to the caller's, and so slow the whole loop.
+    return (elements.write(count) + ...);
   }
 
   /// Half of the chains at a time, so that the running sums stay in registers.

@@ -28,6 +28,12 @@ using Architecture = xsimd::sse4_2;
 using Architecture = xsimd::default_arch;
 #endif
 
+#if defined(__AVX512F__) || defined(__aarch64__)
+inline constexpr std::size_t vector_registers = 32;
+#else
+inline constexpr std::size_t vector_registers = 16;
+#endif
+
 template <class T>
 using Register = xsimd::batch<T, Architecture>;
 
