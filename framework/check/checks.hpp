@@ -10,11 +10,15 @@ Finding check_slopes(const TestBench& bench);
 Finding check_extreme_inputs(const TestBench& bench);
 /// The model's gradient, and its Jacobian if it has one, against finite differences.
 Finding check_gradient(const TestBench& bench);
+/// Likewise with all of an activation's real parameters among the weights.
+Finding check_learned_parameters(const TestBench& bench);
 
 /// No run fails or diverges.
 Finding check_training(const TestBench& bench);
 /// Likewise in each experiment of `share/trellis/checks/extreme` that accepts the plugin.
 Finding check_extreme_training(const TestBench& bench);
+/// Likewise where a layer's inputs are all 0, or about 1000.
+Finding check_extreme_layer_inputs(const TestBench& bench);
 /// A gradient rule changes every weight.
 Finding check_reach(const TestBench& bench);
 /// Training again in one process gives the same bits.

@@ -1,11 +1,14 @@
 #include "check/contract.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <set>
 
 #include <fmt/format.h>
 
 #include "check/checks.hpp"
+#include "check/layer_calls.hpp"
+#include "engine/method.hpp"
 #include "grid/value.hpp"
 
 namespace trellis {
@@ -23,15 +26,23 @@ const std::vector<Check>& all_checks() {
   static const std::vector<Check> checks{
       {"training", check::check_training},
       {"slopes", check::check_slopes, {activation}},
-      {"gradient", check::check_gradient, {activation, loss, model}},
+      {"gradient", check::check_gradient, {activation, loss, model, layer}},
+      {"learned", check::check_learned_parameters, {activation}},
       {"reach", check::check_reach, {optimizer}},
       {"extreme inputs", check::check_extreme_inputs, {activation}},
+      {"extreme inputs", check::check_extreme_layer_inputs, {layer}},
       {"extreme weights", check::check_extreme_training, {loss, model, optimizer}},
       {"reset", check::check_reset},
-      {"lanes", check::check_lanes, {model, optimizer, activation, loss, schedule, initialiser}},
-      {"checkpoints", check::check_checkpoints, {model, optimizer, activation, loss, schedule}},
-      {"float32", check::check_precisions, {dataset, model, optimizer, activation, loss, schedule}},
-      {"speed", check::measure_speed, {model, optimizer, activation, loss, schedule}},
+      {"lanes",
+       check::check_lanes,
+       {model, optimizer, activation, loss, schedule, initialiser, layer}},
+      {"checkpoints",
+       check::check_checkpoints,
+       {model, optimizer, activation, loss, schedule, layer}},
+      {"float32",
+       check::check_precisions,
+       {dataset, model, optimizer, activation, loss, schedule, layer}},
+      {"speed", check::measure_speed, {model, optimizer, activation, loss, schedule, layer}},
   };
   return checks;
 }
@@ -84,26 +95,96 @@ check::TestBench first_fitting_bench(const Candidate& candidate, const Registry&
       candidate.plugin->name, first_refusal));
 }
 
+/// One for each form of input that the layer takes.
+std::vector<check::TestBench> layer_benches(const Candidate& candidate, const Registry& registry) {
+  std::vector<check::TestBench> benches;
+  const Words calls = check::trial_calls(candidate);
+  std::string refusals;
+  for (const auto& file : check::shipped_experiments("checks/layers")) {
+    for (const std::string& call : calls) {
+      try {
+        check::TestBench bench(file, candidate, registry, call);
+        // To a layer that looks up no tokens, they are only more flat inputs.
+        if (bench.name() != "tokens" || bench.trial()->plan.cells()[0].method->model.takes_tokens) {
+          benches.push_back(std::move(bench));
+        }
+        break;
+      } catch (const InputError& error) {
+        refusals += call == calls[0] ? fmt::format("\n{}", error.what()) : "";
+      }
+    }
+  }
+  if (benches.empty()) {
+    throw InputError(fmt::format(
+        "no shipped experiment accepts {0}; give it arguments that fit, as in '{1}(4, NAME=2)'{2}",
+        calls[0], candidate.plugin->name, refusals));
+  }
+  return benches;
+}
+
+Finding inputs_taken(const std::vector<check::TestBench>& benches) {
+  std::string text;
+  for (auto bench = benches.begin(); bench != benches.end(); ++bench) {
+    const bool is_last = bench + 1 == benches.end();
+    text += bench->name();
+    text += !is_last && bench[1].choice() == bench->choice()
+                ? ", "
+                : fmt::format(", as {}{}", bench->choice(), is_last ? "" : "; ");
+  }
+  return {Verdict::holds, text};
+}
+
+Finding finding_of(const Check& each, const check::TestBench& bench) {
+  try {
+    return each.run(bench);
+  } catch (const std::exception& error) {
+    return {Verdict::broken, error.what()};
+  }
+}
+
+/// That of the first bench on which the check fails, or else of the very first.
+Finding finding_of(const Check& each, const std::vector<check::TestBench>& benches) {
+  std::optional<Finding> first;
+  for (const check::TestBench& bench : benches) {
+    Finding finding = finding_of(each, bench);
+    if (finding.verdict == Verdict::broken && benches.size() > 1) {
+      finding.detail = fmt::format("on {} inputs, {}", bench.name(), finding.detail);
+    }
+    if (finding.verdict == Verdict::broken || finding.verdict == Verdict::measured) {
+      return finding;
+    }
+    first = first.value_or(finding);
+  }
+  return first.value_or(Finding{});
+}
+
 }  // namespace
 
 void check_contract(const Candidate& candidate, const Registry& registry,
                     const FindingReport& report) {
+  const Kind kind = candidate.plugin->kind;
+  if (kind != Kind::layer && !candidate.arguments.empty()) {
+    throw InputError(
+        "only a layer is checked as a call; give the keys of another plugin with --set");
+  }
   const Finding declarations = check_declarations(*candidate.plugin, registry);
   report("declarations", declarations);
   if (declarations.verdict == Verdict::broken) {
     return;
   }
-  const check::TestBench bench = first_fitting_bench(candidate, registry);
-  if (!candidate.rival.empty()) {
-    std::ignore = bench.rival_trial({});  // a bad rival is the user's slip, not the plugin's
+  std::vector<check::TestBench> benches;
+  if (kind == Kind::layer) {
+    benches = layer_benches(candidate, registry);
+    report("inputs", inputs_taken(benches));
+  } else {
+    benches.push_back(first_fitting_bench(candidate, registry));
   }
-  for (const auto& [name, run, suits] : all_checks()) {
-    try {
-      if (suits.empty() || suits.contains(candidate.plugin->kind)) {
-        report(name, run(bench));
-      }
-    } catch (const std::exception& error) {
-      report(name, {Verdict::broken, error.what()});
+  if (!candidate.rival.empty()) {
+    std::ignore = benches[0].rival_trial({});  // a bad rival is the user's slip, not the plugin's
+  }
+  for (const Check& each : all_checks()) {
+    if (each.suits.empty() || each.suits.contains(kind)) {
+      report(each.name, finding_of(each, benches));
     }
   }
 }

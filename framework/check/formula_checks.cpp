@@ -19,11 +19,12 @@ namespace {
 template <class T>
 class Probe {
  public:
-  explicit Probe(const TestBench& bench)
-      : trial_(bench.trial(bench.variation())), cell_(trial_->grid.cells - 1) {
+  explicit Probe(const TestBench& bench) : Probe(bench, bench.variation()) {}
+  Probe(const TestBench& bench, const Words& overrides)
+      : trial_(bench.trial(overrides)), cell_(trial_->grid.cells - 1) {
     const Settings settings = trial_->grid.settings(cell_);
     const std::uint64_t seed = trial_->grid.seeds[0];
-    lane_ = {settings, seed, trial_->data.prepare<T>(settings, seed)};
+    lane_ = {settings, seed, trial_->data.prepare<T>(settings, seed, method().model.takes_tokens)};
     const auto& schema = trial_->plan.cells()[cell_].dataset->schema;
     pack_ = {problem_of(settings, schema, method().sizes, bench.registry()), {&lane_, 1}, &host_};
     pack_.real_bytes = sizeof(T);
@@ -100,19 +101,20 @@ class Differences {
   std::string story_;
 };
 
-/// For `count` weights; `evaluate(values, derivatives)` gives `results` numbers, and their
-/// derivatives as [result][padded(count)].
-void compare_by_weights(double* weights, std::size_t count, std::size_t results,
+/// `evaluate(values, derivatives)` gives `results` numbers, and their
+/// derivatives as [result][padded(weights)]. It tries some weights of every tensor.
+void compare_by_weights(double* weights, const ModelPlan& plan, std::size_t results,
                         std::string_view what,
                         const std::function<void(double*, double*)>& evaluate,
                         Differences& differences) {
-  constexpr std::size_t most_weights_tried = 200;
+  const std::size_t count = plan.weights;
+  const std::size_t most_of_a_tensor = divide_up(200, plan.tensors.size());
   std::array<Buffer<double>, 3> values{Buffer<double>(results), Buffer<double>(results),
                                        Buffer<double>(results)};
   Buffer<double> claimed(results * padded(count));
   Buffer<double> unused(claimed.size());
   evaluate(values[1].data(), claimed.data());
-  for (std::size_t index = 0; index < count; index += divide_up(count, most_weights_tried)) {
+  const auto try_weight = [&](std::size_t index, const std::string& where) {
     const double weight = weights[index];
     weights[index] = weight - step;
     evaluate(values[0].data(), unused.data());
@@ -121,8 +123,12 @@ void compare_by_weights(double* weights, std::size_t count, std::size_t results,
     weights[index] = weight;
     for (std::size_t result = 0; result < results; ++result) {
       differences.compare(claimed[result * padded(count) + index],
-                          {values[0][result], values[1][result], values[2][result]},
-                          fmt::format("the {} by weight {}", what, index));
+                          {values[0][result], values[1][result], values[2][result]}, where);
+    }
+  };
+  for (const WeightTensor& tensor : plan.tensors) {
+    for (std::size_t at = 0; at < tensor.size; at += divide_up(tensor.size, most_of_a_tensor)) {
+      try_weight(tensor.offset + at, fmt::format("the {} by a weight of {}", what, tensor.name));
     }
   }
 }
@@ -145,6 +151,44 @@ std::string first_nan(const TestBench& bench) {
     }
   }
   return "";
+}
+
+Finding compare_derivatives(const Probe<double>& probe) {
+  const ModelPlan& plan = probe.method().model;
+  if (!offers(plan, Gradients<double>::offer_name)) {
+    return {Verdict::skipped, "the model offers none"};
+  }
+  const auto model = probe.method().model_plugin->create(probe.pack());
+  Buffer<double> weights(padded(plan.weights));
+  Buffer<double> model_state(plan.state);
+  model->start({weights.data(), model_state.data()});
+  // Away from the start, where zero weights may hide whole terms.
+  Random random(1, Stream::analysis);
+  for (std::size_t index = 0; index < plan.weights; ++index) {
+    weights[index] += random.uniform(0.01, 0.1);
+  }
+  const std::vector<double> first_state(model_state.begin(), model_state.end());
+
+  Differences differences;
+  // A step's own number fixes its dropout masks, so that every pass is of the same function.
+  const Batch rows{.count = probe.pack().train_rows(), .step = 1};
+  compare_by_weights(
+      weights.data(), plan, 1, "loss's derivative",
+      [&](double* loss, double* gradient) {
+        model->find<Gradients<double>>()->gradient(weights.data(), rows, loss, gradient);
+        std::ranges::copy(first_state, model_state.begin());  // a step may have changed it
+      },
+      differences);
+  if (offers(plan, Jacobians<double>::offer_name)) {
+    const Batch few{.count = std::min<std::size_t>(rows.count, 3)};
+    compare_by_weights(
+        weights.data(), plan, few.count * probe.pack().schema->outputs, "Jacobian",
+        [&](double* residuals, double* jacobian) {
+          model->find<Jacobians<double>>()->jacobian(weights.data(), few, residuals, jacobian);
+        },
+        differences);
+  }
+  return differences.finding();
 }
 
 }  // namespace
@@ -178,41 +222,22 @@ Finding check_extreme_inputs(const TestBench& bench) {
   return {Verdict::holds, "no NaN at 0, or from 1e-30 to 1e6 in size"};
 }
 
-Finding check_gradient(const TestBench& bench) {
-  const Probe<double> probe(bench);
-  const ModelPlan& plan = probe.method().model;
-  if (!offers(plan, Gradients<double>::offer_name)) {
-    return {Verdict::skipped, "the model offers none"};
-  }
-  const auto model = probe.method().model_plugin->create(probe.pack());
-  Buffer<double> weights(padded(plan.weights));
-  Buffer<double> model_state(plan.state);
-  model->start({weights.data(), model_state.data()});
-  // Away from the start, where zero weights may hide whole terms.
-  Random random(1, Stream::analysis);
-  for (std::size_t index = 0; index < plan.weights; ++index) {
-    weights[index] += random.uniform(0.01, 0.1);
-  }
+Finding check_gradient(const TestBench& bench) { return compare_derivatives(Probe<double>(bench)); }
 
-  Differences differences;
-  // A step's own number fixes its dropout masks, so that every pass is of the same function.
-  const Batch rows{.count = probe.pack().train_rows(), .step = 1};
-  compare_by_weights(
-      weights.data(), plan.weights, 1, "loss's derivative",
-      [&](double* loss, double* gradient) {
-        model->find<Gradients<double>>()->gradient(weights.data(), rows, loss, gradient);
-      },
-      differences);
-  if (offers(plan, Jacobians<double>::offer_name)) {
-    const Batch few{.count = std::min<std::size_t>(rows.count, 3)};
-    compare_by_weights(
-        weights.data(), plan.weights, few.count * probe.pack().schema->outputs, "Jacobian",
-        [&](double* residuals, double* jacobian) {
-          model->find<Jacobians<double>>()->jacobian(weights.data(), few, residuals, jacobian);
-        },
-        differences);
+Finding check_learned_parameters(const TestBench& bench) {
+  const Settings settings = bench.trial()->grid.settings(0).under(plugin_scope(bench.key()));
+  Words reals;
+  for (const Parameter& parameter : bench.candidate().plugin->plugin->parameters) {
+    if (parameter.type == Parameter::Type::real && settings.has(parameter.name)) {
+      reals.push_back(parameter.name);
+    }
   }
-  return differences.finding();
+  if (reals.empty() || !has_gradient(bench)) {
+    return {Verdict::skipped, "it has no real parameter that could be learned"};
+  }
+  Words overrides = bench.variation();
+  overrides.push_back(settings.key("learn_each") + '=' + join_items(reals));
+  return compare_derivatives(Probe<double>(bench, overrides));
 }
 
 }  // namespace trellis::check

@@ -111,6 +111,19 @@ Finding check_extreme_training(const TestBench& bench) {
   return {Verdict::holds, fmt::format("finite with {}", fmt::join(survived, " and "))};
 }
 
+Finding check_extreme_layer_inputs(const TestBench& bench) {
+  for (const char* size : {"0", "1000"}) {
+    for (const std::string_view precision : precisions) {
+      const auto trial = bench.trial({fmt::format("experiment.precision={}", precision),
+                                      fmt::format("variables.gain={}", size), "train.epochs=3"});
+      if (const std::string mishap = first_mishap(trial->train()); !mishap.empty()) {
+        return {Verdict::broken, fmt::format("of size {}, in {}, {}", size, precision, mishap)};
+      }
+    }
+  }
+  return {Verdict::holds, "finite with inputs of 0, and of about 1000"};
+}
+
 Finding check_reach(const TestBench& bench) {
   const auto trial = bench.trial({"experiment.precision=float64"});
   if (!trial->grid.settings(0).has("train.batch")) {

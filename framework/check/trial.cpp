@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "check/layer_calls.hpp"
 #include "engine/method.hpp"
 
 namespace trellis::check {
@@ -40,18 +41,24 @@ std::vector<Record> Trial::train(std::vector<std::size_t> runs, Training trainin
 }
 
 TestBench::TestBench(std::filesystem::path file, const Candidate& candidate,
-                     const Registry& registry)
-    : file_(std::move(file)), candidate_(&candidate), registry_(&registry) {
+                     const Registry& registry, const std::string& call)
+    : file_(std::move(file)),
+      candidate_(&candidate),
+      registry_(&registry),
+      choice_(call.empty() ? candidate.plugin->name : call) {
   const Kind kind = candidate.plugin->kind;
   const Settings shipped = Trial(file_, {}, registry).grid.settings(0);
   const auto keys = registry.declared_keys(shipped);
   const auto place = std::ranges::find_if(keys, [&](const DeclaredKey& declared) {
-    return declared.parameter->type == Parameter::Type::plugin && declared.parameter->kind == kind;
+    const Parameter& parameter = *declared.parameter;
+    return kind == Kind::layer
+               ? std::ranges::count(parameter.call_kinds, kind) > 0
+               : parameter.type == Parameter::Type::plugin && parameter.kind == kind;
   });
   if (place == keys.end()) {
     throw InputError(fmt::format("{} has no {}", file_.string(), kind_name(kind)));
   }
-  key_ = place->key;
+  key_ = kind == Kind::layer ? "variables.layer" : place->key;
   rival_ = candidate.rival.empty() ? shipped.text(key_) : candidate.rival;
 
   const auto first = trial();
@@ -59,7 +66,9 @@ TestBench::TestBench(std::filesystem::path file, const Candidate& candidate,
   if (settings.has("train.epochs")) {
     epoch_cost_ = 1 + first->plan.cells()[0].method->optimizer.epoch_cost;
   }
-  if (kind != Kind::dataset) {
+  if (kind == Kind::layer) {
+    vary_call(*place->parameter);
+  } else if (kind != Kind::dataset) {
     vary(settings.under(plugin_scope(key_)));
   }
 }
@@ -75,15 +84,11 @@ void TestBench::vary(const Settings& settings) {
       continue;
     }
     const std::string key = settings.key(parameter.name);
-    const double other = *value == 0 ? 0.0625 : *value * 0.9375;
-    const std::string axis = fmt::format("{}={}, {}", key, number_text(*value), number_text(other));
-    try {
-      if (trial({axis})->grid.cells > 1) {
-        variation_.push_back(axis);
-        keys.push_back(key);
-      }
-    } catch (const InputError&) {
-      // The plugin refuses the other value, so this parameter keeps one.
+    const std::string axis =
+        fmt::format("{}={}, {}", key, number_text(*value), number_text(nearby_value(*value)));
+    if (varies(axis)) {
+      variation_.push_back(axis);
+      keys.push_back(key);
     }
   }
   if (keys.size() > 1) {
@@ -91,8 +96,31 @@ void TestBench::vary(const Settings& settings) {
   }
 }
 
+void TestBench::vary_call(const Parameter& list) {
+  const auto axis = [&](const std::string& other) {
+    return fmt::format("{}={}, {}", key_, choice_, other);
+  };
+  bool has_moved = false;
+  const std::string moved = with_nearby_reals(choice_, list, *registry_, [&](const auto& call) {
+    const bool is_accepted = varies(axis(call));
+    has_moved |= is_accepted;
+    return is_accepted;
+  });
+  if (has_moved) {
+    variation_.push_back(axis(moved));
+  }
+}
+
+bool TestBench::varies(const std::string& axis) const {
+  try {
+    return trial({axis})->grid.cells > 1;
+  } catch (const InputError&) {
+    return false;  // the plugin refuses the other value, so this parameter keeps one
+  }
+}
+
 std::unique_ptr<const Trial> TestBench::trial(const Words& overrides) const {
-  const Words own = joined(candidate_->overrides, {key_ + '=' + candidate_->plugin->name});
+  const Words own = joined(candidate_->overrides, {key_ + '=' + choice_});
   return std::make_unique<const Trial>(file_, joined(own, overrides), *registry_);
 }
 

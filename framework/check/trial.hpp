@@ -38,14 +38,17 @@ struct FullPack {
 /// A shipped experiment in which the candidate takes the place of a built-in plugin.
 class TestBench {
  public:
-  /// Throws an InputError if the candidate does not fit.
-  TestBench(std::filesystem::path file, const Candidate& candidate, const Registry& registry);
+  /// Throws an InputError if the candidate does not fit. A layer needs its `call`.
+  TestBench(std::filesystem::path file, const Candidate& candidate, const Registry& registry,
+            const std::string& call = "");
 
   [[nodiscard]] const Candidate& candidate() const { return *candidate_; }
   [[nodiscard]] const Registry& registry() const { return *registry_; }
   [[nodiscard]] std::string name() const { return file_.stem().string(); }
   /// The key that chooses the candidate.
   [[nodiscard]] const std::string& key() const { return key_; }
+  /// Its value: the candidate's name, or its call.
+  [[nodiscard]] const std::string& choice() const { return choice_; }
   [[nodiscard]] const std::string& rival() const { return rival_; }
 
   [[nodiscard]] std::unique_ptr<const Trial> trial(const Words& overrides = {}) const;
@@ -61,11 +64,15 @@ class TestBench {
 
  private:
   void vary(const Settings& settings);
+  void vary_call(const Parameter& list);
+  /// Whether the override `axis` is accepted, and gives more than one cell.
+  [[nodiscard]] bool varies(const std::string& axis) const;
 
   std::filesystem::path file_;
   const Candidate* candidate_;
   const Registry* registry_;
   std::string key_;
+  std::string choice_;
   std::string rival_;
   Words variation_;
   /// Estimated nanoseconds; 0 if the method has no `train.epochs`.

@@ -12,9 +12,13 @@ Exit check_plugins(const Arguments& arguments) {
   constexpr std::array<std::string_view, 4> verdicts{"ok", "FAILED", "skipped", ""};
   const Registry registry = arguments.registry();
   Exit status = Exit::done;
-  for (const LoadedPlugin* plugin : arguments.plugins(registry)) {
+  const std::string& call = arguments.operands[0];
+  Arguments by_name = arguments;
+  by_name.operands[0] = call.substr(0, call.find('('));
+  for (const LoadedPlugin* plugin : by_name.plugins(registry)) {
     std::cout << kind_name(plugin->kind) << ' ' << plugin->name << std::endl;
-    const Candidate candidate{plugin, arguments.all("set"), arguments.get("against")};
+    const Candidate candidate{plugin, arguments.all("set"), arguments.get("against"),
+                              call.substr(by_name.operands[0].size())};
     check_contract(candidate, registry, [&](std::string_view check, const Finding& finding) {
       // Flushed, so that the last line shows where a plugin crashed.
       std::cout << fmt::format("  {:16} {:8} {}", check,

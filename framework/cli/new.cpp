@@ -37,7 +37,12 @@ void check_new_name(Kind kind, const std::string& name) {
     throw InputError(fmt::format(
         "'{}' cannot name a plugin: start with a-z, and go on with a-z, digits and _", name));
   }
-  if (std::ranges::count(Registry().names(kind), name) > 0) {
+  // In a list of layers, a name may also mean an activation, or be one of the list's own words.
+  const Registry registry;
+  const bool is_called = kind == Kind::layer || kind == Kind::activation;
+  if (registry.contains(kind, name) || (is_called && (registry.contains(Kind::layer, name) ||
+                                                      registry.contains(Kind::activation, name) ||
+                                                      name == "repeat" || name == "none"))) {
     throw InputError(
         fmt::format("the {} name '{}' is taken; how about my_{}?", kind_name(kind), name, name));
   }
@@ -62,6 +67,7 @@ void write_from_template(const std::string& source, const fs::path& target, Kind
 /// The key whose values compete in the template's experiment.
 std::string raced_key(Kind kind) {
   return kind == Kind::model || kind == Kind::optimizer ? fmt::format("{}.type", kind_name(kind))
+         : kind == Kind::layer                          ? "variables.layer"
                                                         : "model.activation";
 }
 
@@ -86,7 +92,7 @@ Exit start_plugin(const Arguments& arguments) {
 
 const Registration new_command(
     "new", {.operands = "KIND NAME",
-            .summary = "Start an activation, optimizer, model or dataset in the folder NAME",
+            .summary = "Start an activation, layer, optimizer, model or dataset in the folder NAME",
             .least_operands = 2,
             .most_operands = 2,
             .run = start_plugin});

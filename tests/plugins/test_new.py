@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from conftest import BUILD, Results, Trellis
 
-KINDS = ["activation", "optimizer", "model", "dataset"]
+KINDS = ["activation", "layer", "optimizer", "model", "dataset"]
 
 
 def shell(command, folder):
@@ -46,7 +46,8 @@ def test_a_template_is_built_checked_and_raced(installed, raced, kind):
     name = f"my_{kind}"
     assert "winner" in raced[kind].lower() and "budgets differ" not in raced[kind]
     results = Results(installed.folder / f"results/{name}.h5")
-    chosen = results["parameters/" + ("model.activation" if kind == KINDS[0] else f"{kind}.type")]
+    key = {"activation": "model.activation", "layer": "variables.layer"}.get(kind, f"{kind}.type")
+    chosen = results[f"parameters/{key}"]
     curves = results["trajectories/train_loss"][chosen == name]
     assert (results["metrics/train_loss"][chosen == name] / curves[:, 0]).min() < 0.1
 
@@ -91,6 +92,7 @@ def test_new_refuses_and_loses_nothing(trellis):
     assert "did you mean 'optimizer'" in trellis("new", "optimiser", "a", status=2).stderr
     assert "a-z" in trellis("new", "model", "../My Model", status=2).stderr
     assert "taken" in trellis("new", "optimizer", "adam", status=2).stderr
+    assert "taken" in trellis("new", "layer", "relu", status=2).stderr
     trellis("new", "activation", "idea")
     source = trellis.write("idea/idea.cpp", "my work")
     assert "exists" in trellis("new", "activation", "idea", status=2).stderr
