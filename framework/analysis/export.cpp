@@ -85,12 +85,21 @@ void export_trajectories(const Results& results, const Query& query, TableWriter
 void export_weights(const Results& results, const Query& query, TableWriter& writer) {
   std::size_t run = 0;
   std::vector<double> weights;
+  std::span<const WeightTensor> tensors;
   OutputTable table = table_of_runs(results, query.rows, [&](std::size_t /*row*/) { return run; });
   table.add("index", [](std::size_t row) { return row; });
   table.add("weight", [&](std::size_t row) { return weights[row]; });
+  table.add("tensor", [&](std::size_t row) {
+    const auto after = std::ranges::upper_bound(tensors, row, {}, &WeightTensor::offset);
+    return after == tensors.begin() ? std::string_view() : std::string_view(after[-1].name);
+  });
   for (const std::size_t next : query.rows) {
     run = next;
     weights = results.weights(run);
+    tensors = results.cell(run).tensors.weights_in(results.tensors());
+    if (numbers_in(tensors) != weights.size()) {
+      tensors = {};
+    }
     table.rows = weights.size();
     writer.write(table);
   }

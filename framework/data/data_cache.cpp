@@ -204,11 +204,13 @@ std::string DataCache::describe(const Settings& settings, std::uint64_t run_seed
 
 template <class T>
 std::shared_ptr<const Data<T>> DataCache::prepare(const Settings& settings, std::uint64_t run_seed,
-                                                  bool takes_tokens) const {
+                                                  bool takes_tokens,
+                                                  std::optional<InputScaling> kept) const {
   const Recipe& recipe = state_->recipe(settings);
   const std::uint64_t seed = recipe.seed(settings, run_seed);
   SplitRule rule = recipe.rule;
   rule.holds_tokens = takes_tokens;
+  rule.kept_scaling = std::move(kept);
   const auto slot = state_->slot<T>(recipe.source, rule, seed);
   const std::lock_guard lock(slot->mutex);
   if (!slot->data) {
@@ -227,9 +229,10 @@ std::shared_ptr<const Data<T>> DataCache::prepare(const Settings& settings, std:
   return {slot, &*slot->data};
 }
 
-template std::shared_ptr<const Data<float>> DataCache::prepare(const Settings&, std::uint64_t,
-                                                               bool) const;
+template std::shared_ptr<const Data<float>> DataCache::prepare(const Settings&, std::uint64_t, bool,
+                                                               std::optional<InputScaling>) const;
 template std::shared_ptr<const Data<double>> DataCache::prepare(const Settings&, std::uint64_t,
-                                                                bool) const;
+                                                                bool,
+                                                                std::optional<InputScaling>) const;
 
 }  // namespace trellis

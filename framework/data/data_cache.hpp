@@ -8,6 +8,7 @@
 #include <trellis/data.hpp>
 #include <trellis/plugin.hpp>
 
+#include "data/input_scaling.hpp"
 #include "records/roles.hpp"
 
 namespace trellis {
@@ -47,11 +48,12 @@ class DataCache {
   [[nodiscard]] std::string describe(const Settings& settings, std::uint64_t run_seed) const;
 
   /// Equal data that is in use at the same time is one object. T is float or double.
-  /// `takes_tokens` is that of the model's plan.
+  /// `takes_tokens` is that of the model's plan. `kept` replaces the scaling that would be fitted.
   template <class T>
   [[nodiscard]] std::shared_ptr<const Data<T>> prepare(const Settings& settings,
                                                        std::uint64_t run_seed,
-                                                       bool takes_tokens = false) const;
+                                                       bool takes_tokens = false,
+                                                       std::optional<InputScaling> kept = {}) const;
 
  private:
   struct State;

@@ -233,11 +233,16 @@ Data<T> prepare_data(const Dataset& data, const SplitRule& rule, std::uint64_t s
             : EncodedRows(schema.has_class_indices ? indices : schema.targets,
                           schema.target_width(),
                           trains && !noisy.empty() ? noisy.data() : from.targets.data());
-    if (trains && data.fills_missing) {
+    const std::optional<InputScaling>& kept = rule.kept_scaling;
+    if (trains && kept && !kept->fill.empty()) {
+      result.input_fill = kept->fill;
+    } else if (trains && data.fills_missing) {
       result.input_fill = fit_fill(inputs, rows);
     }
     const auto target_fill = data.targets_are_inputs ? result.input_fill : std::vector<double>{};
-    if (trains && rule.scale != Scale::none && !rule.holds_tokens) {
+    if (trains && kept && !rule.holds_tokens) {
+      result.input_scaling = {kept->offset, kept->scale};
+    } else if (trains && rule.scale != Scale::none && !rule.holds_tokens) {
       result.input_scaling = fit_scaling(inputs, rows, result.input_fill, rule.scale);
     }
     if (trains && rule.scale != Scale::none && has_scalable_targets(schema)) {

@@ -2,9 +2,12 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include <trellis/dataset.hpp>
+
+#include "data/input_scaling.hpp"
 
 namespace trellis {
 
@@ -25,6 +28,8 @@ struct SplitRule {
   std::size_t lone_classes = 0;
   /// Whether the model takes the inputs as tokens, so that `scale` leaves them alone.
   bool holds_tokens = false;
+  /// That of the run that this one continues. If that filled no inputs, this one still may.
+  std::optional<InputScaling> kept_scaling;
 
   /// `settings` is the view of the `dataset` section. Throws for keys that do not fit `data`.
   static SplitRule from(const Settings& settings, const Dataset& data);

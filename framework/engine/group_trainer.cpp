@@ -66,16 +66,21 @@ class GroupTrainer {
     const std::size_t cell = grid.cell_of(run.index);
     const bool is_same_cell =
         before != nullptr && before->lane.data && grid.cell_of(before->index) == cell;
+    const CellPlan& planned = plan_.cells()[cell];
+    run.start = planned.start.get();
+    run.seed_place = run.index % grid.seeds.size();
     run.lane.seed = grid.seed_of(run.index);
     run.lane.settings = is_same_cell ? before->lane.settings : grid.settings(cell);
     if (!is_same_cell) {
-      shares_data_ = plan_.data().is_same_for_all_seeds(run.lane.settings);
+      shares_data_ = !planned.start && plan_.data().is_same_for_all_seeds(run.lane.settings);
     }
     run.lane.data =
         is_same_cell && shares_data_
             ? before->lane.data
-            : plan_.data().template prepare<T>(run.lane.settings, run.lane.seed,
-                                               plan_.of_run(run.index).method->model.takes_tokens);
+            : plan_.data().template prepare<T>(
+                  run.lane.settings, run.lane.seed, planned.method->model.takes_tokens,
+                  planned.start ? std::optional(planned.start->input_scaling(run.seed_place))
+                                : std::nullopt);
   }
 
   void resume(Run<T>& run) const {

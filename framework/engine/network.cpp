@@ -40,6 +40,12 @@ auto with_model(const StoredNetwork& network, const SplitSizes& sizes,
 
 }  // namespace
 
+ModelPlan stored_plan(const StoredNetwork& network, const Catalog& catalog,
+                      const SplitSizes& sizes) {
+  const Problem problem = stored_problem(network, sizes, catalog);
+  return problem.chosen<ModelPlugin>("type").plan(problem);
+}
+
 std::vector<double> predict(const StoredNetwork& network, std::span<const double> inputs,
                             const Catalog& catalog) {
   const auto data = std::make_shared<const Data<double>>(stored_scaling(network.outputs));
@@ -64,12 +70,13 @@ std::vector<double> predict(const StoredNetwork& network, std::span<const double
 
 std::vector<Figure> figures(const StoredNetwork& network, const Catalog& catalog,
                             const DataCache& data) {
-  const Problem problem =
-      stored_problem(network, data.sizes(network.settings, network.seed), catalog);
-  const bool takes_tokens = problem.chosen<ModelPlugin>("type").plan(problem).takes_tokens;
-  return with_model(
-      network, problem.sizes, data.prepare<double>(network.settings, network.seed, takes_tokens),
-      catalog, [&](auto& model, auto weights) { return model.figures(weights, network.outputs); });
+  const SplitSizes sizes = data.sizes(network.settings, network.seed);
+  auto rows = data.prepare<double>(network.settings, network.seed,
+                                   stored_plan(network, catalog, sizes).takes_tokens,
+                                   stored_input_scaling(network.outputs));
+  return with_model(network, sizes, std::move(rows), catalog, [&](auto& model, auto weights) {
+    return model.figures(weights, network.outputs);
+  });
 }
 
 }  // namespace trellis

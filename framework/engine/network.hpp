@@ -5,12 +5,16 @@
 
 #include <trellis/data.hpp>
 #include <trellis/figure.hpp>
-#include <trellis/plugin.hpp>
+#include <trellis/interface/model.hpp>
 
 #include "data/data_cache.hpp"
 #include "records/stored_network.hpp"
 
 namespace trellis {
+
+/// What the run's model makes of it today. It needs no training data.
+ModelPlan stored_plan(const StoredNetwork& network, const Catalog& catalog,
+                      const SplitSizes& sizes = {});
 
 /// The network's outputs [row][output] for `inputs` [row][input], both in the data's own units:
 /// it applies the stored scaling and fills missing (NaN) inputs as training did. Classes get their

@@ -7,6 +7,7 @@
 #include <trellis/interface/pack.hpp>
 
 #include "engine/method.hpp"
+#include "engine/start.hpp"
 
 namespace trellis {
 
@@ -77,6 +78,24 @@ class PackState {
                            [&](std::size_t stored, std::size_t packed) {
                              to[first + stored] = weights_[packed * width_ + lane];
                            });
+  }
+
+  /// Puts what a run takes from trained weights over what its model has started with.
+  void take(std::size_t lane, const Start& start, std::size_t run) {
+    std::vector<double> weights;
+    append_weights(lane, weights);
+    std::vector<double> state(method_.model.state);
+    for (std::size_t index = 0; index < state.size(); ++index) {
+      state[index] = model_[index * width_ + lane];
+    }
+    start.copy(run, weights, state);
+    for_each_stored_weight(method_.model.layers, weights.size(),
+                           [&](std::size_t stored, std::size_t packed) {
+                             weights_[packed * width_ + lane] = static_cast<T>(weights[stored]);
+                           });
+    for (std::size_t index = 0; index < state.size(); ++index) {
+      model_[index * width_ + lane] = static_cast<T>(state[index]);
+    }
   }
 
   [[nodiscard]] std::vector<double> save(std::size_t lane) {

@@ -108,6 +108,11 @@ class PackTrainer {
       return;
     }
     model_->start(state_.view());
+    for (std::size_t lane = 0; lane < width(); ++lane) {
+      if (const Run<T>& run = *runs_[std::min(lane, runs_.size() - 1)]; run.start != nullptr) {
+        state_.take(lane, *run.start, run.seed_place);
+      }
+    }
     optimizer_->start(state_.view());
     state_.keep_epoch_start();
     observe({});

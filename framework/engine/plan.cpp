@@ -10,6 +10,7 @@
 #include "engine/method.hpp"
 #include "engine/recording.hpp"
 #include "grid/cell_memo.hpp"
+#include "records/encoding.hpp"
 #include "registry/cpu_level.hpp"
 #include "sdk/call_parser.hpp"
 
@@ -37,15 +38,18 @@ struct PluginChoice {
   std::vector<IdentityPiece> identity;
   std::uint64_t code = 0;
   std::size_t vector_bytes = 0;
+  /// Whether `model.start` is set. It is not among the keys, as the weights stand for it.
+  bool has_start = false;
 };
 
 class Planner {
  public:
   Planner(const Grid& grid, const Registry& registry, const DataCache& data,
-          std::map<std::string, std::string>& fingerprints)
+          const StartSource& source, std::map<std::string, std::string>& fingerprints)
       : grid_(grid),
         registry_(registry),
         data_(data),
+        start_source_(source),
         fingerprints_(fingerprints),
         choices_(grid),
         plans_(grid) {
@@ -86,6 +90,11 @@ class Planner {
  private:
   PluginChoice choices_of(const Settings& settings) {
     PluginChoice choices{registry_.declared_keys(settings)};
+    choices.has_start =
+        registry_.get<ModelPlugin>(settings.text("model.type")).takes_start() &&
+        std::erase_if(choices.keys, [](const DeclaredKey& declared) {
+          return declared.key == start_key && declared.parameter->type == Parameter::Type::path;
+        }) > 0;
     std::ranges::sort(choices.keys, {}, &DeclaredKey::key);
     choices.identity = identity_pieces(settings, choices.keys);
     std::string code = trellis_fingerprint;
@@ -168,7 +177,21 @@ class Planner {
       layout = shared(layout_of(method, recorded_ticks(settings, method.optimizer.epochs)));
     }
     plan.layout = layout;
+    if (choices.has_start && !settings.is(start_key, "none")) {
+      plan.start = start_of(settings, plan);
+    }
     return plan;
+  }
+
+  std::shared_ptr<const Start> start_of(const Settings& settings, const CellPlan& plan) {
+    const ModelPlan& model = plan.method->model;
+    const auto trained = start_source_(settings, grid_.seeds);
+    auto& known =
+        starts_[{trained.get(), plan.dataset.get(), encode(model.tensors, model.state_tensors)}];
+    if (!known) {
+      known = std::make_shared<const Start>(trained, model, plan.dataset->schema);
+    }
+    return known;
   }
 
   /// A hash of the files that a key names, which stands for their paths in a run's id.
@@ -245,11 +268,15 @@ class Planner {
   const Grid& grid_;
   const Registry& registry_;
   const DataCache& data_;
+  const StartSource& start_source_;
   std::map<std::string, std::string>& fingerprints_;
   CellMemo<PluginChoice> choices_;
   CellMemo<CellPlan> plans_;
   std::string identity_;
   std::map<std::string, std::string> contents_;
+  std::map<std::tuple<const TrainedRuns*, const DatasetFacts*, std::string>,
+           std::shared_ptr<const Start>>
+      starts_;
   std::map<std::uint64_t, std::shared_ptr<const Method>> methods_;
   std::map<std::pair<std::uint64_t, std::string>, std::shared_ptr<const RecordLayout>> layouts_;
   std::map<std::pair<std::size_t, std::int64_t>, std::vector<std::shared_ptr<const RecordLayout>>>
@@ -258,9 +285,10 @@ class Planner {
 
 }  // namespace
 
-Plan::Plan(const Grid& grid, const Registry& registry, const DataCache& data)
+Plan::Plan(const Grid& grid, const Registry& registry, const DataCache& data,
+           const StartSource& starts)
     : grid_(&grid), registry_(&registry), data_(&data) {
-  Planner planner(grid, registry, data, fingerprints_);
+  Planner planner(grid, registry, data, starts, fingerprints_);
   const auto for_cell = [&](std::size_t cell, const auto& work) {
     try {
       work();
@@ -292,15 +320,21 @@ Plan::Plan(const Grid& grid, const Registry& registry, const DataCache& data)
       }
     }
     while (++first != end) {
-      cells_[first->second] = merged;
+      CellPlan& cell = cells_[first->second];
+      auto start = std::move(cell.start);
+      cell = merged;
+      cell.start = std::move(start);
     }
   }
 }
 
 RunId Plan::id(std::size_t run) const {
-  const RunId& identity = of_run(run).identity;
-  const std::array<std::uint64_t, 3> words{identity.high, identity.low, grid_->seed_of(run)};
-  return hash_of({reinterpret_cast<const char*>(words.data()), sizeof(words)});
+  const CellPlan& cell = of_run(run);
+  const RunId taken = cell.start ? cell.start->hashes()[run % grid_->seeds.size()] : RunId{};
+  const std::array<std::uint64_t, 5> words{cell.identity.high, cell.identity.low,
+                                           grid_->seed_of(run), taken.high, taken.low};
+  const std::size_t used = cell.start ? 5 : 3;
+  return hash_of({reinterpret_cast<const char*>(words.data()), used * sizeof(words[0])});
 }
 
 }  // namespace trellis

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "data/data_cache.hpp"
+#include "engine/start.hpp"
 #include "grid/grid.hpp"
 #include "records/record.hpp"
 #include "registry/registry.hpp"
@@ -18,7 +19,8 @@ struct Method;
 
 /// What the runs of one cell have in common.
 struct CellPlan {
-  /// With the seed it gives a run's id. Cells that differ only in labels or recording share it.
+  /// With the seed and the start it gives a run's id. Cells that differ only in their labels,
+  /// recording or start share it.
   RunId identity;
   std::uint64_t code = 0;
   /// Runs of equal shape can share a pack.
@@ -30,15 +32,18 @@ struct CellPlan {
   std::shared_ptr<const RecordLayout> layout;
   std::shared_ptr<const DatasetFacts> dataset;
   std::shared_ptr<const Method> method;
+  /// Null unless its runs continue from trained weights.
+  std::shared_ptr<const Start> start;
 };
 
 /// A grid whose every cell has been checked against its model, optimizer and data.
 ///
-/// It refers to its three arguments, which must outlive it.
+/// It refers to its first three arguments, which must outlive it.
 class Plan {
  public:
   /// Throws a located InputError for a cell that cannot run, or is past a limit.
-  Plan(const Grid& grid, const Registry& registry, const DataCache& data);
+  Plan(const Grid& grid, const Registry& registry, const DataCache& data,
+       const StartSource& starts = {});
 
   [[nodiscard]] const Grid& grid() const { return *grid_; }
   [[nodiscard]] const Registry& registry() const { return *registry_; }

@@ -6,6 +6,8 @@
 
 #include <trellis/data.hpp>
 
+#include "data/input_scaling.hpp"
+
 namespace trellis {
 
 /// Calls `visit(name, values)` for each array by which a run's data was scaled and filled.
@@ -37,6 +39,12 @@ inline Data<double> stored_scaling(std::span<const Output> outputs) {
     }
   });
   return data;
+}
+
+inline InputScaling stored_input_scaling(std::span<const Output> outputs) {
+  Data<double> data = stored_scaling(outputs);
+  return {std::move(data.input_scaling.offset), std::move(data.input_scaling.scale),
+          std::move(data.input_fill)};
 }
 
 }  // namespace trellis

@@ -126,8 +126,10 @@ Tensor LayerBuilder::linear(const std::string& name, const Tensor& x, std::int64
   const std::string prefix = name.empty() ? name : name + '_';
   const Init start = Init::fan_in(x.size(-1));
   const Tensor weight = matrix(prefix + "weight", {units, x.size(-1)}, start);
-  return trellis::linear(
+  Tensor y = trellis::linear(
       x, weight, has_bias ? std::optional(bias(prefix + "bias", units, start)) : std::nullopt);
+  network_->layers[layer_].shape = y.shape;  // all that is known of a layer from `next`
+  return y;
 }
 
 Tensor LayerBuilder::state(const std::string& name, const Shape& shape, const Init& start) {
@@ -239,6 +241,7 @@ Tensor LayerBuilder::activate(const std::string& name, const Tensor& x) {
   LayerBuilder layer = next(settings_.text(name));
   std::string& scope = network_->layers.back().scope;
   scope += (scope.empty() ? "" : ".") + name;
+  network_->layers.back().shape = x.shape;
   layer.settings_ = settings_.under(name);
   return layer.apply_activation(settings_.text(name), x);
 }

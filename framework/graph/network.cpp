@@ -99,6 +99,7 @@ void describe(const Network& network, ModelPlan& plan) {
   plan.state = total_size(network.state);
   plan.layers = network.matrices();
   plan.tensors.assign(network.weights.begin(), network.weights.end());
+  plan.state_tensors.assign(network.state.begin(), network.state.end());
   plan.has_training_mode = network.has_training_mode;
   plan.takes_tokens = network.takes_tokens;
   std::vector<std::size_t> weights_of(network.layers.size());
@@ -118,12 +119,12 @@ void describe(const Network& network, ModelPlan& plan) {
   if (plan.groups.size() == 1 && plan.groups[0].scope.empty()) {
     plan.groups.clear();
   }
-  for (std::size_t index = 0; index < network.layers.size(); ++index) {
-    if (const NetworkLayer& layer = network.layers[index]; layer.call != nullptr) {
-      plan.summary.push_back({layer.position, layer.depth,
-                              layer.call->inner.empty() ? layer.call->text : layer.name,
-                              layer.shape, weights_of[index]});
-    }
+  for (std::size_t index = 1; index < network.layers.size(); ++index) {
+    const NetworkLayer& layer = network.layers[index];
+    const bool is_plain_call = layer.call != nullptr && layer.call->inner.empty();
+    plan.summary.push_back({layer.position, layer.depth,
+                            is_plain_call ? layer.call->text : layer.name, layer.shape,
+                            weights_of[index]});
   }
 }
 

@@ -203,7 +203,9 @@ Parameters NetworkPlugin::shared_parameters() {
   const PluginName init{"init", Kind::initialiser, no_default,
                         "The initialiser of all weight matrices and their biases; `default` "
                         "initialises each layer as PyTorch does"};
-  return combine({init.or_words({"default"})}, supervised_parameters());
+  Path start{"start", "Results to continue from: the best setting's run with the same seed"};
+  start.words = {"none"};
+  return combine({init.or_words({"default"}), start}, supervised_parameters());
 }
 
 ModelPlan NetworkPlugin::plan(const Problem& problem) const {

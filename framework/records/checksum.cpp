@@ -27,7 +27,12 @@ std::span<const double> without_padding(std::span<const double> values) {
 
 }  // namespace
 
-Checksums::Checksums(const Layouts& layouts, const std::vector<StoredDataset>& datasets) {
+Checksums::Checksums(const Layouts& layouts, const std::vector<StoredDataset>& datasets,
+                     const TensorTable& tensors) {
+  for (const WeightTensor& tensor : tensors) {
+    tensor_sums_.push_back(tensor_sums_.back() +
+                           chain(chain(tensor.offset, tensor.name), tensor.shape));
+  }
   for (const auto& layout : layouts) {
     Encoder out;
     out(layout->trajectories, layout->ranking, layout->has_weight_history, layout->is_float32,
@@ -72,16 +77,20 @@ std::uint64_t Checksums::of(const Record& record, const Run& run) const {
   const std::uint64_t parameters =
       constant_parameters_ +
       (varying_parameters_.empty() ? 0 : varying_parameters_[run.parameters]);
-  const std::array<std::uint64_t, 10> words{record.id.high,
-                                            record.id.low,
-                                            record.code,
-                                            static_cast<std::uint64_t>(record.status),
-                                            run.place,
-                                            run.seed,
-                                            parameters,
-                                            layouts_.at(run.cell.layout),
-                                            datasets_.at(run.cell.dataset),
-                                            outputs};
+  const TensorRows& tensors = run.cell.tensors;
+  const std::array<std::uint64_t, 12> words{
+      record.id.high,
+      record.id.low,
+      record.code,
+      static_cast<std::uint64_t>(record.status),
+      run.place,
+      run.seed,
+      parameters,
+      layouts_.at(run.cell.layout),
+      datasets_.at(run.cell.dataset),
+      tensor_sums_.at(tensors.end()) - tensor_sums_.at(tensors.first),
+      tensors.weights,
+      outputs};
   const std::uint64_t hash = chain(chain(chain(0, words), record.message), record.metrics);
   return chain(chain(hash, without_padding(record.trajectories)), record.weights);
 }

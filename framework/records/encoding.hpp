@@ -24,6 +24,9 @@ void fields(auto& io, MaybeConst<Metric> auto& it) {
 }
 void fields(auto& io, MaybeConst<Output> auto& it) { io(it.name, it.values); }
 void fields(auto& io, MaybeConst<Column> auto& it) { io(it.name, it.categories); }
+void fields(auto& io, MaybeConst<WeightTensor> auto& it) {
+  io(it.name, it.shape, it.offset, it.size);
+}
 void fields(auto& io, MaybeConst<KeyColumn> auto& it) {
   io(it.key, it.is_numeric, it.values, it.codes, it.role, it.is_choice);
 }
@@ -42,7 +45,8 @@ void fields(auto& io, MaybeConst<RecordLayout> auto& it) {
      it.unit);
 }
 void fields(auto& io, MaybeConst<Manifest> auto& it) {
-  io(it.attributes, it.columns, it.seeds, it.cells, it.layouts, it.datasets, it.runs, it.ids);
+  io(it.attributes, it.columns, it.seeds, it.cells, it.layouts, it.datasets, it.tensors, it.runs,
+     it.ids);
 }
 void fields(auto& io, MaybeConst<Checkpoint> auto& it) {
   auto& record = it.record;

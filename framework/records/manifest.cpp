@@ -1,6 +1,7 @@
 #include "records/manifest.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include <fmt/format.h>
 
@@ -85,6 +86,22 @@ std::vector<Metric> all_metrics(const Layouts& layouts) {
     }
   }
   return metrics;
+}
+
+std::vector<Metric> stored_metrics(const Layouts& layouts) {
+  std::vector<Metric> metrics = all_metrics(layouts);
+  if (std::ranges::count(metrics, weight_count, &Metric::name) == 0) {
+    metrics.push_back({.name = std::string(weight_count),
+                       .has_trajectory = false,
+                       .quantity = std::string(weight_count),
+                       .role = Metric::Role::monitor});
+  }
+  return metrics;
+}
+
+double weight_count_of(Status status, std::size_t weights) {
+  return status == Status::failed ? std::numeric_limits<double>::quiet_NaN()
+                                  : static_cast<double>(weights);
 }
 
 std::vector<std::string> all_trajectories(const Layouts& layouts) {

@@ -8,6 +8,7 @@
 
 #include "records/experiment.hpp"
 #include "records/record.hpp"
+#include "records/tensor_table.hpp"
 
 namespace trellis {
 
@@ -30,15 +31,17 @@ struct Manifest {
     std::uint64_t code = 0;
     std::uint32_t layout = 0;
     std::uint32_t dataset = 0;
+    TensorRows tensors;
   };
 
   Attributes attributes;
-  /// These five describe the whole grid, even in a shard. `columns` has a row a cell.
+  /// These six describe the whole grid, even in a shard. `columns` has a row a cell.
   std::vector<KeyColumn> columns;
   std::vector<std::uint64_t> seeds;
   std::vector<Cell> cells;
   Layouts layouts;
   std::vector<StoredDataset> datasets;
+  TensorTable tensors;
   /// A row a run that belongs in this file: its place in the grid, ascending, and its id.
   std::vector<std::size_t> runs;
   std::vector<RunId> ids;
@@ -66,5 +69,13 @@ bool is_same_experiment(const Attributes& one, const Attributes& other);
 /// The metrics of all layouts, and the names of their trajectories, in order of appearance.
 std::vector<Metric> all_metrics(const Layouts& layouts);
 std::vector<std::string> all_trajectories(const Layouts& layouts);
+
+/// The metric that a results file adds to every run. It follows from the run's weights, so it is
+/// part of no record, digest or layout.
+inline constexpr std::string_view weight_count = "weight_count";
+/// `all_metrics`, and `weight_count` unless a plugin measures one of that name.
+std::vector<Metric> stored_metrics(const Layouts& layouts);
+/// Like any metric, it is NaN for a run that failed.
+double weight_count_of(Status status, std::size_t weights);
 
 }  // namespace trellis

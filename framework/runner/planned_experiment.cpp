@@ -3,14 +3,18 @@
 #include <algorithm>
 #include <fstream>
 #include <set>
+#include <unordered_map>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "data/window_days.hpp"
+#include "engine/method.hpp"
 #include "records/column.hpp"
 #include "records/digest.hpp"
 #include "records/encoding.hpp"
+#include "runner/network_text.hpp"
+#include "runner/start_files.hpp"
 #include "runner/wording.hpp"
 
 /// Written by the build.
@@ -84,8 +88,13 @@ Attributes window_days_of(const Plan& plan) {
 std::string grid_hash(const Manifest& manifest, const Plan& plan) {
   Encoder out;
   out(manifest.seeds, manifest.cells, manifest.layouts);
+  std::map<const Start*, std::size_t> starts;
   for (const CellPlan& cell : plan.cells()) {
     out(cell.identity);
+    if (cell.start && starts.try_emplace(cell.start.get(), starts.size()).second) {
+      out(cell.start->hashes());
+    }
+    out(cell.start ? starts.at(cell.start.get()) + 1 : 0);
   }
   for (const KeyColumn& column : manifest.columns) {
     out(column.key);
@@ -94,6 +103,30 @@ std::string grid_hash(const Manifest& manifest, const Plan& plan) {
     }
   }
   return hash_text(out.bytes);
+}
+
+/// Gives each distinct network its rows of the table of tensors.
+void add_tensors(Manifest& manifest, const Plan& plan) {
+  std::unordered_map<const Method*, TensorRows> of_method;
+  std::unordered_map<std::string, TensorRows> of_network;
+  TensorTable& table = manifest.tensors;
+  for (std::size_t cell = 0; cell < manifest.cells.size(); ++cell) {
+    const Method* method = plan.cells()[cell].method.get();
+    if (!of_method.contains(method)) {
+      const auto& weights = method->model.tensors;
+      const auto& state = method->model.state_tensors;
+      const auto [known, is_new] = of_network.try_emplace(
+          encode(weights, state),
+          TensorRows{table.size(), static_cast<std::uint32_t>(weights.size()),
+                     static_cast<std::uint32_t>(state.size())});
+      if (is_new) {
+        table.insert(table.end(), weights.begin(), weights.end());
+        table.insert(table.end(), state.begin(), state.end());
+      }
+      of_method[method] = known->second;
+    }
+    manifest.cells[cell].tensors = of_method[method];
+  }
 }
 
 /// Gives each distinct layout and dataset one place. Many cells point to one object.
@@ -153,7 +186,7 @@ PlannedExperiment::PlannedExperiment(Experiment experiment, const Options& optio
       registry_(options.plugin_folders),
       data_(registry_),
       grid_(narrowed_to(expand(experiment_, registry_, data_), replay)),
-      plan_(grid_, registry_, data_) {}
+      plan_(grid_, registry_, data_, start_files(registry_)) {}
 
 std::string PlannedExperiment::describe() const {
   constexpr std::size_t most_datasets = 10;
@@ -168,7 +201,7 @@ std::string PlannedExperiment::describe() const {
   if (cells.size() > most_datasets) {
     text += fmt::format("and {}\n", count_text(cells.size() - most_datasets, "more dataset"));
   }
-  return text;
+  return text + describe_starts(plan_);
 }
 
 Manifest PlannedExperiment::manifest(std::vector<std::size_t> runs, Attributes attributes) const {
@@ -185,6 +218,7 @@ Manifest PlannedExperiment::manifest(std::vector<std::size_t> runs, Attributes a
                     .seeds = grid_.seeds,
                     .runs = std::move(runs)};
   add_cells(manifest, plan_);
+  add_tensors(manifest, plan_);
   manifest.attributes["grid_hash"] = grid_hash(manifest, plan_);
   manifest.ids.reserve(manifest.runs.size());
   for (const std::size_t run : manifest.runs) {

@@ -72,6 +72,7 @@ std::vector<std::string> changes_since(const Results& file, std::size_t row, con
   compare("build", file.attributes(), build);
 
   if (file.run_id(row) != plan.id(run)) {
+    const std::size_t others = changes.size();
     const Settings before = file.settings(row);
     const Settings now = plan.grid().settings(plan.grid().cell_of(run));
     for (const auto& [key, value] : now.values()) {
@@ -79,6 +80,9 @@ std::vector<std::string> changes_since(const Results& file, std::size_t row, con
         changes.push_back(
             was_and_is("parameter: " + key, before.has(key) ? before.text(key) : "unset", value));
       }
+    }
+    if (plan.of_run(run).start && changes.size() == others) {
+      changes.push_back(fmt::format("the weights in {}, {}", start_key, now.text(start_key)));
     }
   }
   return changes;

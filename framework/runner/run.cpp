@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "analysis/partition.hpp"
+#include "runner/network_text.hpp"
 #include "runner/output_path.hpp"
 #include "runner/sharding.hpp"
 #include "runner/wording.hpp"
@@ -176,7 +177,7 @@ RunOutcome run(const fs::path& experiment, const Options& options) {
 std::string dry_run(const fs::path& experiment, const Options& options) {
   const PlannedExperiment planned(experiment, options);
   const ResultsPlan results(planned, experiment, options);
-  return planned.describe() + results.describe_size() +
+  return planned.describe() + describe_networks(planned.plan()) + results.describe_size() +
          describe_reuse(store::ReusePlan(results.output, results.manifest, options.reused_files));
 }
 

@@ -11,6 +11,7 @@
 #include "records/digest.hpp"
 #include "store/columns.hpp"
 #include "store/lookup_tables.hpp"
+#include "store/tensors.hpp"
 #include "store/trajectories.hpp"
 
 namespace trellis::store {
@@ -24,9 +25,12 @@ class MetricWriter {
  public:
   MetricWriter(hid_t file, const netcdf::Dimension& runs, const Layouts& layouts) {
     const auto group = hdf5::create_group(file, "metrics");
-    const auto metrics = all_metrics(layouts);
+    const auto metrics = stored_metrics(layouts);
+    count_column_ = std::ranges::find(metrics, weight_count, &Metric::name) - metrics.begin();
     for (const Metric& metric : metrics) {
-      auto& column = columns_.emplace_back(group, metric.name, runs, Compression::none);
+      auto& column = columns_.emplace_back(
+          group, metric.name, runs,
+          metric.name == weight_count ? Compression::deflated : Compression::none);
       const hid_t id = column.variable().id();
       hdf5::write_attribute(id, "better", metric.better == Better::higher ? "higher" : "lower");
       hdf5::write_attribute(id, "quantity", metric.quantity);
@@ -49,12 +53,16 @@ class MetricWriter {
   void push(const Record& record, std::size_t layout) {
     for (std::size_t column = 0; column < columns_.size(); ++column) {
       const std::size_t place = places_[layout][column];
-      columns_[column].push(place < record.metrics.size() ? record.metrics[place] : not_a_number);
+      columns_[column].push(place < record.metrics.size() ? record.metrics[place]
+                            : column == count_column_
+                                ? weight_count_of(record.status, record.weights.size())
+                                : not_a_number);
     }
   }
 
  private:
   std::vector<netcdf::Column<double>> columns_;
+  std::size_t count_column_ = 0;
   /// [layout][column]: the place in a record, or one past its end.
   std::vector<std::vector<std::size_t>> places_;
 };
@@ -151,6 +159,8 @@ class Assembly {
     netcdf::write_column<std::int64_t>(group, "dataset", runs_, Compression::deflated,
                                        [&](std::size_t row) { return cell(row).dataset; });
     write_lookup_tables(file_, text_, *manifest_);
+    write_tensors(file_, text_, manifest_->tensors, runs_,
+                  [&](std::size_t row) { return cell(row).tensors; });
   }
 
   template <class T>
@@ -160,7 +170,7 @@ class Assembly {
     for (std::size_t row = 0; row < rows_.size(); ++row) {
       layouts.push_back(cell(row).layout);
     }
-    Checksums checksums(manifest_->layouts, manifest_->datasets);
+    Checksums checksums(manifest_->layouts, manifest_->datasets, manifest_->tensors);
     for (const KeyColumn& column : manifest_->columns) {
       checksums.add_parameter(column);
     }
@@ -252,13 +262,15 @@ std::string assemble(const RunIndex& index, std::vector<std::size_t> rows,
 
 double expected_bytes(const Manifest& manifest,
                       const std::function<std::size_t(std::size_t cell)>& weights_of) {
-  constexpr double structure = 130e3;
+  constexpr double structure = 150e3;
+  constexpr double deflated_tensor = 4;
   constexpr double id_and_indices = 64;
   const double real_bytes =
       std::ranges::all_of(manifest.layouts, &RecordLayout::is_float32) ? 4 : 8;
   const double row_bytes = id_and_indices + 8.0 * all_metrics(manifest.layouts).size();
   const auto scale = std::ranges::find(manifest.columns, "dataset.scale", &KeyColumn::key);
-  double bytes = structure + row_bytes * manifest.runs.size();
+  double bytes =
+      structure + deflated_tensor * manifest.tensors.size() + row_bytes * manifest.runs.size();
   std::vector<std::uint32_t> layouts;
   for (std::size_t row = 0; row < manifest.runs.size(); ++row) {
     const std::size_t index = manifest.cell_of(row);

@@ -12,6 +12,7 @@
 #include "store/format_1.hpp"
 #include "store/lookup_tables.hpp"
 #include "store/stored_files.hpp"
+#include "store/tensors.hpp"
 #include "store/trajectories.hpp"
 
 namespace trellis {
@@ -55,6 +56,9 @@ struct Results::Readers {
   Integers codes{file, "provenance/code"};
   Integers layout_numbers{file, "provenance/layout"};
   Integers dataset_numbers{file, "provenance/dataset"};
+  Integers first_tensors{file, "tensors/first"};
+  Integers tensor_counts{file, "tensors/count"};
+  Integers state_counts{file, "tensors/state_count"};
   store::RaggedReader<double> weights{file, "weights"};
   store::GroupReader<Reals> metrics{file, "metrics"};
   store::GroupReader<store::TrajectoryReader> trajectories{file, "trajectories"};
@@ -66,6 +70,7 @@ struct Results::Readers {
 
   // Each of the rest is filled in when first needed.
   std::vector<StoredDataset> datasets{};
+  std::optional<TensorTable> tensors{};
   std::vector<std::int64_t> epochs{};
   std::map<const RecordLayout*, std::vector<std::size_t>> epoch_columns{};
   std::optional<Checksums> checksums{};
@@ -120,7 +125,7 @@ Results::Results(const std::filesystem::path& path, Parts parts)
   planned_seeds_ = static_cast<std::size_t>(seeds);
   rows_ = readers_->places.dataset().rows();
   layouts_ = store::read_layouts(file);
-  metrics_ = all_metrics(layouts_);
+  metrics_ = stored_metrics(layouts_);
   trajectory_names_ = all_trajectories(layouts_);
   parameter_keys_ = hdf5::members(file, "parameters");
   std::erase(parameter_keys_, "seed");
@@ -153,6 +158,14 @@ Role Results::role(std::string_view key) const {
       std::ranges::find_if(role_names, [&](auto name) { return readers_->is_listed(name, key); });
   readers_->require(found != role_names.end(), "it lacks the role of a parameter");
   return static_cast<Role>(found - role_names.begin());
+}
+
+const TensorTable& Results::tensors() const {
+  auto& known = readers_->tensors;
+  return known ? *known
+               : known.emplace(store::format_1::is_format_of(attributes_)
+                                   ? TensorTable()
+                                   : store::read_tensors(readers_->file));
 }
 
 KeyColumn Results::parameter(std::string_view key) const {
@@ -216,6 +229,15 @@ KeyColumn Results::rankings() const {
 const std::vector<std::int64_t>& Results::epochs() const { return readers_->all_epochs(); }
 
 std::vector<double> Results::metric(std::string_view name) const {
+  if (name == weight_count && store::format_1::is_format_of(attributes_) &&
+      !std::ranges::binary_search(hdf5::members(readers_->file, "metrics"), name)) {
+    std::vector<double> counts = hdf5::Dataset(readers_->file, "weights/count").read_all<double>();
+    counts.resize(rows_);
+    for (std::size_t row = 0; row < rows_; ++row) {
+      counts[row] = weight_count_of(status(row), static_cast<std::size_t>(counts[row]));
+    }
+    return counts;
+  }
   std::vector<double> values;
   hdf5::Dataset(readers_->file, "metrics/" + std::string(name)).read({0, 0}, {rows_, 1}, values);
   return values;
@@ -316,11 +338,18 @@ Manifest::Cell Results::cell(std::size_t row) const {
   const std::uint32_t dataset = readers_->dataset_numbers[row];
   readers_->require(layout < layouts_.size() && dataset < datasets().size(),
                     "it lacks the layout or dataset of a run");
-  return {readers_->codes[row], layout, dataset};
+  TensorRows rows;
+  if (!tensors().empty()) {
+    rows = {readers_->first_tensors[row], static_cast<std::uint32_t>(readers_->tensor_counts[row]),
+            static_cast<std::uint32_t>(readers_->state_counts[row])};
+    readers_->require(rows.first <= tensors().size() && rows.end() <= tensors().size(),
+                      "it lacks the tensors of a run");
+  }
+  return {readers_->codes[row], layout, dataset, rows};
 }
 
 bool Results::measures(std::size_t row, std::string_view name) const {
-  return std::ranges::count(layout(row).metrics, name, &Metric::name) > 0;
+  return name == weight_count || std::ranges::count(layout(row).metrics, name, &Metric::name) > 0;
 }
 
 const std::string& Results::data_hash(std::size_t row) const {
@@ -367,11 +396,16 @@ std::string Results::damage(std::size_t row, const Record& record) const {
     return known ? *known : known.emplace(store::format_1::damage(*this));
   }
   if (!readers.checksums) {
-    Checksums checksums(layouts_, datasets());
+    Checksums checksums(layouts_, datasets(), tensors());
     for (const std::string& key : std::span(parameter_keys_).subspan(1)) {
       checksums.add_parameter(parameter(key));
     }
     readers.checksums = std::move(checksums);
+  }
+  if (record.status != Status::failed &&
+      std::ranges::count(record.layout->metrics, weight_count, &Metric::name) == 0 &&
+      readers.metrics[std::string(weight_count)][row] != record.weights.size()) {
+    return "its weight_count is not the number of its weights";
   }
   if (readers.checksums->of(record, {place(row), seed(row), row, cell(row)}) ==
       readers.stored_checksums[row]) {

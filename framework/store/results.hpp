@@ -34,6 +34,8 @@ class Results final : public store::RecordSource {
   [[nodiscard]] const Attributes& attributes() const override { return attributes_; }
   [[nodiscard]] const Layouts& layouts() const { return layouts_; }
   [[nodiscard]] const std::vector<StoredDataset>& datasets() const;
+  /// A run's `cell` says which rows are its own. Format 1 has none.
+  [[nodiscard]] const TensorTable& tensors() const;
 
   /// `seed`, then every `SECTION.KEY`, sorted.
   [[nodiscard]] const std::vector<std::string>& parameter_keys() const { return parameter_keys_; }

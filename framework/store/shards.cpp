@@ -47,8 +47,9 @@ class ShardMerger {
     if (file.attributes().at("grid_hash") != manifest_.attributes.at("grid_hash")) {
       throw refusal(describe_mismatch(manifest_.attributes, file.attributes()));
     }
-    if (encode(file.layouts(), file.datasets()) != encode(manifest_.layouts, manifest_.datasets)) {
-      throw refusal("the layouts or datasets of one were altered or damaged");
+    if (encode(file.layouts(), file.datasets()) != encode(manifest_.layouts, manifest_.datasets) ||
+        file.tensors() != manifest_.tensors) {
+      throw refusal("the layouts, datasets or tensors of one were altered or damaged");
     }
     if (shard.count != names_.size()) {
       throw refusal(fmt::format("one is of {} shards and one of {}", names_.size(), shard.count));
@@ -90,6 +91,7 @@ class ShardMerger {
     manifest_.attributes.erase("shard");
     manifest_.layouts = file.layouts();
     manifest_.datasets = file.datasets();
+    manifest_.tensors = file.tensors();
     manifest_.seeds.resize(file.planned_seeds());
     manifest_.cells.resize(file.planned_runs() / file.planned_seeds());
     manifest_.ids.resize(file.planned_runs());
