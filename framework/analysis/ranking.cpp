@@ -84,10 +84,9 @@ Words ranking_notes(const Study& study) {
   }
   if (uses(Split::test) && study.settings().size() > study.problems().size()) {
     notes.emplace_back(
-        is_users_choice
-            ? "Test data ranks the settings, so the best one's figure is optimistic."
-            : "Without validation data, the held-out fold ranks the settings. Choosing by it "
-              "flatters the winner, so the best one's figure is optimistic.");
+        is_users_choice ? "Test data ranks the settings, so the best one's figure is optimistic."
+                        : "Without validation data, the held-out fold ranks the settings. The same "
+                          "rows choose the winner and measure it, so its figure is optimistic.");
   }
   if (study.problems().size() > 1) {
     notes.emplace_back("Each dataset and loss is ranked on its own.");

@@ -35,7 +35,7 @@ void check_new_name(Kind kind, const std::string& name) {
   if (name.empty() || name[0] < 'a' || name[0] > 'z' ||
       name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != std::string::npos) {
     throw InputError(fmt::format(
-        "'{}' cannot name a plugin: start with a-z, and go on with a-z, digits and _", name));
+        "'{}' cannot name a plugin: start with a-z, and use only a-z, digits and _", name));
   }
   // In a list of layers, a name may also mean an activation, or be one of the list's own words.
   const Registry registry;
@@ -81,7 +81,8 @@ Exit start_plugin(const Arguments& arguments) {
   write_from_template(fmt::format("{}.ini", kind_name(kind)), folder / (name + ".ini"), kind, name);
   write_from_template("CMakeLists.txt", folder / "CMakeLists.txt", kind, name);
   std::cout << fmt::format(
-      "Wrote a working {0}. Put your idea in {1}/{1}.cpp, then build, check and race it:\n\n"
+      "Wrote a working {0}. Put your idea in {1}/{1}.cpp, then build it, check it and compare it "
+      "with the built-in ones:\n\n"
       "  cmake -S {1} -B {1}/build && cmake --build {1}/build\n"
       "  trellis check {0}/{1} --plugin-path {1}/build\n"
       "  trellis run {1}/{1}.ini --plugin-path {1}/build\n"

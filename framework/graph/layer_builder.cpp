@@ -22,7 +22,7 @@ DeclaredTensor& declare(std::vector<DeclaredTensor>& tensors, const NetworkLayer
   return tensors.emplace_back(std::move(tensor));
 }
 
-/// The `reshape` that most likely gives `count` numbers so many axes before their channels.
+/// The likeliest `reshape` that gives `count` numbers the wanted axes before their channels.
 Shape likely_shape(std::int64_t count, int axes) {
   if (axes == 1) {
     return {count, 1};
@@ -40,7 +40,7 @@ Shape likely_shape(std::int64_t count, int axes) {
   return {height, count / height, 1};
 }
 
-/// Refuses `lr_scale` and its kin on a layer that has no weights for them.
+/// Refuses `lr_scale` and similar arguments on a layer that has no weights for them.
 void check_arguments_apply(const Settings& settings) {
   static const Parameters arguments = layer_arguments();
   for (const Parameter& argument : arguments) {
@@ -59,7 +59,7 @@ Init Init::fan_in(std::int64_t inputs) { return uniform(1 / std::sqrt(inputs)); 
 Parameters layer_arguments() {
   return {
       PluginName{"init", Kind::initialiser, no_default, "How this layer's weights start"},
-      Real{"init_scale", 1, "Multiplies the matrices that are drawn"},
+      Real{"init_scale", 1, "Multiplies the initial weight matrices"},
       Real{"lr_scale", 1, "Multiplies `lr` for this layer; 0 freezes it", non_negative},
       Real{"decay_scale", 1, "Multiplies `weight_decay` for this layer", non_negative},
   };

@@ -22,9 +22,11 @@ void check_outputs(const Tensor& outputs, const Network& network) {
       fmt::format(
           "the last layer gives the shape {}, but the dataset's outputs have the shape {}; {}",
           shape_text(outputs.shape), shape_text(wanted),
-          positions > 1 ? "keep every time step, and end with `dense`"
-          : is_flat     ? "end with `dense`, which has as many units as there are outputs"
-                        : "end with `flatten dense`, `mean dense` or `last dense`"));
+          network.calls.empty() && positions > 1
+              ? "use `type = network`, which can answer at every time step"
+          : positions > 1 ? "keep every time step, and end with `dense`"
+          : is_flat       ? "end with `dense`, which has as many units as there are outputs"
+                          : "end with `flatten dense`, `mean dense` or `last dense`"));
 }
 
 /// An array that holds just the outputs of each sample, and that the loss may overwrite.

@@ -56,9 +56,10 @@ std::string finish(store::ResultsWriter& writer, Listener& listener) {
     listener.note(fmt::format("The earlier results are kept as {}\n", proximate(kept).string()));
   }
   if (!outcome.kept_checkpoints.empty()) {
-    listener.note(fmt::format(
-        "Checkpoints that do not fit this grid are kept in {}; going back resumes them\n",
-        proximate(outcome.kept_checkpoints).string()));
+    listener.note(
+        fmt::format("Checkpoints that do not fit this grid are kept in {}; running their "
+                    "experiment again resumes them\n",
+                    proximate(outcome.kept_checkpoints).string()));
   }
   return outcome.digest;
 }
@@ -150,7 +151,7 @@ std::string ResultsPlan::fill() const try {
     throw;
   } catch (const std::exception& error) {
     throw std::runtime_error(fmt::format(
-        "{}\nFinished runs are kept; run the same command again to go on.", error.what()));
+        "{}\nFinished runs are kept; run the same command again to resume.", error.what()));
   }
 } catch (const store::CannotWrite&) {
   const store::ReusePlan reuse(output, manifest);

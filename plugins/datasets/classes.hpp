@@ -15,7 +15,9 @@ namespace trellis {
 inline constexpr std::size_t few_values = 20;
 
 inline Parameter task_parameter() {
-  return Choice{"task", {"auto", "regression", "classification"}, "What the target is"};
+  return Choice{"task",
+                {"auto", "regression", "classification"},
+                "The kind of task; `auto` infers it from the target"};
 }
 
 /// For the datasets whose targets another key names.
@@ -60,9 +62,10 @@ inline bool are_classes(std::span<const double> targets, std::string_view subjec
   if (!data.task_of_loss && !are_labels) {
     throw settings.error(
         "task",
-        fmt::format("the target {} has only {} different whole numbers, which could be "
-                    "classes or amounts; set `task = classification` or `task = regression`",
-                    subject, values.size()));
+        fmt::format(
+            "the target {} has only {} different whole numbers, which could be "
+            "classes or regression targets; set `task = classification` or `task = regression`",
+            subject, values.size()));
   }
   data.follows_loss = true;
   return data.task_of_loss.value_or(Task::classification) == Task::classification;

@@ -145,7 +145,7 @@ inline std::vector<double> sort_by_date(const DataTable& table, std::size_t colu
       std::ranges::adjacent_find(order, {}, [&](std::size_t index) { return days[index]; });
   if (twice != order.end()) {
     throw table.error(rows[twice[1]], column,
-                      fmt::format("line {} has this day too; there must be one row a day",
+                      fmt::format("line {} has this day too; there must be one row per day",
                                   table.line(rows[twice[0]])));
   }
   std::ranges::transform(order, order.begin(), [&](std::size_t index) { return rows[index]; });

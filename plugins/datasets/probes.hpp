@@ -16,14 +16,15 @@ namespace trellis {
 inline Parameters with_probe_parameters(Parameters own) {
   return combine(
       std::move(own),
-      {Real{"noise", 0, "Share of a probe's units that are flipped", zero_to_one},
+      {Real{"noise", 0, "Fraction of a probe's units that are flipped", zero_to_one},
        Choice{"mask",
               {"none", "top", "bottom", "left", "right"},
               "The side of a probe that is blanked to -1"},
-       Real{"mask_share", 0.5, "Share of the lines or columns that the mask covers", zero_to_one}
+       Real{"mask_share", 0.5, "Fraction of the rows or columns that the mask covers", zero_to_one}
            .when("mask", {"top", "bottom", "left", "right"}),
        Integer{"copies", 1, "Probes made from each pattern or given probe", at_least_one},
-       Integer{"probed", no_default, "Make probes from only the first so many", at_least_one}});
+       Integer{"probed", no_default,
+               "Make probes from only this number of patterns, the first ones", at_least_one}});
 }
 
 inline std::span<const double> row_of(const std::vector<double>& cells, std::size_t row,

@@ -14,26 +14,27 @@
 namespace trellis::rbf {
 
 inline Parameters placement_parameters() {
-  return {Choice{"centers",
-                 {"all", "random", "kmeans", "online_kmeans", "given"},
-                 "Where the units lie; `all` puts one on every training row, and interpolates"},
-          Integer{"units", 10, "Centres to choose", at_least_one}.when(
-              "centers", {"random", "kmeans", "online_kmeans"}),
-          Text{"centers.values", no_default,
-               "The centres, one after another, in the data's own units", Parameter::Type::numbers}
-              .required()
-              .when("centers", {"given"}),
-          Real{"centers.rate", 0.05, "Share of the way that the nearest centre moves to a row",
-               zero_to_one}
-              .when("centers", {"online_kmeans"}),
-          Integer{"centers.passes", 20, "Passes over the rows", {.low = 1, .high = 1e6}}.when(
-              "centers", {"online_kmeans"}),
-          Real{"width", no_default,
-               "σ in scaled units: from the largest distance between centres, from each cluster's "
-               "spread, or a number",
-               positive}
-              .or_words({"dmax", "cluster"})
-              .when("basis", {"gaussian", "multiquadric", "inverse_multiquadric"})};
+  return {
+      Choice{"centers",
+             {"all", "random", "kmeans", "online_kmeans", "given"},
+             "How the centres are chosen; `all` puts one on every training row, and interpolates"},
+      Integer{"units", 10, "Centres to choose", at_least_one}.when(
+          "centers", {"random", "kmeans", "online_kmeans"}),
+      Text{"centers.values", no_default, "The centres, one after another, in the data's own units",
+           Parameter::Type::numbers}
+          .required()
+          .when("centers", {"given"}),
+      Real{"centers.rate", 0.05,
+           "The fraction of its distance to a row that the nearest centre moves", zero_to_one}
+          .when("centers", {"online_kmeans"}),
+      Integer{"centers.passes", 20, "The number of passes over the rows", {.low = 1, .high = 1e6}}
+          .when("centers", {"online_kmeans"}),
+      Real{"width", no_default,
+           "σ in scaled units: from the largest distance between centres, from each cluster's "
+           "spread, or a number",
+           positive}
+          .or_words({"dmax", "cluster"})
+          .when("basis", {"gaussian", "multiquadric", "inverse_multiquadric"})};
 }
 
 /// What a stored run keeps under `name`.

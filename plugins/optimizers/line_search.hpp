@@ -89,8 +89,10 @@ class WolfeSearch {
 };
 
 inline Real curvature_parameter(double c2) {
-  return {"c2", c2, "A line search ends once the slope is down to this share",
-          Range{WolfeSearch::c1, 1, true, true}};
+  return {
+      "c2", c2,
+      "The Wolfe curvature constant: a line search ends once the slope has fallen to this fraction",
+      Range{WolfeSearch::c1, 1, true, true}};
 }
 
 /// A solver that searches along a direction. If that leads nowhere it tries the gradient's in the

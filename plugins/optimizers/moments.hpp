@@ -8,18 +8,22 @@ namespace moments {
 inline trellis::Real lr(double rate) {
   return {"lr", rate, "Learning rate", trellis::non_negative};
 }
-inline trellis::Real beta1() { return {"beta1", 0.9, "Decay of the mean", trellis::below_one}; }
+inline trellis::Real beta1() {
+  return {"beta1", 0.9, "Decay rate of the gradient's running mean", trellis::below_one};
+}
 inline trellis::Real beta2() {
-  return {"beta2", 0.999, "Decay of the mean square", trellis::below_one};
+  return {"beta2", 0.999, "Decay rate of the squared gradient's running mean", trellis::below_one};
 }
 inline trellis::Real eps(double size = 1e-8) {
-  return {"eps", size, "Added to the divisor", trellis::positive};
+  return {"eps", size, "Added to the denominator for numerical stability", trellis::positive};
 }
 inline trellis::Flag amsgrad() {
-  return {"amsgrad", false, "Divide by the largest mean square so far"};
+  return {"amsgrad", false,
+          "Use the AMSGrad variant, which divides by the largest second moment so far"};
 }
 inline trellis::Real decoupled_decay(double decay) {
-  return {"weight_decay", decay, "Each step shrinks the weights by `lr` times this share",
+  return {"weight_decay", decay,
+          "Decoupled weight decay: each step multiplies the weights by 1 - `lr` times this",
           trellis::non_negative};
 }
 
@@ -95,7 +99,7 @@ inline auto decay_parameters() {
       trellis::Real{"weight_decay", 0, "Add this multiple of the weights to the gradient",
                     trellis::non_negative},
       trellis::Flag{"decoupled_weight_decay", false,
-                    "Shrink the weights instead, as `adamw` does"}};
+                    "Decouple the weight decay from the gradient, as `adamw` does"}};
 }
 
 }  // namespace moments

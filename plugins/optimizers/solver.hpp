@@ -17,11 +17,12 @@ using Numbers = std::array<double, most_lanes>;
 
 inline Parameters solver_parameters(Parameters own) {
   return combine(
-      combine(std::move(own),
-              {Real{"tolerance_grad", 1e-7,
-                    "End as `converged` once no element of the gradient is larger", non_negative},
-               Real{"tolerance_change", 0, "End as `converged` once a step lowers the loss by less",
-                    non_negative}}),
+      combine(
+          std::move(own),
+          {Real{"tolerance_grad", 1e-7,
+                "End as `converged` once no element of the gradient exceeds this", non_negative},
+           Real{"tolerance_change", 0,
+                "End as `converged` once a step lowers the loss by less than this", non_negative}}),
       length_parameters(1000));
 }
 

@@ -7,7 +7,8 @@
 namespace trellis {
 
 inline Parameter diagonal_parameter() {
-  return Choice{"diagonal", {"zero", "keep"}, "Whether a unit feeds itself"};
+  return Choice{
+      "diagonal", {"zero", "keep"}, "Whether to zero or keep each unit's connection to itself"};
 }
 
 /// The base of a rule that stores patterns in a recurrent memory before epoch 0. An epoch is then

@@ -135,7 +135,7 @@ def test_the_held_out_fold_ranks_where_there_is_no_validation_data(trellis):
         "sgd",
         0.2,
     )
-    assert "flatters the winner" in trellis("summary", results.path).stdout
+    assert "choose the winner and measure it" in trellis("summary", results.path).stdout
     assert_corrected_t(only_pair(trellis, results), values[0, 1] - values[1, 1], 1 / 4, tries=3)
 
 

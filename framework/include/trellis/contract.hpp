@@ -28,7 +28,7 @@ struct PluginContract {
   using Export = std::conditional_t<DeclaresStatically<Author> && Holds, Implementation, Refused>;
 };
 
-/// An optional function is absent, or can be called so. A wrong one is never passed over.
+/// An optional function is absent, or can be called so. A wrong one is never ignored.
 template <class Hook, class... Given>
 concept AbsentOrTakes = Hook::is_absent || std::invocable<Hook, Given...>;
 

@@ -49,7 +49,7 @@ struct Rows {
                            : features.data() + row * room.size();
   }
 
-  /// Makes room for so many rows of these widths, which spares a large dataset its growing.
+  /// Reserves memory for the rows, so that a large dataset is not copied as it grows.
   void reserve(std::size_t rows, std::size_t row_features, std::size_t row_targets);
   void add(std::span<const double> row_features, std::span<const double> row_targets);
   void add(std::initializer_list<double> row_features, std::initializer_list<double> row_targets) {
@@ -80,7 +80,7 @@ struct Dataset {
   std::vector<double> days;
   /// Whether these are a user's samples, of which some are held out by default.
   bool holds_out = false;
-  /// If set, the rows are split in their order, and so many are left out between two splits
+  /// If set, the rows are split in their order, and this many are left out between two splits
   /// because they overlap both.
   std::optional<std::size_t> overlapping_rows;
   /// For an autoencoder. The rows then have no targets of their own.

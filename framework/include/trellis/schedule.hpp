@@ -65,7 +65,7 @@ struct ScheduleOf {
     Type() {
       this->template declare<Author>({Integer{
           "warmup", 0,
-          "Epochs before the schedule starts, in which the rate climbs to `lr` in equal steps",
+          "Epochs before the schedule starts, in which the rate rises to `lr` in equal steps",
           non_negative}});
     }
   };

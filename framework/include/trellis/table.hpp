@@ -96,7 +96,7 @@ class DataTable {
   [[nodiscard]] std::size_t rows() const { return lines_.size(); }
   [[nodiscard]] const std::vector<TableColumn>& columns() const { return columns_; }
   [[nodiscard]] bool has_header() const { return has_header_; }
-  /// Whatever was passed over, for the user.
+  /// What was skipped, for the user.
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
   [[nodiscard]] const std::vector<BadLine>& bad_lines() const { return bad_lines_; }
   /// Adds the bad lines.

@@ -15,7 +15,7 @@ inline constexpr int significant_digits = 12;
 std::string number_text(double value);
 /// The finite number that all of `text` spells, whatever the locale.
 std::optional<double> parse_number(std::string_view text);
-/// `value` to so many significant digits, so that 3 × 0.1 is the number that `0.3` spells.
+/// `value` rounded to `digits` significant digits, so that 3 × 0.1 is the number that `0.3` spells.
 double rounded(double value, int digits = significant_digits);
 
 /// ASCII letters only, whatever the locale: other scripts pass unchanged.

@@ -116,7 +116,7 @@ template <class T, Across Way, class SlopeOf, std::size_t Inputs>
 }  // namespace detail
 
 /// A forward pass works on several registers at once, to hide a formula's latency: one vector of
-/// lanes for so many samples or, in a wide pack, so many vectors of lanes for one sample.
+/// lanes for several samples or, in a wide pack, several vectors of lanes for one sample.
 inline constexpr std::size_t funnel_samples = 3;
 inline constexpr std::size_t funnel_vectors = 4;
 
