@@ -63,7 +63,7 @@ GRID = """
 def trained(tmp_path_factory):
     """The program and its results. The plugin is gone by the time that they are read."""
     trellis = Trellis(tmp_path_factory.mktemp("roles"))
-    source = (ROOT / "share/templates/model.cpp.in").read_text()
+    source = (ROOT / "tests/plugins/released/my_model.cpp.in").read_text()
     source = source.replace("return plan;", METRICS).replace(" private:", MEASURE)
     source = source.replace('Integer{"units"', DRAW + 'Integer{"units"')
     plugins = build_plugins(trellis.folder, {"gainer": source})

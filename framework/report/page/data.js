@@ -55,21 +55,13 @@ const problemAxes = axes.filter((axis) => axis.isOfProblem);
 const tunedAxes = axes.filter((axis) => !axis.isOfProblem);
 const metrics = new Map(report.metrics.map((metric, index) => [metric.name, { ...metric, index }]));
 
+const FIELDS = "number problem rank rankedBy runs failures interval codes spreads".split(" ");
+const pictures = new Map(report.pictures.map((picture) => [picture.setting, picture]));
+
 /** By problem, and best first in each: so the first setting of any group is its best. */
 const settings = report.settings
-  .map(([number, problem, rank, rankedBy, runs, failures, interval, codes, spreads]) => ({
-    number,
-    problem,
-    rank,
-    rankedBy,
-    runs,
-    failures,
-    interval,
-    codes,
-    spreads,
-    curves: report.curves[number],
-    picture: report.pictures.find((picture) => picture.setting === number),
-  }))
+  .map((values) => Object.fromEntries(FIELDS.map((name, place) => [name, values[place]])))
+  .map((it) => ({ ...it, curves: report.curves[it.number], picture: pictures.get(it.number) }))
   .sort((a, b) => a.problem - b.problem || a.rank - b.rank);
 
 /** Beyond this many levels, only the best get a colour. */

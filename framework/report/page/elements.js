@@ -10,6 +10,10 @@ function note(text) {
   return element("p", { className: "note" }, text);
 }
 
+function panel(...children) {
+  return element("div", { className: "panel" }, ...children);
+}
+
 function count(number, noun) {
   return `${number.toLocaleString("en-US")} ${noun}${number === 1 ? "" : "s"}`;
 }

@@ -36,12 +36,7 @@ function showProvenance() {
     .filter(([, text]) => text !== "")
     .flatMap(([name, text]) => [element("dt", {}, name), element("dd", {}, text)]);
   part("provenance").lastChild.append(
-    element(
-      "div",
-      { className: "panel" },
-      element("pre", {}, experiment ?? ""),
-      element("dl", {}, ...facts),
-    ),
+    panel(element("pre", {}, experiment ?? ""), element("dl", {}, ...facts)),
   );
 }
 

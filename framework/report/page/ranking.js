@@ -93,12 +93,6 @@ function showRanking(parent, group) {
     const label = view.showsAllRanks ? "Show fewer" : "Show more";
     footer.append(element("button", { className: "more", onclick }, label));
   }
-  parent.append(
-    element(
-      "div",
-      { className: "panel" },
-      element("table", {}, element("thead", {}, head), element("tbody", {}, ...body)),
-    ),
-    footer,
-  );
+  const table = element("table", {}, element("thead", {}, head), element("tbody", {}, ...body));
+  parent.append(panel(table), footer);
 }
