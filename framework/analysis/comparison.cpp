@@ -178,10 +178,10 @@ class VariantComparer : ProblemComparison {
   }
 
   [[nodiscard]] std::vector<std::size_t> rows_for(std::size_t setting, bool is_for_tuning) const {
-    std::vector<std::size_t> rows;
-    std::ranges::copy_if(study_->settings()[setting], std::back_inserter(rows), [&](auto row) {
-      return tuning != Tuning::halves ||
-             (dependence.units->group_of(row) < second_half_) == is_for_tuning;
+    std::vector rows(study_->settings()[setting].begin(), study_->settings()[setting].end());
+    std::erase_if(rows, [&](std::size_t row) {
+      return tuning == Tuning::halves &&
+             (dependence.units->group_of(row) < second_half_) != is_for_tuning;
     });
     return rows;
   }

@@ -5,10 +5,6 @@
 
 namespace trellis::analysis {
 
-double Scores::operator[](std::size_t row) const {
-  return is_failure(statuses[row]) || !std::isfinite(values[row]) ? cost(infinity) : values[row];
-}
-
 std::vector<double> Scores::at(std::span<const std::size_t> rows) const {
   std::vector<double> scores(rows.size());
   std::ranges::transform(rows, scores.begin(), [&](std::size_t row) { return (*this)[row]; });

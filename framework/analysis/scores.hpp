@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <span>
 #include <vector>
 
@@ -34,7 +35,9 @@ struct Scores {
   [[nodiscard]] double cost(double value) const {
     return metric.better == Better::lower ? value : -value;
   }
-  double operator[](std::size_t row) const;
+  double operator[](std::size_t row) const {
+    return is_failure(statuses[row]) || !std::isfinite(values[row]) ? cost(infinity) : values[row];
+  }
   [[nodiscard]] std::vector<double> at(std::span<const std::size_t> rows) const;
 
   /// Whether any of these runs has a value.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 
 #include <fmt/format.h>
 
@@ -48,7 +49,11 @@ nlohmann::json figure_json(const Figure& figure) {
 }  // namespace
 
 double to_digits(double value, int digits) {
-  return parse_number(fmt::format("{:.{}g}", value, digits)).value_or(value);
+  std::array<char, 32> text;
+  const auto end =
+      std::to_chars(text.begin(), text.end(), value, std::chars_format::scientific, digits - 1);
+  std::from_chars(text.begin(), end.ptr, value);
+  return value;
 }
 
 nlohmann::json draw_pictures(const Study& study, std::span<const Candidate> candidates,
