@@ -222,6 +222,13 @@ ModelPlan NetworkPlugin::plan(const Problem& problem) const {
     throw problem.settings.error("type",
                                  "a layer declares other weights in training than in measuring");
   }
+  for (const Parameter& key : parameters) {  // also an activation that these settings leave unused
+    if (key.type == Parameter::Type::plugin && key.kind == Kind::activation &&
+        problem.settings.has(key.name) &&
+        std::ranges::count(key.words, problem.settings.text(key.name)) == 0) {
+      problem.chosen<ActivationPlugin>(key.name).check(problem.settings.under(key.name));
+    }
+  }
   check_initialisers(network);
   check_not_squashed(network);
   if (network.sums_over_batch()) {

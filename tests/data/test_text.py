@@ -135,7 +135,9 @@ def test_predict_answers_for_each_character(trellis, datasets, book):
     assert "line 2" in refusal and "'z'" in refusal
 
 
-@pytest.mark.parametrize(("context", "title"), [(2, "Accuracy at each"), (1, "Share of each")])
+@pytest.mark.parametrize(
+    ("context", "title"), [(2, "Accuracy at each"), (1, "share of each true class")]
+)
 def test_the_report_has_a_figure(trellis, book, context, title):
     trellis("report", trellis.run(experiment(context)).path, "-o", "page.html")
     page = (trellis.folder / "page.html").read_text()

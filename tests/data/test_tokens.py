@@ -51,4 +51,4 @@ def test_the_report_gives_an_embedding_only_tokens(trellis):
     )
     trellis("report", results.path, "-o", "page.html")
     page = (trellis.folder / "page.html").read_text()
-    assert "Share of each class" in page and "cannot be drawn" not in page
+    assert "share of each true class" in page and "cannot be drawn" not in page
