@@ -50,7 +50,7 @@ class SplitExchange {
       return std::abs(std::ssize(rows_of(unit)) - static_cast<std::ptrdiff_t>(rows));
     };
     std::optional<std::size_t> nearest;
-    for (std::size_t unit = 0; unit < units_ && !(nearest && gap(*nearest) == 0); ++unit) {
+    for (std::size_t unit = 0; unit < units_ && (!nearest || gap(*nearest) != 0); ++unit) {
       if (split(unit) == Split::train && (!nearest || gap(unit) < gap(*nearest)) &&
           is_spare(unit)) {
         nearest = unit;

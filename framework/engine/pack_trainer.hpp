@@ -149,7 +149,8 @@ class PackTrainer {
       state_.diverged |= optimizer_->steps(state_.view(), epoch_, step_in_epoch_, count);
     }
     step_ += count;
-    if ((step_in_epoch_ += count) == whole) {
+    step_in_epoch_ += count;
+    if (step_in_epoch_ == whole) {
       step_in_epoch_ = 0;
       model_->settle(state_.view(), ++epoch_);
       state_.keep_epoch_start();

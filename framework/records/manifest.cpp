@@ -27,6 +27,7 @@ bool agree_in(std::initializer_list<const char*> names, const Attributes& one,
 void describe_origin(Attributes& attributes, const Experiment& experiment,
                      const std::map<std::string, std::string>& fingerprints) {
   std::vector<std::string> items;
+  items.reserve(fingerprints.size());
   for (const auto& [name, fingerprint] : fingerprints) {
     items.push_back(fmt::format("{}={}", name, fingerprint));
   }

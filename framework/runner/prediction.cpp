@@ -59,7 +59,7 @@ std::size_t best_on_hardest_problem(const Study& study) {
 /// Results that do not hold these days need their training file.
 std::vector<double> window_days_of(const Results& results, std::size_t run,
                                    const StoredNetwork& network, const Registry& registry) {
-  const std::string hash = results.data_hash(run);
+  const std::string& hash = results.data_hash(run);
   std::vector<double> days;
   if (const auto stored = results.attributes().find(window_days_attribute(hash));
       stored != results.attributes().end()) {

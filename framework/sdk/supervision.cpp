@@ -94,7 +94,8 @@ std::vector<WeightTensor> tensors_of(std::span<const Layer> layers, std::size_t 
   std::size_t position = 0;
   const auto add_until = [&](std::size_t end, const char* name, std::vector<std::size_t> shape) {
     if (end > offset) {
-      tensors.push_back({fmt::format("{}.{}", position, name), shape, offset, end - offset});
+      tensors.push_back(
+          {fmt::format("{}.{}", position, name), std::move(shape), offset, end - offset});
     }
     offset = end;
   };

@@ -53,6 +53,7 @@ std::string text_of(const T& value, Member member = {}) {
     return number_text(value);
   } else {
     std::vector<std::string> items;
+    items.reserve(value.size());
     for (const auto& item : value) {
       items.push_back(text_of(std::invoke(member, item)));
     }

@@ -7,7 +7,7 @@ ReusePlan::ReusePlan(const std::filesystem::path& results, const Manifest& manif
                      const std::filesystem::path& scratch_folder)
     : stored(results), index(manifest) {
   const auto add = [&](const std::shared_ptr<const RecordSource>& source) {
-    const ReuseCounts counts = index.add(source);
+    ReuseCounts counts = index.add(source);
     own += counts;
     if (counts.outdated > 0) {
       changed_code = trellis::changed_code(source->attributes(), manifest.attributes);

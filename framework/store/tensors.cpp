@@ -1,5 +1,7 @@
 #include "store/tensors.hpp"
 
+#include <cmath>
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -46,7 +48,7 @@ TensorTable read_tensors(hid_t file) {
     tensor = {.name = std::string(names[row]), .offset = offsets[row], .size = 1};
     for (const std::string& item : split_items(shapes[row])) {
       const double length = parse_number(item).value_or(-1);
-      if (!(length >= 0 && length < 1e18)) {
+      if (std::isnan(length) || length < 0 || length >= 1e18) {
         throw hdf5::Damage(file, "it holds a malformed shape");
       }
       tensor.size *= tensor.shape.emplace_back(static_cast<std::size_t>(length));

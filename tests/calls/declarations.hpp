@@ -10,7 +10,7 @@ namespace trellis::testing_calls {
 template <Kind Of>
 struct Declared : Plugin {
   static constexpr Kind kind = Of;
-  explicit Declared(Parameters declared = {}) { parameters = std::move(declared); }
+  explicit Declared(const Parameters& declared = {}) { parameters = declared; }
 };
 
 struct Gain : Declared<Kind::layer> {

@@ -5,8 +5,8 @@
 
 #include <trellis/calls.hpp>
 
+#include "../calls/declarations.hpp"
 #include "sdk/call_parser.hpp"
-#include "tests/calls/declarations.hpp"
 
 namespace {
 

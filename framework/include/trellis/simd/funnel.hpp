@@ -135,11 +135,12 @@ TRELLIS_INLINE void funnel_forward(const Funnel<T>& funnel, std::size_t width, s
     const std::size_t first = std::min(next, funnel.samples - Samples);
     const T* inputs = funnel.inputs + first * input_row + lane;
     Tile output = repeated(funnel.output_bias + lane);
-    const Tile kept_input = Tile::load(inputs, stride(input_row));  // if there are registers for it
+    constexpr bool keeps_input = vector_registers >= 32 && Samples > 1;
+    const Tile kept_input = Tile::load(inputs, stride(input_row));
     std::size_t unit = lane;
     do {
       const T* weight = funnel.matrix + unit;
-      const Tile x = vector_registers >= 32 ? kept_input : Tile::load(inputs, stride(input_row));
+      const Tile x = keeps_input ? kept_input : Tile::load(inputs, stride(input_row));
       Tile sum = fma(x, repeated(weight), repeated(funnel.bias + unit));
       for (std::size_t input = width; input < input_row; input += width) [[unlikely]] {
         weight += unit_row;
