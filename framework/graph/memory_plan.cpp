@@ -80,7 +80,10 @@ MemoryPlan::MemoryPlan(const Program& program, std::int64_t vector, std::int64_t
     const std::int64_t count = array.scope == Array::Scope::sample ? samples : 1;
     // A lone run's plugins may write to the end of a vector that is wider than the kernels' own.
     const std::size_t step = vector == 1 ? 1 : buffer_alignment / sizeof(float);
-    const auto size = static_cast<std::int64_t>(round_up(count * padded(index, array.size), step));
+    // Arrays that lie a multiple of 4 kB apart would make loads wait for stores to the other.
+    const std::size_t gap = 5 * step;
+    const auto size =
+        static_cast<std::int64_t>(round_up(count * padded(index, array.size), step) + gap);
     if (lives[index].first == 0) {
       starts_[index] = std::exchange(size_, size_ + size);
       lasting = size_;

@@ -111,7 +111,13 @@ TRELLIS_KERNEL void SupervisedModel<T>::evaluate(const T* weights, Split split, 
       backward(weights, block.inputs, deltas, count, first > 0, gradient);
     }
   });
-  sum_by_lane(losses, terms, width_, scale, loss);
+  if (terms > 1) {
+    return sum_by_lane(losses, terms, width_, scale, loss);
+  }
+  // Online training would notice the call.
+  for_each_group<T>(width_, [&](const LaneGroup<T>& group) {
+    group.store(scale * (group.load(losses) + 0), loss);
+  });
 }
 
 template <class T>
