@@ -23,6 +23,9 @@ EACH_LAYER = [
     f"{PICTURE} conv2d(4, 2) relu max_pool(2) mean dense",
     f"{PICTURE} conv2d(18, 1) relu max_pool(3, 1) avg_pool(2, 1) flatten dense",
     f"{SEQUENCE} dense(1) relu max_pool(3, stride=2) avg_pool(2) flatten dense",
+    # At the first step every window is a tie, and the gradient shows which element won.
+    f"{SEQUENCE} dense(2, init=zeros) max_pool(3, 2) flatten dense",
+    f"{PICTURE} conv2d(2, 2, init=zeros) max_pool(2) flatten dense",
     "dense(19) layer_norm tanh dense(6) rms_norm dense",
     f"{SEQUENCE} layer_norm(0.01) dense(17) rms_norm(eps=0.1) mean dense",
     "dense(7) batch_norm tanh dense(18) batch_norm(0.01, momentum=0.3) dense",

@@ -58,6 +58,7 @@ class Twin(nn.Module):
             else:
                 given = ast.parse(f"f({rest or ')'}", mode="eval").body
                 named = {word.arg: literal(word.value) for word in given.keywords}
+                named.pop("init", None)  # the twin is given its first weights
                 scales = {key: named.pop(key, 1) for key in ("lr_scale", "decay_scale")}
                 layer = getattr(self, f"make_{name}")(*map(literal, given.args), **named).double()
                 self.groups.append((list(layer.parameters()), scales))
