@@ -8,7 +8,7 @@ _trellis() {
   elif [[ $before == --against || ($before == "$command" && $command =~ ^(check|plugins)$) ]]; then
     words=$("$program" plugins 2>/dev/null | awk '/^  [a-z]/ { print $1 }')
   elif [[ $before == new ]]; then
-    words="activation dataset model optimizer"
+    words="activation dataset layer model optimizer"
   fi
   mapfile -t COMPREPLY < <(compgen -W "$words" -- "$typed")
 }

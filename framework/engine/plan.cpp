@@ -84,7 +84,7 @@ class Planner {
     std::vector<std::int64_t> epochs;
     std::ranges::set_union(plan.layout->epochs, other.layout->epochs, std::back_inserter(epochs));
     plan.layout = shared(layout_of(method, std::move(epochs)));
-    set_method(plan, method);
+    set_method(plan, std::move(method));
   }
 
  private:
@@ -171,10 +171,11 @@ class Planner {
       append_field(shape, group.scope, std::to_string(group.count));
     }
     plan.shape = hash_of(shape).low;
-    set_method(plan, method);
+    const std::int64_t ticks = method.optimizer.epochs;  // the shared method has another cell's
+    set_method(plan, std::move(method));
     auto& layout = layouts_[{plan.shape, recording}];
     if (!layout) {
-      layout = shared(layout_of(method, recorded_ticks(settings, method.optimizer.epochs)));
+      layout = shared(layout_of(*plan.method, recorded_ticks(settings, ticks)));
     }
     plan.layout = layout;
     if (choices.has_start && !settings.is(start_key, "none")) {
@@ -247,11 +248,11 @@ class Planner {
   }
 
   /// Runs that record different extras get different shapes, since a pack measures as one.
-  void set_method(CellPlan& plan, const Method& method) {
+  void set_method(CellPlan& plan, Method method) {
     plan.shape = plan.shape >> extra_count << extra_count | method.extras.to_ulong();
     auto& known = methods_[plan.shape];
     if (!known) {
-      known = std::make_shared<const Method>(method);
+      known = std::make_shared<const Method>(std::move(method));
     }
     plan.method = known;
   }

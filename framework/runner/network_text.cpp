@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include <boost/container_hash/hash.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -12,8 +13,10 @@
 namespace trellis::runner {
 namespace {
 
-/// The first few different texts of the cells' `part`, and how many more `noun`s there are.
-std::string first_descriptions(const Plan& plan, std::string_view noun, auto part, auto text_of) {
+/// The texts of the first few different `part`s of the cells, and how many more `noun`s there are.
+/// `hash_of` tells parts apart, and is 0 for one that has no text.
+std::string first_descriptions(const Plan& plan, std::string_view noun, auto part, auto hash_of,
+                               auto text_of) {
   constexpr std::size_t most_shown = 4;
   std::unordered_set<const void*> parts{nullptr};
   std::unordered_set<std::size_t> hashes;
@@ -22,10 +25,9 @@ std::string first_descriptions(const Plan& plan, std::string_view noun, auto par
     if (!parts.insert((cell.*part).get()).second) {
       continue;
     }
-    const std::string text = text_of(*(cell.*part));
-    if (!text.empty() && hashes.insert(std::hash<std::string>()(text)).second &&
-        hashes.size() <= most_shown) {
-      shown += text;
+    const std::size_t hash = hash_of(*(cell.*part));
+    if (hash != 0 && hashes.insert(hash).second && hashes.size() <= most_shown) {
+      shown += text_of(*(cell.*part));
     }
   }
   if (hashes.size() > most_shown) {
@@ -34,11 +36,16 @@ std::string first_descriptions(const Plan& plan, std::string_view noun, auto par
   return shown;
 }
 
+std::size_t layers_hash(const Method& method) {
+  std::size_t hash = 0;
+  for (const LayerSummary& layer : method.model.summary) {
+    boost::hash_combine(hash, std::tie(layer.depth, layer.call, layer.shape, layer.weights));
+  }
+  return hash;
+}
+
 std::string layer_table(const Method& method) {
   const std::vector<LayerSummary>& layers = method.model.summary;
-  if (layers.empty()) {
-    return "";
-  }
   std::vector<std::array<std::string, 4>> rows{{"", "layer", "shape", "weights"}};
   for (const LayerSummary& layer : layers) {
     rows.push_back({std::to_string(layer.position), std::string(2 * layer.depth, ' ') + layer.call,
@@ -70,11 +77,14 @@ std::string start_line(const Start& start) {
 }  // namespace
 
 std::string describe_networks(const Plan& plan) {
-  return first_descriptions(plan, "more network", &CellPlan::method, layer_table);
+  return first_descriptions(plan, "more network", &CellPlan::method, layers_hash, layer_table);
 }
 
 std::string describe_starts(const Plan& plan) {
-  return first_descriptions(plan, "more start", &CellPlan::start, start_line);
+  const auto hash_of = [](const Start& start) {
+    return std::hash<std::string>()(start_line(start));
+  };
+  return first_descriptions(plan, "more start", &CellPlan::start, hash_of, start_line);
 }
 
 }  // namespace trellis::runner

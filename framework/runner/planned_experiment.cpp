@@ -112,7 +112,8 @@ void add_tensors(Manifest& manifest, const Plan& plan) {
   TensorTable& table = manifest.tensors;
   for (std::size_t cell = 0; cell < manifest.cells.size(); ++cell) {
     const Method* method = plan.cells()[cell].method.get();
-    if (!of_method.contains(method)) {
+    const auto [rows, is_first] = of_method.try_emplace(method);
+    if (is_first) {
       const auto& weights = method->model.tensors;
       const auto& state = method->model.state_tensors;
       const auto [known, is_new] = of_network.try_emplace(
@@ -123,9 +124,9 @@ void add_tensors(Manifest& manifest, const Plan& plan) {
         table.insert(table.end(), weights.begin(), weights.end());
         table.insert(table.end(), state.begin(), state.end());
       }
-      of_method[method] = known->second;
+      rows->second = known->second;
     }
-    manifest.cells[cell].tensors = of_method[method];
+    manifest.cells[cell].tensors = rows->second;
   }
 }
 
