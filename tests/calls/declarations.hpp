@@ -65,8 +65,8 @@ class TestCatalog final : public Catalog {
 
  private:
   using Any = Declared<Kind::layer>;
-  static std::shared_ptr<Plugin> with(Parameters parameters) {
-    return std::make_shared<Any>(std::move(parameters));
+  static std::shared_ptr<Plugin> with(const Parameters& parameters) {
+    return std::make_shared<Any>(parameters);
   }
 
   std::map<std::pair<Kind, std::string>, std::shared_ptr<Plugin>> plugins_{
