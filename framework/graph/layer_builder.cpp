@@ -76,8 +76,7 @@ LayerBuilder::LayerBuilder(Network& network, Settings settings, std::size_t laye
     : network_(&network), settings_(std::move(settings)), layer_(layer) {}
 
 std::int64_t LayerBuilder::outputs() const {
-  const Schema& schema = *network_->problem.schema;
-  return static_cast<std::int64_t>(schema.outputs / schema.positions);
+  return static_cast<std::int64_t>(network_->problem.schema->outputs_per_position());
 }
 
 bool LayerBuilder::is_training() const {

@@ -10,7 +10,7 @@ namespace {
 void check_outputs(const Tensor& outputs, const Network& network) {
   const Schema& schema = *network.problem.schema;
   const auto positions = static_cast<std::int64_t>(schema.positions);
-  const auto each = static_cast<std::int64_t>(schema.outputs) / positions;
+  const auto each = static_cast<std::int64_t>(schema.outputs_per_position());
   const Shape wanted = positions == 1 ? Shape{each} : Shape{positions, each};
   if (elements(outputs.shape) == elements(wanted) &&
       (positions == 1 || outputs.rank() == 1 || outputs.size(-1) == each)) {
@@ -65,6 +65,9 @@ Settings with_arguments(const Plugin& model, Settings settings, const Catalog& c
 Network::Network(const Plugin& plugin, const Forward& model, const Problem& given, bool trains)
     : problem(given), is_training(trains), layers{{.name = given.settings.text("type")}} {
   problem.settings = with_arguments(plugin, given.settings, *given.catalog, &calls);
+  if (calls.size() > 1) {  // their positions, which name tensors and key dropout, would collide
+    throw problem.settings.error("type", "a model may declare only one `Calls` parameter");
+  }
   LayerBuilder builder(*this, problem.settings, 0);
   const Tensor inputs = graph.add({.place = Array::Place::inputs},
                                   {static_cast<std::int64_t>(problem.schema->inputs)});

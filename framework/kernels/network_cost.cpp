@@ -4,6 +4,7 @@
 #include <bit>
 #include <numeric>
 
+#include <trellis/interface/descent.hpp>
 #include <trellis/simd/vec.hpp>
 
 namespace trellis {
@@ -46,18 +47,13 @@ struct SampleCosts {
     }
   }
 
-  /// That it holds.
+  /// The elements of its arrays.
   double numbers = 0;
   double multiply_adds = 0;
   /// For a lone run, whose vectors lie along the last axis.
   double vector_operations = 0;
   double calls = 1;
 };
-
-double batch_of(const Problem& problem) {
-  const auto rows = static_cast<double>(problem.train_rows());
-  return std::min(rows, problem.settings.real_or("train.batch", rows));
-}
 
 }  // namespace
 
@@ -78,7 +74,7 @@ std::size_t block_samples(const Network& network, std::size_t width) {
   block = std::clamp<std::size_t>(
       static_cast<std::size_t>(std::max(room, most_block_bytes) / sample_bytes), 1, block);
   if (network.sums_over_batch()) {
-    block = static_cast<std::size_t>(std::max(1.0, batch_of(problem)));
+    block = std::max<std::size_t>(1, batch_rows(problem));
   }
   const std::size_t most_rows = std::ranges::max(problem.sizes.rows);
   return most_rows > 0 ? std::min(block, most_rows) : block;
@@ -88,7 +84,7 @@ void estimate_costs(const Network& network, ModelPlan& plan) {
   const Problem& problem = network.problem;
   const std::size_t vector = sizeof(Register<float>) / problem.real_bytes;
   const double rows = problem.train_rows();
-  const double batch = batch_of(problem);
+  const double batch = batch_rows(problem);
   const SampleCosts sample(network.graph, vector);
   // Vector operations a sample, for a vector of lanes and for one run alone.
   double in_lanes = 3 * sample.multiply_adds + 4 * sample.numbers +

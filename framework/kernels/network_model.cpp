@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <trellis/interface/descent.hpp>
 #include <trellis/network.hpp>
 #include <trellis/row_jacobians.hpp>
 
@@ -186,7 +187,7 @@ class NetworkModel final : public RowJacobians<T>, public LinearOutput<T>, publi
 /// Statistics of a single row would be no statistics.
 void check_batches(const Problem& problem) {
   const std::size_t rows = problem.train_rows();
-  const auto batch = static_cast<std::size_t>(problem.settings.real_or("train.batch", rows));
+  const std::size_t batch = batch_rows(problem);
   if (batch <= 1 || rows % batch == 1) {
     throw InputError(
         "train.batch",

@@ -9,6 +9,7 @@ function(add_calls_plugin target folder source)
 endfunction()
 
 add_calls_plugin(calls_chain calls chain.cpp)
+add_calls_plugin(calls_two_lists calls_two_lists two_lists.cpp)
 add_calls_plugin(calls_block calls layer.cpp LAYER=Block LAYER_NAME="block")
 add_calls_plugin(calls_nest calls layer.cpp LAYER=Nest LAYER_NAME="nest")
 add_calls_plugin(calls_gain calls_gain layer.cpp LAYER=Gain LAYER_NAME="gain")

@@ -1,6 +1,7 @@
 """A network that cannot be trained is refused before the first run, with the cause and the cure."""
 
 import pytest
+from conftest import BUILD
 from networks.stacks import experiment, write_data
 
 
@@ -57,3 +58,9 @@ def test_batch_statistics_need_two_rows_in_every_batch(trellis, batch):
     write_data(trellis.folder, "")
     message = trellis.refusal(experiment("batch_norm dense", train=f"batch = {batch}"))
     assert "a batch of one row" in message
+
+
+def test_a_model_has_at_most_one_list_of_layers(trellis):
+    text = "[dataset.xor]\n[model.two_lists]\n[optimizer.sgd]\n[train]\nepochs = 1"
+    message = trellis.refusal(text, "--plugin-path", BUILD / "test_plugins/calls_two_lists")
+    assert "only one `Calls` parameter" in message
