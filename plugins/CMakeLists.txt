@@ -13,8 +13,9 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${parser})
 file(SHA256 ${parser} parser_hash)
 set(definitions_activation_formula TRELLIS_PARSER_HASH=${parser_hash})
 
-set(folders activations datasets initialisers layers losses models optimizers schedules)
-set(kinds activation dataset initialiser layer loss model optimizer schedule)
+set(folders activations datasets initialisers layers losses models optimizers schedules
+            transforms monitors metrics)
+set(kinds activation dataset initialiser layer loss model optimizer schedule transform monitor metric)
 set(levels ${TRELLIS_CPU_LEVEL} ${TRELLIS_EXTRA_CPU_LEVELS})
 list(REMOVE_DUPLICATES levels)
 

@@ -12,9 +12,9 @@
 
 namespace trellis {
 
-inline constexpr std::array kinds{Kind::dataset,     Kind::model, Kind::optimizer,
-                                  Kind::activation,  Kind::loss,  Kind::schedule,
-                                  Kind::initialiser, Kind::layer};
+inline constexpr std::array kinds{
+    Kind::dataset,     Kind::model, Kind::optimizer, Kind::activation, Kind::loss,  Kind::schedule,
+    Kind::initialiser, Kind::layer, Kind::transform, Kind::monitor,    Kind::metric};
 
 struct LoadedPlugin {
   Kind kind{};

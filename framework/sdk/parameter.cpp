@@ -25,8 +25,8 @@ std::optional<std::string> spelled(std::optional<double> value) {
 }  // namespace
 
 std::string_view kind_name(Kind kind) {
-  constexpr std::array names{"dataset", "model",    "optimizer",   "activation",
-                             "loss",    "schedule", "initialiser", "layer"};
+  constexpr std::array names{"dataset",     "model", "optimizer", "activation", "loss",  "schedule",
+                             "initialiser", "layer", "transform", "monitor",    "metric"};
   return names.at(static_cast<std::size_t>(kind));
 }
 

@@ -19,6 +19,9 @@ enum class Kind : std::uint32_t {
   schedule,
   initialiser,
   layer,
+  transform,
+  monitor,
+  metric,
 };
 
 std::string_view kind_name(Kind kind);
