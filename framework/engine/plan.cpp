@@ -123,6 +123,10 @@ class Planner {
       if (column.role == Role::recording || (is_path && is_of_data(column.role))) {
         continue;
       }
+      if (!declared.parameter->is_default_in_id &&
+          settings.is(key, declared.parameter->fallback.value_or(""))) {
+        continue;
+      }
       if (const auto calls = calls_with_contents(settings, declared)) {
         append_field(pieces.back().text, key, *calls);
       } else if (is_path || column.values.size() == 1) {

@@ -60,6 +60,12 @@ Parameter Parameter::required() const {
   return copy;
 }
 
+Parameter Parameter::in_id_if_changed() const {
+  Parameter copy = *this;
+  copy.is_default_in_id = false;
+  return copy;
+}
+
 Parameter Parameter::as(Role meaning) const {
   Parameter copy = *this;
   copy.role = meaning;

@@ -96,6 +96,8 @@ struct Parameter {
   Kind kind = Kind::activation;
   bool is_required = false;
   Role role = Role::tunable;
+  /// False for a key that is newer than the results files whose run ids must stay.
+  bool is_default_in_id = true;
   /// If set, the key applies only while this earlier sibling holds one of `condition_words`.
   static constexpr auto unset = "not set";  ///< as the only word: while the user leaves it out
   std::string condition_key;
@@ -107,6 +109,8 @@ struct Parameter {
 
   [[nodiscard]] Parameter required() const;
   [[nodiscard]] Parameter as(Role meaning) const;
+  /// It enters a run's id only where it differs from its default.
+  [[nodiscard]] Parameter in_id_if_changed() const;
   /// Accepts `accepted` too, the first of them being the default if there is none yet.
   [[nodiscard]] Parameter or_words(std::vector<std::string> accepted) const;
   [[nodiscard]] Parameter when(std::string sibling, std::vector<std::string> accepted) const;
@@ -126,6 +130,7 @@ struct TypedParameter : Parameter {
 
   [[nodiscard]] Self required() const { return Self(Parameter::required()); }
   [[nodiscard]] Self as(Role meaning) const { return Self(Parameter::as(meaning)); }
+  [[nodiscard]] Self in_id_if_changed() const { return Self(Parameter::in_id_if_changed()); }
   [[nodiscard]] Self when(std::string sibling, Words accepted) const {
     return Self(Parameter::when(std::move(sibling), std::move(accepted)));
   }

@@ -16,7 +16,8 @@ enum class Stream : std::uint32_t {
   model,
   optimizer,
   analysis,
-  dropout
+  dropout,
+  transform,
 };
 
 /// A counter-based random stream (Philox 4x32-10): the same bits on every platform.
