@@ -33,6 +33,7 @@ class TRELLIS_SHARED SupervisedModel : public Model<T>, public Losses<T>, public
   void gradient(const T* weights, Batch rows, T* loss, T* gradient) override;
   void loss(const T* weights, Split split, T* loss) override;
   void measure(const State<T>& state, double* metrics) override;
+  void score_with(Scorer<T>& scorer) override { scorer_ = &scorer; }
   std::vector<double> predict(const T* weights, std::span<const double> inputs) override;
   std::vector<Figure> figures(const T* weights, std::span<const Output> outputs) override;
   void* offer(std::string_view name) override {
@@ -87,6 +88,7 @@ class TRELLIS_SHARED SupervisedModel : public Model<T>, public Losses<T>, public
   void evaluate(const T* weights, Split split, Batch rows, T* loss, T* gradient, Visit visit);
 
   std::unique_ptr<Parts> parts_;
+  Scorer<T>* scorer_ = nullptr;
 };
 extern template class SupervisedModel<float>;
 extern template class SupervisedModel<double>;

@@ -12,7 +12,7 @@ namespace trellis {
 /// `train.loss`, and the stop rules `train.target_loss` and `train.patience`.
 Parameters supervised_parameters();
 
-/// What is measured on each split beside the loss.
+/// Which of the metrics `accuracy` and `rmse` apply to the data.
 struct Scores {
   explicit Scores(const Schema& schema)
       : has_accuracy(schema.task == Task::classification || !schema.two_values.empty()),
@@ -22,7 +22,8 @@ struct Scores {
   bool has_rmse;
 };
 
-/// Checks the data and the loss, and gives the metrics, the ranking and the offer of losses.
+/// Checks the data and the loss, and gives the metrics of the loss, the ranking and the offer of
+/// losses.
 ModelPlan supervised_plan(const Problem& problem);
 
 /// Why the loss is no sum of squares, as least-squares solvers need; empty if it is one.

@@ -38,6 +38,7 @@ struct LayerSummary {
   /// Of what it gives for one sample.
   std::vector<std::int64_t> shape;
   std::size_t weights = 0;
+  bool is_activation = false;
 };
 
 /// What a model makes of a problem.
@@ -73,6 +74,8 @@ struct ModelPlan {
   std::size_t lanes = 1;
   /// A vector of lanes that holds fewer runs than this share is slower than those runs one by one.
   double least_fill = 0;
+  /// Whether its first metrics are the losses of the splits, and it takes a `Scorer`.
+  bool is_supervised = false;
 };
 
 /// What a model whose plan has `groups` offers.
@@ -87,6 +90,9 @@ class GroupScales {
 };
 
 template <class T>
+class Scorer;
+
+template <class T>
 class Model {
  public:
   virtual ~Model() = default;
@@ -99,6 +105,8 @@ class Model {
   virtual void settle(const State<T>& /*state*/, std::int64_t /*done*/) {}
   /// Writes the plan's metrics as [metric][lane]. It must leave the state as it is.
   virtual void measure(const State<T>& state, double* metrics) = 0;
+  /// From now on, `measure` takes the rows that `scorer` names and shows it their outputs.
+  virtual void score_with(Scorer<T>& /*scorer*/) {}
   /// A finished run's other arrays.
   virtual std::vector<Output> outputs(const State<T>& /*state*/, std::size_t /*lane*/) {
     return {};

@@ -62,6 +62,8 @@ class Optimizer {
   virtual void measure(const State<T>& /*state*/, std::int64_t /*done*/, double* /*metrics*/) {}
   /// The training loss as [lane], if it has it or needs it anyway for the next epoch; else null.
   virtual const T* train_loss(const State<T>& /*state*/) { return nullptr; }
+  /// Right after a gradient rule's step: the loss of its batch before the update, as [lane].
+  [[nodiscard]] virtual const T* batch_loss() const { return nullptr; }
 };
 
 /// A pack, with the model that is to be trained in it.
