@@ -2,6 +2,9 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -82,18 +85,38 @@ struct Samples {
   Buffer<T> targets;  ///< [row][output], but see `Schema::has_class_indices`
 };
 
+/// The inputs of one split, where runs take them from one table that is not filled or scaled.
+struct SharedInputs {
+  /// [row][`row_size`]
+  std::shared_ptr<const Buffer<double>> table;
+  std::size_t row_size = 0;
+  /// A sample is this many rows of the table, from its entry in `first_rows` on.
+  std::size_t steps = 1;
+  std::vector<std::uint32_t> first_rows;
+};
+
 /// All that one run sees of its dataset. Runs whose data is equal share one.
 template <class T>
 struct Data {
-  std::array<Samples<T>, 3> samples;
+  /// Their inputs are empty while they are shared, so read those through `operator[]`.
+  mutable std::array<Samples<T>, 3> samples;
   Scaling input_scaling;
   Scaling target_scaling;
   /// Empty, or per input the training mean that stands in for a missing cell, before scaling.
   std::vector<double> input_fill;
   /// Whether the model takes the inputs as tokens, which are never scaled.
   bool holds_tokens = false;
+  /// Of a forecast, per split: the accuracy or the RMSE of repeating the last known target.
+  std::vector<double> last_value_scores;
+  /// Large inputs are shared. A `BatchLoader` scales them as it reads them; for anyone else,
+  /// `copy_inputs` fills in a split's `samples`, once.
+  std::array<SharedInputs, 3> shared_inputs;
+  std::function<void(const Data&, std::size_t split)> copy_inputs;
 
   const Samples<T>& operator[](Split split) const {
+    if (copy_inputs) {
+      copy_inputs(*this, static_cast<std::size_t>(split));
+    }
     return samples[static_cast<std::size_t>(split)];
   }
 };

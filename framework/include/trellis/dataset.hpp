@@ -42,6 +42,8 @@ struct Rows {
   /// Instead of `features`, where datasets pick from one table: gives the features of a row, either
   /// where they lie or written to `room`. The schema must name them.
   std::function<const double*(std::size_t row, double* room)> shared_features;
+  /// Empty, or each row's number in the user's file, from 0, if rows were dropped or reordered.
+  std::vector<std::uint32_t> file_rows;
 
   /// From `features` or `shared_features`. `room` has a place for each.
   [[nodiscard]] const double* features_of(std::size_t row, std::span<double> room) const {
@@ -97,7 +99,7 @@ struct Dataset {
   bool follows_loss = false;
 };
 
-/// `validation`, `test`, `folds`, `fold`, `scale`, `seed`, `train_size` and `label_noise`.
+/// `validation`, `test`, `folds`, `cv`, `split`, `history`, `scale`, `seed` and their like.
 const Parameters& split_parameters();
 /// For a plugin whose `scale` has another default than `none`.
 Parameter scale_parameter(std::string fallback);
