@@ -212,6 +212,7 @@ Tensor LayerBuilder::apply(const Call& call, const Tensor& x) {
                               layer_ == 0 ? 0 : network_->layers[layer_].depth + 1});
   LayerBuilder layer(*network_, model.under(scope), index);
   const std::size_t earlier = network_->weights.size();
+  network_->layers[index].first_operation = network_->graph.operations.size();
   try {
     Tensor y = call.kind == Kind::activation
                    ? layer.apply_activation(call.name, x)
@@ -221,6 +222,7 @@ Tensor LayerBuilder::apply(const Call& call, const Tensor& x) {
       check_arguments_apply(layer.settings_);
     }
     network_->layers[index].shape = y.shape;
+    network_->layers[index].end_operation = network_->graph.operations.size();
     return y;
   } catch (const InputError& error) {
     if (error.key() == model.key(list)) {
@@ -242,7 +244,10 @@ Tensor LayerBuilder::activate(const std::string& name, const Tensor& x) {
   scope += (scope.empty() ? "" : ".") + name;
   network_->layers.back().shape = x.shape;
   layer.settings_ = settings_.under(name);
-  return layer.apply_activation(settings_.text(name), x);
+  network_->layers.back().first_operation = network_->graph.operations.size();
+  Tensor y = layer.apply_activation(settings_.text(name), x);
+  network_->layers.back().end_operation = network_->graph.operations.size();
+  return y;
 }
 
 /// With learned parameters an activation is a `map` like any other. Without, it has loops of its

@@ -30,6 +30,9 @@ struct NetworkLayer {
   Shape shape;
   /// The random tensors that it has drawn.
   std::size_t draws = 0;
+  /// The operations that it and the layers inside it have noted; none for a layer from `next`.
+  std::size_t first_operation = 0;
+  std::size_t end_operation = 0;
 };
 
 /// What a model's layers have declared: the graph of one mode, and the weights.

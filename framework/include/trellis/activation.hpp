@@ -183,14 +183,41 @@ class OfRealParameters<Author, std::tuple<Declared...>> {
 
   template <class X>
   X operator()(const X& x, const auto&... reals) const {
-    return [&]<std::size_t... Index>(std::index_sequence<Index...>) {
-      return Author{}(x, argument<Index>(std::array{reals...})...);
-    }(std::index_sequence_for<Declared...>{});
+    X y = with_arguments([&](const auto&... each) -> X { return Author{}(x, each...); }, reals...);
+    if constexpr (requires { x.varies; }) {
+      if (x.varies) {
+        with_arguments([&](const auto&... each) { take_own_slope(x.value, y, each...); },
+                       reals.value...);
+      }
+    }
+    return y;
   }
 
  private:
   using Plain = std::tuple<decltype(plain_argument(Settings(), std::declval<Declared>()))...>;
   static constexpr std::array<bool, sizeof...(Declared)> is_real{std::is_same_v<Declared, Real>...};
+
+  auto with_arguments(auto use, const auto&... reals) const {
+    return [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+      return use(argument<Index>(std::array{reals...})...);
+    }(std::index_sequence_for<Declared...>{});
+  }
+
+  /// The author's `derivative` may differ from the formula's on purpose, as a surrogate gradient
+  /// does. Where they differ only by rounding the formula's stays, as one from y may cancel.
+  template <class V>
+  static void take_own_slope(const V& x, Partial<V>& y, const auto&... parameters) {
+    const auto take = [&](const V& own) {
+      constexpr double rounding = 256 * std::numeric_limits<typename V::Scalar>::epsilon();
+      y.slope = select(abs(own - y.slope) <= rounding * (1 + abs(own)), y.slope, own);
+    };
+    const Author author;
+    if constexpr (!std::is_invocable_v<const Author&, V> && requires { author.derivative(x); }) {
+      take(author.derivative(y.value));
+    } else if constexpr (requires { author.derivative(x, x, parameters...); }) {
+      take(author.derivative(x, y.value, parameters...));
+    }
+  }
 
   template <std::size_t Index>
   [[nodiscard]] const auto& argument(const auto& reals) const {
@@ -224,6 +251,19 @@ struct ActivationOf {
       } else {
         return nullptr;
       }
+    }
+
+    [[nodiscard, gnu::cold]] Term trace(const Settings& settings, const Term& x) const override {
+      const auto argument = [&]<class Declared>(const Declared& declared) {
+        if constexpr (std::is_same_v<Declared, Real>) {
+          return Symbol(settings.real_or(declared.name, elementary::not_a_number));
+        } else {
+          return plain_argument(settings, declared);
+        }
+      };
+      const auto call = [&](const auto&... each) { return traced(Author{}, Symbol(x), each...); };
+      return std::apply([&](const auto&... declared) { return call(argument(declared)...); },
+                        declared_tuple<Author>());
     }
   };
 };

@@ -4,6 +4,7 @@
 #include <trellis/interface/loss.hpp>
 #include <trellis/maths.hpp>
 #include <trellis/sample.hpp>
+#include <trellis/simd/traced_sample.hpp>
 
 namespace trellis {
 
@@ -102,6 +103,10 @@ struct LossOf {
       } else {
         return 0;
       }
+    }
+
+    void trace_prediction(Term* outputs, std::size_t count) const override {
+      trace_predict<Author>(outputs, count);
     }
   };
 };

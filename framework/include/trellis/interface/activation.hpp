@@ -28,6 +28,10 @@ class ActivationPlugin : public Factory<Activation> {
   /// declares the `learning_parameters` must have it.
   [[nodiscard]] virtual std::shared_ptr<const MapFormula> map_formula(
       const Settings& settings) const = 0;
+  /// Its value at the term `x`.
+  [[nodiscard]] virtual Term trace(const Settings& /*settings*/, const Term& /*x*/) const {
+    throw Untraceable();
+  }
 
   bool has_gradient = true;
   /// Whether it changes nothing, so that a model may leave it out.

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <trellis/interface/term.hpp>
+
 namespace trellis {
 
 /// A matrix of elements, each a number a lane, that an element-wise formula reads or writes.
@@ -39,6 +41,8 @@ class MapFormula {
   /// The operands are the arguments, the result's gradient, and then each argument's gradient.
   virtual void differentiate(const MapBlock<float>& block) const = 0;
   virtual void differentiate(const MapBlock<double>& block) const = 0;
+  /// Its result for a term of each argument.
+  [[nodiscard]] virtual Term trace(const Term* /*arguments*/) const { throw Untraceable(); }
 };
 
 }  // namespace trellis

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include <trellis/interface/pack.hpp>
+#include <trellis/interface/term.hpp>
 
 namespace trellis {
 
@@ -32,6 +33,8 @@ class LossPlugin : public Factory<Loss> {
   Reduction reduction = Reduction::sum;
   /// c if a sample's loss is c Σ (output - target)², as least-squares solvers need; else 0.
   [[nodiscard]] virtual double square_factor(const Settings& settings) const = 0;
+  /// `Loss::predict` on the terms of one sample's outputs.
+  virtual void trace_prediction(Term* /*outputs*/, std::size_t /*count*/) const {}
 
   /// What the sum of a batch's losses is multiplied by.
   [[nodiscard]] double scale(std::size_t samples, std::size_t outputs) const {

@@ -5,6 +5,7 @@
 
 #include <trellis/interface/formula.hpp>
 #include <trellis/simd/partial.hpp>
+#include <trellis/simd/symbol.hpp>
 
 namespace trellis {
 
@@ -57,6 +58,12 @@ class CompiledFormula final : public MapFormula {
   void apply(const MapBlock<double>& block) const override { values(block, arguments); }
   void differentiate(const MapBlock<float>& block) const override { slopes(block, arguments); }
   void differentiate(const MapBlock<double>& block) const override { slopes(block, arguments); }
+
+  [[nodiscard, gnu::cold]] Term trace(const Term* terms) const override {
+    return [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+      return traced(function_, Symbol(terms[Index])...);
+    }(arguments);
+  }
 
  private:
   static constexpr std::make_index_sequence<Arity> arguments{};

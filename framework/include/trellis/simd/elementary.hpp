@@ -90,23 +90,26 @@ V expm1(const V& x) {
   return exp_and_expm1(x)[1];
 }
 
-/// erf |x| = (1 - e^-x²) + e^-x² |x| (1 + s), where s is a minimax ratio of polynomials in |x|.
-/// Both terms are positive, so one formula serves everywhere; the derivative shares the
-/// exponential.
+/// The s of `erf`, for a `size` from 0 to 6: a minimax ratio of polynomials.
+template <class V>
+V erf_correction(const V& size) {
+  return is_float<V> ? polynomial(size, -0.182637331, -0.68769888, -0.800742496, 0.12837918) /
+                           polynomial(size, 0.182332834, 0.873505627, 1.55210996, 1)
+                     : polynomial(size, -0.0014599994257486304, -0.02092010290595581,
+                                  -0.13456932926022097, -0.49397574911563785, -1.0860131639290356,
+                                  -1.34295899621523, -0.6877434897545219, 0.1283791670955126) /
+                           polynomial(size, 0.0014599983081432161, 0.022380138633786896,
+                                      0.15612513506278579, 0.63748092666724879, 1.6357683461935824,
+                                      2.6257153659278139, 2.4322989259866773, 1);
+}
+
+/// erf |x| = (1 - e^-x²) + e^-x² |x| (1 + s). Both terms are positive, so one formula serves
+/// everywhere; the derivative shares the exponential.
 template <class V>
 V erf(const V& x) {
   const auto [bell, bell_less_one] = exp_and_expm1(-x * x);
   const V size = at_most(abs(x), V(6));  // from there on, the second term is lost in the rounding
-  const V s = is_float<V>
-                  ? polynomial(size, -0.182637331, -0.68769888, -0.800742496, 0.12837918) /
-                        polynomial(size, 0.182332834, 0.873505627, 1.55210996, 1)
-                  : polynomial(size, -0.0014599994257486304, -0.02092010290595581,
-                               -0.13456932926022097, -0.49397574911563785, -1.0860131639290356,
-                               -1.34295899621523, -0.6877434897545219, 0.1283791670955126) /
-                        polynomial(size, 0.0014599983081432161, 0.022380138633786896,
-                                   0.15612513506278579, 0.63748092666724879, 1.6357683461935824,
-                                   2.6257153659278139, 2.4322989259866773, 1);
-  return fma(bell, fma(size, s, size), -bell_less_one) | (x ^ abs(x));
+  return fma(bell, fma(size, erf_correction(size), size), -bell_less_one) | (x ^ abs(x));
 }
 
 /// (e^2x - 1) / (e^2x + 1). The upper limit is where the result is 1, before rounding could lift
