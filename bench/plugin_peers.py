@@ -75,6 +75,7 @@ KNOWN: dict[str, dict[str, Any]] = {
         "exponential": optax.exponential_decay(RATE, 1, GAMMA),
         "step": optax.exponential_decay(RATE, 10, GAMMA, staircase=True),
         "linear": optax.linear_schedule(RATE / 3, RATE, 5),
+        "formula": lambda count: RATE / jnp.sqrt(1.0 + count),
         "none": RATE,
     },
 }

@@ -15,6 +15,7 @@ from mlp_workloads import Shape
 REQUIRED: dict[tuple[str, str], Keys] = {
     ("activation", "formula"): {"expression": "x * tanh(softplus(x))"},
     ("schedule", "exponential"): {"gamma": peers.GAMMA},
+    ("schedule", "formula"): {"expression": "lr / sqrt(1 + epoch)"},
     ("schedule", "step"): {"gamma": peers.GAMMA, "step_size": 10},
 }
 

@@ -7,11 +7,12 @@ set(libraries_dataset_hdf5 PkgConfig::hdf5)  # a plugin cannot hold the static o
 set(libraries_dataset_idx PkgConfig::deflate)
 
 # Fingerprints leave framework/text out, since what it reads enters a run's id as values and data.
-# The meaning of an activation's formula does not, so this plugin's fingerprint holds the parser.
+# The meaning of an activation's or a schedule's formula does not, so theirs hold the parser.
 set(parser ${PROJECT_SOURCE_DIR}/framework/text/expression.cpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${parser})
 file(SHA256 ${parser} parser_hash)
 set(definitions_activation_formula TRELLIS_PARSER_HASH=${parser_hash})
+set(definitions_schedule_formula TRELLIS_PARSER_HASH=${parser_hash})
 
 set(folders activations datasets initialisers layers losses models optimizers schedules
             transforms monitors metrics)

@@ -3,6 +3,7 @@
 
 #include <trellis/batches.hpp>
 #include <trellis/descent.hpp>
+#include <trellis/objective.hpp>
 
 #include "kernels/trained_group.hpp"
 
@@ -19,14 +20,17 @@ class Descent final : public Optimizer<T> {
         gradient_(padded(pack.plan->weights) * width_),
         loss_(width_),
         model_(pack.template get<Gradients>()),
-        rows_(pack.train_rows()),
         batch_(batch_rows(pack)),
+        rows_(is_streamed(pack) ? round_up(pack.train_rows(), batch_) : pack.train_rows()),
         batches_(static_cast<std::int64_t>(divide_up(rows_, batch_))),
-        order_(pack, batches_ > 1 && pack.settings.flag("train.shuffle")),
+        order_(pack, batches_ > 1 && pack.settings.flag("train.shuffle") && !is_streamed(pack)),
         clip_norm_(pack.per_lane("clip_norm")),
         clips_(pack.settings.has("clip_norm")),
         has_schedule_(!pack.settings.is("schedule", "none")),
-        counts_steps_(pack.settings.has("train.steps")) {
+        schedule_watches_(schedule_state_size(pack) > 0),
+        counts_steps_(pack.settings.has("train.steps")),
+        descends_train_loss_(!is_streamed(pack) && !shapes_loss(pack) &&
+                             !pack.plan->has_training_mode) {
     for (ParameterGroup& group : parameter_groups(*pack.plan, traits)) {
       groups_.emplace_back(pack, std::move(group), traits, make_rule, gradient_.data(),
                            loss_.data());
@@ -54,7 +58,7 @@ class Descent final : public Optimizer<T> {
     std::int64_t number = done * batches_ + first;
     if (has_schedule_) {
       for (TrainedGroup<T>& group : groups_) {
-        group.follow_schedule(counts_steps_ ? number : done);
+        group.follow_schedule(state, counts_steps_ ? number : done);
       }
     }
     const std::uint32_t* order = order_.of_epoch(done);
@@ -77,6 +81,9 @@ class Descent final : public Optimizer<T> {
     rows_done_ = end < rows_ ? end : 0;
     if (rows_done_ == 0) {
       after_epoch(state, done + 1);
+      if (schedule_watches_) {
+        inform_schedule(state, counts_steps_ ? number : done + 1);
+      }
     }
     return diverged;
   }
@@ -104,7 +111,7 @@ class Descent final : public Optimizer<T> {
  private:
   /// Whether the training loss comes with the next step's gradient.
   [[nodiscard]] bool shares_loss() const {
-    return batches_ == 1 && !traits_.gradient_at && !pack_.plan->has_training_mode;
+    return batches_ == 1 && !traits_.gradient_at && descends_train_loss_;
   }
 
   const T* gradient_point(const State<T>& state) {
@@ -157,20 +164,39 @@ class Descent final : public Optimizer<T> {
     }
   }
 
+  /// The test rows never take part.
+  [[gnu::noinline]] void inform_schedule(const State<T>& state, std::int64_t tick) {
+    const Split split = pack_.sizes[Split::validation] > 0 ? Split::validation : Split::train;
+    alignas(buffer_alignment) std::array<T, most_lanes> measured;
+    const T* loss = measured.data();
+    if (split == Split::train && shares_loss()) {
+      loss = train_loss(state);
+    } else {
+      pack_.template get<Losses>().loss(state.weights, split, measured.data());
+    }
+    for (TrainedGroup<T>& group : groups_) {
+      group.inform_schedule(state, tick, counts_steps_ ? batches_ : 1, loss);
+    }
+  }
+
   TrainingPack<T> pack_;
   RuleTraits traits_;
   std::size_t width_;
   Buffer<T> gradient_;
   Buffer<T> loss_;
   Gradients<T>& model_;
-  std::size_t rows_;
   std::size_t batch_;
+  /// Those of an epoch. A stream has no short last batch.
+  std::size_t rows_;
   std::int64_t batches_;
   RowOrder<T> order_;
   Buffer<T> clip_norm_;
   bool clips_;
   bool has_schedule_;
+  bool schedule_watches_;
   bool counts_steps_;
+  /// Whether a full batch has the loss that is measured on the training rows.
+  bool descends_train_loss_;
   bool adjusts_ = false;
   bool has_gradient_ = false;
   /// The rows that the unfinished epoch has been through.

@@ -32,6 +32,7 @@ class TrainedGroup {
     }
     if (Buffer<T>* rates = rule_->argument("lr"); rates && !pack_.settings.is("schedule", "none")) {
       schedule_ = pack_.template chosen<SchedulePlugin>("schedule").create(pack_.under("schedule"));
+      schedule_offset_ = parameters_.index * schedule_state_size(pack_) * pack_.width();
       rates_ = rates->data();
     }
   }
@@ -49,10 +50,15 @@ class TrainedGroup {
     return part(whole).optimizer + index * padded(parameters_.count) * pack_.width();
   }
 
-  void follow_schedule(std::int64_t tick) {
+  void follow_schedule(const State<T>& whole, std::int64_t tick) {
     if (schedule_) {
-      schedule_->rates(tick, rates_);
+      schedule_->rates(tick, schedule_state(whole), rates_);
     }
+  }
+  /// See `Schedule::after_pass`.
+  void inform_schedule(const State<T>& whole, std::int64_t tick, std::int64_t length,
+                       const T* loss) {
+    schedule_->after_pass(tick, length, loss, schedule_state(whole));
   }
 
   void start(const State<T>& whole) {
@@ -95,6 +101,10 @@ class TrainedGroup {
   [[nodiscard]] State<T> part(const State<T>& whole) const {
     return {.weights = whole.weights + first_,
             .optimizer = whole.optimizer + parameters_.state_offset * pack_.width()};
+  }
+
+  [[nodiscard]] double* schedule_state(const State<T>& whole) const {
+    return whole.scalars + schedule_offset_;
   }
 
   void apply_scales(const GroupScales<T>& model) {
@@ -149,6 +159,7 @@ class TrainedGroup {
   T* gradient_;
   std::unique_ptr<GroupRule<T>> rule_;
   std::unique_ptr<Schedule<T>> schedule_;
+  std::size_t schedule_offset_ = 0;
   T* rates_ = nullptr;
   Buffer<T> coupled_decay_;
   bool decays_ = false;

@@ -2,6 +2,8 @@
 
 #include <trellis/interface/descent.hpp>
 #include <trellis/interface/offers.hpp>
+#include <trellis/interface/schedule.hpp>
+#include <trellis/objective.hpp>
 
 namespace trellis {
 namespace {
@@ -51,6 +53,26 @@ void check_has_rate(const Settings& settings, const ModelPlan& model) {
   }
 }
 
+void check_schedule(const Problem& problem, const ModelPlan& model) {
+  if (!problem.settings.is("schedule", "none")) {
+    problem.chosen<SchedulePlugin>("schedule").check(problem.settings.under("schedule"));
+  }
+  if (schedule_state_size(problem) > 0) {
+    require<Losses>(problem, model);
+  }
+}
+
+void check_stream(const Settings& settings) {
+  if (!settings.has("train.steps")) {
+    throw InputError("dataset.stream",
+                     "a stream never ends, so it has no epochs; set train.steps instead");
+  }
+  if (settings.is("train.batch", "full")) {
+    throw InputError("dataset.stream",
+                     "a stream has no full batch; set train.batch to the samples of a step");
+  }
+}
+
 }  // namespace
 
 Parameters descent_parameters() {
@@ -77,7 +99,7 @@ std::vector<ParameterGroup> parameter_groups(const ModelPlan& model, const RuleT
   for (const WeightGroup& group : model.groups.empty() ? whole : model.groups) {
     const std::size_t state_size = rule.weight_state * padded(group.count) + rule.run_state;
     groups.push_back({group, covering_layers(model, group), parts_within(model.tensors, group),
-                      state_offset, state_size});
+                      state_offset, state_size, groups.size()});
     state_offset += padded(state_size);
   }
   return groups;
@@ -85,16 +107,27 @@ std::vector<ParameterGroup> parameter_groups(const ModelPlan& model, const RuleT
 
 std::size_t batch_rows(const Problem& problem) {
   const auto rows = static_cast<double>(problem.train_rows());
-  return static_cast<std::size_t>(std::min(rows, problem.settings.real_or("train.batch", rows)));
+  const double batch = problem.settings.real_or("train.batch", rows);
+  return static_cast<std::size_t>(is_streamed(problem) ? batch : std::min(rows, batch));
+}
+
+std::size_t schedule_state_size(const Problem& problem) {
+  return problem.settings.is("schedule", "none") ? 0
+                                                 : problem.chosen<SchedulePlugin>("schedule").state;
 }
 
 OptimizerPlan descent_plan(const Problem& problem, const ModelPlan& model, const RuleTraits& rule,
                            std::size_t (*scratch)(const std::vector<Layer>&)) {
   require<Gradients>(problem, model);
   check_has_rate(problem.settings, model);
+  check_schedule(problem, model);
+  if (is_streamed(problem)) {
+    check_stream(problem.settings);
+  }
   const std::vector<ParameterGroup> groups = parameter_groups(model, rule);
   // The gradient; with groups, also a copy of frozen weights and the point where it is taken.
-  std::size_t work = (model.groups.empty() ? 1 : 3) * model.weights + problem.train_rows();
+  const std::size_t rows = std::max(problem.train_rows(), batch_rows(problem));
+  std::size_t work = (model.groups.empty() ? 1 : 3) * model.weights + rows;
   for (const ParameterGroup& group : groups) {
     work += scratch(group.layers);
   }
@@ -107,9 +140,11 @@ OptimizerPlan descent_plan(const Problem& problem, const ModelPlan& model, const
   }
   return {.epochs = problem.settings.integer(problem.length_key()),
           .state = groups.back().state_offset + groups.back().state_size,
+          .scalars = groups.size() * schedule_state_size(problem),
           .scratch = work,
           .metrics = metrics,
-          .epoch_cost = model.pass_cost + nanoseconds_per_number * steps * numbers_updated,
+          .epoch_cost = model.pass_cost * rows / problem.train_rows() +
+                        nanoseconds_per_number * steps * numbers_updated,
           .steps_per_epoch = static_cast<std::int64_t>(steps),
           .is_of_rule = true};
 }

@@ -30,6 +30,7 @@ NEEDS = {
     "initialiser/given": ["model.init.values=linspace(-1, 1, 49)"],
     "model/network": ["model.layers=dense(8) batch_norm snake(learn=a) dropout(0.1) dense"],
     "schedule/exponential": ["optimizer.schedule.gamma=0.99"],
+    "schedule/formula": ["optimizer.schedule.expression=lr / sqrt(1 + a * epoch)"],
     "schedule/step": ["optimizer.schedule.step_size=20"],
     "schedule/warm_restarts": ["optimizer.schedule.t_0=20"],
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include <trellis/arguments.hpp>
 #include <trellis/interface/schedule.hpp>
 #include <trellis/maths.hpp>
@@ -16,59 +18,84 @@ struct ScheduleContract : PluginContract<Author, ScheduleFormula<Author>> {
                 "const` with one more argument for each entry of the tuple `parameters`");
 };
 
-/// Applies `Author`'s `operator()(lr, epoch, epochs, parameters...)`: the learning rate after
-/// `epoch` of the run's `epochs`. Both count from the end of the warm-up, which any schedule has.
-template <class Author, class T>
-class FormulaSchedule final : public Schedule<T> {
- public:
-  explicit FormulaSchedule(const Pack<T>& pack)
+/// The `lr` beside the key that chose the schedule: `optimizer.inner.lr` in a wrapped rule.
+inline std::string rate_key(const Settings& schedule) {
+  const std::string scope = schedule.key("");
+  return scope.substr(0, scope.rfind('.', scope.size() - 2)) + ".lr";
+}
+
+/// The base of every schedule: the warm-up that comes before it.
+template <class T>
+class WarmedSchedule : public Schedule<T> {
+ protected:
+  explicit WarmedSchedule(const Pack<T>& pack)
       : width_(pack.width()),
         warmup_(pack.settings.integer("warmup")),
-        lr_(pack.per_lane(rate_key(pack.settings))),
-        epochs_(pack.per_lane(pack.length_key())),
-        arguments_(pack) {}
+        lr_(pack.per_lane(rate_key(pack.settings))) {}
 
-  TRELLIS_KERNEL void rates(std::int64_t epoch, T* rates) override {
+  /// Whether `epoch` lies in the warm-up, in which case it writes the `rates`.
+  TRELLIS_INLINE bool warms_up(std::int64_t epoch, T* rates) const {
     using V = Vec<T>;
-    for (std::size_t lane = 0; lane < width_; lane += V::size) {
-      const V lr = V::load(&lr_[lane]);
-      if (epoch < warmup_) {
-        (lr * (epoch + 1) / (warmup_ + 1)).store(rates + lane);
-      } else {
-        const V epochs = V::load(&epochs_[lane]) - warmup_;
-        V(arguments_.template call<V>(Author{}, lane, lr, V(epoch - warmup_), epochs))
-            .store(rates + lane);
-      }
+    for (std::size_t lane = 0; epoch < warmup_ && lane < width_; lane += V::size) {
+      (V::load(&lr_[lane]) * (epoch + 1) / (warmup_ + 1)).store(rates + lane);
     }
+    return epoch < warmup_;
   }
 
- private:
-  /// The `lr` beside the key that chose the schedule: `optimizer.inner.lr` in a wrapped rule.
-  static std::string rate_key(const Settings& settings) {
-    const std::string scope = settings.key("");
-    return scope.substr(0, scope.rfind('.', scope.size() - 2)) + ".lr";
+  /// Sets each lane's rate to `rate_of(lane)`.
+  void set_rates(T* rates, auto rate_of) const {
+    for (std::size_t lane = 0; lane < std::max(width_, vector_width<T>); ++lane) {
+      rates[lane] = lane < width_ ? static_cast<T>(rate_of(lane)) : rates[0];
+    }
   }
 
   std::size_t width_;
   std::int64_t warmup_;
   Buffer<T> lr_;
+};
+
+/// Applies `Author`'s `operator()(lr, epoch, epochs, parameters...)`: the learning rate after
+/// `epoch` of the run's `epochs`. Both count from the end of the warm-up.
+template <class Author, class T>
+class FormulaSchedule final : public WarmedSchedule<T> {
+ public:
+  explicit FormulaSchedule(const Pack<T>& pack)
+      : WarmedSchedule<T>(pack), epochs_(pack.per_lane(pack.length_key())), arguments_(pack) {}
+
+  TRELLIS_KERNEL void rates(std::int64_t epoch, const double* /*state*/, T* rates) override {
+    using V = Vec<T>;
+    if (this->warms_up(epoch, rates)) {
+      return;
+    }
+    for (std::size_t lane = 0; lane < this->width_; lane += V::size) {
+      const V lr = V::load(&this->lr_[lane]);
+      const V epochs = V::load(&epochs_[lane]) - this->warmup_;
+      V(arguments_.template call<V>(Author{}, lane, lr, V(epoch - this->warmup_), epochs))
+          .store(rates + lane);
+    }
+  }
+
+ private:
   Buffer<T> epochs_;
   Arguments<T, Author> arguments_;
+};
+
+/// The plugin of a `WarmedSchedule`, whose `help` and `parameters` are those of `Author`.
+template <template <class> class Made, class Author = Made<double>>
+struct ScheduleFactory : PluginFactory<SchedulePlugin, Schedule, Made> {
+  ScheduleFactory() {
+    this->template declare<Author>({Integer{
+        "warmup", 0,
+        "Epochs before the schedule starts, in which the rate rises to `lr` in equal steps",
+        non_negative}});
+  }
 };
 
 template <class Author>
 struct ScheduleOf {
   template <class T>
   using Made = FormulaSchedule<Author, T>;
-
-  struct Type final : PluginFactory<SchedulePlugin, Schedule, Made> {
-    Type() {
-      this->template declare<Author>({Integer{
-          "warmup", 0,
-          "Epochs before the schedule starts, in which the rate rises to `lr` in equal steps",
-          non_negative}});
-    }
-  };
+  using Type = ScheduleFactory<Made, Author>;
 };
 
 }  // namespace trellis

@@ -27,6 +27,8 @@ struct ParameterGroup : WeightGroup {
   /// Its elements of `State::optimizer`.
   std::size_t state_offset = 0;
   std::size_t state_size = 0;
+  /// Its place among the groups.
+  std::size_t index = 0;
 };
 
 /// `train.epochs`, batches, and what combines with any rule: schedule, clipping and decay.
@@ -35,6 +37,8 @@ Parameters descent_parameters();
 std::vector<ParameterGroup> parameter_groups(const ModelPlan& model, const RuleTraits& rule);
 /// The rows of a batch.
 std::size_t batch_rows(const Problem& problem);
+/// The elements of `State::scalars` that the schedule keeps for each group.
+std::size_t schedule_state_size(const Problem& problem);
 /// `scratch` gives the elements that the rule needs for a group with those layers.
 OptimizerPlan descent_plan(const Problem& problem, const ModelPlan& model, const RuleTraits& rule,
                            std::size_t (*scratch)(const std::vector<Layer>&));
