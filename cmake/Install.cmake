@@ -58,7 +58,7 @@ install(FILES ${plugin_scripts} ${PROJECT_BINARY_DIR}/${package}/TrellisConfig.c
               ${PROJECT_BINARY_DIR}/${package}/TrellisConfigVersion.cmake DESTINATION ${package})
 install(DIRECTORY framework/include/ DESTINATION include)
 list(TRANSFORM layers PREPEND framework/)
-install(DIRECTORY ${layers} framework/sdk DESTINATION include/trellis/framework
+install(DIRECTORY ${layers} framework/sdk framework/text DESTINATION include/trellis/framework
         FILES_MATCHING PATTERN *.hpp PATTERN page EXCLUDE)
 install(DIRECTORY share/ experiments DESTINATION share/trellis)
 install(DIRECTORY docs DESTINATION share/doc/trellis)

@@ -13,13 +13,13 @@
 // The values of a table, and how each format spells them.
 namespace trellis::analysis {
 
-enum class Format { text, csv, json, markdown, latex };
-inline constexpr std::array<std::string_view, 5> format_names{"text", "csv", "json", "markdown",
-                                                              "latex"};
+enum class Format { text, csv, json, markdown, latex, binary };
+inline constexpr std::array<std::string_view, 6> format_names{"text",     "csv",   "json",
+                                                              "markdown", "latex", "binary"};
 
-/// CSV and JSON are for programs: they get every column and every digit, and no prose.
+/// These formats are for programs: they get every column and every digit, and no prose.
 inline bool is_for_programs(Format format) {
-  return format == Format::csv || format == Format::json;
+  return format == Format::csv || format == Format::json || format == Format::binary;
 }
 
 /// A parameter's value, as it is stored.

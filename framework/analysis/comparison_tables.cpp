@@ -208,7 +208,7 @@ void write_for_programs(const Comparison& comparison, std::optional<ComparisonTa
       [&] { write_variants(comparison, comparison.problems, output); },
       [&] { write_pairs(comparison, comparison.problems, false, output); },
       [&] { write_ranks(comparison, output); }};
-  if (only || output.format == Format::csv) {
+  if (only || output.format != Format::json) {
     writers[static_cast<std::size_t>(only.value_or(ComparisonTable::variants))]();
     return;
   }

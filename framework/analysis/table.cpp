@@ -167,7 +167,31 @@ void TableWriter::append_row(std::string ColumnLayout::*part) {
   pending_ += after;
 }
 
+void TableWriter::write_binary(const OutputTable& piece) {
+  if (binary_columns_.empty()) {
+    *output_.tables << binary_table_signature;
+    for (const TableColumn& column : piece.columns) {
+      binary_columns_.emplace_back(column.name);
+    }
+  }
+  std::vector<double> cells(binary_columns_.size());
+  for (std::size_t row = 0; row < piece.rows; ++row, ++rows_written_) {
+    for (std::size_t column = 0; column < cells.size(); ++column) {
+      cells[column] = binary_columns_[column].encode(piece.columns[column].cell(row));
+    }
+    pending_.append(reinterpret_cast<const char*>(cells.data()), cells.size() * sizeof(double));
+    if (pending_.size() >= bytes_a_write) {
+      *output_.tables << pending_;
+      pending_.clear();
+    }
+  }
+}
+
 void TableWriter::write(const OutputTable& piece) {
+  if (output_.format == Format::binary) {
+    write_binary(piece);
+    return;
+  }
   if (layouts_.empty()) {
     start(piece);
   }
@@ -189,6 +213,13 @@ void TableWriter::write(const OutputTable& piece) {
 }
 
 void TableWriter::finish() {
+  if (output_.format == Format::binary) {
+    std::vector<BinaryColumn> columns;
+    for (BinaryColumnWriter& column : binary_columns_) {
+      columns.push_back(std::move(column).finish());
+    }
+    pending_ += binary_table_ending(columns, rows_written_);
+  }
   if (output_.format == Format::json) {
     pending_ += "\n]\n";
   }

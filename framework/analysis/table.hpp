@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/binary_writer.hpp"
 #include "analysis/cell.hpp"
 
 namespace trellis::analysis {
@@ -77,12 +78,14 @@ class TableWriter {
     std::string text;
   };
 
+  void write_binary(const OutputTable& piece);
   void start(const OutputTable& piece);
   void fit_to_width(const OutputTable& piece);
   void append_row(std::string ColumnLayout::*part);
 
   TableOutput output_;
   std::vector<ColumnLayout> layouts_;
+  std::vector<BinaryColumnWriter> binary_columns_;
   std::size_t rows_written_ = 0;
   std::string pending_;
 };

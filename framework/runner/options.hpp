@@ -34,6 +34,8 @@ class Listener {
 struct Options {
   /// By default, the file that the command would write.
   std::optional<std::filesystem::path> output;
+  /// If set, this is the experiment, with its own overrides, and the given file only names it.
+  std::optional<Experiment> experiment;
   /// Each is `SECTION.KEY=VALUE`.
   Words overrides;
   Paths plugin_folders;

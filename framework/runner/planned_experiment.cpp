@@ -178,7 +178,9 @@ std::optional<Replay> Replay::of(const Attributes& attributes) {
 }
 
 PlannedExperiment::PlannedExperiment(const std::filesystem::path& file, const Options& options)
-    : PlannedExperiment(read_ini_file(file, options.overrides), options, std::nullopt) {}
+    : PlannedExperiment(
+          options.experiment ? *options.experiment : read_ini_file(file, options.overrides),
+          options, std::nullopt) {}
 
 PlannedExperiment::PlannedExperiment(Experiment experiment, const Options& options,
                                      std::optional<Replay> replay)

@@ -10,6 +10,7 @@
 #include "records/coverage.hpp"
 #include "records/digest.hpp"
 #include "store/columns.hpp"
+#include "store/kept_tables.hpp"
 #include "store/lookup_tables.hpp"
 #include "store/tensors.hpp"
 #include "store/trajectories.hpp"
@@ -82,6 +83,7 @@ class Assembly {
     write_runs();
     write_parameters();
     write_provenance();
+    write_kept_tables(file_, manifest_->columns);
     const bool is_float32 = std::ranges::all_of(manifest_->layouts, &RecordLayout::is_float32);
     std::string digest = is_float32 ? write_records<float>() : write_records<double>();
     write_attributes(digest);

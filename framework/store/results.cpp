@@ -10,6 +10,7 @@
 #include "records/digest.hpp"
 #include "store/columns.hpp"
 #include "store/format_1.hpp"
+#include "store/kept_tables.hpp"
 #include "store/lookup_tables.hpp"
 #include "store/stored_files.hpp"
 #include "store/tensors.hpp"
@@ -125,6 +126,7 @@ Results::Results(const std::filesystem::path& path, Parts parts)
   planned_seeds_ = static_cast<std::size_t>(seeds);
   rows_ = readers_->places.dataset().rows();
   layouts_ = store::read_layouts(file);
+  kept_tables_ = store::hold_kept_tables(file);
   metrics_ = stored_metrics(layouts_);
   trajectory_names_ = all_trajectories(layouts_);
   parameter_keys_ = hdf5::members(file, "parameters");

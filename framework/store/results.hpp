@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -10,6 +11,7 @@
 
 #include "records/stored_network.hpp"
 #include "store/record_source.hpp"
+#include "text/binary_table.hpp"
 
 namespace trellis {
 
@@ -34,6 +36,10 @@ class Results final : public store::RecordSource {
   [[nodiscard]] const Attributes& attributes() const override { return attributes_; }
   [[nodiscard]] const Layouts& layouts() const { return layouts_; }
   [[nodiscard]] const std::vector<StoredDataset>& datasets() const;
+  /// By name, the data that was given from memory. Its runs can read it while this object lives.
+  [[nodiscard]] const std::map<std::string, SharedBytes>& kept_tables() const {
+    return kept_tables_;
+  }
   /// A run's `cell` says which rows are its own. Format 1 has none.
   [[nodiscard]] const TensorTable& tensors() const;
 
@@ -100,6 +106,7 @@ class Results final : public store::RecordSource {
   std::size_t planned_runs_ = 0;
   std::size_t planned_seeds_ = 0;
   Layouts layouts_;
+  std::map<std::string, SharedBytes> kept_tables_;
   std::vector<std::string> parameter_keys_;
   std::vector<Metric> metrics_;
   std::vector<std::string> trajectory_names_;

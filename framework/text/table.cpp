@@ -31,15 +31,15 @@ std::optional<std::size_t> column_by_number(std::string_view digits, std::size_t
 }
 
 /// Names the other lines that have the same fault as the first.
-std::string likewise(std::span<const std::size_t> lines) {
+std::string likewise(std::span<const std::size_t> lines, std::string_view word) {
   constexpr std::size_t most_listed = 10;
   const auto others = lines.subspan(1);
   if (others.size() > most_listed) {
-    return fmt::format(" (likewise lines {} and {} more)",
+    return fmt::format(" (likewise {}s {} and {} more)", word,
                        fmt::join(others.first(most_listed), ", "), others.size() - most_listed);
   }
   return others.empty() ? ""
-                        : fmt::format(" (likewise line{} {})", others.size() > 1 ? "s" : "",
+                        : fmt::format(" (likewise {}{} {})", word, others.size() > 1 ? "s" : "",
                                       fmt::join(others, ", "));
 }
 
@@ -76,7 +76,7 @@ void DataTable::report(Problems& problems) const {
   }
   for (const BadLine& bad : bad_lines_) {
     if (const auto& alike = lines[bad.fault]; alike[0] == bad.line) {
-      problems.add(file_.error(bad.line, bad.fault + likewise(alike)));
+      problems.add(file_.error(bad.line, bad.fault + likewise(alike, line_word_)));
     }
   }
 }
@@ -178,7 +178,7 @@ bool DataTable::counts_rows(std::size_t column) const {
 
 InputError DataTable::error(std::size_t row, std::size_t column, const std::string& message) const {
   const std::string name = columns_[column].is_named ? " " + shown(columns_[column].name) : "";
-  return {file_.key, fmt::format("{}, line {}, column {}{}: {}", file_.name(), line(row),
+  return {file_.key, fmt::format("{}, {} {}, column {}{}: {}", file_.name(), line_word_, line(row),
                                  column + 1, name, message)};
 }
 
@@ -193,9 +193,10 @@ void DataTable::require_numbers(std::size_t column, std::string_view advice) con
   }
   if (!lines.empty()) {
     const std::string& doubt = columns_[column].doubt;
-    throw error(first, column,
-                fmt::format("{} is not a number{}{}{}", shown(text(first, column)), likewise(lines),
-                            advice, doubt.empty() ? "" : "; also, " + doubt));
+    throw error(
+        first, column,
+        fmt::format("{} is not a number{}{}{}", shown(text(first, column)),
+                    likewise(lines, line_word_), advice, doubt.empty() ? "" : "; also, " + doubt));
   }
   if (!columns_[column].doubt.empty()) {
     throw file_.error(
@@ -226,8 +227,8 @@ void DataTable::require_complete(const ColumnList& columns, std::string_view adv
   }
   std::string places;
   for (const auto& [column, its_lines] : lines) {
-    places += fmt::format("\n    {} has none on line {}{}", shown(columns_[column].name),
-                          its_lines[0], likewise(its_lines));
+    places += fmt::format("\n    {} has none on {} {}{}", shown(columns_[column].name), line_word_,
+                          its_lines[0], likewise(its_lines, line_word_));
   }
   throw error(first.first, first.second,
               count == 1 ? fmt::format("1 cell is missing{}", advice)

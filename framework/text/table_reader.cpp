@@ -10,6 +10,7 @@
 
 #include <trellis/table.hpp>
 
+#include "text/binary_table.hpp"
 #include "text/table_cell.hpp"
 #include "text/table_layout.hpp"
 #include "text/table_numbers.hpp"
@@ -277,24 +278,6 @@ class DataTable::Reader final : public RecordParser {
 
 namespace {
 
-std::vector<TableColumn> name_table_columns(const TableLayout& layout) {
-  std::unordered_map<std::string_view, std::size_t> uses;
-  for (const std::string& name : layout.names) {
-    ++uses[name];
-  }
-  std::vector<TableColumn> columns(layout.width);
-  for (std::size_t index = 0; index < columns.size(); ++index) {
-    TableColumn& column = columns[index];
-    column.name = fmt::format("column{}", index + 1);
-    column.is_named = !layout.names.empty() && !layout.names[index].empty();
-    if (column.is_named) {
-      const std::string& name = layout.names[index];
-      column.name = uses[name] == 1 ? name : name + '_' + column.name;
-    }
-  }
-  return columns;
-}
-
 bool ends_with_totals(const DataTable& table) {
   constexpr std::array<std::string_view, 7> words{"total", "totals", "total:", "grandtotal",
                                                   "summe", "合计",   "总计"};
@@ -317,15 +300,55 @@ bool ends_with_totals(const DataTable& table) {
 }  // namespace
 
 DataTable::DataTable(UserFile file, const TableFormat& format) : file_(std::move(file)) {
+  const SharedBytes held = held_table(file_.path);
+  if (const SharedBytes bytes = held ? held : map_binary_table(file_.path)) {
+    const BinaryTable table(*bytes, file_);
+    if (table.rows * table.columns.size() > most_table_cells) {
+      throw file_.error(fmt::format("a table may have {} cells", most_table_cells));
+    }
+    Words names(table.columns.size());
+    std::ranges::transform(table.columns, names.begin(), &BinaryColumn::name);
+    name_columns(table.columns.size(),
+                 std::ranges::all_of(names, &std::string::empty) ? Words{} : names);
+    read_binary(table, format);
+  } else {
+    read_text(format);
+  }
+  if (!format.keeps_bad_lines || rows() == 0) {
+    Problems problems;
+    report(problems);
+    problems.refuse();
+  }
+  if (rows() == 0) {
+    throw file_.error("there is no row of data");
+  }
+}
+
+void DataTable::name_columns(std::size_t width, const Words& names) {
+  has_header_ = !names.empty();
+  std::unordered_map<std::string_view, std::size_t> uses;
+  for (const std::string& name : names) {
+    ++uses[name];
+  }
+  columns_.resize(width);
+  for (std::size_t index = 0; index < width; ++index) {
+    TableColumn& column = columns_[index];
+    column.name = fmt::format("column{}", index + 1);
+    column.is_named = has_header_ && !names[index].empty();
+    if (column.is_named) {
+      const std::string& name = names[index];
+      column.name = uses[name] == 1 ? name : name + '_' + column.name;
+    }
+    by_folded_name_.emplace(folded(column.name), index);
+  }
+}
+
+void DataTable::read_text(const TableFormat& format) {
   TextFile source(file_, format.encoding);
   std::string start;
   const std::size_t sample_bytes = read_sample(source, start, format.skip, file_);
   const TableLayout layout = find_layout({start.data(), sample_bytes}, format, file_);
-  has_header_ = !layout.names.empty();
-  columns_ = name_table_columns(layout);
-  for (const TableColumn& column : columns_) {
-    by_folded_name_.emplace(folded(column.name), by_folded_name_.size());
-  }
+  name_columns(layout.width, layout.names);
 
   Reader reader(*this, layout, format);
   reader.parse(start);
@@ -350,14 +373,6 @@ DataTable::DataTable(UserFile file, const TableFormat& format) : file_(std::move
   if (rows() > 0 && ends_with_totals(*this)) {
     bad_lines_.push_back({lines_.back(), "this looks like a row of totals; delete it"});
     keep_rows([&](std::size_t row) { return lines_[row] != bad_lines_.back().line; });
-  }
-  if (!format.keeps_bad_lines || rows() == 0) {
-    Problems problems;
-    report(problems);
-    problems.refuse();
-  }
-  if (rows() == 0) {
-    throw file_.error("there is no row of data");
   }
 }
 

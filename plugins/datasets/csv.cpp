@@ -193,7 +193,8 @@ class CsvReader {
     if (!has_values(column)) {
       throw refusal("has no values; leave it out with `ignore`");
     }
-    const bool is_listed = lists(roles_.categorical, column);
+    const bool is_listed =
+        lists(roles_.categorical, column) || first().columns()[column].holds_categories;
     if (!is_listed && first().columns()[column].numbers > 0) {
       require_numbers(column);
       return {name(column)};

@@ -7,6 +7,7 @@
 
 #include <cmath>
 #include <cstdio>
+#include <cstdlib>
 
 #include <fmt/format.h>
 
@@ -52,7 +53,8 @@ std::string fit_to_terminal(const std::string& words, double share) {
   return (bar.size() + words.size() <= columns ? bar + words : words).substr(0, columns);
 }
 
-/// Progress is a bar on a terminal, and a plain line now and then elsewhere.
+/// Progress is a bar on a terminal, and a plain line now and then elsewhere. A program that shows
+/// it in its own way asks for every line.
 class Console final : public runner::Listener {
  public:
   void note(const std::string& lines) override { fmt::print(stderr, "{}", lines); }
@@ -82,7 +84,9 @@ class Console final : public runner::Listener {
       words += left < 10s ? fmt::format(", {:.0f} s left", std::ceil(left / 1s))
                           : fmt::format(", {} left", runner::duration_text(left));
     }
-    if (is_terminal_) {
+    if (is_for_program_) {
+      fmt::print(stderr, "progress {:.4f} {}\n", share, words);
+    } else if (is_terminal_) {
       std::fputs(("\r" + fit_to_terminal(words, share) + "\033[K").c_str(), stderr);
     } else if (elapsed >= next_line_) {
       std::fputs((words + "\n").c_str(), stderr);
@@ -101,6 +105,7 @@ class Console final : public runner::Listener {
     }
   }
 
+  bool is_for_program_ = std::getenv("TRELLIS_PROGRESS_LINES") != nullptr;
   bool is_terminal_ = ::isatty(STDERR_FILENO) != 0;
   Clock::time_point start_;
   Clock::duration next_line_ = 2s;

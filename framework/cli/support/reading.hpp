@@ -17,7 +17,8 @@ inline constexpr Option where_option{
     Option::repeated};
 inline constexpr Option output_option{"output,o", "FILE", "the file to write"};
 inline constexpr Option format_option{
-    "format", "FORMAT", "text, csv, json, markdown or latex; by default, from FILE's extension"};
+    "format", "FORMAT",
+    "text, csv, json, markdown, latex or binary; by default, from FILE's extension"};
 
 /// The first operand, unless it is an experiment file in the place of its results.
 std::filesystem::path given_results(const Arguments& arguments);

@@ -18,6 +18,7 @@
 namespace trellis {
 
 class DataTable;
+struct BinaryTable;
 using ColumnList = std::vector<std::size_t>;
 
 /// How a table was saved, and what to keep of it. What is left unset is worked out from its
@@ -61,6 +62,8 @@ struct TableColumn {
   /// For each row of a verbatim column, the index of its text.
   std::vector<std::uint32_t> row_texts;
   bool has_percent = false;
+  /// Whether the table itself says so, as a DataFrame can. Such a column is verbatim.
+  bool holds_categories = false;
   /// Why its numbers cannot be trusted: an unclear decimal sign, or mixed units.
   std::string doubt;
 };
@@ -83,7 +86,8 @@ class Problems {
   std::vector<InputError> errors_;
 };
 
-/// A delimited text file as people save it. A cell is a number, a text or missing, in 8 bytes.
+/// A delimited text file as people save it, or a table from Python. A cell is a number, a text or
+/// missing, in 8 bytes.
 ///
 /// Nothing is wrong with a column until it is asked for; each refusal names the line and column.
 class DataTable {
@@ -150,10 +154,15 @@ class DataTable {
  private:
   class Reader;
 
+  void name_columns(std::size_t width, const Words& names);
+  void read_text(const TableFormat& format);
+  void read_binary(const BinaryTable& table, const TableFormat& format);
   void keep_rows(const std::function<bool(std::size_t)>& is_kept);
   [[nodiscard]] ColumnList with_gaps(ColumnList columns) const;
 
   UserFile file_;
+  /// What messages call a row's place.
+  std::string_view line_word_ = "line";
   bool has_header_ = false;
   std::vector<TableColumn> columns_;
   std::multimap<std::string, std::size_t> by_folded_name_;
