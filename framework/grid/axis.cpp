@@ -40,6 +40,28 @@ void refuse_comma_in_number(std::span<const std::string_view> terms, Parameter::
   }
 }
 
+/// `list(a, b)` in the form that the key takes: `a, b` for an axis, and `a b` for one list.
+std::string without_list_call(std::string_view text, const ValueReader& reader) {
+  constexpr std::string_view opening = "list(";
+  if (!text.starts_with(opening) || !text.ends_with(')') ||
+      split_outside(text, ", \t").size() > 1) {
+    return std::string(text);
+  }
+  text = text.substr(opening.size(), text.size() - opening.size() - 1);
+  if (!reader.is_list()) {
+    return std::string(text);
+  }
+  const Parameter::Type type = reader.parameter->type;
+  Words items;
+  for (const std::string_view piece : split_outside(text, ",")) {
+    const std::string_view item = trim_spaces(piece);
+    const bool needs_quotes = (type == Parameter::Type::names || type == Parameter::Type::paths) &&
+                              !item.starts_with('"') && item.find_first_of(" \t") != item.npos;
+    items.push_back(needs_quotes ? fmt::format("\"{}\"", item) : std::string(item));
+  }
+  return fmt::format("{}", fmt::join(items, " "));
+}
+
 }  // namespace
 
 ComputedValue::ComputedValue(std::string_view text, std::span<const std::string> variables) {
@@ -85,8 +107,10 @@ Value ComputedValue::value(Expression::Operands operands, const ValueReader& rea
   return reader.read(text, computed);
 }
 
-Axis::Axis(std::string_view text, ValueReader reader, Sampling sampling)
+Axis::Axis(std::string_view written, ValueReader reader, Sampling sampling)
     : reader_(std::move(reader)) {
+  const std::string plain = without_list_call(written, reader_);
+  const std::string_view text = plain;
   const auto terms = reader_.is_list() ? std::vector{text} : split_outside(text, ",");
   if (reader_.takes_numbers()) {
     refuse_comma_in_number(terms, reader_.parameter->type);

@@ -31,8 +31,8 @@ class ComputedValue {
 /// The values that one key was given. They are made on demand, so its size may be past any limit.
 class Axis {
  public:
-  /// Throws an InputError, without a place, if `text` cannot be read at all.
-  Axis(std::string_view text, ValueReader reader, Sampling sampling = {});
+  /// Throws an InputError, without a place, if it cannot be read at all.
+  Axis(std::string_view written, ValueReader reader, Sampling sampling = {});
 
   [[nodiscard]] std::size_t size() const { return ends_.back(); }
   [[nodiscard]] const ValueReader& reader() const { return reader_; }
