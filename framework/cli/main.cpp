@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "cli/support/command.hpp"
+#include "cli/support/python_advice.hpp"
 
 namespace trellis::cli {
 namespace {
@@ -72,7 +73,11 @@ Exit dispatch(const std::string& name, const Words& words) {
   if (count < command.least_operands || count > command.most_operands) {
     throw InputError("usage: " + usage);
   }
-  return command.run(arguments);
+  try {
+    return command.run(arguments);
+  } catch (const InputError& error) {
+    throw InputError(with_own_python_call(error.what(), name, arguments));
+  }
 }
 
 Exit run(const std::vector<std::string>& words) {

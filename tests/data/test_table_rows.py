@@ -173,13 +173,13 @@ ARFF = "% Plants\n\n@RELATION p\n@ATTRIBUTE a REAL\n@ATTRIBUTE b REAL\n@DATA\n" 
 OTHER_FORMATS = [
     ("LIBSVM", "load_svmlight_file", "1 1:0.5 2:0.1\n-1 1:0.2 2:0.4\n1 1:0.3 2:0.7\n"),
     ("LIBSVM", "load_svmlight_file", "# ranks\n+1 qid:1 3:1 11:1 # best\n0\n2,3 7:-1e-3\n"),
-    ("ARFF", "grep", ARFF),
-    (".npy", "numpy.savetxt", saved_by(np.save, np.eye(3))),
-    (".npy", "numpy.savetxt", gzip.compress(saved_by(np.save, np.eye(3)))),
-    (".npz", "numpy.savetxt", saved_by(np.savez, np.eye(3))),
-    (".npz", "numpy.savetxt", saved_by(np.savez_compressed, np.eye(3))),
+    ("ARFF", "loadarff", ARFF),
+    (".npy", "numpy.load", saved_by(np.save, np.eye(3))),
+    (".npy", "numpy.load", gzip.compress(saved_by(np.save, np.eye(3)))),
+    (".npz", "numpy.load", saved_by(np.savez, np.eye(3))),
+    (".npz", "numpy.load", saved_by(np.savez_compressed, np.eye(3))),
     ("Parquet", "read_parquet", b"PAR1\x15\x04\x15\0PAR1"),
-    ("spreadsheet", "as CSV", saved_by(workbook)),
+    ("spreadsheet", "read_excel", saved_by(workbook)),
     ("JSON", "read_json", '{"x": 1, "y": 2}\n{"x": 3, "y": 4}\n'),
 ]
 
@@ -187,7 +187,7 @@ OTHER_FORMATS = [
 @pytest.mark.parametrize(
     ("name", "way", "content"), OTHER_FORMATS, ids=[each[0] for each in OTHER_FORMATS]
 )
-def test_other_formats_are_named_with_a_way_to_convert_them(datasets, name, way, content):
+def test_other_formats_are_named_with_a_way_to_read_them(datasets, name, way, content):
     message = datasets.refused_table(content)
     assert name in message and way in message
 
