@@ -11,6 +11,9 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("TRELLIS_BUILD", ROOT / "build")).resolve()
+# The package `trellis` comes from the sources and drives the built program, in child processes too.
+os.environ["TRELLIS_PROGRAM"] = str(BUILD / "bin/trellis")
+os.environ["PYTHONPATH"] = str(ROOT / "framework/python")
 
 
 class Results:
