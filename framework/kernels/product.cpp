@@ -6,6 +6,8 @@
 #include <trellis/product.hpp>
 #include <trellis/simd/across.hpp>
 
+#include "kernels/sparse_product.hpp"
+
 namespace trellis {
 namespace {
 
@@ -248,13 +250,13 @@ void multiply_tiled(const Product<T>& product) {
     const std::size_t first = std::exchange(done, columns - columns % 4);
     multiply_columns<T, Way, 2, 4>(product, first, done);
   }
-  if constexpr (vector_registers >= 32 && Way == Across::lanes) {
-    // Lanes load a vector for each row too, so they need the largest tiles that the registers hold.
+  if constexpr (vector_registers >= 32) {
+    // Larger tiles need fewer loads for each multiply-add.
     if (product.rows > 2 && columns >= 4 && columns != 6) {
       const std::size_t fives = columns % 4 <= columns / 5 ? columns % 4 * 5 : 0;
       done = columns - (columns - fives) % 4;
-      multiply_columns<T, Way, 5, 5>(product, 0, fives);
-      multiply_columns<T, Way, 6, 4>(product, fives, done);
+      multiply_panels<T, Way, 5, 5>(product, 0, fives);
+      multiply_panels<T, Way, 6, 4>(product, fives, done);
     }
   }
   const std::size_t left = columns - done;
@@ -298,7 +300,7 @@ template <class T>
 void multiply_alone(const Product<T>& product, std::size_t width) {
   switch (width / vector_width<T>) {
     case 0:
-      return multiply_tiled<T, Across::columns>(product);
+      return multiply_sparse(product) ? void() : multiply_tiled<T, Across::columns>(product);
     case 1:
       return multiply_tiled<T, Across::lanes>(product);
     case 2:

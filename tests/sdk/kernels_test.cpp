@@ -70,6 +70,48 @@ TEST(Product, HasTheBitsOfAPlainLoopAndWritesNothingElse) {
   }
 }
 
+TEST(Product, SkipsZerosWithoutChangingABit) {
+  Random random(4, Stream::analysis);
+  for (int trial = 0; trial < 60; ++trial) {
+    const std::size_t rows = 40 + random.below(130);
+    const std::size_t columns = 1 + random.below(220);
+    const std::size_t depth = 40 + random.below(130);
+    auto left = drawn(rows * depth, random);
+    auto right = drawn(depth * columns, random);
+    auto start = drawn(rows * columns, random);
+    const auto factors = drawn(rows * columns, random);
+    std::ranges::replace_if(
+        left, [](float number) { return number < 2; }, 0.0F);
+    if (trial % 3 == 1) {  // a zero times it is NaN
+      right[random.below(right.size())] = std::numeric_limits<float>::infinity();
+    } else if (trial % 3 == 2) {  // adding 0 makes it +0
+      std::ranges::fill(start, -0.0F);
+    }
+    Buffer<float> result(rows * columns + most_lanes);
+    Product<float> product{rows,
+                           columns,
+                           depth,
+                           trial % 2 == 0 ? MatrixView<float>{left.data(), depth}
+                                          : MatrixView<float>{left.data(), 1, rows},
+                           {right.data(), columns},
+                           result.data(),
+                           start.data(),
+                           random.below(2) * columns,
+                           factors.data()};
+    Product<float> in_place = product;
+    in_place.factors = std::ranges::copy(factors, result.data()).out - factors.size();
+    multiply(in_place, 1);
+    for (std::size_t at = 0; at < result.size(); ++at) {
+      const float expected =
+          at < factors.size() ? element_of(product, at / columns, at % columns, 0, 1) : 0;
+      ASSERT_TRUE(std::isnan(expected)
+                      ? std::isnan(result[at])
+                      : std::bit_cast<int>(result[at]) == std::bit_cast<int>(expected))
+          << rows << "x" << columns << "x" << depth << " at " << at;
+    }
+  }
+}
+
 TEST(Transpose, MovesEveryNumber) {
   for (std::size_t rows = 1; rows < 20; ++rows) {
     for (std::size_t columns = 1; columns < 20; ++columns) {

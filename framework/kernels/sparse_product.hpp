@@ -1,0 +1,12 @@
+#pragma once
+
+#include <trellis/product.hpp>
+
+namespace trellis {
+
+/// Works out a lone run's `product`, with the same bits, by skipping the zeros of its left matrix.
+/// Returns false, and does nothing, where there are too few of them for that to be faster.
+template <class T>
+bool multiply_sparse(const Product<T>& product);
+
+}  // namespace trellis
