@@ -40,6 +40,9 @@ struct SampleCosts {
             (registers == 1 ? 1.5 : 1) * (std::ranges::all_of(operation.inputs, is_own) ? 3 : 1);
         vector_operations += slowness * 3 * (terms / row + 2 * rows) * registers;
         calls += steps;
+        fetches += steps * (std::ranges::all_of(operation.inputs, is_own)
+                                ? 0
+                                : elements(own_shape(operation.inputs[1], operation.shape)));
       } else if (operation.kind != Operation::Kind::activate) {
         vector_operations += 6 * rows * registers;
         calls += steps;
@@ -47,12 +50,17 @@ struct SampleCosts {
     }
   }
 
+  /// The rows that it gives its products at a time, on average.
+  [[nodiscard]] double rows() const { return std::max(1.0, multiply_adds / (fetches + 1)); }
+
   /// The elements of its arrays.
   double numbers = 0;
   double multiply_adds = 0;
   /// For a lone run, whose vectors lie along the last axis.
   double vector_operations = 0;
   double calls = 1;
+  /// The weights that its products read, counted anew at each step of a scan.
+  double fetches = 0;
 };
 
 }  // namespace
@@ -63,13 +71,15 @@ std::size_t block_samples(const Network& network, std::size_t width) {
   const Problem& problem = network.problem;
   const double weights = total_size(network.weights);
   const double lane_bytes = width * problem.real_bytes;
-  const double sample_bytes = SampleCosts(network.graph, 1).numbers * lane_bytes;
+  const SampleCosts sample(network.graph, 1);
+  const double sample_bytes = sample.numbers * lane_bytes;
   const auto fitting = static_cast<std::size_t>(first_cache_bytes / sample_bytes);
   const std::size_t least = width == 1 ? 144 : weights > 300 ? 48 : 24;
   std::size_t block = std::clamp<std::size_t>(fitting - fitting % 24, least, 480);
   const double room = std::max(second_cache_bytes, 2 * weights * lane_bytes);
-  for (const std::size_t fewer : {96, 48, 24, 12}) {
-    block = block * sample_bytes > room ? std::min(block, fewer) : block;
+  for (const std::size_t fewer : {96, 48, 24, 12, 6, 4, 2, 1}) {
+    const bool fills_tiles = fewer * sample.rows() >= 20;
+    block = block * sample_bytes > room && fills_tiles ? std::min(block, fewer) : block;
   }
   block = std::clamp<std::size_t>(
       static_cast<std::size_t>(std::max(room, most_block_bytes) / sample_bytes), 1, block);

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include "kernels/mask_bits.hpp"
 #include "kernels/strided.hpp"
 
 namespace trellis {
@@ -63,15 +64,43 @@ std::unique_ptr<Instruction<T>> bind_maximum_gradient(LoopNest nest, Write write
   });
 }
 
-/// Each lane has indices of its own, so the numbers move one at a time.
+/// Each lane has an index of its own. Lanes with the same index move their numbers together.
+template <bool Scatters, class T>
+void move_row(const T* indices, const T* from, T* to, std::size_t columns, std::size_t pitch,
+              std::size_t rows, std::size_t width) {
+  using V = Vec<T>;
+  for_each_group<T>(width, [&](const LaneGroup<T>& group) {
+    for (LaneMask left = first_lanes(V::size); left != 0;) {
+      const T index = indices[group.first_lane() + std::countr_zero(left)];
+      if (!(index >= 0 && index < rows) || index != std::floor(index)) {
+        throw InputError(
+            fmt::format("the token {} is not a whole number from 0 to {}", index, rows - 1));
+      }
+      const auto has_index = group.load(indices) == index;
+      const std::size_t row = static_cast<std::size_t>(index) * pitch;
+      group.for_each(
+          columns,
+          [=](V& into, const V& moved) {
+            into = select(has_index, Scatters ? into + moved : moved, into);
+          },
+          to + (Scatters ? row : 0), from + (Scatters ? 0 : row));
+      left &= ~bits_where(has_index);
+    }
+  });
+}
+
 template <class T>
 std::unique_ptr<Instruction<T>> bind_rows(const Operation& operation, const Binding<T>& binding) {
   const bool scatters = operation.kind == Operation::Kind::scatter;
   const View& table = scatters ? operation.results[0] : operation.inputs[0];
   const std::size_t width = binding.width();
   const std::int64_t rows = operation.shape[1];
-  const std::size_t columns = operation.shape[2] * width;
+  const std::size_t columns = operation.shape[2];
   const std::size_t pitch = binding.memory.padded(table.array, operation.shape[2]) * width;
+  const auto move = [=](const T* indices, const T* from, T* to) {
+    scatters ? move_row<true>(indices, from, to, columns, pitch, rows, width)
+             : move_row<false>(indices, from, to, columns, pitch, rows, width);
+  };
   Operation by_index = operation;
   by_index.shape[1] = by_index.shape[2] = 1;
   const LoopNest nest = binding.nest(by_index);
@@ -81,27 +110,8 @@ std::unique_ptr<Instruction<T>> bind_rows(const Operation& operation, const Bind
       std::fill_n(operands[2].in(context), rows * pitch, 0);
     }
     for (std::size_t at = 0; at < offsets.size(); at += 3) {
-      const T* indices = operands[1].in(context) + offsets[at + 1];
-      for (std::size_t lane = 0; lane < width; ++lane) {
-        const T index = indices[lane];
-        if (!(index >= 0 && index < rows) || index != std::floor(index)) {
-          throw InputError(
-              fmt::format("the token {} is not a whole number from 0 to {}", index, rows - 1));
-        }
-        const std::size_t row = static_cast<std::size_t>(index) * pitch;
-        const T* __restrict from =
-            operands[0].in(context) + offsets[at] + lane + (scatters ? 0 : row);
-        T* __restrict to = operands[2].in(context) + offsets[at + 2] + lane + (scatters ? row : 0);
-        if (width == 1) {
-          LaneGroup<T>(1, 0).for_each(
-              columns,
-              [=](Vec<T>& into, const Vec<T>& moved) { into = scatters ? into + moved : moved; },
-              to, from);
-        }
-        for (std::size_t column = 0; width > 1 && column < columns; column += width) {
-          to[column] = scatters ? to[column] + from[column] : from[column];
-        }
-      }
+      move(operands[1].in(context) + offsets[at + 1], operands[0].in(context) + offsets[at],
+           operands[2].in(context) + offsets[at + 2]);
     }
   });
 }
