@@ -120,8 +120,8 @@ class Differentiator {
     }
   }
 
-  /// The input's gradient takes the place of the slopes. A product that has just made all of the
-  /// gradient above writes it there itself.
+  /// The input's gradient takes the place of the slopes. A product or a sum that has just made all
+  /// of the gradient above writes it there itself.
   void through_activation(Operation& activation, const View& above) {
     if (!wants_gradient(activation.inputs[0])) {
       return;
@@ -130,7 +130,10 @@ class Differentiator {
     gradients_.set(activation.inputs[0].array, slopes.array);
     std::vector<Operation>& done = gradients_.operations();
     Operation* last = done.empty() ? nullptr : &done.back();
-    if (last == nullptr || last->kind != Step::product || last->scan != 0 || last->has_factors ||
+    const bool can_multiply =
+        last != nullptr && (last->kind == Step::product ||
+                            (last->kind == Step::sum && last->results[0].write == Write::replace));
+    if (!can_multiply || last->scan != 0 || last->has_factors ||
         last->results[0].array != above.array || !activation.over_samples ||
         !is_whole(last->results[0], own_shape(last->results[0], last->shape),
                   program_.arrays[above.array].size)) {

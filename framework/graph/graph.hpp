@@ -90,7 +90,7 @@ struct Operation {
   /// What the keys of the activation's parameters start with.
   std::string key;
   std::size_t stream = 0;
-  /// For a product: whether to multiply it by the numbers that it replaces.
+  /// For a product or a sum: whether to multiply it by the numbers that it replaces.
   bool has_factors = false;
   /// For a product: whether it, an activation and another product make a funnel.
   bool starts_funnel = false;

@@ -14,14 +14,6 @@ struct Lifetime {
   std::size_t last = 0;
 };
 
-/// The array whose memory `array` uses.
-std::size_t owner_of(std::size_t array, const std::vector<Array>& arrays) {
-  for (std::optional<std::size_t> earlier; (earlier = arrays[array].replaces);) {
-    array = *earlier;
-  }
-  return array;
-}
-
 /// A scan counts as one operation, and so does a funnel.
 std::vector<Lifetime> lifetimes(const Program& program) {
   std::vector<Lifetime> lives(program.arrays.size());
@@ -54,6 +46,13 @@ std::vector<Lifetime> lifetimes(const Program& program) {
 }
 
 }  // namespace
+
+std::size_t owner_of(std::size_t array, const std::vector<Array>& arrays) {
+  for (std::optional<std::size_t> earlier; (earlier = arrays[array].replaces);) {
+    array = *earlier;
+  }
+  return array;
+}
 
 MemoryPlan::MemoryPlan(const Program& program, std::int64_t vector, std::int64_t samples)
     : arrays_(program.arrays), vector_(vector), starts_(arrays_.size()) {

@@ -19,9 +19,14 @@ struct Program {
 Program simplify(Graph graph);
 /// Writes `backward` and `finish` by reverse-mode differentiation.
 void differentiate(Program& program);
+/// Lets the gradient of a map overwrite what it is the last to read, which is then still in cache.
+void overwrite_inputs(Program& program);
 
 /// How often the operations read each array.
 std::vector<std::size_t> count_readers(const Program& program);
+
+/// The array whose memory `array` uses.
+std::size_t owner_of(std::size_t array, const std::vector<Array>& arrays);
 
 /// Where a pack keeps a program's arrays. Those that are never needed together share memory.
 class MemoryPlan {

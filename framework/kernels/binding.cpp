@@ -130,8 +130,8 @@ void bind_one(const Operation& operation, const Binding<T>& binding, Instruction
       const bool sums_samples = operation.over_samples &&
                                 binding.program.arrays[result.array].scope != Array::Scope::sample;
       if (!sums_samples && own_shape(result, operation.shape) == operation.shape) {
-        return bound.push_back(
-            bind_copy<T>(binding.nest(operation), 0, 1, result.write, binding.width()));
+        return bound.push_back(bind_copy<T>(binding.nest(operation), 0, 1, result.write,
+                                            binding.width(), operation.has_factors));
       }
       return bind_contraction(operation, binding, bound);
     }
@@ -142,6 +142,9 @@ void bind_one(const Operation& operation, const Binding<T>& binding, Instruction
     case Operation::Kind::gather:
     case Operation::Kind::scatter:
       return bound.push_back(bind_selection(operation, binding));
+    case Operation::Kind::map:
+    case Operation::Kind::map_gradient:
+      return bound.push_back(bind_map(operation, binding));
     case Operation::Kind::funnel_gradient:
       return bound.push_back(bind_funnel_gradient(operation, binding));
     default:

@@ -7,47 +7,6 @@
 namespace trellis {
 namespace {
 
-/// The plugin's loop takes the two innermost loops.
-template <class T>
-std::unique_ptr<Instruction<T>> bind_map(const Operation& operation, const Binding<T>& binding) {
-  const LoopNest nest = binding.nest(operation);
-  const std::size_t count = nest.operands.size();
-  const std::size_t width = binding.width();
-  Loops loops = merged(nest.loops);
-  Loops none;
-  const auto is_along_rows = [](std::int64_t stride) { return stride == 0 || stride == 1; };
-  const bool has_columns =
-      !loops.empty() && std::ranges::all_of(loops.back().strides, is_along_rows);
-  const Loop columns = take_innermost(has_columns ? loops : none, count);
-  const Loop rows = take_innermost(loops, count);
-  std::vector<MapOperand<T>> operands(count);
-  for (std::size_t index = 0; index < count; ++index) {
-    operands[index].row_stride = rows.strides[index] * static_cast<std::ptrdiff_t>(width);
-    operands[index].repeats = has_columns && columns.strides[index] == 0;
-  }
-  const MapBlock<T> block{static_cast<std::size_t>(rows.size),
-                          static_cast<std::size_t>(
-                              has_columns && nest.padded_row != 0 ? nest.padded_row : columns.size),
-                          width};
-  return instruction<T>([&operation, addresses = nest.operands, operands, block,
-                         outer = offsets_of(loops, count, width)](Context<T>& context) mutable {
-    const std::size_t first_result = operation.inputs.size();
-    for (std::size_t turn = 0; turn < outer.size(); turn += operands.size()) {
-      for (std::size_t index = 0; index < operands.size(); ++index) {
-        operands[index].data = addresses[index].in(context) + outer[turn + index];
-      }
-      for (std::size_t index = 0; index < operation.results.size(); ++index) {
-        MapOperand<T>& operand = operands[first_result + index];
-        operand.data = operation.results[index].array == no_array ? nullptr : operand.data;
-        operand.adds = context.adds(operation.results[index].write);
-      }
-      const MapBlock<T> given{block.rows, block.columns, block.width, operands.data()};
-      operation.kind == Operation::Kind::map ? operation.formula->apply(given)
-                                             : operation.formula->differentiate(given);
-    }
-  });
-}
-
 /// Hashes each element's place in the batch with two words that Philox draws for the run and the
 /// step, which is several times as fast as drawing every number with Philox.
 template <class T>
@@ -119,20 +78,18 @@ class UniformDraws {
 
 template <class T>
 std::unique_ptr<Instruction<T>> bind_copy(const LoopNest& nest, std::size_t from, std::size_t to,
-                                          Write write, std::size_t width) {
-  return instruction<T>([walk = StridedWalk<T, 2>(nest, nest.loops, {from, to}, width),
-                         write](Context<T>& context) {
-    walk(context,
-         [adds = context.adds(write)](const auto& place) { place.store(1, place.load(0), adds); });
+                                          Write write, std::size_t width, bool has_factors) {
+  return instruction<T>([walk = StridedWalk<T, 2>(nest, nest.loops, {from, to}, width), write,
+                         has_factors](Context<T>& context) {
+    walk(context, [has_factors, adds = context.adds(write)](const auto& place) {
+      place.store(1, has_factors ? place.load(0) * place.load(1) : place.load(0), adds);
+    });
   });
 }
 
 template <class T>
 std::unique_ptr<Instruction<T>> bind_elementwise(const Operation& operation,
                                                  const Binding<T>& binding) {
-  if (operation.formula) {
-    return bind_map(operation, binding);
-  }
   const Address to = binding.address(operation.results[0]);
   const std::size_t count = binding.elements_of(operation.results[0]);
   const std::size_t numbers = count * binding.width();
@@ -160,9 +117,9 @@ std::unique_ptr<Instruction<T>> bind_elementwise(const Operation& operation,
 }
 
 template std::unique_ptr<Instruction<float>> bind_copy(const LoopNest&, std::size_t, std::size_t,
-                                                       Write, std::size_t);
+                                                       Write, std::size_t, bool);
 template std::unique_ptr<Instruction<double>> bind_copy(const LoopNest&, std::size_t, std::size_t,
-                                                        Write, std::size_t);
+                                                        Write, std::size_t, bool);
 template std::unique_ptr<Instruction<float>> bind_elementwise(const Operation&,
                                                               const Binding<float>&);
 template std::unique_ptr<Instruction<double>> bind_elementwise(const Operation&,

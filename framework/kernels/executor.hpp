@@ -77,6 +77,7 @@ class Executor {
   static Program with_gradient(Graph graph) {
     Program program = simplify(std::move(graph));
     differentiate(program);
+    overwrite_inputs(program);
     return program;
   }
 

@@ -102,11 +102,14 @@ struct Binding {
 template <class T>
 void bind_contraction(const Operation& operation, const Binding<T>& binding,
                       Instructions<T>& bound);
-/// Copies the operand `from` of a nest to the operand `to`.
+/// Copies the operand `from` of a nest to the operand `to`, or multiplies that by it.
 template <class T>
 std::unique_ptr<Instruction<T>> bind_copy(const LoopNest& nest, std::size_t from, std::size_t to,
-                                          Write write, std::size_t width);
-/// Formulas, activations, and whatever else treats each element alike.
+                                          Write write, std::size_t width, bool has_factors = false);
+/// Formulas, and their gradients.
+template <class T>
+std::unique_ptr<Instruction<T>> bind_map(const Operation& operation, const Binding<T>& binding);
+/// Activations, and whatever else treats each element alike.
 template <class T>
 std::unique_ptr<Instruction<T>> bind_elementwise(const Operation& operation,
                                                  const Binding<T>& binding);

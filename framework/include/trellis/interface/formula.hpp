@@ -22,6 +22,7 @@ struct MapOperand {
 
 template <class T>
 struct MapBlock {
+  /// An even number. Two rows may be the same one, and a gradient may lie where an argument does.
   std::size_t rows = 0;
   std::size_t columns = 0;
   /// Of the pack.

@@ -266,12 +266,12 @@ struct Vec {
   }
   /// One instruction each. They keep a NaN in `a`, but not one in `limit`.
   friend Vec at_most(const Vec& a, const Vec& limit) {
-    return each_register<Vec>(
-        [](auto x, auto y) { return from_native<T>(lesser(native(y), native(x))); }, a, limit);
+    return each_register<Vec>([](auto x, auto y) { return exact::lesser(y.data, x.data); }, a,
+                              limit);
   }
   friend Vec at_least(const Vec& a, const Vec& limit) {
-    return each_register<Vec>(
-        [](auto x, auto y) { return from_native<T>(greater(native(y), native(x))); }, a, limit);
+    return each_register<Vec>([](auto x, auto y) { return exact::greater(y.data, x.data); }, a,
+                              limit);
   }
   /// The numbers whose bits are `operation` of the bits of `a`, as unsigned integers.
   template <class Operation>
@@ -282,23 +282,6 @@ struct Vec {
               std::bit_cast<Native<T>>(operation(std::bit_cast<Native<BitsOf<T>>>(native(x)))));
         },
         a);
-  }
-
- private:
-  // xsimd's min and max treat NaN differently from release to release. GCC finds the instruction
-  // for these comparisons only while it cannot see that an operand is constant.
-  static Native<T> lesser(Native<T> a, Native<T> b) {
-    hide(a);
-    return a < b ? a : b;
-  }
-  static Native<T> greater(Native<T> a, Native<T> b) {
-    hide(a);
-    return b < a ? a : b;
-  }
-  static void hide([[maybe_unused]] Native<T>& value) {
-#if defined(__x86_64__)
-    asm("" : "+v"(value));
-#endif
   }
 };
 
