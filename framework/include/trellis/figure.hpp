@@ -12,6 +12,8 @@ struct Series {
   bool is_line = false;
   std::vector<double> x;
   std::vector<double> y;
+  /// Empty, or a name to write beside each point.
+  std::vector<std::string> labels;
 };
 
 /// Cells of colour, the first line at the top.
