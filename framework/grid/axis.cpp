@@ -40,6 +40,15 @@ void refuse_comma_in_number(std::span<const std::string_view> terms, Parameter::
   }
 }
 
+/// A list key that also takes words is an axis where one stands between commas: `balanced, 1 5`.
+bool is_one_list(std::string_view text, const ValueReader& reader) {
+  const auto is_word = [&](std::string_view term) {
+    return word_of(*reader.parameter, unquoted(trim_spaces(term))).has_value();
+  };
+  return reader.is_list() && (reader.parameter->type != Parameter::Type::numbers ||
+                              std::ranges::none_of(split_outside(text, ","), is_word));
+}
+
 /// `list(a, b)` in the form that the key takes: `a, b` for an axis, and `a b` for one list.
 std::string without_list_call(std::string_view text, const ValueReader& reader) {
   constexpr std::string_view opening = "list(";
@@ -48,7 +57,7 @@ std::string without_list_call(std::string_view text, const ValueReader& reader) 
     return std::string(text);
   }
   text = text.substr(opening.size(), text.size() - opening.size() - 1);
-  if (!reader.is_list()) {
+  if (!is_one_list(text, reader)) {
     return std::string(text);
   }
   const Parameter::Type type = reader.parameter->type;
@@ -111,7 +120,7 @@ Axis::Axis(std::string_view written, ValueReader reader, Sampling sampling)
     : reader_(std::move(reader)) {
   const std::string plain = without_list_call(written, reader_);
   const std::string_view text = plain;
-  const auto terms = reader_.is_list() ? std::vector{text} : split_outside(text, ",");
+  const auto terms = is_one_list(text, reader_) ? std::vector{text} : split_outside(text, ",");
   if (reader_.takes_numbers()) {
     refuse_comma_in_number(terms, reader_.parameter->type);
   }

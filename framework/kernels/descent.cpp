@@ -172,7 +172,7 @@ class Descent final : public Optimizer<T> {
     if (split == Split::train && shares_loss()) {
       loss = train_loss(state);
     } else {
-      pack_.template get<Losses>().loss(state.weights, split, measured.data());
+      pack_.template get<Losses>().measured_loss(state.weights, split, measured.data());
     }
     for (TrainedGroup<T>& group : groups_) {
       group.inform_schedule(state, tick, counts_steps_ ? batches_ : 1, loss);

@@ -4,6 +4,7 @@
 
 #include <trellis/interface/descent.hpp>
 #include <trellis/network.hpp>
+#include <trellis/objective.hpp>
 #include <trellis/row_jacobians.hpp>
 
 #include "kernels/executor.hpp"
@@ -188,7 +189,7 @@ class NetworkModel final : public RowJacobians<T>, public LinearOutput<T>, publi
 void check_batches(const Problem& problem) {
   const std::size_t rows = problem.train_rows();
   const std::size_t batch = batch_rows(problem);
-  if (batch <= 1 || rows % batch == 1) {
+  if (batch <= 1 || (rows % batch == 1 && !is_streamed(problem))) {
     throw InputError(
         "train.batch",
         fmt::format(

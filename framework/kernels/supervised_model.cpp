@@ -1,7 +1,11 @@
+#include <optional>
+
 #include <trellis/model.hpp>
 
 #include "kernels/gradient_ahead.hpp"
+#include "kernels/loss_shaping.hpp"
 #include "kernels/scorer.hpp"
+#include "kernels/stream_loader.hpp"
 
 namespace trellis {
 
@@ -49,7 +53,15 @@ struct SupervisedModel<T>::Parts {
         loss_plugin(pack.template chosen<LossPlugin>("train.loss")),
         loss(loss_plugin.create(by_position.pack.under("train.loss"))),
         scorer(by_position.pack),
-        deltas(block * pack.schema->outputs * pack.width()) {}
+        deltas(block * pack.schema->outputs * pack.width()) {
+    if (pack.lanes[0].data && is_streamed(pack)) {
+      stream.emplace(pack);
+      stream_batch = pack.settings.count("train.batch");
+    }
+    if (pack.lanes[0].data && shapes_loss(pack)) {
+      shaping.emplace(by_position.pack, loss_plugin.reduction);
+    }
+  }
 
   std::size_t positions;
   PackWithOutputs<T> stored;
@@ -62,6 +74,9 @@ struct SupervisedModel<T>::Parts {
   Buffer<T> deltas;
   Buffer<T> losses;
   Buffer<T> one_hot;
+  std::optional<StreamLoader<T>> stream;
+  std::uint64_t stream_batch = 0;
+  std::optional<LossShaping<T>> shaping;
 };
 
 template <class T>
@@ -77,11 +92,16 @@ SupervisedModel<T>::~SupervisedModel() = default;
 
 template <class T>
 void SupervisedModel<T>::measure_with_gradient(std::size_t weights) {
-  parts_->ahead = {weights, width_};
+  if (!parts_->stream && !parts_->shaping) {
+    parts_->ahead = {weights, width_};
+  }
 }
 
 template <class T>
 Block<T> SupervisedModel<T>::load(Split split, Batch rows) {
+  if (parts_->stream && pass_.step > 0) {
+    return parts_->stream->block((pass_.step - 1) * parts_->stream_batch + pass_.first, rows.count);
+  }
   Block<T> block = parts_->loader.block(split, rows);
   if (const Schema& schema = *pack_.schema; schema.has_class_indices) {
     block.targets = expand_classes(block.targets, rows.count * schema.positions,
@@ -91,10 +111,11 @@ Block<T> SupervisedModel<T>::load(Split split, Batch rows) {
 }
 
 /// The loss of `rows`, and its `gradient` unless that is null. `visit` sees each block's outputs.
+/// If it `is_objective`, it has the class weights and the label smoothing.
 template <class T>
 template <class Visit>
 TRELLIS_KERNEL void SupervisedModel<T>::evaluate(const T* weights, Split split, Batch rows, T* loss,
-                                                 T* gradient, Visit visit) {
+                                                 T* gradient, Visit visit, bool is_objective) {
   Parts& parts = *parts_;
   const std::size_t positions = parts.positions;
   const std::size_t terms = rows.count * positions;
@@ -102,10 +123,26 @@ TRELLIS_KERNEL void SupervisedModel<T>::evaluate(const T* weights, Split split, 
       static_cast<T>(parts.loss_plugin.scale(terms, parts.by_position.pack.schema->outputs));
   T* losses = parts.losses.reserve(terms * width_);
   T* deltas = gradient == nullptr ? nullptr : parts.deltas.data();
+  LossShaping<T>* const shaping = is_objective && parts.shaping ? &*parts.shaping : nullptr;
+  const auto weigh = [&](const Block<T>& block, std::size_t first, std::size_t count) {
+    shaping->weigh(block.targets, first * positions, count * positions, terms);
+  };
+  const bool weighs = shaping != nullptr && shaping->normalises();
+  if (weighs && rows.count > block_) {
+    for_each_block(split, rows, weigh);
+  }
   for_each_block(split, rows, [&](const Block<T>& block, std::size_t first, std::size_t count) {
     T* outputs = forward(weights, block.inputs, count, gradient != nullptr);
-    parts.loss->evaluate(outputs, block.targets, count * positions, scale,
-                         losses + first * positions * width_, deltas);
+    T* const own_losses = losses + first * positions * width_;
+    if (shaping == nullptr) {
+      parts.loss->evaluate(outputs, block.targets, count * positions, scale, own_losses, deltas);
+    } else {
+      if (weighs && count == rows.count) {
+        weigh(block, first, count);
+      }
+      shaping->evaluate(*parts.loss, outputs, block.targets, count * positions, scale, own_losses,
+                        deltas);
+    }
     visit(outputs, block.targets, first * positions, count * positions);
     if (gradient != nullptr) {
       backward(weights, block.inputs, deltas, count, first > 0, gradient);
@@ -125,12 +162,20 @@ TRELLIS_KERNEL void SupervisedModel<T>::gradient(const T* weights, Batch rows, T
                                                  T* gradient) {
   const bool is_full_batch = rows.count == pack_.train_rows() && rows.order == nullptr;
   if (!parts_->ahead.take(weights, is_full_batch, loss, gradient)) {
-    evaluate(weights, Split::train, rows, loss, gradient, [](auto...) {});
+    evaluate(
+        weights, Split::train, rows, loss, gradient, [](auto...) {}, true);
   }
 }
 
 template <class T>
 void SupervisedModel<T>::loss(const T* weights, Split split, T* loss) {
+  evaluate(
+      weights, split, {.count = pack_.sizes[split]}, loss, nullptr, [](auto...) {},
+      split == Split::train);
+}
+
+template <class T>
+void SupervisedModel<T>::measured_loss(const T* weights, Split split, T* loss) {
   evaluate(weights, split, {.count = pack_.sizes[split]}, loss, nullptr, [](auto...) {});
 }
 

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <trellis/interface/offers.hpp>
 #include <trellis/interface/optimizer.hpp>
+#include <trellis/objective.hpp>
 
 namespace trellis {
 
@@ -13,6 +15,14 @@ bool offers(const ModelPlan& model, std::string_view name) {
 
 void require(const Problem& problem, const ModelPlan& model, std::string_view name) {
   if (offers(model, name)) {
+    if (shapes_loss(problem) && name != Gradients<double>::offer_name &&
+        name != Losses<double>::offer_name) {
+      throw InputError(
+          has_class_weights(problem.settings) ? "train.class_weight" : "train.loss.label_smoothing",
+          fmt::format("it changes the loss's gradient, but the optimizer {} works with the model's "
+                      "{} instead; use lbfgs or a gradient rule such as adam",
+                      problem.settings.text("optimizer.type"), name));
+    }
     return;
   }
   const auto offer = std::ranges::find(model.offers, name, &Offer::name);
@@ -25,6 +35,13 @@ void require(const Problem& problem, const ModelPlan& model, std::string_view na
 }
 
 void check_suits_solver(const Problem& problem, const ModelPlan& model) {
+  const std::string& name = problem.settings.text("optimizer.type");
+  if (is_streamed(problem)) {
+    throw InputError("dataset.stream",
+                     fmt::format("the optimizer {} is a solver, which needs all its rows at once; "
+                                 "use a gradient rule such as adam",
+                                 name));
+  }
   if (!model.has_training_mode && model.groups.empty()) {
     return;
   }
@@ -32,7 +49,7 @@ void check_suits_solver(const Problem& problem, const ModelPlan& model) {
       "optimizer.type",
       fmt::format("the optimizer {} is a solver, which {}; take them out, or use a gradient rule "
                   "such as adam",
-                  problem.settings.text("optimizer.type"),
+                  name,
                   model.has_training_mode
                       ? "needs one fixed loss, but the model has dropout or batch statistics"
                       : "treats all weights alike, but layers have `lr_scale` or `decay_scale`"));

@@ -1,8 +1,12 @@
+#include <algorithm>
+
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <trellis/initialiser.hpp>
 #include <trellis/interface/loss.hpp>
 #include <trellis/interface/offers.hpp>
+#include <trellis/objective.hpp>
 #include <trellis/supervision.hpp>
 
 namespace trellis {
@@ -32,6 +36,31 @@ void check_loss_suits_data(const Problem& problem) {
   }
 }
 
+void check_class_weights(const Settings& settings, const Schema& schema) {
+  const auto refusal = [](const std::string& why) { return InputError("train.class_weight", why); };
+  Words classes;
+  if (schema.task == Task::classification) {
+    classes = schema.targets[0].categories;
+  } else if (schema.two_values.empty()) {
+    throw refusal("the targets are numbers, so there are no classes to weigh");
+  } else {
+    std::ranges::transform(schema.two_values, std::back_inserter(classes), number_text);
+  }
+  if (settings.is("train.class_weight", "balanced")) {
+    return;
+  }
+  const std::vector<double> weights = settings.numbers("train.class_weight");
+  if (weights.size() != classes.size()) {
+    throw refusal(
+        fmt::format("give `balanced`, or {} numbers separated by spaces, for the classes "
+                    "in this order: {}",
+                    classes.size(), abridged(fmt::to_string(fmt::join(classes, ", ")))));
+  }
+  if (std::ranges::min(weights) < 0 || std::ranges::max(weights) == 0) {
+    throw refusal("no weight may be negative, and at least one must be above 0");
+  }
+}
+
 }  // namespace
 
 Parameters supervised_parameters() {
@@ -40,6 +69,12 @@ Parameters supervised_parameters() {
           "train.loss", Kind::loss, no_default,
           "The loss function; by default `cross_entropy` for classification, otherwise `mse`"}
           .as(Role::loss),
+      Text{"train.class_weight", no_default,
+           "The weight of each class in the training loss; `balanced` gives every class the same "
+           "total. Measured losses have no weights",
+           Parameter::Type::numbers}
+          .or_words({"none", "balanced"})
+          .in_id_if_changed(),
       Real{"train.target_loss", no_default, "End as `converged` once `train_loss` is this low"},
       Integer{"train.patience", no_default,
               "Early stopping: end as `stopped` after this many epochs without a lower "
@@ -50,6 +85,9 @@ Parameters supervised_parameters() {
 
 ModelPlan supervised_plan(const Problem& problem) {
   check_loss_suits_data(problem);
+  if (has_class_weights(problem.settings)) {
+    check_class_weights(problem.settings, *problem.schema);
+  }
   ModelPlan plan;
   const Scores scores(*problem.schema);
   for (const Split split : splits) {

@@ -6,6 +6,7 @@ struct CrossEntropy {
       "Softmax cross-entropy on logits, or binary cross-entropy if there is one output";
   static constexpr auto reduction = trellis::Reduction::mean_of_samples;
   static constexpr auto task = trellis::Task::classification;
+  static constexpr bool takes_soft_targets = true;
 
   template <class V>
   V of_sample(const auto& sample, const V& scale) const {

@@ -58,6 +58,10 @@ struct Schema {
   /// Whether a run's targets are the index of the class at each position, which takes far less
   /// memory than one-hot. It is not stored.
   bool has_class_indices = false;
+  /// Whether training takes fresh samples, by `dataset.stream`. It is not stored.
+  bool is_streamed = false;
+  /// Empty, or a name for each row, for figures. It is neither stored nor hashed.
+  std::vector<std::string> row_names;
 
   [[nodiscard]] std::size_t outputs_per_position() const { return outputs / positions; }
   /// The numbers in a row of `Samples::targets`.
@@ -95,6 +99,12 @@ struct SharedInputs {
   std::vector<std::uint32_t> first_rows;
 };
 
+/// Writes `count` fresh samples, from the one numbered `first` on, as `Samples` holds them. They
+/// depend only on their numbers. It keeps scratch of its own, so a thread calls its own copy.
+template <class T>
+using SampleStream =
+    std::function<void(std::uint64_t first, std::size_t count, T* inputs, T* targets)>;
+
 /// All that one run sees of its dataset. Runs whose data is equal share one.
 template <class T>
 struct Data {
@@ -106,6 +116,8 @@ struct Data {
   std::vector<double> input_fill;
   /// Whether the model takes the inputs as tokens, which are never scaled.
   bool holds_tokens = false;
+  /// Set where training steps take fresh samples instead of the training rows.
+  SampleStream<T> stream;
   /// Of a forecast, per split: the accuracy or the RMSE of repeating the last known target.
   std::vector<double> last_value_scores;
   /// Large inputs are shared. A `BatchLoader` scales them as it reads them; for anyone else,

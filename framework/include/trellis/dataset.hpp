@@ -45,6 +45,9 @@ struct Rows {
   /// Empty, or each row's number in the user's file, from 0, if rows were dropped or reordered.
   std::vector<std::uint32_t> file_rows;
 
+  /// The framework's: `add` calls it.
+  std::function<void()> after_add;
+
   /// From `features` or `shared_features`. `room` has a place for each.
   [[nodiscard]] const double* features_of(std::size_t row, std::span<double> room) const {
     return shared_features ? shared_features(row, room.data())
@@ -66,6 +69,11 @@ struct Window {
   std::size_t test = 0;
 };
 
+/// Adds one fresh sample to `rows`. It may depend on nothing but what the function has captured by
+/// value, the sample's `number` in the stream, from 0, and `random`, which is that sample's own.
+/// Each thread calls a copy.
+using SampleDrawer = std::function<void(Rows& rows, std::uint64_t number, Random& random)>;
+
 /// A dataset before any split. Only `rows` must be filled; its shape may not depend on the seed.
 struct Dataset {
   /// Columns left out are named x1, x2 ... and y1, y2 ...; a target with categories is classes.
@@ -73,6 +81,8 @@ struct Dataset {
   Rows rows;
   /// A test set of its own, if it has one.
   Rows test;
+  /// For `dataset.stream`. A `generate` that draws each row and then `add`s it needs none.
+  SampleDrawer draw;
   /// Empty, or per row a number below `rows.count`: rows with equal numbers stay in one split.
   std::vector<std::uint32_t> groups;
   /// If any, each is a run (`dataset.window`), and rows are never shuffled into splits.
@@ -149,7 +159,9 @@ class DatasetOf final : public DatasetPlugin {
     if constexpr (requires { Author::split_keys; }) {
       std::erase_if(shared, [](const Parameter& parameter) {
         Words keys = Author::split_keys;
-        return std::erase(keys, parameter.name) == 0;
+        // Any dataset takes `stream`, so that one which cannot be streamed is refused with the
+        // reason.
+        return parameter.name != "stream" && std::erase(keys, parameter.name) == 0;
       });
     }
     declare<Author>(shared);

@@ -3,6 +3,7 @@
 #include <trellis/arguments.hpp>
 #include <trellis/interface/loss.hpp>
 #include <trellis/maths.hpp>
+#include <trellis/objective.hpp>
 #include <trellis/sample.hpp>
 #include <trellis/simd/traced_sample.hpp>
 
@@ -40,7 +41,8 @@ struct LossContract : PluginContract<Author, LossFormula<Author>> {
 /// - `of_sample(sample, scale, parameters...)`, which returns a sample's loss and sets `scale`
 ///   times its derivatives as the sample's results.
 ///
-/// It may have a `task`, a `square_factor(settings)`, and `predict(sample)`.
+/// It may have a `task`, a `square_factor(settings)`, and `predict(sample)`. One that is linear in
+/// its targets may set `takes_soft_targets`, and then has the key `label_smoothing`.
 template <class Author, class T>
 class FormulaLoss final : public Loss<T> {
  public:
@@ -90,7 +92,11 @@ struct LossOf {
 
   struct Type final : PluginFactory<LossPlugin, Loss, Made> {
     Type() {
-      this->template declare<Author>();
+      if constexpr (requires { requires Author::takes_soft_targets; }) {
+        this->template declare<Author>({label_smoothing_parameter()});
+      } else {
+        this->template declare<Author>();
+      }
       this->reduction = Author::reduction;
       if constexpr (requires { Author::task; }) {
         this->task = Author::task;

@@ -32,6 +32,7 @@ class TRELLIS_SHARED SupervisedModel : public Model<T>, public Losses<T>, public
   ~SupervisedModel() override;
   void gradient(const T* weights, Batch rows, T* loss, T* gradient) override;
   void loss(const T* weights, Split split, T* loss) override;
+  void measured_loss(const T* weights, Split split, T* loss) override;
   void measure(const State<T>& state, double* metrics) override;
   void score_with(Scorer<T>& scorer) override { scorer_ = &scorer; }
   std::vector<double> predict(const T* weights, std::span<const double> inputs) override;
@@ -85,7 +86,8 @@ class TRELLIS_SHARED SupervisedModel : public Model<T>, public Losses<T>, public
 
   Block<T> load(Split split, Batch rows);
   template <class Visit>
-  void evaluate(const T* weights, Split split, Batch rows, T* loss, T* gradient, Visit visit);
+  void evaluate(const T* weights, Split split, Batch rows, T* loss, T* gradient, Visit visit,
+                bool is_objective = false);
 
   std::unique_ptr<Parts> parts_;
   Scorer<T>* scorer_ = nullptr;

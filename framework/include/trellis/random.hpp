@@ -18,6 +18,7 @@ enum class Stream : std::uint32_t {
   analysis,
   dropout,
   transform,
+  samples,
 };
 
 /// A counter-based random stream (Philox 4x32-10): the same bits on every platform.

@@ -27,7 +27,12 @@ class Losses {
   static constexpr std::string_view offer_name = "loss";
   virtual ~Losses() = default;
 
+  /// On the training rows, this is the loss whose gradient the model gives.
   virtual void loss(const T* weights, Split split, T* loss) = 0;
+  /// The loss as it is reported: without class weights or label smoothing.
+  virtual void measured_loss(const T* weights, Split split, T* measured) {
+    loss(weights, split, measured);
+  }
 };
 
 template <class T>
