@@ -13,6 +13,13 @@ Finding check_gradient(const TestBench& bench);
 /// Likewise with all of an activation's real parameters among the weights.
 Finding check_learned_parameters(const TestBench& bench);
 
+/// A transform changes the stored weights.
+Finding check_effect(const TestBench& bench);
+/// A transform stays finite in each experiment of `share/trellis/checks/transforms`.
+Finding check_rules(const TestBench& bench);
+
+/// What went wrong with the first run that failed or diverged; empty if none did.
+std::string first_mishap(const std::vector<Record>& records);
 /// No run fails or diverges.
 Finding check_training(const TestBench& bench);
 /// Likewise in each experiment of `share/trellis/checks/extreme` that accepts the plugin.

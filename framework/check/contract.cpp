@@ -29,20 +29,24 @@ const std::vector<Check>& all_checks() {
       {"gradient", check::check_gradient, {activation, loss, model, layer}},
       {"learned", check::check_learned_parameters, {activation}},
       {"reach", check::check_reach, {optimizer}},
+      {"effect", check::check_effect, {transform}},
+      {"rules", check::check_rules, {transform}},
       {"extreme inputs", check::check_extreme_inputs, {activation}},
       {"extreme inputs", check::check_extreme_layer_inputs, {layer}},
-      {"extreme weights", check::check_extreme_training, {loss, model, optimizer}},
+      {"extreme weights", check::check_extreme_training, {loss, model, optimizer, transform}},
       {"reset", check::check_reset},
       {"lanes",
        check::check_lanes,
-       {model, optimizer, activation, loss, schedule, initialiser, layer}},
+       {model, optimizer, activation, loss, schedule, initialiser, layer, transform}},
       {"checkpoints",
        check::check_checkpoints,
-       {model, optimizer, activation, loss, schedule, layer}},
+       {model, optimizer, activation, loss, schedule, layer, transform}},
       {"float32",
        check::check_precisions,
-       {dataset, model, optimizer, activation, loss, schedule, layer}},
-      {"speed", check::measure_speed, {model, optimizer, activation, loss, schedule, layer}},
+       {dataset, model, optimizer, activation, loss, schedule, layer, transform}},
+      {"speed",
+       check::measure_speed,
+       {model, optimizer, activation, loss, schedule, layer, transform}},
   };
   return checks;
 }
@@ -82,10 +86,12 @@ Finding check_declarations(const LoadedPlugin& plugin, const Registry& registry)
 }
 
 check::TestBench first_fitting_bench(const Candidate& candidate, const Registry& registry) {
+  const std::string call =
+      candidate.plugin->kind == Kind::transform ? check::trial_calls(candidate)[0] : "";
   std::string first_refusal;
   for (const auto& file : check::shipped_experiments("checks")) {
     try {
-      return {file, candidate, registry};
+      return {file, candidate, registry, call};
     } catch (const InputError& error) {
       first_refusal = first_refusal.empty() ? error.what() : first_refusal;
     }
@@ -163,9 +169,10 @@ Finding finding_of(const Check& each, const std::vector<check::TestBench>& bench
 void check_contract(const Candidate& candidate, const Registry& registry,
                     const FindingReport& report) {
   const Kind kind = candidate.plugin->kind;
-  if (kind != Kind::layer && !candidate.arguments.empty()) {
+  if (kind != Kind::layer && kind != Kind::transform && !candidate.arguments.empty()) {
     throw InputError(
-        "only a layer is checked as a call; give the keys of another plugin with --set");
+        "only a layer or a transform is checked as a call; give the keys of another plugin with "
+        "--set");
   }
   const Finding declarations = check_declarations(*candidate.plugin, registry);
   report("declarations", declarations);

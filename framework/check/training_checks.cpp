@@ -18,17 +18,6 @@ namespace {
 
 bool agree(const Record& first, const Record& second) { return !first_difference(first, second); }
 
-/// What went wrong with the first run that failed or diverged; empty if none did.
-std::string first_mishap(const std::vector<Record>& records) {
-  for (const Record& record : records) {
-    if (record.status == Status::failed || record.status == Status::diverged) {
-      return fmt::format("a run {}: {}", status_names[static_cast<std::size_t>(record.status)],
-                         record.message);
-    }
-  }
-  return "";
-}
-
 double median_of(std::vector<double> values) {
   const auto middle = values.begin() + std::ssize(values) / 2;
   std::ranges::nth_element(values, middle);
@@ -70,6 +59,16 @@ double nanoseconds_an_epoch(const Trial& trial) {
 
 }  // namespace
 
+std::string first_mishap(const std::vector<Record>& records) {
+  for (const Record& record : records) {
+    if (record.status == Status::failed || record.status == Status::diverged) {
+      return fmt::format("a run {}: {}", status_names[static_cast<std::size_t>(record.status)],
+                         record.message);
+    }
+  }
+  return "";
+}
+
 Finding check_training(const TestBench& bench) {
   std::vector<double> scores;
   const std::string& ranking = bench.full_packs()[0].records[0].layout->ranking;
@@ -93,7 +92,8 @@ Finding check_extreme_training(const TestBench& bench) {
   for (const auto& file : shipped_experiments("checks/extreme")) {
     std::optional<TestBench> extreme;
     try {
-      extreme.emplace(file, bench.candidate(), bench.registry());
+      const bool is_called = bench.candidate().plugin->kind == Kind::transform;
+      extreme.emplace(file, bench.candidate(), bench.registry(), is_called ? bench.choice() : "");
     } catch (const InputError&) {
       continue;
     }

@@ -51,9 +51,8 @@ TestBench::TestBench(std::filesystem::path file, const Candidate& candidate,
   const auto keys = registry.declared_keys(shipped);
   const auto place = std::ranges::find_if(keys, [&](const DeclaredKey& declared) {
     const Parameter& parameter = *declared.parameter;
-    return kind == Kind::layer
-               ? std::ranges::count(parameter.call_kinds, kind) > 0
-               : parameter.type == Parameter::Type::plugin && parameter.kind == kind;
+    return !call.empty() ? std::ranges::count(parameter.call_kinds, kind) > 0
+                         : parameter.type == Parameter::Type::plugin && parameter.kind == kind;
   });
   if (place == keys.end()) {
     throw InputError(fmt::format("{} has no {}", file_.string(), kind_name(kind)));
@@ -66,7 +65,7 @@ TestBench::TestBench(std::filesystem::path file, const Candidate& candidate,
   if (settings.has("train.epochs")) {
     epoch_cost_ = 1 + first->plan.cells()[0].method->optimizer.epoch_cost;
   }
-  if (kind == Kind::layer) {
+  if (!call.empty()) {
     vary_call(*place->parameter);
   } else if (kind != Kind::dataset) {
     vary(settings.under(plugin_scope(key_)));

@@ -38,7 +38,8 @@ struct FullPack {
 /// A shipped experiment in which the candidate takes the place of a built-in plugin.
 class TestBench {
  public:
-  /// Throws an InputError if the candidate does not fit. A layer needs its `call`.
+  /// Throws an InputError if the candidate does not fit. A plugin that is called needs its
+  /// `call`.
   TestBench(std::filesystem::path file, const Candidate& candidate, const Registry& registry,
             const std::string& call = "");
 

@@ -40,9 +40,9 @@ void check_new_name(Kind kind, const std::string& name) {
   // In a list of layers, a name may also mean an activation, or be one of the list's own words.
   const Registry registry;
   const bool is_called = kind == Kind::layer || kind == Kind::activation;
-  if (registry.contains(kind, name) || (is_called && (registry.contains(Kind::layer, name) ||
-                                                      registry.contains(Kind::activation, name) ||
-                                                      name == "repeat" || name == "none"))) {
+  if (registry.contains(kind, name) || name == "repeat" || name == "none" ||
+      (is_called &&
+       (registry.contains(Kind::layer, name) || registry.contains(Kind::activation, name)))) {
     throw InputError(
         fmt::format("the {} name '{}' is taken; how about my_{}?", kind_name(kind), name, name));
   }
@@ -67,6 +67,7 @@ void write_from_template(const std::string& source, const fs::path& target, Kind
 /// The key whose values compete in the template's experiment.
 std::string raced_key(Kind kind) {
   return kind == Kind::model || kind == Kind::optimizer ? fmt::format("{}.type", kind_name(kind))
+         : kind == Kind::transform                      ? "optimizer.transforms"
          : kind == Kind::layer                          ? "variables.layer"
                                                         : "model.activation";
 }
@@ -92,11 +93,12 @@ Exit start_plugin(const Arguments& arguments) {
 }
 
 const Registration new_command(
-    "new", {.operands = "KIND NAME",
-            .summary = "Start an activation, layer, optimizer, model or dataset in the folder NAME",
-            .least_operands = 2,
-            .most_operands = 2,
-            .run = start_plugin});
+    "new",
+    {.operands = "KIND NAME",
+     .summary = "Start a plugin, such as an activation, optimizer or transform, in the folder NAME",
+     .least_operands = 2,
+     .most_operands = 2,
+     .run = start_plugin});
 
 }  // namespace
 }  // namespace trellis::cli

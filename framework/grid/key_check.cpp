@@ -8,8 +8,12 @@
 namespace trellis::grid {
 namespace {
 
-/// A key to the plugins that declare it.
-using Owners = std::map<std::string, std::set<std::string>>;
+/// The plugins that declare a key, and what they say of it.
+struct Declarations {
+  std::set<std::string> plugins;
+  std::set<std::string> helps;
+};
+using Owners = std::map<std::string, Declarations>;
 
 void collect_owners(const Registry& registry, const Parameters& parameters, const Settings& view,
                     const std::string& owner, Owners& owners) {
@@ -17,7 +21,8 @@ void collect_owners(const Registry& registry, const Parameters& parameters, cons
   for (const Parameter& parameter : parameters) {
     const std::string key = view.key(parameter.name);
     const bool is_new = !owners.contains(key);
-    owners[key].insert(owner);
+    owners[key].plugins.insert(owner);
+    owners[key].helps.insert(parameter.help);
     if (is_new && parameter.type == Parameter::Type::plugin &&
         std::ranges::count(key, '.') <= deepest) {
       for (const std::string& name : registry.names(parameter.kind)) {
@@ -111,8 +116,10 @@ std::string KeyCheck::why_unknown(const Entry& entry) const {
   }
   const Owners owners = all_owners(sweep_->registry());
   if (const auto found = owners.find(entry.key); found != owners.end()) {
-    return fmt::format("no choice here declares this key; it belongs to {} (accepted here: {})",
-                       fmt::join(found->second, ", "), fmt::join(accepted, ", "));
+    const auto& [plugins, helps] = found->second;
+    return fmt::format("no choice here declares this key; it belongs to {} (accepted here: {}){}",
+                       fmt::join(plugins, ", "), fmt::join(accepted, ", "),
+                       helps.size() == 1 ? "\nWhat it sets: " + *helps.begin() : "");
   }
   return fmt::format("unknown key (accepted here: {}){}", fmt::join(accepted, ", "),
                      suggest_key(entry.key, Words(in_reach.begin(), in_reach.end())));
