@@ -24,8 +24,12 @@ def has_commands(page):
 @pytest.mark.parametrize("page", list(filter(has_commands, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, tmp_path):
     text = page.read_text()
-    for module in re.findall(r"^import (xarray|pandas|torch)", text, re.MULTILINE):
+    imported = re.findall(r"^(?:import|from) (\w+)", text, re.MULTILINE)
+    for module in {"xarray", "pandas", "torch", "sklearn", "onnxruntime"} & set(imported):
         pytest.importorskip(module)
+    if "trellis" in imported:
+        pytest.importorskip("pandas")
+        pytest.importorskip("matplotlib")
     shutil.copytree(ROOT / "experiments", tmp_path / "experiments")
     environment = os.environ | {"PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}"}
     python_so_far = ""
