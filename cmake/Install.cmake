@@ -60,6 +60,10 @@ install(DIRECTORY framework/include/ DESTINATION include)
 list(TRANSFORM layers PREPEND framework/)
 install(DIRECTORY ${layers} framework/sdk framework/text DESTINATION include/trellis/framework
         FILES_MATCHING PATTERN *.hpp PATTERN page EXCLUDE)
+# Only for the Python package, whose users may have neither.
+get_target_property(fmt_headers fmt::fmt INTERFACE_INCLUDE_DIRECTORIES)
+install(DIRECTORY ${fmt_headers}/fmt ${XSIMD_INCLUDE_DIR}/xsimd DESTINATION include/bundled
+        COMPONENT bundled_headers EXCLUDE_FROM_ALL)
 install(DIRECTORY share/ experiments DESTINATION share/trellis)
 install(DIRECTORY docs DESTINATION share/doc/trellis)
 install(FILES README.md CHANGELOG.md CITATION.cff DESTINATION share/doc/trellis OPTIONAL)
