@@ -198,6 +198,35 @@ class VariantComparer : ProblemComparison {
     variant.times_chosen = variant.rows.size();
   }
 
+  /// The inner folds and the seeds of an outer fold choose together, and for that fold alone.
+  void choose_in_each_outer_fold(Variant& variant) const {
+    using Rows = std::vector<std::size_t>;
+    std::map<std::size_t, std::tuple<std::array<double, 3>, std::size_t, Rows>> choices;
+    for (const std::size_t setting : variant.candidates) {
+      std::map<std::size_t, Rows> folds;
+      for (const std::size_t row : study_->settings()[setting]) {
+        folds[study_->replicates().outer_folds().group_of(row)].push_back(row);
+        ++variant.tuning_runs;
+      }
+      for (const auto& [fold, rows] : folds) {
+        const std::tuple own{tuned_on->statistics(rows).sort_key, setting, rows};
+        auto& best = choices.try_emplace(fold, own).first->second;
+        best = std::min(best, own);
+      }
+    }
+    std::map<std::size_t, std::size_t> counts;
+    for (const auto& [fold, choice] : choices) {
+      std::ranges::copy(std::get<Rows>(choice), std::back_inserter(variant.rows));
+      ++counts[std::get<1>(choice)];
+    }
+    show_commonest(counts, variant);
+  }
+
+  static void show_commonest(const std::map<std::size_t, std::size_t>& counts, Variant& variant) {
+    std::tie(variant.setting, variant.times_chosen) =
+        *std::ranges::max_element(counts, {}, [](const auto& count) { return count.second; });
+  }
+
   void choose_in_each_replicate(Variant& variant) const {
     // On few rows accuracies often tie, and the loss on the same rows decides.
     const auto& metrics = study_->results().metrics();
@@ -221,12 +250,13 @@ class VariantComparer : ProblemComparison {
       variant.rows.push_back(row);
       ++counts[setting];
     }
-    std::tie(variant.setting, variant.times_chosen) =
-        *std::ranges::max_element(counts, {}, [](const auto& count) { return count.second; });
+    show_commonest(counts, variant);
   }
 
   void tune(Variant& variant) const {
-    if (tuning == Tuning::each_replicate) {
+    if (tuning == Tuning::each_replicate && dependence.is_nested) {
+      choose_in_each_outer_fold(variant);
+    } else if (tuning == Tuning::each_replicate) {
       choose_in_each_replicate(variant);
     } else {
       choose_for_all_replicates(variant);

@@ -1,6 +1,12 @@
 #include "analysis/ranking.hpp"
 
 #include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "analysis/baseline.hpp"
 
 namespace trellis::analysis {
 namespace {
@@ -12,7 +18,62 @@ bool has_scaled_data(const Results& results) {
                              [](const auto& scale) { return !scale.empty() && scale != "none"; });
 }
 
+/// For each dataset, what the settings that its outer folds chose achieve on those folds.
+Words nested_estimates(const Study& study, const Ranking& ranking) {
+  Words sentences;
+  const Groups datasets = study.problems_across_folds();
+  for (std::size_t dataset = 0; dataset < datasets.size(); ++dataset) {
+    const auto folds = datasets[dataset];
+    const Metric& ranked = study.ranking_scores(ranking.order[folds[0]].front()).metric;
+    Words names = held_out_metrics(study, ranked);
+    names.insert(names.begin(), ranked.name);
+    Words figures;
+    for (const std::string& name : names) {
+      const Scores& scores = study.scores(name);
+      double sum = 0;
+      for (const std::size_t fold : folds) {
+        sum += study.statistics(scores, ranking.order[fold].front()).median;
+      }
+      if (scores.metric.split == Split::test && !std::isnan(sum)) {
+        figures.push_back(fmt::format("{} {:.4g}", name, sum / folds.size()));
+      }
+    }
+    if (folds.size() > 1 && !figures.empty()) {
+      const std::string name =
+          study.describe(ranking.order[folds[0]].front(), true, outer_fold_key);
+      sentences.push_back(fmt::format(
+          "The mean over the {} outer folds{}, each with its best setting, is {}.", folds.size(),
+          name.empty() ? "" : " of " + name, fmt::join(figures, " and ")));
+    }
+  }
+  return sentences;
+}
+
+Words separation_notes(const Study& study) {
+  Words notes;
+  const Words& each = study.query().each;
+  if (!each.empty()) {
+    notes.push_back(
+        fmt::format("Each value of {} is ranked on its own.", fmt::join(each, " and ")));
+  } else if (study.problems_across_folds().size() > 1) {
+    notes.emplace_back("Each dataset and loss is ranked on its own.");
+  }
+  if (study.separates_outer_folds()) {
+    if (!is_refitted(study.results())) {
+      notes.emplace_back("Each outer fold chooses on its own, by its validation rows.");
+    }
+    std::ranges::move(nested_estimates(study, Ranking(study)), std::back_inserter(notes));
+  }
+  return notes;
+}
+
 }  // namespace
+
+bool is_refitted(const Results& results) {
+  const std::string key = "dataset.refit";
+  return std::ranges::count(results.parameter_keys(), key) > 0 &&
+         results.parameter(key).values == Words{"true"};
+}
 
 Ranking::Ranking(const Study& study) : statistics(study.settings().size()) {
   for (std::size_t problem = 0; problem < study.problems().size(); ++problem) {
@@ -79,18 +140,24 @@ Words ranking_notes(const Study& study) {
     });
   };
   Words notes;
-  if (uses(Split::train) && !is_users_choice) {
+  const bool has_rivals = study.settings().size() > study.problems().size();
+  if (!has_rivals && is_refitted(study.results())) {
+    const bool has_test =
+        std::ranges::count(study.results().metrics(), Split::test, &Metric::split) > 0;
+    notes.push_back(
+        fmt::format("These runs trained on the training and validation rows together{}.",
+                    has_test ? "; the test figure is the one to report" : ""));
+  } else if (uses(Split::train) && !is_users_choice) {
     notes.emplace_back("Without validation data, training data ranks the settings.");
   }
-  if (uses(Split::test) && study.settings().size() > study.problems().size()) {
+  if (uses(Split::test) && has_rivals) {
     notes.emplace_back(
         is_users_choice ? "Test data ranks the settings, so the best one's figure is optimistic."
                         : "Without validation data, the held-out fold ranks the settings. The same "
                           "rows choose the winner and measure it, so its figure is optimistic.");
   }
-  if (study.problems().size() > 1) {
-    notes.emplace_back("Each dataset and loss is ranked on its own.");
-  }
+  std::ranges::move(separation_notes(study), std::back_inserter(notes));
+  std::ranges::move(last_value_notes(study), std::back_inserter(notes));
   return notes;
 }
 

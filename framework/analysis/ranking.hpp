@@ -14,6 +14,9 @@ struct Ranking {
   std::vector<std::vector<std::size_t>> order;
 };
 
+/// Whether every run trained on its validation rows too.
+bool is_refitted(const Results& results);
+
 /// The held-out figures to show beside a ranking by `metric`.
 Words held_out_metrics(const Study& study, const Metric& metric);
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <trellis/text.hpp>
-
 namespace trellis::analysis {
 namespace {
 
@@ -30,6 +28,22 @@ Overlap overlap_of(const Sampling& sampling, std::array<double, 2> shares, bool 
 
 }  // namespace
 
+std::optional<KeyColumn> outer_folds(const Results& results) {
+  const auto& keys = results.parameter_keys();
+  if (std::ranges::count(keys, "dataset.cv") == 0 ||
+      std::ranges::count(keys, outer_fold_key) == 0) {
+    return std::nullopt;
+  }
+  const KeyColumn inner = results.parameter("dataset.cv");
+  KeyColumn folds = results.parameter(outer_fold_key);
+  const std::size_t none = std::ranges::find(folds.values, "") - folds.values.begin();
+  folds.values.resize(std::max(folds.values.size(), none + 1));
+  for (std::size_t row = 0; row < results.rows(); ++row) {
+    folds.codes[row] = inner[row].empty() ? none : folds.codes[row];
+  }
+  return folds;
+}
+
 const Replicates::Partitions& Replicates::partitions() {
   if (!partitions_) {
     const auto refined = [&](Partition partition, Role role) {
@@ -42,25 +56,29 @@ const Replicates::Partitions& Replicates::partitions() {
     };
     Partition seeds(results_->rows());
     const Partition folds = refined(seeds, Role::data_replicate);
+    Partition outer = seeds;
+    if (const auto column = analysis::outer_folds(*results_)) {
+      outer.refine(*column);
+    }
     seeds.refine(results_->parameter("seed"));
     const Partition both = refined(seeds, Role::data_replicate);
-    partitions_ = {seeds, folds, both, refined(both, Role::replicate)};
+    partitions_ = {seeds, folds, both, refined(both, Role::replicate), outer};
   }
   return *partitions_;
 }
 
-std::optional<double> Replicates::split_key(const std::string& key, std::size_t run) {
+std::string_view Replicates::split_word(const std::string& key, std::size_t run) {
   if (!columns_.contains(key) && std::ranges::count(results_->parameter_keys(), key) > 0) {
     columns_[key] = results_->parameter(key);
   }
-  return columns_.contains(key) ? parse_number(columns_[key][run]) : std::nullopt;
+  return columns_.contains(key) ? std::string_view(columns_[key][run]) : "";
 }
 
 Dependence Replicates::dependence(std::span<const std::size_t> runs, std::optional<Split> split) {
   using enum Dependence::Rows;
   const std::size_t run = runs.front();
   const Sampling& sampling = results_->datasets()[results_->cell(run).dataset].sampling;
-  const auto& [seeds, folds, both, all] = partitions();
+  const auto& [seeds, folds, both, all, outer] = partitions();
   const bool has_seeds = spans_groups(seeds, runs);
   const bool seed_changes_data = has_seeds && !split_key("dataset.seed", run);
   const bool is_fresh = seed_changes_data && sampling.generates_rows;
@@ -70,14 +88,25 @@ Dependence Replicates::dependence(std::span<const std::size_t> runs, std::option
   }
 
   const auto fold_count = split_key("dataset.folds", run);
-  const double validation = split_key("dataset.validation", run).value_or(0);
+  const auto inner_count = split_key("dataset.cv", run);
   const double test = fold_count ? 1 / *fold_count : split_key("dataset.test", run).value_or(0);
+  const double validation = inner_count && split_word("dataset.refit", run) != "true"
+                                ? (1 - test) / *inner_count
+                                : split_key("dataset.validation", run).value_or(0);
+  found.is_cross_validated = fold_count.has_value();
+  // With `cv`, only the outer fold changes the test rows.
+  if (inner_count && split == Split::test) {
+    if (spans_groups(outer, runs)) {
+      found = {resampled, &outer, overlap_of(sampling, {0, test}, true), true, true, true};
+    }
+    return found;
+  }
   // Windows are never shuffled, and a test set that comes with the data takes no share of its rows.
   const bool has_windows = sampling.window_stride > 0;
   const bool is_own_test = split == Split::test && test == 0 && !has_windows;
-  const bool is_reshuffled = seed_changes_data && !has_windows && !is_own_test;
+  const bool is_reshuffled = seed_changes_data && !has_windows && !is_own_test &&
+                             split_word("dataset.split", run) != "time";
   found.mixes_splits = spans_groups(folds, runs) || (is_reshuffled && !is_fresh);
-  found.is_cross_validated = fold_count.has_value();
   if (is_fresh) {
     found.rows = is_own_test && !sampling.generates_test ? fixed : fresh;
   } else if (found.mixes_splits) {

@@ -5,6 +5,8 @@
 #include <span>
 #include <string>
 
+#include <trellis/text.hpp>
+
 #include "analysis/partition.hpp"
 #include "analysis/scores.hpp"
 
@@ -25,7 +27,15 @@ struct Dependence {
   /// Whether one replicate's validation rows may be another's test rows.
   bool mixes_splits = false;
   bool is_cross_validated = false;
+  /// Whether the `units` are outer folds, each with inner folds to choose by.
+  bool is_nested = false;
 };
+
+inline constexpr std::string_view outer_fold_key = "dataset.fold";
+
+/// Each run's outer fold, which is empty unless it is cross-validated in a nested way; nothing if
+/// no run can be.
+std::optional<KeyColumn> outer_folds(const Results& results);
 
 /// Numbers the replicates of a results file, and knows which rows they share. Columns are read when
 /// they are first needed.
@@ -35,6 +45,8 @@ class Replicates {
 
   /// Runs of different settings that are in one group are a pair.
   const Partition& all() { return partitions().all; }
+  /// One group unless the cross-validation is nested.
+  const Partition& outer_folds() { return partitions().outer_folds; }
 
   /// Of the runs of one setting, for a metric that is measured on `split`.
   Dependence dependence(std::span<const std::size_t> runs, std::optional<Split> split);
@@ -50,11 +62,15 @@ class Replicates {
     /// By both. Other replicate keys repeat a run on the same rows.
     Partition splits;
     Partition all;
+    Partition outer_folds;
   };
 
   const Partitions& partitions();
   /// One of the keys that split every dataset, where it applies.
-  std::optional<double> split_key(const std::string& key, std::size_t run);
+  std::string_view split_word(const std::string& key, std::size_t run);
+  std::optional<double> split_key(const std::string& key, std::size_t run) {
+    return parse_number(split_word(key, run));
+  }
 
   const Results* results_;
   std::optional<Partitions> partitions_;

@@ -32,7 +32,7 @@ auto reading_order(const KeyColumn& column) {
 std::vector<KeyColumn> varying_columns(const Results& results, const Query& query) {
   std::vector<KeyColumn> columns;
   for (const std::string& key : query.varying_keys.value_or(results.parameter_keys())) {
-    const bool is_asked_for = is_listed(query.pooled_by, key);
+    const bool is_asked_for = is_listed(query.pooled_by, key) || is_listed(query.each, key);
     if (is_replicate(results.role(key)) && !is_asked_for) {
       continue;
     }
@@ -44,7 +44,6 @@ std::vector<KeyColumn> varying_columns(const Results& results, const Query& quer
       columns.push_back(std::move(column));
     }
   }
-  std::ranges::sort(columns, {}, reading_order);
   return columns;
 }
 
@@ -84,11 +83,26 @@ Study::Study(const Results& results, const Query& query)
   for (const std::string& key : query.pooled_by) {
     require_known("parameter", key, results.parameter_keys());
   }
+  for (const std::string& key : query.each) {
+    require_known("parameter", key, results.parameter_keys());
+    if (key == query.compared) {
+      throw InputError(fmt::format(
+          "the values of {} cannot both compete (--by) and each have a table (--each)", key));
+    }
+  }
   const KeyColumn rankings =
       query.metric.empty()
           ? restricted(ranking_metrics(*this), query.rows)
           : KeyColumn{.values = {query.metric}, .codes = std::vector(query.rows.size(), 0U)};
   auto columns = varying_columns(results, query);
+  if (const auto folds = query.compared.empty() ? outer_folds(results) : std::nullopt) {
+    KeyColumn column = restricted(*folds, query.rows);
+    separates_outer_folds_ = column.values.size() > 1;
+    if (separates_outer_folds_ && std::ranges::count(columns, column.key, &KeyColumn::key) == 0) {
+      columns.push_back(std::move(column));
+    }
+  }
+  std::ranges::sort(columns, {}, reading_order);
 
   Partition settings(query.rows.size());
   settings.refine(rankings);
@@ -118,7 +132,7 @@ bool Study::ranks_by_loss() const {
 
 bool Study::separates_problems(const KeyColumn& column) const {
   return column.role == Role::data || is_replicate(column.role) ||
-         (column.role == Role::loss && ranks_by_loss());
+         is_listed(query_->each, column.key) || (column.role == Role::loss && ranks_by_loss());
 }
 
 void Study::choose_axes(std::vector<KeyColumn> columns) {
@@ -131,7 +145,8 @@ void Study::choose_axes(std::vector<KeyColumn> columns) {
   Partition problems(settings_.size());
   problems.refine(rankings_);
   for (const KeyColumn& column : columns) {
-    if (separates_problems(column) && !variants.determines(column)) {
+    if (is_listed(query_->each, column.key) ||
+        (separates_problems(column) && !variants.determines(column))) {
       problems.refine(column);
     }
   }
@@ -143,7 +158,8 @@ void Study::choose_axes(std::vector<KeyColumn> columns) {
   std::stable_partition(axes_.begin(), axes_.end(), [](auto& axis) { return axis.is_of_problem; });
 
   const auto is_asked_for = [&](const Axis& axis) {
-    return axis.key == query_->compared || is_listed(query_->pooled_by, axis.key);
+    return axis.key == query_->compared || is_listed(query_->pooled_by, axis.key) ||
+           is_listed(query_->each, axis.key) || axis.key == outer_fold_key;
   };
   // A key that merely comes with a choice, as Adam's beta1 does, is no axis unless nothing else
   // tells two settings apart. Of two that move together, the one that applies more widely is.
@@ -161,6 +177,21 @@ void Study::choose_axes(std::vector<KeyColumn> columns) {
     axis.is_implied = !told_apart.refine(axis) && !is_asked_for(axis);
   }
   std::erase_if(axes_, [](auto& axis) { return axis.is_implied && !takes_several_values(axis); });
+}
+
+Groups Study::problems_across_folds() const {
+  std::vector<std::size_t> firsts(problems_.size());
+  std::ranges::transform(indices(firsts.size()), firsts.begin(),
+                         [&](std::size_t problem) { return problems_[problem].front(); });
+  Partition alike(firsts.size());
+  alike.refine(restricted(rankings_, firsts));
+  for (const Axis& axis : axes_) {
+    const bool is_fold = separates_outer_folds_ && axis.key == outer_fold_key;
+    if (!is_fold && separates_problems(axis)) {
+      alike.refine(restricted(axis, firsts));
+    }
+  }
+  return {alike, indices(firsts.size())};
 }
 
 std::size_t Study::count(std::span<const std::size_t> rows, Status status) const {
@@ -191,10 +222,12 @@ bool Study::applies(const Scores& scores, std::size_t setting) const {
          results_->measures(settings_[setting].front(), scores.metric.name);
 }
 
-std::string Study::describe(std::size_t setting, bool of_problem) const {
+std::string Study::describe(std::size_t setting, bool of_problem,
+                            std::string_view without_key) const {
   std::vector<std::string> parts;
   for (const Axis& axis : axes_) {
-    if (axis.is_of_problem == of_problem && !axis.is_implied && !axis[setting].empty()) {
+    if (axis.is_of_problem == of_problem && !axis.is_implied && !axis[setting].empty() &&
+        axis.key != without_key) {
       parts.push_back(fmt::format("{} = {}", axis.key, short_numeral(axis[setting])));
     }
   }

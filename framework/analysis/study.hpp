@@ -19,6 +19,8 @@ struct Query {
   std::vector<std::string> pooled_by;
   /// If given, this key does not separate problems even if it is the dataset's or the loss's.
   std::string compared;
+  /// Each value of these keys is a problem of its own, and so is not tuned over.
+  std::vector<std::string> each;
   /// If known, the only parameters that vary, so that the others need not be read.
   std::optional<std::vector<std::string>> varying_keys;
 };
@@ -32,7 +34,8 @@ struct Axis : KeyColumn {
 };
 
 /// Runs grouped into settings, whose runs are replicates, and settings into problems: a dataset
-/// with a loss and a ranking metric. Settings are ranked and tuned only within a problem.
+/// with a loss and a ranking metric. Settings are ranked and tuned only within a problem. Each
+/// outer fold of nested cross-validation is one too, except in a comparison, which pairs the folds.
 class Study {
  public:
   /// It refers to both, which must outlive it.
@@ -52,6 +55,10 @@ class Study {
   [[nodiscard]] const KeyColumn& rankings() const { return rankings_; }
   /// Whether the ranking may be by a loss, so that settings with different losses do not compete.
   [[nodiscard]] bool ranks_by_loss() const;
+  /// Whether the outer folds of nested cross-validation are problems.
+  [[nodiscard]] bool separates_outer_folds() const { return separates_outer_folds_; }
+  /// The problems, grouped into those that differ only in their outer fold.
+  [[nodiscard]] Groups problems_across_folds() const;
   [[nodiscard]] Replicates& replicates() const { return replicates_; }
   [[nodiscard]] std::size_t count(std::span<const std::size_t> rows, Status status) const;
 
@@ -74,7 +81,8 @@ class Study {
   }
 
   /// As `model.hidden = 16, optimizer.lr = 0.01`, by the axes of problems or by the others.
-  [[nodiscard]] std::string describe(std::size_t setting, bool of_problem) const;
+  [[nodiscard]] std::string describe(std::size_t setting, bool of_problem,
+                                     std::string_view without_key = "") const;
 
  private:
   [[nodiscard]] bool separates_problems(const KeyColumn& column) const;
@@ -90,6 +98,7 @@ class Study {
   std::vector<Axis> axes_;
   std::vector<std::string> pooled_keys_;
   KeyColumn rankings_;
+  bool separates_outer_folds_ = false;
 };
 
 /// Throws an InputError unless `name` is among `known`. `kind` is "metric", say.

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "analysis/baseline.hpp"
 #include "analysis/ranking.hpp"
 
 namespace trellis::analysis {
@@ -77,6 +79,7 @@ class Summary {
         add(name, is_of_training ? Visibility::extra : Visibility::always);
       }
     }
+    add_last_values();
     add(own_metric(*study_), Visibility::always);
     add(has_converged_ ? study_->results().unit() : "", Visibility::always);
     for (const std::string& name : output_.is_for_programs() ? study_->metric_names() : Words{}) {
@@ -89,7 +92,11 @@ class Summary {
     if (!output_.is_for_programs()) {
       output_.say({heading(), ""});
     }
-    output_.write(table_);
+    if (output_.is_for_programs() || study_->query().each.empty()) {
+      output_.write(table_);
+    } else {
+      write_each_problem();
+    }
 
     Words notes = ranking_notes(*study_);
     if (!study_->pooled_keys().empty()) {
@@ -113,6 +120,48 @@ class Summary {
     Interval interval;
     double interquartile_mean = no_value;
   };
+
+  /// Beside each test figure of a forecast, what repeating the last value achieves.
+  void add_last_values() {
+    std::map<std::string, std::vector<double>> columns;
+    std::optional<LastValue> baseline;
+    for (std::size_t row = 0; row < shown_.size() && has_forecasts(study_->results()); ++row) {
+      if (shown_[row].rank == 1) {
+        baseline = last_value(*study_, shown_[row].setting);
+      }
+      if (baseline) {
+        columns.try_emplace("last_value_" + baseline->quantity, shown_.size(), no_value)
+            .first->second[row] = baseline->score;
+      }
+    }
+    for (auto& [name, scores] : columns) {
+      table_.add(name, [scores = std::move(scores)](auto row) { return scores[row]; });
+    }
+  }
+
+  void write_each_problem() const {
+    for (std::size_t first = 0, end = 0; first < shown_.size(); first = end) {
+      while (++end < shown_.size() && shown_[end].rank > 1) {
+      }
+      OutputTable own{end - first};
+      for (const TableColumn& column : table_.columns) {
+        const auto axis = std::ranges::find(study_->axes(), column.name, &Axis::key);
+        if (axis == study_->axes().end() || !axis->is_of_problem) {
+          own.add(
+              column.name, [&column, first](auto row) { return column.cell(first + row); },
+              column.visibility);
+        }
+      }
+      if (first > 0) {
+        output_.skip_line();
+      }
+      const std::string name = study_->describe(shown_[first].setting, true);
+      output_.say({name.empty() ? fmt::format("Without {}:", fmt::join(study_->query().each, ", "))
+                                : name + ':',
+                   ""});
+      output_.write(own);
+    }
+  }
 
   void add_settings() {
     const KeyColumn& metrics = study_->rankings();

@@ -103,7 +103,7 @@ Words introduction(const Comparison& comparison, const ProblemComparison& proble
   // In the order of `Tuning`.
   constexpr std::array tunings{
       "has one setting, so nothing is tuned",
-      "is tuned on {} within each replicate; the setting chosen most often is shown",
+      "is tuned on {} within each {}; the setting chosen most often is shown",
       "is tuned on {}",
       "is tuned on {} in the first half of the replicates; the other half is reported",
       "is tuned on the {} that is reported. That makes it optimistic, so p is multiplied by the "
@@ -121,7 +121,10 @@ Words introduction(const Comparison& comparison, const ProblemComparison& proble
   const auto tuning = fmt::runtime(tunings.at(static_cast<std::size_t>(problem.tuning)));
   Words sentences{fmt::format("{} compared by {}{}{}.", comparison.compared->key, measure,
                               name.empty() ? "" : ", for ", name),
-                  "Each variant " + fmt::format(tuning, problem.tuned_on->metric.name) + '.'};
+                  "Each variant " +
+                      fmt::format(tuning, problem.tuned_on->metric.name,
+                                  problem.dependence.is_nested ? "outer fold" : "replicate") +
+                      '.'};
   if (problem.is_resampled()) {
     sentences.emplace_back(
         "The replicates split the same rows, so the test and the intervals allow for that.");

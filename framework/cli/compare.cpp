@@ -8,6 +8,7 @@ Exit run_compare(const Arguments& arguments) {
   const Results results(given_results(arguments));
   auto query = query_of(arguments, results, arguments.get("metric"));
   query.compared = arguments.get("by");
+  query.each = arguments.list("each");
   const auto target = parse_number(arguments.get("target"));
   if (arguments.has("target") && !target) {
     throw InputError("--target takes a number, not '" + arguments.get("target") + "'");
@@ -27,6 +28,7 @@ const Registration compare_command(
     {.operands = "RESULTS.h5 --by KEY",
      .summary = "Tune each variant, then test which is better",
      .options = {{"by", "KEY", "the parameter whose values compete, such as optimizer.type"},
+                 each_option,
                  {"metric", "NAME", "the metric to compare"},
                  {"target", "VALUE", "compare the epochs until the metric reaches this value"},
                  {"table", "NAME", "print only this table: variants, pairs or ranks"},

@@ -4,10 +4,9 @@
 
 #include <fmt/format.h>
 
-#include "analysis/summary.hpp"
 #include "cli/support/command.hpp"
 #include "cli/support/console.hpp"
-#include "runner/wording.hpp"
+#include "cli/support/outcome.hpp"
 
 namespace trellis::cli {
 namespace {
@@ -51,22 +50,7 @@ Exit run_grid(const Arguments& arguments) {
     std::cout << dry_run(given.name, options);
     return Exit::done;
   }
-  const auto [file, digest, varying_keys] = run(given.name, options);
-  const Results results(file);
-  if (!options.shard) {
-    analysis::print_top_settings(results, varying_keys, std::cout);
-  }
-  std::cout << fmt::format("Results in {}, digest {}\n", file.string(), digest);
-
-  const auto statuses = results.statuses();
-  const std::size_t first = std::ranges::find(statuses, Status::failed) - statuses.begin();
-  if (first == statuses.size()) {
-    return Exit::done;
-  }
-  std::cerr << fmt::format("trellis: {} failed; the first is {}: {}\n",
-                           runner::count_text(std::ranges::count(statuses, Status::failed), "run"),
-                           results.id(first), results.messages()[first]);
-  return Exit::failed;
+  return print_outcome(run(given.name, options), !options.shard);
 }
 
 const Registration run_command(

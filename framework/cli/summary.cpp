@@ -10,6 +10,7 @@ Exit run_summary(const Arguments& arguments) {
   const Words metrics = arguments.list("metric");
   auto query = query_of(arguments, results, metrics.empty() ? "" : metrics.front());
   query.pooled_by = arguments.list("by");
+  query.each = arguments.list("each");
   const analysis::SummaryOptions chosen{
       .beside = {metrics.begin() + (metrics.empty() ? 0 : 1), metrics.end()},
       .top = arguments.count("top")};
@@ -28,6 +29,7 @@ const Registration summary_command(
                  {"by", "KEY",
                   "pool the runs that have the same value of this parameter; may be repeated",
                   Option::repeated},
+                 each_option,
                  {"top", "N", "show the N best settings of each dataset"},
                  where_option,
                  output_option,

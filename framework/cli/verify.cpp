@@ -13,9 +13,6 @@ namespace {
 
 using runner::count_text;
 
-constexpr Option data_dir_option{"data-dir", "DIR",
-                                 "look for the data files here first, by their names"};
-
 void explain_difference(const Words& changes) {
   if (changes.empty()) {
     std::cout << "The data, the plugins and the build are as they were: the file was altered, or a "

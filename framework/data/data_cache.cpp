@@ -49,6 +49,16 @@ struct Recipe {
     }
     return settings.has("dataset.seed") ? settings.count("dataset.seed") : run_seed;
   }
+  [[nodiscard]] std::shared_ptr<const Dataset> data(std::uint64_t seed) const {
+    return source->for_seed(rule.cv > 0 ? rule.test_seed : seed);
+  }
+  /// Small copies cost nothing and are quicker to read. Bytes would take more room as a table.
+  [[nodiscard]] bool may_share_inputs() const {
+    constexpr std::size_t fewest_numbers = 1U << 20U;
+    const Dataset& data = source->sample();
+    return (data.rows.count + data.test.count) * data.schema.inputs >= fewest_numbers &&
+           !data.rows.bytes && (rule.history > 1 || !source->is_random());
+  }
 };
 
 DatasetFacts gather_facts(const Source& source, const SplitRule& rule) {
@@ -60,17 +70,27 @@ DatasetFacts gather_facts(const Source& source, const SplitRule& rule) {
       facts.defaults.emplace(std::string(dataset_section) + name, number_text(share));
     }
   }
+  if (rule.history > 0) {
+    facts.defaults.emplace("dataset.split", "time");
+    facts.defaults.emplace("dataset.horizon", "1");
+  }
   if (!data.windows.empty()) {
-    facts.replicate_key = "dataset.window";
-    facts.replicates = data.windows.size();
+    facts.replicates["dataset.window"] = data.windows.size();
   } else if (rule.folds > 0) {
-    facts.replicate_key = "dataset.fold";
-    facts.replicates = rule.folds;
+    facts.replicates["dataset.fold"] = rule.folds;
+  }
+  if (rule.cv > 0) {
+    facts.sampling.generates_rows = facts.sampling.generates_test = false;
+    facts.replicates["dataset.cv_fold"] = rule.cv;
+  }
+  if (rule.refits) {
+    facts.replicates.erase("dataset.cv_fold");
   }
   // Only declared keys enter a run's id, so its replicates would all be one run.
-  if (const std::string& key = facts.replicate_key;
-      !key.empty() && !source.declares(key.substr(dataset_section.size()))) {
-    throw InputError("dataset.type", "this plugin must declare the key " + key);
+  for (const auto& [key, count] : facts.replicates) {
+    if (!source.declares(key.substr(dataset_section.size()))) {
+      throw InputError("dataset.type", "this plugin must declare the key " + key);
+    }
   }
   return facts;
 }
@@ -104,10 +124,12 @@ struct DataCache::State {
     const Settings own = settings.under("dataset");
     Recipe made{.source = &source(own)};
     const Dataset& data = made.source->sample();
-    made.rule = SplitRule::from(own, data);
+    const SplitRule& rule = made.rule =
+        SplitRule::from(split_settings(made.source->plugin(), own), data);
     made.is_seeded =
-        made.source->is_random() || made.rule.shuffles(data) || made.rule.label_noise > 0;
-    auto& shared = facts[{made.source, made.rule.folds, made.rule.validation, made.rule.test}];
+        (made.source->is_random() && rule.cv == 0) || rule.shuffles(data) || rule.label_noise > 0;
+    auto& shared =
+        facts[{made.source, rule.folds, rule.cv, rule.refits, rule.validation, rule.test}];
     if (!shared) {
       shared = std::make_shared<const DatasetFacts>(gather_facts(*made.source, made.rule));
     }
@@ -116,11 +138,10 @@ struct DataCache::State {
   }
 
   const Source& source(const Settings& settings) {
+    const auto& plugin = catalog.get<DatasetPlugin>(settings.text("type"));
     std::string key;
-    spell_settings(settings, key, [](std::string_view name) {
-      const Parameters& shared = split_parameters();
-      return name != "window" && std::ranges::find(shared, name, &Parameter::name) == shared.end();
-    });
+    spell_settings(settings, key,
+                   [&](std::string_view name) { return !is_split_key(plugin, settings, name); });
     const std::optional<Task> task = settings.has("train.loss")
                                          ? catalog.get<LossPlugin>(settings.text("train.loss")).task
                                          : std::nullopt;
@@ -131,7 +152,6 @@ struct DataCache::State {
         return each->second;
       }
     }
-    const auto& plugin = catalog.get<DatasetPlugin>(settings.text("type"));
     try {
       return sources.emplace(key, Source(plugin, settings, task))->second;
     } catch (const std::bad_alloc&) {
@@ -158,12 +178,29 @@ struct DataCache::State {
     return found;
   }
 
+  /// Null where the run gets its own copy, as do the runs of the first split that is asked for: a
+  /// grid with only one is better served by that.
+  std::shared_ptr<EncodedTables> tables_for(const Recipe& recipe, const SplitRule& rule,
+                                            std::uint64_t seed) {
+    if (!recipe.may_share_inputs()) {
+      return nullptr;
+    }
+    if (recipe.source->is_random()) {
+      return std::make_shared<EncodedTables>();
+    }
+    const std::lock_guard lock(slots_mutex);
+    const auto& [first_rule, first_seed, tables] =
+        shared_tables.try_emplace(recipe.source, rule, seed, std::make_shared<EncodedTables>())
+            .first->second;
+    return rule.history > 1 || rule != first_rule || seed != first_seed ? tables : nullptr;
+  }
+
   const Catalog& catalog;
 
   std::shared_mutex recipes_mutex;
   std::unordered_map<std::string, Recipe> recipes;
   std::multimap<std::string, Source> sources;
-  std::map<std::tuple<const Source*, std::size_t, double, double>,
+  std::map<std::tuple<const Source*, std::size_t, std::size_t, bool, double, double>,
            std::shared_ptr<const DatasetFacts>>
       facts;
 
@@ -171,6 +208,9 @@ struct DataCache::State {
   std::map<std::tuple<const Source*, std::uint64_t, std::size_t, SplitRule>, std::weak_ptr<void>>
       slots;
   std::size_t next_sweep = 0;
+  std::map<const Source*, std::tuple<SplitRule, std::uint64_t, std::shared_ptr<EncodedTables>>>
+      shared_tables;
+  std::map<std::pair<const Recipe*, std::uint64_t>, SplitSizes> known_sizes;
   /// Outlives its runs, because the next ones mostly want the same data.
   std::shared_ptr<void> latest;
 };
@@ -185,11 +225,27 @@ std::shared_ptr<const DatasetFacts> DataCache::facts(const Settings& settings) c
 
 SplitSizes DataCache::sizes(const Settings& settings, std::uint64_t run_seed) const {
   const Recipe& recipe = state_->recipe(settings);
-  if (recipe.source->sample().groups.empty()) {
-    return count_rows(recipe.source->sample(), recipe.rule, 0);
+  const bool has_groups = !recipe.source->sample().groups.empty();
+  const std::uint64_t seed = has_groups ? recipe.seed(settings, run_seed) : 0;
+  const std::lock_guard lock(state_->slots_mutex);
+  auto known = state_->known_sizes.find({&recipe, seed});
+  if (known == state_->known_sizes.end()) {
+    const SplitSizes sizes =
+        count_rows(has_groups ? *recipe.data(seed) : recipe.source->sample(), recipe.rule, seed);
+    known = state_->known_sizes.emplace(std::pair(&recipe, seed), sizes).first;
   }
+  return known->second;
+}
+
+SplitDataset DataCache::split(const Settings& settings, std::uint64_t run_seed) const {
+  const Recipe& recipe = state_->recipe(settings);
   const std::uint64_t seed = recipe.seed(settings, run_seed);
-  return count_rows(*recipe.source->for_seed(seed), recipe.rule, seed);
+  const auto data = recipe.data(seed);
+  return {data, recipe.rule, partition(*data, recipe.rule, seed)};
+}
+
+bool DataCache::shares_inputs(const Settings& settings) const {
+  return state_->recipe(settings).may_share_inputs();
 }
 
 bool DataCache::is_same_for_all_seeds(const Settings& settings) const {
@@ -215,7 +271,8 @@ std::shared_ptr<const Data<T>> DataCache::prepare(const Settings& settings, std:
   const std::lock_guard lock(slot->mutex);
   if (!slot->data) {
     try {
-      slot->data = prepare_data<T>(*recipe.source->for_seed(seed), rule, seed);
+      slot->data = prepare_data<T>(*recipe.data(seed), rule, seed,
+                                   state_->tables_for(recipe, rule, seed).get());
     } catch (const std::bad_alloc&) {
       const Dataset& data = recipe.source->sample();
       const std::size_t rows = data.rows.count + data.test.count;

@@ -1,14 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 
-#include <trellis/data.hpp>
+#include <trellis/dataset.hpp>
 #include <trellis/plugin.hpp>
 
-#include "data/input_scaling.hpp"
+#include "data/split.hpp"
 #include "records/roles.hpp"
 
 namespace trellis {
@@ -21,9 +22,15 @@ struct DatasetFacts {
   /// Values for keys that the user left unset, by full key: `train.loss`, `dataset.test`, ...
   Settings::Values defaults;
   Sampling sampling;
-  /// If set, each value 1 ... `replicates` of this key (`dataset.fold`, `dataset.window`) is a run.
-  std::string replicate_key;
-  std::size_t replicates = 1;
+  /// Each value 1 ... count of these keys is a run: `dataset.fold`, `dataset.cv_fold` ...
+  std::map<std::string, std::size_t> replicates;
+};
+
+/// A run's data as the dataset has it, unscaled, and the rows of each split.
+struct SplitDataset {
+  std::shared_ptr<const Dataset> data;
+  SplitRule rule;
+  RowPartition partition;
 };
 
 /// Reads each dataset once, and splits and scales it for runs. Any thread may call it.
@@ -35,7 +42,7 @@ class DataCache {
   ~DataCache();
 
   /// Needs only the `dataset.*` keys, and `train.loss` if the user gave it: a loss can settle the
-  /// task. The defaults and the replicate key that it returns need not be in `settings` yet.
+  /// task. The defaults and the replicate keys that it returns need not be in `settings` yet.
   [[nodiscard]] std::shared_ptr<const DatasetFacts> facts(const Settings& settings) const;
 
   /// Checks the split and counts its rows. They depend on the seed only where rows are grouped.
@@ -46,6 +53,12 @@ class DataCache {
 
   /// One line for the user: rows, features, target, task and split.
   [[nodiscard]] std::string describe(const Settings& settings, std::uint64_t run_seed) const;
+
+  [[nodiscard]] SplitDataset split(const Settings& settings, std::uint64_t run_seed) const;
+
+  /// Whether runs take their inputs from one table, so that a run needs no copy of them as long as
+  /// its model reads them through a `BatchLoader`.
+  [[nodiscard]] bool shares_inputs(const Settings& settings) const;
 
   /// Equal data that is in use at the same time is one object. T is float or double.
   /// `takes_tokens` is that of the model's plan. `kept` replaces the scaling that would be fitted.

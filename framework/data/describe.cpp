@@ -5,11 +5,14 @@
 namespace trellis {
 namespace {
 
-std::string describe_samples(const Dataset& data) {
+std::string describe_samples(const Dataset& data, const SplitRule& rule) {
   const Schema& schema = data.schema;
   std::string text = fmt::format("{}, {}", counted(data.rows.count, "row"),
                                  counted(schema.features.size(), "feature"));
-  if (schema.inputs != schema.features.size()) {
+  if (rule.history > 0) {
+    text += fmt::format(" (inputs [{}, {}], forecasting {} ahead)", rule.history,
+                        schema.inputs / rule.history, counted(rule.horizon, "row"));
+  } else if (schema.inputs != schema.features.size()) {
     text += fmt::format(" ({} inputs)", schema.inputs);
   }
   if (data.targets_are_inputs) {
@@ -29,15 +32,22 @@ std::string describe_samples(const Dataset& data) {
 std::string describe_data(const Dataset& data, const SplitSizes& sizes, const SplitRule& rule) {
   std::string text;
   if (data.schema.task < Task::custom) {
-    text = describe_samples(data) + "; ";
+    text = describe_samples(data, rule) + "; ";
     if (!data.windows.empty()) {
       text += counted(data.windows.size(), "window") + " of ";
     } else if (rule.folds > 0) {
-      text += fmt::format("{} folds of ", rule.folds);
+      text += fmt::format("{} {}folds of ", rule.folds, rule.cv > 0 ? "outer " : "");
+    }
+    if (rule.cv > 0 && !rule.refits) {
+      text += fmt::format("{} validation folds of ", rule.cv);
     }
     text += fmt::format("{} train, {} validation, {} test", sizes[Split::train],
                         sizes[Split::validation], sizes[Split::test]);
     text += data.overlapping_rows ? ", in the file's order" : "";
+    if (rule.is_in_time_order) {
+      const bool grows = rule.folds > 0 || (rule.cv > 0 && !rule.refits);
+      text += grows ? " and more training rows in later folds, in time order" : ", in time order";
+    }
     if (rule.lone_classes > 0 && rule.shuffles(data)) {
       text += fmt::format("; {} never held out, because a class has no others",
                           counted(rule.lone_classes, "row"));

@@ -3,129 +3,28 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <mutex>
 
 #include <fmt/format.h>
 
+#include "data/history.hpp"
 #include "data/stratify.hpp"
 
 namespace trellis {
 namespace {
 
-using RowNumbers = std::span<const std::uint32_t>;
-
-template <class T>
-const std::array<T, 256>& byte_values() {
-  static const auto values = [] {
-    std::array<T, 256> table{};
-    for (std::size_t byte = 0; byte < table.size(); ++byte) {
-      table[byte] = static_cast<T>(byte) / 255;
-    }
-    return table;
-  }();
-  return values;
-}
-
-/// The features or the targets of some rows, as the network's inputs or outputs.
-class EncodedRows {
- public:
-  /// Encodes the features of `rows`.
-  EncodedRows(const std::vector<Column>& columns, std::size_t width, const Rows& rows)
-      : EncodedRows(columns, width, rows.features.data()) {
-    bytes_ = rows.bytes.get();
-    shared_ = rows.shared_features ? &rows : nullptr;
-  }
-  EncodedRows(const std::vector<Column>& columns, std::size_t width, const double* cells)
-      : columns_(columns),
-        width_(width),
-        cells_(cells),
-        has_categories_(std::ranges::any_of(
-            columns, [](const Column& each) { return !each.categories.empty(); })),
-        scratch_(width),
-        room_(columns.size()) {}
-
-  [[nodiscard]] const std::vector<Column>& columns() const { return columns_; }
-  [[nodiscard]] std::size_t width() const { return width_; }
-
-  /// Calls `visit(index, value)` for each number of `rows`, a missing one being `fill[index]`.
-  void for_each(RowNumbers rows, const std::vector<double>& fill, auto visit) {
-    for (const std::uint32_t number : rows) {
-      const double* values = filled_row(number, fill);
-      for (std::size_t index = 0; index < width_; ++index) {
-        visit(index, values[index]);
-      }
-    }
-  }
-
-  template <class T>
-  Buffer<T> gather(RowNumbers rows, const std::vector<double>& fill, const Scaling& scaling) {
-    Buffer<T> gathered(rows.size() * width_);
-    T* next = gathered.data();
-    for (const std::uint32_t number : rows) {
-      if (!scaling.offset.empty()) {
-        const double* values = filled_row(number, fill);
-        for (std::size_t index = 0; index < width_; ++index) {
-          next[index] = static_cast<T>(scaling.apply(index, values[index]));
-        }
-      } else if (bytes_ != nullptr) {
-        convert_bytes(number, next);
-      } else {
-        std::copy_n(filled_row(number, fill), width_, next);
-      }
-      next += width_;
-    }
-    return gathered;
-  }
-
- private:
-  const double* cells(std::size_t number) {
-    return shared_ != nullptr ? shared_->features_of(number, room_)
-                              : cells_ + number * room_.size();
-  }
-
-  /// Valid until the next call.
-  const double* filled_row(std::size_t number, const std::vector<double>& fill) {
-    const double* values = scratch_.data();
-    if (bytes_ != nullptr) {
-      convert_bytes(number, scratch_.data());
-    } else if (has_categories_) {
-      encode_row(columns_, cells(number), scratch_.data());
-    } else {
-      values = cells(number);
-    }
-    if (fill.empty()) {
-      return values;
-    }
-    std::transform(values, values + width_, fill.begin(), scratch_.begin(),
-                   [](double value, double mean) { return std::isnan(value) ? mean : value; });
-    return scratch_.data();
-  }
-
-  template <class T>
-  void convert_bytes(std::size_t number, T* into) const {
-    const std::uint8_t* first = bytes_ + number * width_;
-    std::transform(first, first + width_, into,
-                   [&values = byte_values<T>()](std::uint8_t byte) { return values[byte]; });
-  }
-
-  const std::vector<Column>& columns_;
-  std::size_t width_;
-  const double* cells_;
-  const std::uint8_t* bytes_ = nullptr;
-  const Rows* shared_ = nullptr;
-  bool has_categories_;
-  std::vector<double> scratch_;
-  std::vector<double> room_;
-};
-
 std::vector<double> fit_fill(EncodedRows& encoded, RowNumbers rows) {
   std::vector<double> mean(encoded.width());
   std::vector<double> count(encoded.width());
-  encoded.for_each(rows, {}, [&](std::size_t index, double value) {
-    if (!std::isnan(value)) {
-      // A running mean, so that a constant column is filled with exactly its value.
-      mean[index] += (value - mean[index]) / ++count[index];
+  for (const std::uint32_t row : rows) {
+    const double* values = encoded.row(row);
+    for (std::size_t index = 0; index < mean.size(); ++index) {
+      if (!std::isnan(values[index])) {
+        // A running mean, so that a constant column is filled with exactly its value.
+        mean[index] += (values[index] - mean[index]) / ++count[index];
+      }
     }
-  });
+  }
   std::size_t index = 0;
   for (const Column& column : encoded.columns()) {
     if (count[index] == 0) {
@@ -152,16 +51,23 @@ Scaling fit_scaling(EncodedRows& encoded, RowNumbers rows, const std::vector<dou
   std::vector<double> high(width, -std::numeric_limits<double>::infinity());
   std::vector<double> mean(width);
   std::vector<double> squares(width);
-  encoded.for_each(rows, fill, [&](std::size_t index, double value) {
-    low[index] = std::min(low[index], value);
-    high[index] = std::max(high[index], value);
-    mean[index] += value;
-  });
+  for (const std::uint32_t row : rows) {
+    const double* values = encoded.row(row, fill);
+    for (std::size_t index = 0; index < width; ++index) {
+      const double value = values[index];
+      low[index] = std::min(low[index], value);
+      high[index] = std::max(high[index], value);
+      mean[index] += value;
+    }
+  }
   if (scale == Scale::standard) {
     std::ranges::for_each(mean, [&](double& sum) { sum /= rows.size(); });
-    encoded.for_each(rows, fill, [&](std::size_t index, double value) {
-      squares[index] += (value - mean[index]) * (value - mean[index]);
-    });
+    for (const std::uint32_t row : rows) {
+      const double* values = encoded.row(row, fill);
+      for (std::size_t index = 0; index < width; ++index) {
+        squares[index] += (values[index] - mean[index]) * (values[index] - mean[index]);
+      }
+    }
   }
 
   Scaling scaling{std::vector<double>(width, 0), std::vector<double>(width, 1)};
@@ -211,51 +117,103 @@ bool has_scalable_targets(const Schema& schema) {
   return schema.task == Task::regression && !are_labels;
 }
 
+std::vector<double> repeated(const std::vector<double>& values, std::size_t times) {
+  std::vector<double> all;
+  for (std::size_t time = 0; time < times; ++time) {
+    all.insert(all.end(), values.begin(), values.end());
+  }
+  return all;
+}
+
+/// In a series, each row counts once, and a column is treated alike at every step of a sample.
+template <class T>
+void fit_inputs(EncodedRows& inputs, RowNumbers rows, const Dataset& data, const SplitRule& rule,
+                Data<T>& result) {
+  const std::size_t steps = std::max<std::size_t>(rule.history, 1);
+  const auto covered =
+      rule.history > 0 ? rows_in_windows(rows, rule) : std::vector<std::uint32_t>{};
+  rows = rule.history > 0 ? covered : rows;
+  const std::optional<InputScaling>& kept = rule.kept_scaling;
+  if (kept && !kept->fill.empty()) {
+    result.input_fill = kept->fill;
+  } else if (data.fills_missing) {
+    result.input_fill = repeated(fit_fill(inputs, rows), steps);
+  }
+  if (kept && !rule.holds_tokens) {
+    result.input_scaling = {kept->offset, kept->scale};
+  } else if (rule.scale != Scale::none && !rule.holds_tokens) {
+    const Scaling scaling = fit_scaling(inputs, rows, result.input_fill, rule.scale);
+    result.input_scaling = {repeated(scaling.offset, steps), repeated(scaling.scale, steps)};
+  }
+}
+
+/// For `Data::copy_inputs`.
+template <class T>
+auto copier_of_shared_inputs() {
+  return [done = std::make_shared<std::array<std::once_flag, 3>>()](const Data<T>& data,
+                                                                    std::size_t split) {
+    std::call_once((*done)[split], [&] {
+      const SharedInputs& shared = data.shared_inputs[split];
+      const std::vector<Column> columns(shared.row_size);
+      data.samples[split].inputs =
+          EncodedRows(columns, shared.table->data())
+              .gather<T>(shared.first_rows, data.input_fill, data.input_scaling, shared.steps);
+    });
+  };
+}
+
 }  // namespace
 
 template <class T>
-Data<T> prepare_data(const Dataset& data, const SplitRule& rule, std::uint64_t seed) {
+Data<T> prepare_data(const Dataset& data, const SplitRule& rule, std::uint64_t seed,
+                     EncodedTables* tables) {
   const Schema& schema = data.schema;
-  const Partition split = partition(data, rule, seed);
+  RowPartition split = partition(data, rule, seed);
   const std::vector<double> noisy = rule.label_noise > 0
                                         ? noisy_targets(data, split.rows[0], rule.label_noise, seed)
                                         : std::vector<double>{};
   const std::vector<Column> indices(schema.positions);  // as plain numbers, not one-hot
+  const std::size_t steps = std::max<std::size_t>(rule.history, 1);
   Data<T> result{.holds_tokens = rule.holds_tokens};
   for (std::size_t index = 0; index < splits.size(); ++index) {
-    const RowNumbers rows = split.rows[index];
+    std::vector<std::uint32_t>& rows = split.rows[index];
     const bool trains = splits[index] == Split::train;
-    const Rows& from = splits[index] == Split::test && split.has_own_test ? data.test : data.rows;
-    EncodedRows inputs(schema.features, schema.inputs, from);
+    const Rows& from = split.source(data, splits[index]);
+    const auto table = tables != nullptr ? tables->of(data, from) : nullptr;
+    EncodedRows inputs = table ? EncodedRows(schema.features, table->data(), true)
+                               : EncodedRows(schema.features, from);
     EncodedRows targets =
         data.targets_are_inputs
             ? inputs
             : EncodedRows(schema.has_class_indices ? indices : schema.targets,
-                          schema.target_width(),
                           trains && !noisy.empty() ? noisy.data() : from.targets.data());
-    const std::optional<InputScaling>& kept = rule.kept_scaling;
-    if (trains && kept && !kept->fill.empty()) {
-      result.input_fill = kept->fill;
-    } else if (trains && data.fills_missing) {
-      result.input_fill = fit_fill(inputs, rows);
+    if (trains) {
+      fit_inputs(inputs, rows, data, rule, result);
     }
     const auto target_fill = data.targets_are_inputs ? result.input_fill : std::vector<double>{};
-    if (trains && kept && !rule.holds_tokens) {
-      result.input_scaling = {kept->offset, kept->scale};
-    } else if (trains && rule.scale != Scale::none && !rule.holds_tokens) {
-      result.input_scaling = fit_scaling(inputs, rows, result.input_fill, rule.scale);
-    }
     if (trains && rule.scale != Scale::none && has_scalable_targets(schema)) {
       result.target_scaling = fit_scaling(targets, rows, target_fill, rule.scale);
     }
-    result.samples[index] = {rows.size(),
-                             inputs.gather<T>(rows, result.input_fill, result.input_scaling),
-                             targets.gather<T>(rows, target_fill, result.target_scaling)};
+    Samples<T>& samples = result.samples[index];
+    samples.rows = rows.size();
+    samples.targets = targets.gather<T>(rows, target_fill, result.target_scaling);
+    if (rule.history > 0) {
+      result.last_value_scores.push_back(last_value_score(data, from, rows, rule));
+      std::ranges::transform(rows, rows.begin(), [&](auto row) { return window_start(row, rule); });
+    }
+    if (table) {
+      result.shared_inputs[index] = {table, inputs.width(), steps, std::move(rows)};
+    } else {
+      samples.inputs = inputs.gather<T>(rows, result.input_fill, result.input_scaling, steps);
+    }
+  }
+  if (tables != nullptr) {
+    result.copy_inputs = copier_of_shared_inputs<T>();
   }
   return result;
 }
 
-template Data<float> prepare_data(const Dataset&, const SplitRule&, std::uint64_t);
-template Data<double> prepare_data(const Dataset&, const SplitRule&, std::uint64_t);
+template Data<float> prepare_data(const Dataset&, const SplitRule&, std::uint64_t, EncodedTables*);
+template Data<double> prepare_data(const Dataset&, const SplitRule&, std::uint64_t, EncodedTables*);
 
 }  // namespace trellis

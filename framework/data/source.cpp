@@ -9,6 +9,7 @@
 #include <xxhash.h>
 
 #include "data/class_coverage.hpp"
+#include "data/history.hpp"
 
 namespace trellis {
 namespace {
@@ -45,8 +46,9 @@ class ContentHash {
     return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
   }
 
- private:
   void add_count(std::uint64_t count) { XXH3_128bits_update(&state_, &count, sizeof count); }
+
+ private:
   void add_all(const auto& items) {
     add_count(items.size());
     XXH3_128bits_update(&state_, items.data(), std::span(items).size_bytes());
@@ -93,6 +95,7 @@ void refuse_untrained_classes(const Dataset& data, const Settings& settings) {
 
 Source::Source(const DatasetPlugin& plugin, Settings settings, std::optional<Task> task_of_loss)
     : plugin_(&plugin), settings_(std::move(settings)) {
+  history_ = static_cast<std::size_t>(split_settings(plugin, settings_).real_or("history", 0));
   ContentHash hash;
   auto data = std::make_shared<Dataset>();
   data->task_of_loss = task_of_loss;
@@ -107,9 +110,14 @@ Source::Source(const DatasetPlugin& plugin, Settings settings, std::optional<Tas
       before_drawing_.reset();
     }
   }
-  complete(*data, settings_);
-  refuse_untrained_classes(*data, settings_);
+  finish(*data);
+  if (history_ == 0) {
+    refuse_untrained_classes(*data, settings_);
+  }
   hash.add(*data);
+  if (history_ > 0) {
+    hash.add_count(history_);
+  }
   content_hash_ = hash.text();
   sample_ = std::move(data);
 }
@@ -121,7 +129,7 @@ std::shared_ptr<const Dataset> Source::for_seed(std::uint64_t seed) const {
   auto data = std::make_shared<Dataset>(*before_drawing_);
   Random random(seed, Stream::data);
   plugin_->generate(*data, settings_, random);
-  complete(*data, settings_);
+  finish(*data);
   const auto shape = [](const Dataset& of) {
     return std::array{of.rows.count, of.test.count, of.schema.inputs, of.schema.outputs};
   };
@@ -130,6 +138,14 @@ std::shared_ptr<const Dataset> Source::for_seed(std::uint64_t seed) const {
   }
   data->schema.two_values = sample_->schema.two_values;
   return data;
+}
+
+void Source::finish(Dataset& data) const {
+  if (history_ > 0) {
+    complete_series(data, settings_, history_);
+  } else {
+    complete(data, settings_);
+  }
 }
 
 Sampling Source::sampling() const {

@@ -23,11 +23,15 @@ class Source {
   [[nodiscard]] bool is_random() const { return before_drawing_.has_value(); }
   [[nodiscard]] Sampling sampling() const;
   [[nodiscard]] const std::string& content_hash() const { return content_hash_; }
+  [[nodiscard]] const DatasetPlugin& plugin() const { return *plugin_; }
   [[nodiscard]] bool declares(std::string_view key) const;
 
  private:
+  void finish(Dataset& data) const;
+
   const DatasetPlugin* plugin_;
   Settings settings_;
+  std::size_t history_ = 0;
   std::optional<Dataset> before_drawing_;
   std::shared_ptr<const Dataset> sample_;
   std::string content_hash_;

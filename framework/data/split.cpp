@@ -2,19 +2,17 @@
 #include "data/split.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
+#include <utility>
 
 #include <fmt/format.h>
 
 #include "data/class_coverage.hpp"
+#include "data/group_balance.hpp"
+#include "data/history.hpp"
 
 namespace trellis {
 namespace {
-
-constexpr double default_held_out = 0.15;
-
-std::size_t share_of(double fraction, std::size_t rows) { return std::llround(fraction * rows); }
 
 std::size_t fold_start(std::size_t fold, std::size_t folds, std::size_t rows) {
   return fold * (rows / folds) + std::min(fold, rows % folds);
@@ -39,18 +37,21 @@ std::size_t nearest_border(const std::vector<std::size_t>& borders, std::size_t 
   return std::clamp(index, first, last);
 }
 
+void require_groups(std::size_t groups, std::size_t needed) {
+  if (groups < needed) {
+    throw InputError("dataset.group", fmt::format("this split needs at least {} groups, and there "
+                                                  "are only {}",
+                                                  needed, groups));
+  }
+}
+
 /// Moves the ends of `wanted` to borders, leaving each split and each fold at least one group.
 Stretches snap_to_groups(Stretches wanted, const SplitRule& rule,
                          std::vector<std::size_t> borders) {
   const std::size_t rows = borders.back();
   const std::size_t groups = borders.size() - 1;
   const std::size_t validates = wanted.validation > 0 ? 1 : 0;
-  const std::size_t needed = std::max(rule.folds, (wanted.test > 0 ? 2 : 1) + validates);
-  if (groups < needed) {
-    throw InputError("dataset.group", fmt::format("this split needs at least {} groups, and there "
-                                                  "are only {}",
-                                                  needed, groups));
-  }
+  require_groups(groups, std::max(rule.folds, (wanted.test > 0 ? 2 : 1) + validates));
   std::size_t start = 0;
   std::size_t test_end = 0;
   if (rule.folds > 0) {
@@ -73,14 +74,6 @@ Stretches snap_to_groups(Stretches wanted, const SplitRule& rule,
           borders[validation_end] - borders[test_end]};
 }
 
-std::size_t limited_training(std::size_t rows, const SplitRule& rule) {
-  if (rule.train_size > rows) {
-    throw InputError("dataset.train_size",
-                     fmt::format("the split leaves only {} training rows", rows));
-  }
-  return rule.train_size > 0 ? rule.train_size : rows;
-}
-
 Stretches cut_rows(std::size_t rows, const SplitRule& rule,
                    const std::vector<std::size_t>& borders = {}) {
   Stretches cut{.test = share_of(rule.test, rows), .validation = share_of(rule.validation, rows)};
@@ -91,12 +84,7 @@ Stretches cut_rows(std::size_t rows, const SplitRule& rule,
   if (!borders.empty()) {
     cut = snap_to_groups(cut, rule, borders);
   }
-  if (cut.test + cut.validation >= rows) {
-    throw InputError(cut.validation > 0 ? "dataset.validation" : "dataset.test",
-                     fmt::format("of {} rows, {} for validation and {} for testing leave none to "
-                                 "train on",
-                                 rows, cut.validation, cut.test));
-  }
+  require_training_rows(rows, cut.validation, cut.test);
   cut.train = rows - cut.test - cut.validation;
   // Each class needs a training row. A fold's size is fixed, and groups are exchanged whole.
   for (; borders.empty() && cut.train < rule.classes; ++cut.train) {
@@ -106,40 +94,52 @@ Stretches cut_rows(std::size_t rows, const SplitRule& rule,
     }
     --giver;
   }
-  cut.train = limited_training(cut.train, rule);
+  cut.train = rule.limited_training(cut.train);
   return cut;
 }
 
-std::vector<std::uint32_t> row_range(std::size_t first, std::size_t count) {
-  std::vector<std::uint32_t> rows(count);
-  std::iota(rows.begin(), rows.end(), first);
+std::vector<std::uint32_t> row_numbers(RowRange range) {
+  std::vector<std::uint32_t> rows(range.count);
+  std::iota(rows.begin(), rows.end(), range.first);
   return rows;
 }
 
-/// Training, validation and test rows in turn, with the rows that overlap two of them left out.
-Stretches cut_in_order(const Dataset& data, const SplitRule& rule) {
-  const std::size_t rows = data.rows.count;
-  Stretches cut = cut_rows(rows, {.validation = rule.validation, .test = rule.test});
-  const std::size_t borders = (cut.validation > 0 ? 1 : 0) + (cut.test > 0 ? 1 : 0);
-  const std::size_t left_out = borders * *data.overlapping_rows;
-  if (cut.train <= left_out) {
-    throw InputError(
-        "dataset.type",
-        fmt::format(
-            "of {} rows, {} are held out and {} overlap those, which leaves none to train on", rows,
-            cut.validation + cut.test, left_out));
-  }
-  cut.train = limited_training(cut.train - left_out, rule);
-  return cut;
+/// Puts the groups of the test set, or of its fold, first in `order`. Returns how many rows they
+/// have.
+std::size_t lead_with_test_groups(const Dataset& data, const SplitRule& rule,
+                                  StratifiedOrder& order) {
+  const auto shares = rule.folds > 0 ? std::vector(rule.folds, 1.0 / rule.folds)
+                                     : std::vector{rule.test, 1 - rule.test};
+  require_groups(order.borders.size() - 1, shares.size());
+  const auto parts = balance_groups(data, order, shares);
+  StratifiedOrder sorted{.borders = {0}};
+  const auto append = [&](bool of_test) {
+    for (std::size_t group = 0; group < parts.size(); ++group) {
+      if ((parts[group] == rule.replicate) == of_test) {
+        sorted.rows.insert(sorted.rows.end(), order.rows.data() + order.borders[group],
+                           order.rows.data() + order.borders[group + 1]);
+        sorted.borders.push_back(sorted.rows.size());
+      }
+    }
+    return sorted.rows.size();
+  };
+  const std::size_t test_rows = append(true);
+  append(false);
+  order = std::move(sorted);
+  return test_rows;
 }
 
+/// One level of `cv` has no validation rows, and balances the classes of its groups.
 RowSplits shuffle_into_splits(const Dataset& data, const SplitRule& rule, std::uint64_t seed) {
   const std::size_t rows = data.rows.count;
   StratifiedOrder order = stratified_order(data, rule.folds, seed);
-  const Stretches cut = cut_rows(rows, rule, order.borders);
+  const Stretches cut = rule.cv > 0 && !data.groups.empty() && rule.replaces_test_set()
+                            ? Stretches{.test = lead_with_test_groups(data, rule, order)}
+                            : cut_rows(rows, rule, order.borders);
   RowSplits split_of(rows, Split::train);
   for (std::size_t index = 0; index < cut.test + cut.validation; ++index) {
-    split_of[order.rows[(cut.start + index) % rows]] =
+    const std::size_t place = cut.start + index;
+    split_of[order.rows[place < rows ? place : place - rows]] =
         index < cut.test ? Split::test : Split::validation;
   }
   train_on_every_class(data, order, rule.folds > 0, split_of);
@@ -151,107 +151,136 @@ RowSplits shuffle_into_splits(const Dataset& data, const SplitRule& rule, std::u
   return split_of;
 }
 
-}  // namespace
-
-SplitRule SplitRule::from(const Settings& settings, const Dataset& data) {
-  const auto count = [&](std::string_view name) -> std::size_t {
-    return settings.has(name) ? settings.count(name) : 0;
-  };
-  SplitRule rule{.folds = count("folds"),
-                 .train_size = count("train_size"),
-                 .label_noise = settings.real_or("label_noise", 0)};
-  const double held_out = data.holds_out ? default_held_out : 0;
-  rule.validation = settings.real_or("validation", held_out);
-  rule.test = settings.real_or("test", rule.folds > 0 || data.test.count > 0 ? 0 : held_out);
-  rule.scale = settings.is("scale", "standard") ? Scale::standard
-               : settings.is("scale", "minmax") ? Scale::minmax
-                                                : Scale::none;
-
-  if (data.overlapping_rows && (rule.folds > 0 || rule.label_noise > 0)) {
-    throw settings.error(rule.folds > 0 ? "folds" : "label_noise",
-                         "it does not apply to rows that are split in their order");
-  }
-  if (rule.folds > 0 && rule.test > 0) {
-    throw settings.error("test", "with `folds` each fold is the test set in turn: remove `test`");
-  }
-  if (rule.replaces_test_set() && data.holds_out && data.test.count > 0) {
-    throw settings.error(rule.folds > 0 ? "folds" : "test",
-                         "a separate test file is given, so no rows can be the test set too");
-  }
-  if (rule.folds > data.rows.count) {
-    throw settings.error("folds", fmt::format("there are only {} rows", data.rows.count));
-  }
-  if (rule.label_noise > 0 && count_classes(data.schema) < 2) {
-    throw settings.error("label_noise", "only classes and two-valued targets have labels");
-  }
-  if (data.windows.empty() && !data.overlapping_rows && count_classes(data.schema) > 1) {
-    const auto sizes = class_sizes(data);
-    rule.classes = sizes.size() - std::ranges::count(sizes, 0U);
-    rule.lone_classes = std::ranges::count(sizes, 1U);
-  }
-  const char* const key = data.windows.empty() ? "fold" : "window";
-  const std::size_t replicates = data.windows.empty() ? rule.folds : data.windows.size();
-  if (count(key) > replicates) {
-    throw settings.error(key, replicates == 0
-                                  ? "`fold` needs `folds`"
-                                  : fmt::format("there are only {} {}s", replicates, key));
-  }
-  rule.replicate = std::max<std::size_t>(count(key), 1) - 1;
-  return rule;
-}
-
-bool SplitRule::shuffles(const Dataset& data) const {
-  return data.windows.empty() && !data.overlapping_rows &&
-         (folds > 0 || share_of(std::max(validation, test), data.rows.count) > 0 ||
-          (train_size > 0 && train_size < data.rows.count));
-}
-
-Partition partition(const Dataset& data, const SplitRule& rule, std::uint64_t seed) {
-  if (!data.windows.empty()) {
-    const Window& window = data.windows[rule.replicate];
-    const Stretches cut = cut_rows(window.train, rule);
-    const std::size_t end = window.first + window.train;
-    return {{row_range(end - cut.validation - cut.train, cut.train),
-             row_range(end - cut.validation, cut.validation), row_range(end, window.test)}};
-  }
-
-  Partition result{.has_own_test = !rule.replaces_test_set()};
-  const std::size_t rows = data.rows.count;
-  if (data.overlapping_rows) {
-    const Stretches cut = cut_in_order(data, rule);
-    const std::size_t end = rows - (cut.test > 0 ? cut.test + *data.overlapping_rows : 0);
-    result.rows = {row_range(0, cut.train), row_range(end - cut.validation, cut.validation),
-                   row_range(rows - cut.test, cut.test)};
-  } else if (rule.shuffles(data)) {
-    // Marking rows and collecting them puts each split back in the file's order.
-    const RowSplits split_of = shuffle_into_splits(data, rule, seed);
-    for (std::uint32_t row = 0; row < rows; ++row) {
-      if (const auto split = split_of[row]) {
-        result.rows[static_cast<std::size_t>(*split)].push_back(row);
-      }
+/// Puts each split back in the file's order.
+RowPartition collect_rows(const RowSplits& split_of) {
+  RowPartition result;
+  for (std::uint32_t row = 0; row < split_of.size(); ++row) {
+    if (const auto split = split_of[row]) {
+      result.rows[static_cast<std::size_t>(*split)].push_back(row);
     }
-  } else {
-    result.rows[0] = row_range(0, cut_rows(rows, rule).train);
-  }
-  if (result.has_own_test) {
-    result.rows[2] = row_range(0, data.test.count);
   }
   return result;
 }
 
-SplitSizes count_rows(const Dataset& data, const SplitRule& rule, std::uint64_t seed) {
-  if (!data.windows.empty()) {
-    const Window& window = data.windows[rule.replicate];
-    const Stretches cut = cut_rows(window.train, rule);
-    return {{cut.train, cut.validation, window.test}};
+/// As much of these rows as splitting them needs: their classes and groups.
+Dataset labels_of(const Dataset& data, std::span<const std::uint32_t> rows) {
+  Dataset part{.schema = data.schema, .rows = {.count = rows.size()}};
+  if (count_classes(data.schema) > 1) {
+    part.rows.targets.reserve(rows.size());
+    for (const std::uint32_t row : rows) {
+      part.rows.targets.push_back(data.rows.targets[row]);
+    }
   }
-  if (!data.groups.empty() || (rule.folds > 0 && rule.lone_classes > 0) ||
+  std::vector<std::optional<std::uint32_t>> renumbered(data.groups.size());
+  for (std::size_t index = 0; index < rows.size() && !data.groups.empty(); ++index) {
+    auto& group = renumbered.at(data.groups[rows[index]]);
+    group = group.value_or(index);
+    part.groups.push_back(*group);
+  }
+  return part;
+}
+
+/// The folds are drawn from the other rows alone, so nothing about the test rows can shape them.
+RowPartition cross_validate(const Dataset& data, const SplitRule& rule, std::uint64_t seed) {
+  SplitRule outer = rule;
+  outer.train_size = 0;
+  auto [rest, none, test] = collect_rows(shuffle_into_splits(data, outer, rule.test_seed)).rows;
+  if (rule.cv > rest.size()) {
+    throw InputError("dataset.cv",
+                     fmt::format("beside the test rows there are only {}", rest.size()));
+  }
+  const SplitRule inner{
+      .folds = rule.cv, .replicate = rule.cv_fold, .cv = rule.cv, .train_size = rule.train_size};
+  RowPartition result;
+  try {
+    result = collect_rows(shuffle_into_splits(labels_of(data, rest), inner, seed));
+  } catch (const InputError& error) {
+    throw error.key() == "dataset.folds" ? InputError("dataset.cv", error.what()) : error;
+  }
+  result.rows[1] = std::exchange(result.rows[2], {});
+  for (auto& rows : result.rows) {
+    for (std::uint32_t& row : rows) {
+      row = rest[row];
+    }
+  }
+  result.rows[2] = std::move(test);
+  return result;
+}
+
+RowPartition split_history(const Dataset& data, const SplitRule& rule) {
+  const auto ranges = forward_split(data, rule);
+  RowPartition result{.has_own_test = !rule.replaces_test_set()};
+  for (std::size_t index = 0; index < splits.size(); ++index) {
+    result.rows[index] =
+        forecast_rows(data, result.source(data, splits[index]), ranges[index], rule);
+    if (result.rows[index].empty() && ranges[index].count > 0) {
+      throw InputError(
+          "dataset.history",
+          fmt::format("none of the {} {} rows has a target and {} whole rows before it; shorten "
+                      "the history{}",
+                      ranges[index].count, split_names[index], rule.history + rule.horizon - 1,
+                      rule.cv + rule.folds > 0 ? ", or use fewer folds" : ""));
+    }
+  }
+  auto& train = result.rows[0];
+  train.erase(train.begin(), train.end() - rule.limited_training(train.size()));
+  return result;
+}
+
+RowPartition split_rows(const Dataset& data, const SplitRule& rule, std::uint64_t seed) {
+  if (rule.history > 0) {
+    return split_history(data, rule);
+  }
+  RowPartition result;
+  if (rule.keeps_order(data)) {
+    std::ranges::transform(forward_split(data, rule), result.rows.begin(), row_numbers);
+  } else if (rule.cv > 0) {
+    result = cross_validate(data, rule, seed);
+  } else if (rule.shuffles(data)) {
+    result = collect_rows(shuffle_into_splits(data, rule, seed));
+  } else {
+    result.rows[0] = row_numbers({0, cut_rows(data.rows.count, rule).train});
+  }
+  result.has_own_test = data.windows.empty() && !rule.replaces_test_set();
+  if (result.has_own_test) {
+    result.rows[2] = row_numbers({0, data.test.count});
+  }
+  return result;
+}
+
+}  // namespace
+
+RowPartition partition(const Dataset& data, const SplitRule& rule, std::uint64_t seed) {
+  RowPartition result = split_rows(data, rule, seed);
+  auto& [train, validation, test] = result.rows;
+  if (!rule.refits || validation.empty()) {
+    return result;
+  }
+  // The rows that kept the two apart are trained on too.
+  if (rule.keeps_order(data) && rule.train_size == 0) {
+    const RowRange both{train.front(), validation.back() + 1 - train.front()};
+    train = rule.history > 0 ? forecast_rows(data, data.rows, both, rule) : row_numbers(both);
+  } else {
+    const auto joint = train.insert(train.end(), validation.begin(), validation.end());
+    std::ranges::inplace_merge(train, joint);
+  }
+  validation.clear();
+  return result;
+}
+
+SplitSizes count_rows(const Dataset& data, const SplitRule& rule, std::uint64_t seed) {
+  const bool is_plain = !rule.refits && rule.history == 0;
+  if (is_plain && rule.keeps_order(data)) {
+    const auto ranges = forward_split(data, rule);
+    return {{ranges[0].count, ranges[1].count, ranges[2].count}};
+  }
+  if (!is_plain || rule.cv > 0 || !data.groups.empty() ||
+      (rule.folds > 0 && rule.lone_classes > 0) ||
       (rule.train_size > 0 && rule.train_size < rule.classes)) {
     const auto rows = partition(data, rule, seed).rows;
     return {{rows[0].size(), rows[1].size(), rows[2].size()}};
   }
-  const Stretches cut =
-      data.overlapping_rows ? cut_in_order(data, rule) : cut_rows(data.rows.count, rule);
+  const Stretches cut = cut_rows(data.rows.count, rule);
   return {{cut.train, cut.validation, rule.replaces_test_set() ? cut.test : data.test.count}};
 }
 

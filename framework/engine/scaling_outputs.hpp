@@ -10,7 +10,8 @@
 
 namespace trellis {
 
-/// Calls `visit(name, values)` for each array by which a run's data was scaled and filled.
+/// Calls `visit(name, values)` for each array by which a run's data was scaled and filled, and for
+/// the baseline of a forecast.
 template <class AnyData, class Visit>
 void for_each_scaling_array(AnyData& data, Visit visit) {
   visit("input_offset", data.input_scaling.offset);
@@ -18,6 +19,7 @@ void for_each_scaling_array(AnyData& data, Visit visit) {
   visit("input_fill", data.input_fill);
   visit("target_offset", data.target_scaling.offset);
   visit("target_scale", data.target_scaling.scale);
+  visit("last_value_scores", data.last_value_scores);
 }
 
 template <class T>

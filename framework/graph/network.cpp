@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include <trellis/history.hpp>
+
 namespace trellis {
 namespace {
 
@@ -69,8 +71,12 @@ Network::Network(const Plugin& plugin, const Forward& model, const Problem& give
     throw problem.settings.error("type", "a model may declare only one `Calls` parameter");
   }
   LayerBuilder builder(*this, problem.settings, 0);
+  const auto size = static_cast<std::int64_t>(problem.schema->inputs);
+  // A model without a list of layers, such as `mlp`, takes a series as one flat vector.
+  const auto history =
+      static_cast<std::int64_t>(calls.empty() ? 0 : history_of(*problem.schema, problem.settings));
   const Tensor inputs = graph.add({.place = Array::Place::inputs},
-                                  {static_cast<std::int64_t>(problem.schema->inputs)});
+                                  history > 0 ? Shape{history, size / history} : Shape{size});
   Tensor outputs;
   try {
     outputs = model.forward(builder, inputs);

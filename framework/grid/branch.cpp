@@ -323,9 +323,9 @@ class Branches::Finder {
         slot.constant = default_of(key).value_or(slot.constant);
       }
     }
-    if (const std::string& key = facts_->replicate_key; !key.empty()) {
+    for (const auto& [key, count] : facts_->replicates) {
       if (Slot& slot = branch_.slots[key]; slot.axis == nullptr) {
-        const KeyAxis& axis = sweep_.replicates(key, facts_->replicates);
+        const KeyAxis& axis = sweep_.replicates(key, count);
         slot = {axis.values.reader().parameter};
         attach(slot, axis);
       }

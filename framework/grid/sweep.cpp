@@ -181,7 +181,8 @@ const KeyAxis& Sweep::axis(const Entry& entry, const Parameter& parameter) {
 
 const KeyAxis& Sweep::replicates(const std::string& key, std::size_t count) {
   Entry entry{key, fmt::format("1..{}", count)};
-  entry.index = origins_->entries().size();  // after every written key, so next to the seeds
+  // After every written key, so next to the seeds; an inner fold comes after its outer fold.
+  entry.index = origins_->entries().size() + (key == "dataset.cv_fold" ? 1 : 0);
   return axis(replicate_entries_.try_emplace({key, count}, std::move(entry)).first->second,
               counting_parameter);
 }

@@ -92,6 +92,13 @@ void collect_keys(const Registry& registry, const Parameters& parameters, const 
   }
 }
 
+Parameter refit_parameter() {
+  Parameter refit =
+      Flag{"dataset.refit", false, "Train on the validation rows too, as `trellis refit` does"};
+  refit.fallback.reset();
+  return refit.as(Role::data);
+}
+
 }  // namespace
 
 const Parameters& core_parameters() {
@@ -101,6 +108,7 @@ const Parameters& core_parameters() {
              {"float64", "float32"},
              "The floating-point type used in training"},
       PluginName{"dataset.type", Kind::dataset, no_default, "The data"}.required().as(Role::data),
+      refit_parameter(),
       PluginName{"model.type", Kind::model, no_default, "The network"}.required(),
       PluginName{"optimizer.type", Kind::optimizer, no_default, "The training method"}.required(),
       Integer{"train.record_every", no_default,

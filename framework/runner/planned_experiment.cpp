@@ -71,7 +71,7 @@ Attributes window_days_of(const Plan& plan) {
   Attributes attributes;
   for (std::size_t cell = 0; cell < plan.grid().cells; ++cell) {
     const DatasetFacts& facts = *plan.cells()[cell].dataset;
-    if (facts.replicate_key != "dataset.window") {
+    if (!facts.replicates.contains("dataset.window")) {
       continue;
     }
     const auto [entry, is_new] = attributes.try_emplace(window_days_attribute(facts.content_hash));
@@ -183,12 +183,14 @@ PlannedExperiment::PlannedExperiment(const std::filesystem::path& file, const Op
           options, std::nullopt) {}
 
 PlannedExperiment::PlannedExperiment(Experiment experiment, const Options& options,
-                                     std::optional<Replay> replay)
+                                     std::optional<Replay> replay, std::optional<Refit> refit)
     : experiment_(std::move(experiment)),
       replay_(replay),
+      refit_(std::move(refit)),
       registry_(options.plugin_folders),
       data_(registry_),
-      grid_(narrowed_to(expand(experiment_, registry_, data_), replay)),
+      grid_(
+          narrowed_to(refitted(expand(experiment_, registry_, data_), refit_, registry_), replay)),
       plan_(grid_, registry_, data_, start_files(registry_)) {}
 
 std::string PlannedExperiment::describe() const {
@@ -213,6 +215,9 @@ Manifest PlannedExperiment::manifest(std::vector<std::size_t> runs, Attributes a
   if (replay_) {
     attributes["replay_run"] = std::to_string(replay_->run);
     attributes["replay_every"] = std::to_string(replay_->every);
+  }
+  if (refit_) {
+    refit_->describe(attributes);
   }
   describe_origin(attributes, experiment_, plan_.fingerprints());
   attributes["cpu_level"] = registry_.cpu_level();

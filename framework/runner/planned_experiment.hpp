@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runner/options.hpp"
+#include "runner/refit_grid.hpp"
 
 namespace trellis::runner {
 
@@ -18,7 +19,9 @@ class PlannedExperiment {
  public:
   /// Throws a located InputError if anything in it is wrong.
   PlannedExperiment(const std::filesystem::path& file, const Options& options);
-  PlannedExperiment(Experiment experiment, const Options& options, std::optional<Replay> replay);
+  /// With both, the replay is of one of the refitted runs.
+  PlannedExperiment(Experiment experiment, const Options& options, std::optional<Replay> replay,
+                    std::optional<Refit> refit = {});
 
   [[nodiscard]] const Plan& plan() const { return plan_; }
 
@@ -30,6 +33,7 @@ class PlannedExperiment {
  private:
   Experiment experiment_;
   std::optional<Replay> replay_;
+  std::optional<Refit> refit_;
   Registry registry_;
   DataCache data_;
   Grid grid_;

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <trellis/history.hpp>
 #include <trellis/text_file.hpp>
 
 #include "analysis/ranking.hpp"
@@ -23,13 +24,13 @@ namespace {
   std::string example;
   const std::size_t setting = study.problems()[0].front();
   for (const Axis& axis : study.axes()) {
-    if (axis.is_of_problem && !axis.is_implied) {
+    if (axis.is_of_problem && !axis.is_implied && axis.key != outer_fold_key) {
       example += fmt::format(" --where '{}={}'", axis.key, axis[setting]);
     }
   }
   throw InputError(fmt::format(
       "each of the {} datasets and losses has its own best setting; choose one, as with{}",
-      study.problems().size(), example));
+      study.problems_across_folds().size(), example));
 }
 
 /// Whether the problems are one trained network of a custom task, tested in several ways.
@@ -71,17 +72,25 @@ std::vector<double> window_days_of(const Results& results, std::size_t run,
   return read_window_days(network.settings, registry, network.schema.task, hash);
 }
 
-/// `name`, with `suffix` until no column of the table has it.
-std::string unused_name(std::string name, std::string_view suffix, const OutputTable& table) {
-  while (std::ranges::count(table.columns, name, &TableColumn::name) > 0) {
-    name += suffix;
+/// The runs of a setting that answer for it.
+std::vector<std::size_t> sound_runs(const Study& study, std::size_t setting) {
+  const Scores& scores = study.ranking_scores(setting);
+  const auto runs = study.settings()[setting];
+  const auto typical = scores.median_run(runs);
+  if (!typical) {
+    throw InputError("every run diverged or failed, so there is no network to predict with");
   }
-  return name;
+  if (runs.size() == 1 || study.results().network(*typical).schema.task == Task::custom) {
+    return {*typical};
+  }
+  std::vector sound(runs.begin(), runs.end());
+  std::erase_if(sound, [&](std::size_t row) { return std::isinf(scores[row]); });
+  return sound;
 }
 
-/// A sentence for each plugin that computes the network's outputs and has changed since the run.
-std::vector<std::string> changed_plugins(const Results& results, const Settings& settings,
-                                         const Registry& registry) {
+}  // namespace
+
+Words changed_plugins(const Results& results, const Settings& settings, const Registry& registry) {
   auto stored = fingerprints_of(results.attributes());
   // The optimizer plays no part, and need not be at hand.
   auto values = settings.values();
@@ -104,35 +113,35 @@ std::vector<std::string> changed_plugins(const Results& results, const Settings&
   return sentences;
 }
 
-}  // namespace
-
 Panel best_setting(const Results& results, const Query& query) {
   const Study study(results, query);
-  if (study.problems().size() > 1 && !is_one_network(study)) {
+  const bool is_one_dataset = study.problems_across_folds().size() == 1;
+  if (!is_one_dataset && !is_one_network(study)) {
     refuse_several_problems(study);
   }
-  const std::size_t setting = best_on_hardest_problem(study);
-  const Scores& scores = study.ranking_scores(setting);
-  const auto runs = study.settings()[setting];
-  const auto typical = scores.median_run(runs);
-  if (!typical) {
-    throw InputError("every run diverged or failed, so there is no network to predict with");
+  std::vector<std::size_t> chosen;
+  if (is_one_dataset) {
+    std::ranges::transform(Ranking(study).order, std::back_inserter(chosen),
+                           [](const auto& best_first) { return best_first.front(); });
+  } else {
+    chosen = {best_on_hardest_problem(study)};
   }
 
-  Panel panel{{*typical}, partial_notice(results)};
-  std::string used = fmt::format("run {}", results.id(*typical));
-  if (runs.size() > 1 && results.network(*typical).schema.task != Task::custom) {
-    panel.rows.assign(runs.begin(), runs.end());
-    std::erase_if(panel.rows, [&](std::size_t row) { return std::isinf(scores[row]); });
-    used = fmt::format("the mean of {} of {} runs", panel.rows.size(), runs.size());
+  Panel panel{{}, partial_notice(results)};
+  std::size_t runs = 0;
+  for (const std::size_t setting : chosen) {
+    std::ranges::copy(sound_runs(study, setting), std::back_inserter(panel.rows));
+    runs += study.settings()[setting].size();
+    const std::string problem = study.describe(setting, true);
+    if (const std::string name = study.describe(setting, false); !name.empty()) {
+      panel.notes.push_back(fmt::format("Best setting by {}{}{}: {}.", study.rankings()[setting],
+                                        problem.empty() ? "" : " for ", problem, name));
+    }
   }
-  const std::string problem = study.describe(setting, true);
-  const std::string name = study.describe(setting, false);
-  if (!name.empty()) {
-    panel.notes.push_back(fmt::format("Best setting by {}{}{}: {}.", scores.metric.name,
-                                      problem.empty() ? "" : " for ", problem, name));
-  }
-  panel.notes.push_back(fmt::format("Predicting with {}.", used));
+  panel.notes.push_back(
+      runs == 1 || results.network(panel.rows.front()).schema.task == Task::custom
+          ? fmt::format("Predicting with run {}.", results.id(panel.rows.front()))
+          : fmt::format("Predicting with the mean of {} of {} runs.", panel.rows.size(), runs));
   return panel;
 }
 
@@ -159,16 +168,23 @@ Illustrator illustrator(const Results& results, const Registry& registry) {
 }
 
 Prediction::Prediction(const Results& results, const Panel& panel, const Registry& registry,
-                       const NewFile& file)
+                       const NewFile& file, bool has_spread)
     : first_(results.network(panel.rows.front())),
       dataset_(&registry.get<DatasetPlugin>(first_.settings.text("dataset.type"))),
+      history_(std::max<std::size_t>(history_of(first_.schema, first_.settings), 1)),
+      row_size_(first_.schema.inputs / history_),
       warnings_(changed_plugins(results, first_.settings, registry)) {
-  const Schema& schema = first_.schema;
-  rows_ = dataset_->read_new_rows(first_.settings.under("dataset"), schema, file);
-  const std::size_t rows = rows_.inputs.size() / schema.inputs;
-  outputs_.resize(rows * schema.outputs);
+  Schema of_row = first_.schema;
+  of_row.inputs = row_size_;
+  rows_ = dataset_->read_new_rows(first_.settings.under("dataset"), of_row, file);
+  const std::size_t rows = rows_.inputs.size() / row_size_;
+  if (rows < history_ && history_ > 1) {
+    throw UserFile{file.path}.error(fmt::format(
+        "a forecast needs the last {} rows of the series, and there are only {}", history_, rows));
+  }
+  answers_ = {first_.schema, rows, has_spread};
   for (const auto& [row, reason] : rows_.unanswered) {
-    std::fill_n(&rows_.inputs[row * schema.inputs], schema.inputs, 0);
+    std::fill_n(&rows_.inputs[row * row_size_], row_size_, 0);
   }
   if (!rows_.notes.empty()) {
     warnings_.push_back(fmt::format("{}: {}.", file.path, fmt::join(rows_.notes, "; ")));
@@ -178,43 +194,69 @@ Prediction::Prediction(const Results& results, const Panel& panel, const Registr
                                ? std::vector<double>{}
                                : window_days_of(results, panel.rows.front(), first_, registry);
   if (window_days.empty()) {
-    answer(results, panel.rows, 0, rows, registry);
+    answer(results, panel.rows, history_ - 1, rows, registry);
   } else {
     answer_by_windows(results, panel, window_days, registry);
   }
 
-  for (const auto& [row, reason] : rows_.unanswered) {
-    std::fill_n(&outputs_[row * schema.outputs], schema.outputs, no_value);
-  }
+  mark_broken_histories(rows);
   if (const auto& unanswered = rows_.unanswered; !unanswered.empty()) {
     const std::string& first = unanswered.begin()->second;
-    if (unanswered.size() == rows) {
+    const std::size_t lost = std::distance(unanswered.lower_bound(history_ - 1), unanswered.end());
+    if (lost + history_ - 1 == rows) {
       throw InputError("no row can be answered: " + first);
     }
     warnings_.push_back(
         fmt::format("Warning: {} of {} got no answer, and a note instead. The first: {}",
                     unanswered.size(), counted(rows, "row"), first));
   }
+  for (std::size_t row = 0; row + 1 < history_; ++row) {
+    rows_.unanswered.emplace(row, fmt::format("a forecast needs {} rows", history_));
+  }
+  if (history_of(first_.schema, first_.settings) > 0) {
+    warnings_.push_back(fmt::format("Each row has the forecast for {} later, from the {} up to it.",
+                                    counted(first_.settings.count("dataset.horizon"), "row"),
+                                    counted(history_, "row")));
+  }
+  for (const auto& [row, reason] : rows_.unanswered) {
+    answers_.withdraw(row);
+  }
+  answers_.finish();
+}
+
+void Prediction::mark_broken_histories(std::size_t rows) {
+  std::map<std::size_t, std::string> later;
+  for (std::size_t next = 0; const auto& [broken, reason] : rows_.unanswered) {
+    for (next = std::max(next, broken + 1); next < std::min(broken + history_, rows); ++next) {
+      later.emplace(next, "in its history, " + reason);
+    }
+  }
+  rows_.unanswered.merge(later);
 }
 
 void Prediction::answer(const Results& results, std::span<const std::size_t> runs,
                         std::size_t first, std::size_t end, const Registry& registry) {
   const Schema& schema = first_.schema;
-  // So many rows' scaled copy stays in the cache.
-  const std::size_t block = divide_up(8192, schema.positions);
+  const std::size_t block = rows_per_block(schema);
+  std::vector<double> histories;
   for (const std::size_t run : runs) {
     const StoredNetwork network = results.network(run);
     for (std::size_t row = first; row < end; row += block) {
-      const auto some =
-          std::span(rows_.inputs)
-              .subspan(row * schema.inputs, std::min(block, end - row) * schema.inputs);
-      const auto outputs = predict(network, some, registry);
-      double* sums = &outputs_[row * schema.outputs];
-      std::transform(outputs.begin(), outputs.end(), sums, sums, std::plus{});
+      const std::size_t count = std::min(block, end - row);
+      std::span<const double> inputs(&rows_.inputs[row * row_size_], count * row_size_);
+      if (history_ > 1) {
+        histories.clear();
+        for (std::size_t last = row; last < row + count; ++last) {
+          const double* past_end = rows_.inputs.data() + (last + 1) * row_size_;
+          histories.insert(histories.end(), past_end - schema.inputs, past_end);
+        }
+        inputs = histories;
+      }
+      const auto outputs = predict(network, inputs, registry);
+      for (std::size_t index = 0; index < count; ++index) {
+        answers_.add(row + index, &outputs[index * schema.outputs]);
+      }
     }
-  }
-  for (std::size_t at = first * schema.outputs; at < end * schema.outputs; ++at) {
-    outputs_[at] /= static_cast<double>(runs.size());
   }
 }
 
@@ -244,12 +286,13 @@ void Prediction::answer_by_windows(const Results& results, const Panel& panel,
 }
 
 void Prediction::write_own_format(const std::string& path) const {
-  dataset_->write_outputs(first_.settings.under("dataset"), first_.schema, outputs_, path);
+  dataset_->write_outputs(first_.settings.under("dataset"), first_.schema, answers_.means(), path);
 }
 
 OutputTable Prediction::table() const {
-  OutputTable table{outputs_.size() / first_.schema.outputs_per_position() - rows_.spare_positions};
-  add_answers(table);
+  OutputTable table{answers_.means().size() / first_.schema.outputs_per_position() -
+                    rows_.spare_positions};
+  answers_.add_columns(table);
   const auto answers = std::ssize(table.columns);
   for (const TextColumn& column : rows_.kept) {
     table.add(unused_name(column.name, ".input", table),
@@ -268,36 +311,6 @@ OutputTable Prediction::table() const {
     });
   }
   return table;
-}
-
-void Prediction::add_answers(OutputTable& table) const {
-  const Schema& schema = first_.schema;
-  const std::size_t width = schema.outputs_per_position();
-  const double* first = outputs_.data();
-  const auto add_output = [&](std::string name) {
-    table.add(
-        std::move(name), [place = first++, width](std::size_t row) { return place[row * width]; },
-        Visibility::extra);
-  };
-  for (const Column& target : schema.targets) {
-    if (!target.categories.empty()) {
-      table.add(target.name, [&target, first, width](std::size_t row) {
-        const double* scores = first + row * width;
-        const double* highest = std::max_element(scores, scores + target.width());
-        return std::isnan(*highest) ? std::string_view() : target.categories[highest - scores];
-      });
-      for (const std::string& category : target.categories) {
-        add_output(fmt::format("{}.{}", target.name, category));
-      }
-    } else if (const auto& two = schema.two_values; !two.empty()) {
-      table.add(target.name, [&two, first](std::size_t row) {
-        return std::isnan(first[row]) ? no_value : two[first[row] >= (two[0] + two[1]) / 2 ? 1 : 0];
-      });
-      add_output(target.name + ".output");
-    } else {
-      add_output(target.name);
-    }
-  }
 }
 
 }  // namespace trellis::runner

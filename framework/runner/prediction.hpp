@@ -10,6 +10,7 @@
 #include "engine/network.hpp"
 #include "registry/registry.hpp"
 #include "report/pictures.hpp"
+#include "runner/answers.hpp"
 
 // What is computed from stored networks for the analysis: predictions and figures.
 namespace trellis::runner {
@@ -21,17 +22,24 @@ struct Panel {
 };
 
 /// The replicates of the best setting, without its failures. Outputs of a custom task do not
-/// average, so its median run stands for them.
+/// average, so its median run stands for them. In nested cross-validation, each outer fold brings
+/// the replicates of its own best setting.
 Panel best_setting(const Results& results, const analysis::Query& query);
 /// The run whose id starts with `prefix`, unless it failed.
 Panel one_run(const Results& results, const std::string& prefix);
 
+/// A sentence for each plugin that computes the network's outputs and has changed since the run.
+Words changed_plugins(const Results& results, const Settings& settings, const Registry& registry);
+
 /// The mean output of a panel's networks for the user's file. Where they trained on windows of
-/// days, a row is answered by the latest window that knew nothing after its day.
+/// days, a row is answered by the latest window that knew nothing after its day. In a series,
+/// a row is answered with the forecast from the history that ends with it.
 class Prediction {
  public:
   Prediction(const Results& results, const Panel& panel, const Registry& registry,
-             const NewFile& file);
+             const NewFile& file, bool has_spread = false);
+  Prediction(const Prediction&) = delete;
+  Prediction& operator=(const Prediction&) = delete;
 
   /// Whether the dataset has a file format of its own for outputs, as pictures do.
   [[nodiscard]] bool has_own_format() const { return dataset_->writes_outputs; }
@@ -46,13 +54,15 @@ class Prediction {
               std::size_t end, const Registry& registry);
   void answer_by_windows(const Results& results, const Panel& panel,
                          const std::vector<double>& window_days, const Registry& registry);
-  void add_answers(analysis::OutputTable& table) const;
+  void mark_broken_histories(std::size_t rows);
 
   StoredNetwork first_;
   const DatasetPlugin* dataset_;
   NewRows rows_;
-  /// [row][output]; NaN in a row without an answer.
-  std::vector<double> outputs_;
+  /// The rows that make a sample, and the inputs in each of `rows_`.
+  std::size_t history_;
+  std::size_t row_size_;
+  Answers answers_;
   std::vector<std::string> warnings_;
 };
 

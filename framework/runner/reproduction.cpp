@@ -17,9 +17,11 @@ bool is_path(const Parameter& parameter) {
   return parameter.type == Parameter::Type::path || parameter.type == Parameter::Type::paths;
 }
 
-/// The experiment that made `file`, or a replay of one of its runs.
+}  // namespace
+
 PlannedExperiment plan_again(const Results& file, const Options& options,
-                             const std::optional<Replay>& replay) {
+                             const std::optional<Replay>& replay,
+                             const std::optional<Refit>& refit) {
   Experiment experiment = experiment_of(file.attributes());
   if (const auto& folder = options.data_folder) {
     if (!is_directory(*folder)) {
@@ -28,7 +30,7 @@ PlannedExperiment plan_again(const Results& file, const Options& options,
     experiment.data_directory = absolute(*folder);
   }
   try {
-    return {std::move(experiment), options, replay};
+    return {std::move(experiment), options, replay, refit ? refit : Refit::of(file.attributes())};
   } catch (const InputError& error) {
     throw InputError(fmt::format(
         "the experiment stored in the results cannot be set up again:\n{}\n"
@@ -37,7 +39,6 @@ PlannedExperiment plan_again(const Results& file, const Options& options,
   }
 }
 
-/// Throws unless `run` of the plan reads the data that `row` of the file was trained on.
 void require_same_data(const Results& file, std::size_t row, const Plan& plan, std::size_t run) {
   const std::string& before = file.data_hash(row);
   const std::string& now = plan.of_run(run).dataset->content_hash;
@@ -54,6 +55,8 @@ void require_same_data(const Results& file, std::size_t row, const Plan& plan, s
   throw std::runtime_error(
       fmt::format("the data has changed ({}): {}", sources, was_and_is("its hash", before, now)));
 }
+
+namespace {
 
 std::vector<std::string> changes_since(const Results& file, std::size_t row, const Plan& plan,
                                        std::size_t run) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runner/options.hpp"
+#include "runner/planned_experiment.hpp"
 #include "store/results.hpp"
 #include "store/run_index.hpp"
 
@@ -29,6 +29,13 @@ struct Reproduction {
   std::filesystem::path file;
   std::optional<std::string> failure;
 };
+
+/// The experiment that made `file`, a replay of one of its runs, or another `refit` of it.
+PlannedExperiment plan_again(const Results& file, const Options& options,
+                             const std::optional<Replay>& replay,
+                             const std::optional<Refit>& refit = {});
+/// Throws unless `run` of the plan reads the data that `row` of the file was trained on.
+void require_same_data(const Results& file, std::size_t row, const Plan& plan, std::size_t run);
 
 /// Trains `sample` runs again, spread over the grid, and the damaged ones to show what changed.
 Reproduction verify(const Results& file, const Audit& audit, std::size_t sample,

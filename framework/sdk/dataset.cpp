@@ -116,6 +116,15 @@ std::size_t count_vocabulary(const Dataset& data) {
   return are_tokens ? largest + 1 : 0;
 }
 
+Parameter split_order_parameter() {
+  Parameter split = Choice{"split",
+                           {"random", "time"},
+                           "With `time`, which `history` implies, the rows are in time order and "
+                           "every split and fold looks only forward; by default `random`"};
+  split.fallback.reset();
+  return split.in_id_if_changed();
+}
+
 }  // namespace
 
 void Rows::reserve(std::size_t rows, std::size_t row_features, std::size_t row_targets) {
@@ -157,6 +166,21 @@ const Parameters& split_parameters() {
       Integer{"fold", no_default, "The fold that is the test set; all in turn by default",
               at_least_one}
           .as(Role::replicate),
+      Integer{"cv",
+              no_default,
+              "Cross-validation that chooses: the test rows are the same for every seed, and each "
+              "fold of the others is the validation set of one run",
+              {.low = 2}},
+      Integer{"cv_fold", no_default, "The fold that is the validation set; all in turn by default",
+              at_least_one}
+          .as(Role::replicate),
+      split_order_parameter(),
+      Integer{"history", no_default,
+              "Forecasting: a sample's inputs are this many earlier rows, as [time, column]",
+              at_least_one},
+      Integer{"horizon", no_default,
+              "With `history`, how many rows the target lies after the last input; by default 1",
+              at_least_one},
       scale_parameter("none"),
       Integer{"seed", no_default, "Fixes the data and its split; by default the run's seed",
               non_negative},

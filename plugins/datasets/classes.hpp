@@ -53,6 +53,9 @@ inline bool are_classes(std::span<const double> targets, std::string_view subjec
   }
   std::set<double> values;
   for (const double target : targets) {
+    if (std::isnan(target)) {
+      continue;
+    }
     values.insert(target);
     if (target != std::floor(target) || values.size() > few_values) {
       return false;
@@ -72,15 +75,19 @@ inline bool are_classes(std::span<const double> targets, std::string_view subjec
 }
 
 /// Makes the targets that occur the classes, in their order, and replaces each by its index.
+/// Only a series has missing ones, and they stay so.
 inline void number_classes(Dataset& data, std::string name) {
-  std::set<double> occurring(data.rows.targets.begin(), data.rows.targets.end());
-  occurring.insert(data.test.targets.begin(), data.test.targets.end());
+  std::set<double> occurring;
+  for (const Rows* rows : {&data.rows, &data.test}) {
+    std::ranges::copy_if(rows->targets, std::inserter(occurring, occurring.end()),
+                         [](double label) { return !std::isnan(label); });
+  }
   const std::vector<double> labels(occurring.begin(), occurring.end());
   Column& column = data.schema.targets.emplace_back(Column{std::move(name)});
   std::ranges::transform(labels, std::back_inserter(column.categories), number_text);
   for (Rows* rows : {&data.rows, &data.test}) {
     for (double& label : rows->targets) {
-      label = std::ranges::lower_bound(labels, label) - labels.begin();
+      label = std::isnan(label) ? label : std::ranges::lower_bound(labels, label) - labels.begin();
     }
   }
 }

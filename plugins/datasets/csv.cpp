@@ -15,6 +15,7 @@ class CsvReader {
   CsvReader(Dataset& data, const Settings& settings)
       : data_(data), settings_(settings), files_(open()), roles_(first(), settings, problems_) {
     used_ = roles_.features;
+    remove_columns(used_, roles_.targets);
     used_.insert(used_.end(), roles_.targets.begin(), roles_.targets.end());
   }
 
@@ -27,6 +28,7 @@ class CsvReader {
       match_test_columns();
     }
     settle_missing();
+    put_oldest_first();
     number_groups();
     for (const std::size_t column : roles_.features) {
       problems_.check([&] { data_.schema.features.push_back(encode(column)); });
@@ -39,6 +41,7 @@ class CsvReader {
     for (CsvFile& file : files_) {
       Rows& rows = &file == files_.data() ? data_.rows : data_.test;
       rows.count = file.rows();
+      rows.file_rows = file.kept.value_or(std::vector<std::uint32_t>{});
       rows.targets = file.values(roles_.targets);
       rows.shared_features = std::move(file).share(roles_.features);
     }
@@ -76,6 +79,9 @@ class CsvReader {
     if (!settings_.has("features")) {
       for (const std::size_t column : roles_.ids) {
         data_.notes.push_back(fmt::format("the id column {} left out", shown(name(column))));
+      }
+      for (const std::size_t column : roles_.dates) {
+        data_.notes.push_back(fmt::format("the time column {} left out", shown(name(column))));
       }
       const std::size_t lead = roles_.features[0];
       if (roles_.features.size() > 1 && first().rows() > few_values && first().counts_rows(lead)) {
@@ -134,7 +140,8 @@ class CsvReader {
         });
         continue;
       }
-      file.drop_incomplete(needed);
+      // A series keeps every row in its place; the samples that have a gap are left out later.
+      file.drop_incomplete(settings_.has("history") ? ColumnList{} : needed);
       dropped += file.table->rows() - file.rows();
       if (file.rows() == 0) {
         problems_.add(file.table->file().error("every row has a missing cell"));
@@ -152,6 +159,19 @@ class CsvReader {
         });
       }
       data_.notes.push_back(counted(gaps, "missing cell") + " filled");
+    }
+  }
+
+  void put_oldest_first() {
+    if (roles_.is_reversed) {
+      files_[0].reverse();
+      data_.notes.emplace_back("read from the last row up, as the newest comes first");
+    }
+    if (files_.size() > 1 && is_series(settings_)) {
+      const DataTable& test = *files_[1].table;
+      if (runs_backwards(test, time_columns(test), test.data_columns())) {
+        files_[1].reverse();
+      }
     }
   }
 
@@ -341,6 +361,12 @@ struct Csv {
   static void read(Dataset& data, const Settings& settings) {
     data.holds_out = true;
     CsvReader(data, settings).read();
+  }
+
+  static NewRows read_new_rows(const Settings& settings, const Schema& schema,
+                               const NewFile& file) {
+    return settings.has("history") ? read_series_rows(settings, schema, file)
+                                   : read_table_rows(settings, schema, file);
   }
 };
 

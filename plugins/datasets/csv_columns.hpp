@@ -10,6 +10,7 @@
 
 #include "classes.hpp"
 #include "csv_ids.hpp"
+#include "csv_series.hpp"
 
 namespace trellis {
 
@@ -30,6 +31,9 @@ struct ColumnRoles {
   ColumnList categorical;
   /// Left out without the user's asking.
   ColumnList ids;
+  ColumnList dates;
+  /// Whether it is a series with its newest row first.
+  bool is_reversed = false;
   /// A column that is called `inputs` comes first.
   bool targets_are_inputs;
 
@@ -55,8 +59,19 @@ struct ColumnRoles {
     }
     remove_columns(features, ignored);
     ColumnList unused = table.data_columns();
-    for (const ColumnList& taken : {features, targets, group, ignored}) {
+    const ColumnList no_targets = settings.has("history") ? ColumnList{} : features;
+    for (const ColumnList& taken : {no_targets, targets, group, ignored}) {
       remove_columns(unused, taken);
+    }
+    if (is_series(settings)) {
+      std::vector<TimeColumn> times = time_columns(table);
+      std::erase_if(times, [&](const TimeColumn& time) { return lists(targets, time.column); });
+      problems.check([&] { is_reversed = runs_backwards(table, times, ignored); });
+      for (const TimeColumn& time : times) {
+        if (!lists(categorical, time.column) && std::erase(unused, time.column) > 0) {
+          dates.push_back(time.column);
+        }
+      }
     }
     std::ranges::copy_if(unused, std::back_inserter(ids),
                          [&](std::size_t column) { return is_id_column(table, column); });
@@ -69,6 +84,11 @@ struct ColumnRoles {
     if (!settings.has("features")) {
       features = unused;
     }
+    // A forecast sees the target's own past.
+    if (!settings.has("features") && settings.has("history")) {
+      features.insert(features.end(), targets.begin(), targets.end());
+      std::ranges::sort(features);
+    }
     if (features.empty() || lacks_target()) {
       problems.add(table.file().error(fmt::format(
           "of its {}, none is left to be {}{}", counted(table.columns().size(), "column"),
@@ -79,7 +99,7 @@ struct ColumnRoles {
       problems.refuse();
     }
     for (const std::size_t target : targets) {
-      if (lists(features, target)) {
+      if (lists(features, target) && !settings.has("history")) {
         problems.add(
             settings.error("features", fmt::format("{} is the target, and so cannot be a feature",
                                                    shown(table.columns()[target].name))));

@@ -77,7 +77,7 @@ inline std::shared_ptr<const std::vector<DataTable>> shared_csv_tables(const Set
 struct CsvFile {
   std::shared_ptr<const DataTable> table;
   ColumnList places;
-  /// If rows are dropped, the others.
+  /// If rows are dropped or reordered, those that are kept.
   std::optional<std::vector<std::uint32_t>> kept;
   /// For each column of categories, its `DataTable::category_codes`.
   std::vector<std::vector<double>> codes;
@@ -100,6 +100,14 @@ struct CsvFile {
         return std::ranges::any_of(columns, [&](auto each) { return table->is_missing(at, each); });
       });
     }
+  }
+
+  void reverse() {
+    if (!kept) {
+      kept.emplace(table->rows());
+      std::iota(kept->begin(), kept->end(), 0);
+    }
+    std::ranges::reverse(*kept);
   }
 
   [[nodiscard]] ColumnList place(ColumnList columns) const {

@@ -51,7 +51,8 @@ struct Hdf5 {
     }
     const std::pair columns{inputs.columns, targets ? targets->columns : 0};
     Rows& rows = prefix.empty() ? data.rows : data.test;
-    if (!settings.has("missing")) {
+    // A series keeps every row in its place; the samples that have a gap are left out later.
+    if (!settings.has("missing") || settings.has("history")) {
       rows = {inputs.rows, std::move(inputs.values),
               targets ? std::move(targets->values) : std::vector<double>{}};
       return columns;
@@ -59,6 +60,7 @@ struct Hdf5 {
     for (std::size_t row = 0; row < inputs.rows; ++row) {
       if (!inputs.fault(row, data.fills_missing) && !(targets && targets->fault(row, false))) {
         rows.add(inputs.row(row), targets ? targets->row(row) : std::span<const double>{});
+        rows.file_rows.push_back(row);
       }
     }
     if (rows.count == 0) {

@@ -16,7 +16,8 @@ struct Modular {
              "Of a and b; `divide` has only the b that have an inverse"},
       Choice{"coding", {"tokens", "one_hot"}, "Two whole numbers, or two one-hot vectors"},
       Real{"test", 0.5, "Share of the pairs held out for testing", below_one}};
-  static inline const Words split_keys{"validation", "scale", "seed", "train_size", "label_noise"};
+  static inline const Words split_keys{"validation", "cv",         "cv_fold",    "scale",
+                                       "seed",       "train_size", "label_noise"};
 
   static void read(Dataset& data, const Settings& settings) {
     const bool is_one_hot = settings.is("coding", "one_hot");

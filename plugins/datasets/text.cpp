@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <trellis/characters.hpp>
 #include <trellis/dataset.hpp>
 #include <trellis/text_file.hpp>
 
@@ -43,15 +44,6 @@ void for_each_character(std::string_view text, auto visit) {
   }
 }
 
-/// Its name as a class: itself, if that can be seen.
-std::string character_name(std::string_view character) {
-  if (character == " " || character == "\n" || character == "\t") {
-    return character == " " ? "space" : character == "\n" ? "newline" : "tab";
-  }
-  const auto first = static_cast<unsigned char>(character[0]);
-  return first < ' ' || first == 0x7F ? fmt::format("U+{:04X}", first) : std::string(character);
-}
-
 }  // namespace
 
 struct TextDataset {
@@ -63,7 +55,8 @@ struct TextDataset {
       Integer{"context", 32, "The characters in a row", at_least_one},
       Integer{"stride", no_default,
               "Characters from one row's start to the next; by default `context`", at_least_one}};
-  static inline const Words split_keys{"validation", "test", "scale", "seed", "train_size"};
+  static inline const Words split_keys{"validation", "test", "cv",        "cv_fold",
+                                       "scale",      "seed", "train_size"};
 
   static void read(Dataset& data, const Settings& settings) {
     const std::string text = read_text({settings.text("path"), settings.key("path")}, settings);

@@ -41,7 +41,8 @@ class RateFormula {
   }
 
   [[nodiscard]] Constants constants(const Settings& run) const {
-    const double length = run.real(counts_steps_ ? "train.steps" : "train.epochs");
+    const double length =
+        run.real_or("planned_length", run.real(counts_steps_ ? "train.steps" : "train.epochs"));
     return {run.real(rate_key(run)), length - run.real("warmup"), run.real("a"), run.real("b"),
             run.real("c")};
   }

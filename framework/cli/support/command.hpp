@@ -32,6 +32,12 @@ inline constexpr Option set_option{"set", "SECTION.KEY=VALUE",
 inline constexpr Option plugin_path_option{"plugin-path", "DIR",
                                            "also load the plugins in this folder; may be repeated",
                                            Option::repeated};
+inline constexpr Option data_dir_option{"data-dir", "DIR",
+                                        "look for the data files here first, by their names"};
+inline constexpr Option each_option{
+    "each", "KEY",
+    "a table for each value of this parameter, instead of tuning over it; may be repeated",
+    Option::repeated};
 inline constexpr Option threads_option{"threads", "N", "train on N threads (default: every core)"};
 
 /// A parsed command line. What does not suit an option is an InputError.

@@ -60,7 +60,10 @@ template <class Author, class T>
 class FormulaSchedule final : public WarmedSchedule<T> {
  public:
   explicit FormulaSchedule(const Pack<T>& pack)
-      : WarmedSchedule<T>(pack), epochs_(pack.per_lane(pack.length_key())), arguments_(pack) {}
+      : WarmedSchedule<T>(pack),
+        epochs_(pack.per_lane(pack.settings.has("planned_length") ? "planned_length"
+                                                                  : pack.length_key())),
+        arguments_(pack) {}
 
   TRELLIS_KERNEL void rates(std::int64_t epoch, const double* /*state*/, T* rates) override {
     using V = Vec<T>;
@@ -84,10 +87,14 @@ class FormulaSchedule final : public WarmedSchedule<T> {
 template <template <class> class Made, class Author = Made<double>>
 struct ScheduleFactory : PluginFactory<SchedulePlugin, Schedule, Made> {
   ScheduleFactory() {
-    this->template declare<Author>({Integer{
-        "warmup", 0,
-        "Epochs before the schedule starts, in which the rate rises to `lr` in equal steps",
-        non_negative}});
+    this->template declare<Author>(
+        {Integer{
+             "warmup", 0,
+             "Epochs before the schedule starts, in which the rate rises to `lr` in equal steps",
+             non_negative},
+         Integer{"planned_length", no_default,
+                 "The epochs that the schedule takes the run to have; by default those that it has",
+                 non_negative}});
   }
 };
 
