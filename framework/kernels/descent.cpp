@@ -31,7 +31,7 @@ class Descent final : public Optimizer<T> {
         counts_steps_(pack.settings.has("train.steps")),
         descends_train_loss_(!is_streamed(pack) && !shapes_loss(pack) &&
                              !pack.plan->has_training_mode) {
-    for (ParameterGroup& group : parameter_groups(*pack.plan, traits)) {
+    for (ParameterGroup& group : parameter_groups(pack, *pack.plan, traits)) {
       groups_.emplace_back(pack, std::move(group), traits, make_rule, gradient_.data(),
                            loss_.data());
     }

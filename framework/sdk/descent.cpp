@@ -73,6 +73,27 @@ void check_stream(const Settings& settings) {
   }
 }
 
+std::vector<GroupTensor> tensors_with_state(const Problem& problem, const ParameterGroup& group,
+                                            const RuleTraits& rule) {
+  return group_tensors(group.layers, group.tensors, rule.tensor_state, problem.settings);
+}
+
+/// Adds what a rule's linear algebra needs: a few products with each matrix at every step.
+void plan_matrices(std::span<const GroupTensor> tensors, const RuleTraits& rule,
+                   OptimizerPlan& plan) {
+  constexpr double nanoseconds_per_multiply_add = 0.1;
+  /// With a vector of lanes, a larger matrix would not stay in the second cache.
+  constexpr std::size_t most_in_lanes = 96 * 96;
+  plan.scratch += rule.temporaries * largest_matrix(tensors);
+  for (const GroupTensor& tensor : tensors) {
+    for (const StateMatrix& matrix : tensor.state) {
+      plan.epoch_cost += nanoseconds_per_multiply_add * plan.steps_per_epoch * tensor.size *
+                         std::min(matrix.rows, matrix.columns);
+      plan.lanes = matrix.rows * matrix.columns > most_in_lanes ? 1 : plan.lanes;
+    }
+  }
+}
+
 }  // namespace
 
 Parameters descent_parameters() {
@@ -92,7 +113,8 @@ Parameters descent_parameters() {
       length_parameters());
 }
 
-std::vector<ParameterGroup> parameter_groups(const ModelPlan& model, const RuleTraits& rule) {
+std::vector<ParameterGroup> parameter_groups(const Problem& problem, const ModelPlan& model,
+                                             const RuleTraits& rule) {
   const std::vector<WeightGroup> whole{{.count = model.weights}};
   std::vector<ParameterGroup> groups;
   std::size_t state_offset = 0;
@@ -100,7 +122,12 @@ std::vector<ParameterGroup> parameter_groups(const ModelPlan& model, const RuleT
     const std::size_t state_size = rule.weight_state * padded(group.count) + rule.run_state;
     groups.push_back({group, covering_layers(model, group), parts_within(model.tensors, group),
                       state_offset, state_size, groups.size()});
-    state_offset += padded(state_size);
+    ParameterGroup& added = groups.back();
+    if (rule.tensor_state != nullptr) {
+      added.state_size =
+          padded(state_size) + tensor_state_size(tensors_with_state(problem, added, rule));
+    }
+    state_offset += padded(added.state_size);
   }
   return groups;
 }
@@ -124,7 +151,7 @@ OptimizerPlan descent_plan(const Problem& problem, const ModelPlan& model, const
   if (is_streamed(problem)) {
     check_stream(problem.settings);
   }
-  const std::vector<ParameterGroup> groups = parameter_groups(model, rule);
+  const std::vector<ParameterGroup> groups = parameter_groups(problem, model, rule);
   // The gradient; with groups, also a copy of frozen weights and the point where it is taken.
   const std::size_t rows = std::max(problem.train_rows(), batch_rows(problem));
   std::size_t work = (model.groups.empty() ? 1 : 3) * model.weights + rows;
@@ -138,15 +165,21 @@ OptimizerPlan descent_plan(const Problem& problem, const ModelPlan& model, const
   for (const char* name : rule.trajectories) {
     metrics.push_back({name});
   }
-  return {.epochs = problem.settings.integer(problem.length_key()),
-          .state = groups.back().state_offset + groups.back().state_size,
-          .scalars = groups.size() * schedule_state_size(problem),
-          .scratch = work,
-          .metrics = metrics,
-          .epoch_cost = model.pass_cost * rows / problem.train_rows() +
-                        nanoseconds_per_number * steps * numbers_updated,
-          .steps_per_epoch = static_cast<std::int64_t>(steps),
-          .is_of_rule = true};
+  OptimizerPlan plan{.epochs = problem.settings.integer(problem.length_key()),
+                     .state = groups.back().state_offset + groups.back().state_size,
+                     .scalars = groups.size() * schedule_state_size(problem),
+                     .scratch = work,
+                     .metrics = metrics,
+                     .epoch_cost = model.pass_cost * rows / problem.train_rows() +
+                                   nanoseconds_per_number * steps * numbers_updated,
+                     .steps_per_epoch = static_cast<std::int64_t>(steps),
+                     .is_of_rule = true};
+  if (rule.tensor_state != nullptr || rule.temporaries > 0) {
+    for (const ParameterGroup& group : groups) {
+      plan_matrices(tensors_with_state(problem, group, rule), rule, plan);
+    }
+  }
+  return plan;
 }
 
 }  // namespace trellis

@@ -12,6 +12,7 @@ struct AdamW {
                                             moments::amsgrad()};
   static constexpr std::size_t weight_state = 3;
   static constexpr std::size_t run_state = 2;
+  static constexpr auto& decouples_decay = moments::always;
 
   void operator()(auto& step, auto lr, auto beta1, auto beta2, auto eps, auto decay,
                   bool amsgrad) const {

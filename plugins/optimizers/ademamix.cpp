@@ -18,6 +18,7 @@ struct AdEmaMix {
       moments::decoupled_decay(0)};
   static constexpr std::size_t weight_state = 3;
   static constexpr std::size_t run_state = 2;
+  static constexpr auto& decouples_decay = moments::always;
 
   void operator()(auto& step, auto lr, auto beta1, auto beta2, auto beta3, auto alpha, auto eps,
                   auto decay) const {

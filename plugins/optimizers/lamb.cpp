@@ -16,17 +16,16 @@ struct Lamb {
   template <class V>
   void operator()(auto& step, V lr, V beta1, V beta2, V eps, V decay) const {
     const moments::AdamStep<V> adam(step.state, -1, beta1, beta2, eps);
-    for (const WeightTensor& tensor : step.tensors) {
-      const WeightRange range{tensor.offset, tensor.size};
-      step.update(range, [=](V& w, V g, V& m, V& v, V& u) {
+    for (const GroupTensor& tensor : step.tensors) {
+      step.update(tensor, [=](V& w, V g, V& m, V& v, V& u) {
         adam.observe(g, m, v);
         u = adam.moved(decay * w, m, v);
       });
-      const V size = sqrt(step.sum(range, [](V w, V /*g*/) { return w * w; }));
+      const V size = sqrt(step.sum(tensor, [](V w, V /*g*/) { return w * w; }));
       const V length =
-          sqrt(step.sum(range, [](V /*w*/, V /*g*/, V /*m*/, V /*v*/, V u) { return u * u; }));
+          sqrt(step.sum(tensor, [](V /*w*/, V /*g*/, V /*m*/, V /*v*/, V u) { return u * u; }));
       const V rate = lr * select(size == 0 || length == 0, 1, size / length);
-      step.update(range, [=](V& w, V /*g*/, V& /*m*/, V& /*v*/, V& u) { w = fma(-rate, u, w); });
+      step.update(tensor, [=](V& w, V /*g*/, V& /*m*/, V& /*v*/, V& u) { w = fma(-rate, u, w); });
     }
   }
 };

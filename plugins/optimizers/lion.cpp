@@ -13,6 +13,7 @@ struct Lion {
       Real{"beta2", 0.99, "Decay rate of the gradient's running mean", below_one},
       moments::decoupled_decay(0)};
   static constexpr std::size_t weight_state = 1;
+  static constexpr auto& decouples_decay = moments::always;
 
   void operator()(auto& step, auto lr, auto beta1, auto beta2, auto decay) const {
     step.update([=](auto& w, auto g, auto& m) {

@@ -27,6 +27,14 @@ inline trellis::Real decoupled_decay(double decay) {
           trellis::non_negative};
 }
 
+/// For a rule's `decouples_decay`: of every tensor, or where `decay_parameters` say so.
+inline bool always(const trellis::Settings& /*settings*/, const trellis::GroupTensor& /*tensor*/) {
+  return true;
+}
+inline bool if_asked(const trellis::Settings& settings, const trellis::GroupTensor& /*tensor*/) {
+  return settings.flag("decoupled_weight_decay");
+}
+
 /// mean ← decay mean + (1 - decay) value. Averaging 1 from 0 gives the correction 1 - decay^t.
 template <class V>
 void average(V& mean, const V& decay, const std::type_identity_t<V>& value) {

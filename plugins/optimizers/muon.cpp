@@ -7,7 +7,6 @@
 #include <cmath>
 
 #include "moments.hpp"
-#include "tiles.hpp"
 
 using namespace trellis;
 
@@ -27,16 +26,10 @@ struct Muon {
              "inputs)"}};
   static constexpr std::size_t weight_state = 2;
   static constexpr std::size_t run_state = 2;
+  static constexpr std::size_t temporaries = 4;
 
-  static std::size_t scratch(std::span<const Layer> layers) {
-    std::size_t most = 0;
-    for (const Layer& layer : layers) {
-      const auto [columns, rows] = std::minmax(layer.inputs, layer.outputs);
-      most = std::max(most, columns <= 1
-                                ? 0
-                                : 2 * (tiles::room(rows, columns) + tiles::room(columns, columns)));
-    }
-    return most;
+  static bool decouples_decay(const Settings&, const GroupTensor& tensor) {
+    return tensor.is_matrix;
   }
 
   template <class V>
@@ -45,31 +38,34 @@ struct Muon {
     const moments::AdamStep<V> adam(step.state, lr, 0.9, 0.999, 1e-8);
     const V ahead = nesterov ? momentum : 1;
     const V kept = 1 - lr * decay;
-    for (const Layer& layer : step.layers) {
-      step.update({layer.bias_offset(), layer.end() - layer.bias_offset()},
-                  [=](V& w, V g, V& m, V& v) {
-                    adam.observe(g, m, v);
-                    w = adam.moved(w, m, v);
-                  });
-      if (layer.inputs == 0) {
+    for (const GroupTensor& tensor : step.tensors) {
+      if (!tensor.is_matrix) {
+        step.update(tensor, [=](V& w, V g, V& m, V& v) {
+          adam.observe(g, m, v);
+          w = adam.moved(w, m, v);
+        });
         continue;
       }
       // A matrix has no mean square, so X takes its place.
-      const WeightRange matrix{layer.offset, layer.inputs * layer.outputs};
-      step.update(matrix, [=](V& /*w*/, V g, V& m, V& x) {
+      step.update(tensor, [=](V& /*w*/, V g, V& m, V& x) {
         moments::average(m, momentum, g);
         x = fma(ahead, m, (1 - ahead) * g);
       });
-      const V norm = sqrt(step.sum(matrix, [](V /*w*/, V /*g*/, V /*m*/, V x) { return x * x; }));
+      const V norm = sqrt(step.sum(tensor, [](V /*w*/, V /*g*/, V /*m*/, V x) { return x * x; }));
       V scale = select(norm > 0, 1 / at_least(norm, eps), 0);
-      if (layer.inputs == 1 || layer.outputs == 1) {
+      const std::size_t outputs = tensor.shape[0];
+      const std::size_t inputs = tensor.size / outputs;
+      if (inputs == 1 || outputs == 1) {
         scale = stretch(norm, scale, ns_steps);
       } else {
-        orthogonalise(step.group, layer, step.state_array(1), std::exchange(scale, 1), ns_steps,
-                      step.scratch);
+        const auto x = step.weight_state_of(tensor, 1);
+        orthogonalise(outputs > inputs ? x : x.transposed(), std::exchange(scale, 1), ns_steps);
       }
-      const V rate = lr * scale * shape_factor(layer, adjustment == "original");
-      step.update(matrix, [=](V& w, V /*g*/, V& /*m*/, V& x) { w = fma(-rate, x, kept * w); });
+      const auto longer = static_cast<double>(std::max(inputs, outputs));
+      const V rate =
+          lr * scale *
+          (adjustment == "original" ? std::sqrt(longer / inputs) : 0.2 * std::sqrt(longer));
+      step.update(tensor, [=](V& w, V /*g*/, V& /*m*/, V& x) { w = fma(-rate, x, kept * w); });
     }
   }
 
@@ -77,11 +73,6 @@ struct Muon {
   static constexpr double a = 3.4445;
   static constexpr double b = -4.775;
   static constexpr double c = 2.0315;
-
-  static double shape_factor(const Layer& layer, bool is_original) {
-    const auto longer = static_cast<double>(std::max(layer.inputs, layer.outputs));
-    return is_original ? std::sqrt(longer / layer.inputs) : 0.2 * std::sqrt(longer);
-  }
 
   /// For a single row or column, XᵀX is a number, and the iteration only changes the `scale`.
   template <class V>
@@ -93,51 +84,19 @@ struct Muon {
     return scale;
   }
 
-  template <class T>
-  [[gnu::noinline]] TRELLIS_KERNEL static void orthogonalise(LaneGroup<T> group, const Layer& layer,
-                                                             T* all, const Vec<T>& scale,
-                                                             std::int64_t iterations, T* scratch) {
-    using V = Vec<T>;
-    const std::size_t width = group.width();
-    const std::size_t rows = std::max(layer.inputs, layer.outputs);
-    const std::size_t columns = std::min(layer.inputs, layer.outputs);
-    const std::size_t stride = tiles::stride<T>(columns, width);
-    T* const matrix = all + layer.offset * width;
-    const std::array<std::size_t, 2> tall = layer.inputs == rows
-                                                ? std::array<std::size_t, 2>{columns, 1}
-                                                : std::array<std::size_t, 2>{1, rows};
-    T* x = scratch;
-    T* next = x + (rows + tiles::height) * stride * width;
-    T* const gram = next + (rows + tiles::height) * stride * width;
-    T* const factor = gram + (columns + tiles::height) * stride * width;
-
-    group.for_each(
-        rows * columns, [&](V& element) { element *= scale; }, matrix);
-    tiles::copy(group, rows, columns, matrix, tall, x, {stride, 1});
-    for (; iterations > 0; --iterations, std::swap(x, next)) {
-      tiles::multiply(tiles::gram(x, rows, columns, stride, gram, stride), group);
-      tiles::multiply(tiles::gram(gram, columns, columns, stride, factor, stride), group);
-      group.for_each(
-          columns * stride,
-          [](V& squared, const V& plain) { squared = fma(squared, c, b * plain); }, factor,
-          static_cast<const T*>(gram));
-      for (std::size_t column = 0; column < columns; ++column) {
-        T* diagonal = factor + column * (stride + 1) * width;
-        group.store(group.load(diagonal) + a, diagonal);
-      }
-      tiles::multiply<T>({.rows = rows,
-                          .columns = columns,
-                          .depth = columns,
-                          .left = x,
-                          .left_row = stride,
-                          .left_step = 1,
-                          .right = factor,
-                          .right_step = stride,
-                          .result = next,
-                          .result_row = stride},
-                         group);
+  template <class T, class V>
+  [[gnu::noinline]] TRELLIS_KERNEL static void orthogonalise(const LaneMatrix<T>& tall,
+                                                             const V& scale,
+                                                             std::int64_t iterations) {
+    auto x = map([=](V element) { return element * scale; }, tall);
+    for (; iterations > 0; --iterations) {
+      const auto gram = matmul(x.transposed(), x);
+      const auto factor = matmul(gram, gram);
+      factor.update([](V& squared, V plain) { squared = fma(squared, c, b * plain); }, gram);
+      factor.diagonal().update([](V& element) { element += a; });
+      x = matmul(x, factor);
     }
-    tiles::copy(group, rows, columns, x, {stride, 1}, matrix, tall);
+    tall.assign(x);
   }
 };
 TRELLIS_RULE(Muon, "muon")

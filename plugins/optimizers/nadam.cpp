@@ -14,6 +14,7 @@ struct NAdam {
       moments::decay_parameters());
   static constexpr std::size_t weight_state = 2;
   static constexpr std::size_t run_state = 3;
+  static constexpr auto& decouples_decay = moments::if_asked;
 
   void operator()(auto& step, auto lr, auto beta1, auto beta2, auto eps, auto momentum_decay,
                   auto weight_decay, bool is_decoupled) const {

@@ -71,6 +71,12 @@ MISTAKES = {
     "std::max": (ACTIVATION, VALUE, "return std::max(x, 0.0);", "drop `std::`"),
     "std::min": (ACTIVATION, VALUE, "return std::min(0.0, x);", "drop `std::`"),
     "std::sqrt in a rule": (RULE, "sign(m)", "g / std::sqrt(m)", "drop `std::`"),
+    "tensor_state": (
+        RULE,
+        "static void check(",
+        "static int tensor_state(int); static void check(",
+        "StateMatrix",
+    ),
     "state by value": (RULE, "auto& m", "auto m", "by reference"),
     "weight by value": (RULE, "auto& w", "auto w", "by reference"),
     "if with a literal": (ACTIVATION, VALUE, "if (x > 0) return x; return 0;", "select("),

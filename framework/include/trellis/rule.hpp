@@ -10,6 +10,7 @@ TRELLIS_HOOK(StartHook, start);
 TRELLIS_HOOK(AfterEpochHook, after_epoch);
 TRELLIS_HOOK(CheckHook, check);
 TRELLIS_HOOK(ScratchHook, scratch);
+TRELLIS_HOOK(StateMatricesHook, tensor_state);
 
 template <class Author>
 constexpr RuleTraits rule_traits() {
@@ -31,6 +32,16 @@ constexpr RuleTraits rule_traits() {
                   "`gradient_at` must be below `weight_state`");
     traits.gradient_at = Author::gradient_at;
   }
+  if constexpr (requires { Author::temporaries; }) {
+    traits.temporaries = Author::temporaries;
+  }
+  if constexpr (requires { TensorStateHook{&Author::tensor_state}; }) {
+    traits.tensor_state = &Author::tensor_state;
+  }
+  traits.parameters = &parameters_of<Author>;
+  if constexpr (requires { Author::decouples_decay; }) {
+    traits.decouples_decay = &Author::decouples_decay;
+  }
   return traits;
 }
 
@@ -50,7 +61,11 @@ template <class Author>
 concept HasPlanningHooks = AbsentOrTakes<CheckHook<Author>, const Settings&> &&
                            AbsentOrTakes<ScratchHook<Author>, const std::vector<Layer>&>;
 template <class Author>
-concept RuleFormula = TakesSteps<Author> && HasTrainingHooks<Author> && HasPlanningHooks<Author>;
+concept DeclaresTensorState =
+    StateMatricesHook<Author>::is_absent || requires { TensorStateHook{&Author::tensor_state}; };
+template <class Author>
+concept RuleFormula = TakesSteps<Author> && HasTrainingHooks<Author> && HasPlanningHooks<Author> &&
+                      DeclaresTensorState<Author>;
 
 template <class Author>
 struct RuleContract : PluginContract<Author, RuleFormula<Author>> {
@@ -63,6 +78,9 @@ struct RuleContract : PluginContract<Author, RuleFormula<Author>> {
                 "and one more argument for each entry of `parameters`");
   static_assert(HasPlanningHooks<Author>,
                 "`check` must take only (const Settings&), and `scratch` only the layers");
+  static_assert(DeclaresTensorState<Author>,
+                "write `static std::vector<StateMatrix> tensor_state(const WeightTensor&, const "
+                "Settings&)`");
 };
 
 /// Trains with `Author`'s `operator()(step, parameters...)`; see `Step`. Each parameter group has
@@ -71,6 +89,8 @@ struct RuleContract : PluginContract<Author, RuleFormula<Author>> {
 /// Its parameter `lr` follows the schedule. If it declares `weight_decay`, it applies that itself.
 /// It may also have:
 /// - `weight_state` and `run_state`: how many numbers it keeps for each weight and for each run;
+/// - a static `tensor_state(tensor, settings)`: the matrices that it keeps for a tensor;
+/// - `temporaries`: how many matrices it makes at once, for the check on memory;
 /// - `trajectories`: a `std::array` of names, under which the first numbers a run are recorded;
 /// - `gradient_at`: the index of the weight state at which gradients are taken, in place of the
 ///   weights, which are still what is measured and stored;
@@ -78,6 +98,8 @@ struct RuleContract : PluginContract<Author, RuleFormula<Author>> {
 ///   gradient yet;
 /// - `after_epoch(epoch, parameters...)`, which is also called after `start`; see `Epoch`;
 /// - a static `scratch(layers)`: the elements that it needs in `step.scratch`;
+/// - a static `decouples_decay(settings, tensor)`: whether it multiplies that tensor by
+///   1 - lr weight_decay, which transforms may treat apart from the rest of its step;
 /// - a static `check(settings)` that throws an InputError.
 template <class Author, class T>
 class Rule final : public GroupRule<T> {
@@ -86,14 +108,16 @@ class Rule final : public GroupRule<T> {
       : width_(inputs.pack.width()),
         weight_count_(inputs.parameters.count),
         layers_(inputs.parameters.layers),
-        tensors_(inputs.parameters.tensors),
+        tensors_(group_tensors(layers_, inputs.parameters.tensors, traits.tensor_state,
+                               inputs.pack.settings)),
         gradient_(inputs.gradient),
         loss_(inputs.loss),
         host_(inputs.pack.host),
         lanes_(inputs.pack.lanes.data()),
         first_draw_(inputs.parameters.offset * draws_apart),
         arguments_(inputs.pack),
-        scratch_(scratch_size(inputs.parameters.layers) * width_) {}
+        scratch_(scratch_size(inputs.parameters.layers) * width_),
+        workspace_(inputs.pack) {}
 
   static std::unique_ptr<GroupRule<T>> make(const GroupInputs<T>& inputs) {
     return std::make_unique<Rule>(inputs);
@@ -151,6 +175,8 @@ class Rule final : public GroupRule<T> {
                              .weights = state.weights,
                              .gradient = gradient_,
                              .weight_state = state.optimizer,
+                             .tensor_state = per_run + padded(traits.run_state) * width_,
+                             .workspace = &workspace_,
                              .scratch = scratch_.data(),
                              .host = host_,
                              .lanes = lanes_,
@@ -179,7 +205,7 @@ class Rule final : public GroupRule<T> {
   std::size_t width_;
   std::size_t weight_count_;
   std::span<const Layer> layers_;
-  std::span<const WeightTensor> tensors_;
+  std::vector<GroupTensor> tensors_;
   const T* gradient_;
   const T* loss_;
   const Host* host_;
@@ -187,6 +213,7 @@ class Rule final : public GroupRule<T> {
   std::uint64_t first_draw_;
   Arguments<T, Author> arguments_;
   Buffer<T> scratch_;
+  MatrixWorkspace<T> workspace_;
 };
 
 template <class Author>

@@ -4,17 +4,10 @@
 #include <mutex>
 #include <span>
 
-#include <trellis/lanes.hpp>
+#include <trellis/matrix.hpp>
 #include <trellis/random.hpp>
-#include <trellis/weights.hpp>
 
 namespace trellis {
-
-/// The weights `first` ... `first + count - 1`.
-struct WeightRange {
-  std::size_t first = 0;
-  std::size_t count = 0;
-};
 
 /// A rule's own numbers a run, zero at first.
 template <class V, std::size_t Count>
@@ -45,7 +38,7 @@ struct Step {
   /// Each of these two covers every weight. Those outside the model's matrices come as a layer
   /// that has no inputs, and so only a bias.
   std::span<const Layer> layers;
-  std::span<const WeightTensor> tensors;
+  std::span<const GroupTensor> tensors;
 
   /// Changes every weight and its state.
   template <class Change>
@@ -73,6 +66,26 @@ struct Step {
   [[nodiscard]] V sum(WeightRange range, Term term) const {
     return with_arrays<Term, V>(
         range, [&](const auto*... arrays) { return group.sum(range.count, term, arrays...); });
+  }
+
+  /// A tensor's weights, its gradient, or the `index`-th number of its weights' state, as a matrix
+  /// whose rows are `axes`. The gradient cannot be changed.
+  LaneMatrix<T> weights_of(const GroupTensor& tensor, RowAxes axes = {}) {
+    return tensor_matrix(*workspace, group.first_lane(), weights, tensor, axes, &faults);
+  }
+  LaneMatrix<T> gradient_of(const GroupTensor& tensor, RowAxes axes = {}) {
+    return tensor_matrix(*workspace, group.first_lane(), const_cast<T*>(gradient), tensor, axes,
+                         &faults, true);
+  }
+  LaneMatrix<T> weight_state_of(const GroupTensor& tensor, std::size_t index, RowAxes axes = {}) {
+    if (index >= WeightState) {
+      throw std::logic_error("the index of `weight_state_of` must be below `weight_state`");
+    }
+    return tensor_matrix(*workspace, group.first_lane(), state_array(index), tensor, axes, &faults);
+  }
+  /// The `index`-th of the matrices that the rule's `tensor_state` gave for this tensor.
+  LaneMatrix<T> state_of(const GroupTensor& tensor, std::size_t index) {
+    return state_matrix(*workspace, group.first_lane(), tensor_state, tensor, index, &faults);
   }
 
   /// A number a run, between 0 and 1. Every draw is new, and depends only on the run's seed, the
@@ -104,10 +117,14 @@ struct Step {
   const T* gradient;
   /// [WeightState][padded(weight_count)][lane]
   T* weight_state;
+  /// The tensors' state matrices, as [element][lane].
+  T* tensor_state = nullptr;
+  MatrixWorkspace<T>* workspace = nullptr;
   /// The elements that the rule's `scratch` asked for. They do not outlast the step.
   T* scratch;
   const Host* host;
   const Lane<T>* lanes;
+  Stream stream = Stream::optimizer;
   std::uint64_t draws = 0;
   /// NaN where something that was written is not finite.
   V faults = 0;
@@ -116,7 +133,7 @@ struct Step {
     return weight_state + index * padded(weight_count) * group.width();
   }
 
- private:
+ protected:
   /// Fewer weights are updated before another core could join in.
   static constexpr std::size_t least_shared = 1 << 15;
 
@@ -134,7 +151,7 @@ struct Step {
     const std::size_t width = group.width();
     const std::size_t first = group.first_lane();
     for (std::size_t lane = first; lane < std::min(width, first + V::size); ++lane) {
-      Random random(lanes[lane].seed, Stream::optimizer, position);
+      Random random(lanes[lane].seed, stream, position);
       for (std::size_t index = 0; index < count; ++index) {
         drawn[index * width + lane] = static_cast<T>((random.bits() + 0.5) * 0x1p-32);
       }

@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 
+#include <trellis/interface/group_tensor.hpp>
 #include <trellis/interface/optimizer.hpp>
 
 /// The parts of a gradient rule that are the same for every rule and number type.
@@ -16,6 +17,11 @@ struct RuleTraits {
   std::optional<std::size_t> gradient_at;
   /// Whether it needs the training loss after each epoch.
   bool watches_loss = false;
+  TensorStateHook tensor_state = nullptr;
+  std::size_t temporaries = 0;
+  /// Its own.
+  Parameters (*parameters)() = nullptr;
+  bool (*decouples_decay)(const Settings&, const GroupTensor&) = nullptr;
 };
 
 /// Weights that a rule is called for, as if they were the whole model.
@@ -34,7 +40,8 @@ struct ParameterGroup : WeightGroup {
 /// `train.epochs`, batches, and what combines with any rule: schedule, clipping and decay.
 Parameters descent_parameters();
 /// The model's groups, or one of all its weights.
-std::vector<ParameterGroup> parameter_groups(const ModelPlan& model, const RuleTraits& rule);
+std::vector<ParameterGroup> parameter_groups(const Problem& problem, const ModelPlan& model,
+                                             const RuleTraits& rule);
 /// The rows of a batch.
 std::size_t batch_rows(const Problem& problem);
 /// The elements of `State::scalars` that the schedule keeps for each group.
