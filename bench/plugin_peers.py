@@ -19,6 +19,7 @@ from mlp_in_jax import ACTIVATIONS
 from mlp_workloads import Shape
 from scipy import linalg
 from sklearn.linear_model import Perceptron
+from soap_in_jax import soap
 
 BUDGET = 0.015
 RATE = 1e-5
@@ -69,7 +70,7 @@ KNOWN: dict[str, dict[str, Any]] = {
             *(optax.contrib.muon, optax.contrib.schedule_free_adamw),
         )
     }
-    | {"nadam": optax.nadam},
+    | {"nadam": optax.nadam, "soap": soap},
     "schedule": {
         "cosine": optax.cosine_decay_schedule(RATE, 10**6),
         "exponential": optax.exponential_decay(RATE, 1, GAMMA),

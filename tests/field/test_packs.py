@@ -18,6 +18,7 @@ GRIDS = {
     **{name: cases.optimizer(name, lr="0.01, 0.03, 1e30") for name in cases.RULES},
     **{name: cases.optimizer(name, tolerance_grad="1e-7, 0.01") for name in cases.SOLVERS},
     "muon on matrices": cases.optimizer("muon", lr="0.01, 1e30") | {"model.hidden": "7x11"},
+    "soap": cases.optimizer("soap", lr="0.01, 1e30") | {"model.hidden": "7x11"},
     "levenberg_marquardt on many rows": cases.optimizer("levenberg_marquardt", mu="0.1, 1e-9")
     | {"dataset.points": 101, "train.epochs": 15},
     "schedule": cases.schedule("cosine") | {"train.epochs": "60, 20", "train.batch": 8},
