@@ -31,9 +31,10 @@ nlohmann::json figure_json(const Figure& figure) {
                       {"limits", all_to_digits(figure.limits, 6)},
                       {"columns", figure.columns},
                       {"isMap", figure.is_map}};
-  for (const auto& [name, is_line, x, y] : figure.series) {
+  for (const auto& [name, is_line, x, y, labels] : figure.series) {
     made["series"].push_back({{"name", name},
                               {"isLine", is_line},
+                              {"labels", labels},
                               {"x", all_to_digits(x, 6)},
                               {"y", all_to_digits(y, 6)}});
   }
