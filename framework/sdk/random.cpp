@@ -37,8 +37,8 @@ void Random::refill() {
   const r123::Philox4x32::ctr_type counter{
       {counter_++, low_half(position_), high_half(position_), static_cast<std::uint32_t>(stream_)}};
   const auto drawn = r123::Philox4x32{}(counter, {{low_half(seed_), high_half(seed_)}});
-  std::copy(drawn.begin(), drawn.end(), block_.begin());
-  used_ = 0;
+  used_ = block_.size() - drawn.size();
+  std::copy(drawn.begin(), drawn.end(), block_.begin() + used_);
 }
 
 [[gnu::flatten]] double Random::normal() {

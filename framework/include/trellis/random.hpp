@@ -65,8 +65,9 @@ class Random {
   Stream stream_;
   std::uint64_t position_;
   std::uint32_t counter_ = 0;
-  std::array<std::uint32_t, 4> block_{};
-  std::size_t used_ = 4;
+  /// A long stream fills all of it at a time, and a short one only its end.
+  std::array<std::uint32_t, 128> block_;
+  std::size_t used_ = block_.size();
 };
 
 }  // namespace trellis
