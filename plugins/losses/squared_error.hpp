@@ -14,14 +14,8 @@ struct SquaredError {
     return settings.real("margin") == 0 ? factor : 0;
   }
 
-  auto of_sample(const auto& sample, auto scale, auto margin) const {
-    decltype(scale) total = 0;
-    for (std::size_t index = 0; index < sample.size; ++index) {
-      const auto difference = sample.output(index) - sample.target(index);
-      const auto error = select(abs(difference) < margin, 0, difference);
-      total = fma(error, error, total);
-      sample.set_result(index, 2 * factor * scale * error);
-    }
-    return factor * total;
+  auto error(auto output, auto target, auto margin) const {
+    const auto difference = output - target;
+    return select(abs(difference) < margin, 0, difference);
   }
 };

@@ -10,13 +10,20 @@
 namespace trellis {
 
 TRELLIS_HOOK(OfSampleHook, of_sample);
+TRELLIS_HOOK(ErrorHook, error);
 TRELLIS_HOOK(PredictHook, predict);
 TRELLIS_HOOK(SquareFactorHook, square_factor);
 
 template <class Author, class V = Vec<double>>
-concept MeasuresLoss =
-    FormulaOf<Author, V, OfSampleHook<Author>, const Sample<double>&, V> ||
-    (OfSampleHook<Author>::is_absent && FormulaOf<Author, Dual<V>, const Author, Dual<V>, V>);
+concept TakesSamples = FormulaOf<Author, V, OfSampleHook<Author>, const Sample<double>&, V>;
+template <class Author, class V = Vec<double>>
+concept TakesOutputs = FormulaOf<Author, Dual<V>, const Author, Dual<V>, V>;
+template <class Author, class V = Vec<double>>
+concept SumsSquares = !TakesOutputs<Author> && FormulaOf<Author, V, ErrorHook<Author>, V, V> &&
+                      requires { Author::factor; };
+template <class Author>
+concept MeasuresLoss = TakesSamples<Author> || (OfSampleHook<Author>::is_absent &&
+                                                (TakesOutputs<Author> || SumsSquares<Author>));
 template <class Author>
 concept HasReduction = requires { Reduction{Author::reduction}; };
 template <class Author>
@@ -36,8 +43,10 @@ struct LossContract : PluginContract<Author, LossFormula<Author>> {
       "`predict` must take only (const auto& sample), and `square_factor` only the settings");
 };
 
-/// Applies an author's loss, which has a `reduction` and one of two forms:
+/// Applies an author's loss, which has a `reduction` and one of three forms:
 /// - `operator()(output, target, parameters...)`, summed over outputs and derived by dual numbers;
+/// - `error(output, target, parameters...)`, which is output - target or 0; the loss is `factor`
+///   times the sum of its squares;
 /// - `of_sample(sample, scale, parameters...)`, which returns a sample's loss and sets `scale`
 ///   times its derivatives as the sample's results.
 ///
@@ -53,24 +62,15 @@ class FormulaLoss final : public Loss<T> {
 
   TRELLIS_KERNEL void evaluate(const T* outputs, const T* targets, std::size_t samples, T scale,
                                T* losses, T* slopes) override {
-    const auto of_sample = [scale = V(scale)](const Sample<T>& sample, const auto&... parameters) {
-      if constexpr (requires { OfSampleHook<Author>{}(sample, scale, parameters...); }) {
-        return OfSampleHook<Author>{}(sample, scale, parameters...);
-      } else {
-        V total = 0;
-        for (std::size_t index = 0; index < sample.size; ++index) {
-          const Dual<V> loss =
-              Author{}(Dual<V>(sample.output(index), 1), sample.target(index), parameters...);
-          total += loss.value;
-          sample.set_result(index, scale * loss.slope);
-        }
-        return total;
-      }
-    };
-    walk_(outputs, targets, slopes, samples,
-          [&](const Sample<T>& sample, std::size_t lane, std::size_t place) {
-            arguments_.template call<V>(of_sample, lane, sample).store(losses + place);
-          });
+    if constexpr (TakesSamples<Author>) {
+      walk_(outputs, targets, slopes, samples,
+            [&, factor = V(scale)](const Sample<T>& sample, std::size_t lane, std::size_t place) {
+              arguments_.template call<V>(OfSampleHook<Author>{}, lane, sample, factor)
+                  .store(losses + place);
+            });
+    } else {
+      walk_.sum_terms(outputs, targets, slopes, samples, losses, Terms{arguments_, scale});
+    }
   }
 
   void predict(T* outputs, std::size_t samples) override {
@@ -81,6 +81,32 @@ class FormulaLoss final : public Loss<T> {
   }
 
  private:
+  /// A loss that is a sum over the outputs, for `SampleWalk::sum_terms`.
+  struct Terms {
+    [[nodiscard]] Dual<V> term(const V& output, const V& target, std::size_t lane) const {
+      if constexpr (SumsSquares<Author>) {
+        const V error = arguments.template call<V>(ErrorHook<Author>{}, lane, output, target);
+        return {error, 2 * Author::factor * scale * error};
+      } else {
+        const Dual<V> loss = arguments.template call<V>(Author{}, lane, Dual<V>(output, 1), target);
+        return {loss.value, scale * loss.slope};
+      }
+    }
+    static V add(const V& total, const V& term) {
+      return SumsSquares<Author> ? fma(term, term, total) : total + term;
+    }
+    static V loss(const V& total) {
+      if constexpr (SumsSquares<Author>) {
+        return Author::factor * total;
+      } else {
+        return total;
+      }
+    }
+
+    const Arguments<T, Author>& arguments;
+    V scale;
+  };
+
   SampleWalk<T> walk_;
   Arguments<T, Author> arguments_;
 };

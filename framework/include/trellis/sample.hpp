@@ -52,6 +52,26 @@ class SampleWalk {
     }
   }
 
+  /// For a loss that has a term for each output: `terms.term` gives its value and its slope, and a
+  /// sample's loss is `terms.loss` of the chain that `terms.add` makes of the values.
+  template <class Terms>
+  TRELLIS_INLINE void sum_terms(const T* outputs, const T* targets, T* slopes, std::size_t samples,
+                                T* losses, const Terms& terms) {
+    if (width_ == 1 && outputs_ > 1) {
+      return sum_lone_terms(outputs, targets, slopes, samples, losses, terms);
+    }
+    (*this)(outputs, targets, slopes, samples,
+            [&](const Sample<T>& sample, std::size_t lane, std::size_t place) {
+              Vec<T> total = 0;
+              for (std::size_t index = 0; index < sample.size; ++index) {
+                const auto term = terms.term(sample.output(index), sample.target(index), lane);
+                total = terms.add(total, term.value);
+                sample.set_result(index, term.slope);
+              }
+              terms.loss(total).store(losses + place);
+            });
+  }
+
  private:
   static constexpr std::size_t step = vector_width<T>;
 
@@ -79,6 +99,39 @@ class SampleWalk {
       if (is_turned && results != nullptr) {
         turn_back(places - first, results + start);
       }
+    }
+  }
+
+  /// Only the values are transposed, and they then stay in registers.
+  template <class Terms>
+  TRELLIS_INLINE void sum_lone_terms(const T* outputs, const T* targets, T* slopes,
+                                     std::size_t samples, T* losses, const Terms& terms) {
+    using V = Vec<T>;
+    const std::size_t size = outputs_;
+    T* const values = scratch_.data();
+    detail::RowStarts<T> rows;
+    for (std::size_t row = 0; row < step; ++row) {
+      rows[row] = values + row * size;
+    }
+    for (std::size_t first = 0; first < samples; first += step) {
+      const std::size_t start = first * size;
+      const std::size_t count = std::min(step, samples - first) * size;
+      T* const to = slopes == nullptr ? values + step * size : slopes + start;
+      for (std::size_t at = 0; at < count; at += step) {
+        const auto term =
+            terms.term(V::load(outputs + start + at), V::load(targets + start + at), 0);
+        term.value.store(values + at);
+        term.slope.store_up_to(to + at, count - at);
+      }
+      V total = 0;
+      for (std::size_t left = 0; left < size; left += step) {
+        detail::turn_square(rows, left, [&](std::size_t output, const V& value) {
+          if (output < size) {
+            total = terms.add(total, value);
+          }
+        });
+      }
+      terms.loss(total).store(losses + first);
     }
   }
 
