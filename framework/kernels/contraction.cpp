@@ -162,6 +162,7 @@ class Contraction final : public Instruction<T> {
         loop->strides[right] = std::exchange(stride, stride * loop->size);
       }
       turned_ = Buffer<T>(stride);
+      product_.right.column_stride = 1;
       loops = merged(std::move(loops));
     }
     if (is_even(loops)) {

@@ -87,7 +87,7 @@ std::size_t block_samples(const Network& network, std::size_t width) {
     block = std::max<std::size_t>(1, batch_rows(problem));
   }
   const std::size_t most_rows = std::ranges::max(problem.sizes.rows);
-  return most_rows > 0 ? std::min(block, most_rows) : block;
+  return most_rows > 0 ? std::min(block, std::max(most_rows, batch_rows(problem))) : block;
 }
 
 void estimate_costs(const Network& network, ModelPlan& plan) {

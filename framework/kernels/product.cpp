@@ -312,14 +312,34 @@ void multiply_alone(const Product<T>& product, std::size_t width) {
   }
 }
 
+/// The same product for `count` columns from `first` on.
+template <class T>
+Product<T> some_columns(Product<T> product, std::size_t first, std::size_t count,
+                        std::size_t width) {
+  product.result_stride = product.result_row();
+  product.columns = count;
+  product.right.data += first * product.right.column_stride * width;
+  product.result += first * width;
+  product.start += product.start == nullptr ? 0 : first * width;
+  product.factors += product.factors == nullptr ? 0 : first * width;
+  return product;
+}
+
+/// It cuts the larger matrix, since every thread has to read all of the other.
 template <class T>
 [[gnu::noinline]] void multiply_shared(const Product<T>& product, std::size_t width,
                                        const Host& host) {
-  constexpr std::size_t row_step = 12;  // a multiple of the usual tiles' heights
-  const std::size_t rows = round_up(divide_up(product.rows, host.threads()), row_step);
-  host.share(divide_up(product.rows, rows), [&](std::size_t part) {
-    const std::size_t first = part * rows;
-    multiply_alone(product.part(first, std::min(rows, product.rows - first), width), width);
+  const bool cuts_rows = product.rows >= product.columns;
+  const std::size_t length = cuts_rows ? product.rows : product.columns;
+  // Multiples of the usual tiles.
+  const std::size_t step = cuts_rows || width > 1 ? 12 : 4 * vector_width<T>;
+  const std::size_t each = round_up(divide_up(length, host.threads()), step);
+  host.share(divide_up(length, each), [&](std::size_t part) {
+    const std::size_t first = part * each;
+    const std::size_t count = std::min(each, length - first);
+    multiply_alone(
+        cuts_rows ? product.part(first, count, width) : some_columns(product, first, count, width),
+        width);
   });
 }
 
