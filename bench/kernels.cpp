@@ -43,6 +43,23 @@ constexpr auto product_shapes = [](auto* cases) {
 BENCHMARK(product<float>)->Apply(product_shapes);
 BENCHMARK(product<double>)->Apply(product_shapes);
 
+/// Multiply-adds that never leave the registers: what a core can do at best.
+void peak(benchmark::State& state) {
+  constexpr int rounds = 10'000;
+  Vec<float, 12> sums = state.range(0);
+  for ([[maybe_unused]] auto iteration : state) {
+    benchmark::DoNotOptimize(sums);
+    Vec<float, 12> kept = sums;
+    for (int round = 0; round < rounds; ++round) {
+      kept = fma(kept, kept, kept);
+    }
+    sums = kept;
+  }
+  state.counters["flops"] = {2.0 * rounds * sums.size,
+                             benchmark::Counter::kIsIterationInvariantRate};
+}
+BENCHMARK(peak)->Arg(0);
+
 /// Value and slope, with the plugin's defaults.
 template <class T>
 void activation(benchmark::State& state, const ActivationPlugin* plugin) {
