@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/leaders.hpp"
 #include "analysis/summary.hpp"
 #include "analysis/trajectories.hpp"
 
@@ -105,11 +106,54 @@ void export_weights(const Results& results, const Query& query, TableWriter& wri
   }
 }
 
-void export_curves(const Results& results, const Query& query, TableWriter& writer) {
+/// The settings that `options` ask for.
+struct BestSettings {
+  BestSettings(const Study& study, const ExportOptions& options)
+      : places(standings(Ranking(study))),
+        preference(study, places, options.metric, Statistic::median),
+        settings(best_at_each(study, places, preference, options.by)) {}
+
+  std::vector<Standing> places;
+  Preference preference;
+  std::vector<std::size_t> settings;
+};
+
+void export_best(const Study& study, const ExportOptions& options, TableWriter& writer) {
+  const BestSettings best(study, options);
+  const auto setting_of = [&](std::size_t row) { return best.settings[row]; };
+  const auto metric_of = [&](std::size_t row) -> std::string_view {
+    return options.metric.empty() ? study.rankings()[setting_of(row)] : options.metric;
+  };
+  OutputTable table{.rows = best.settings.size()};
+  std::map<std::string_view, Measure> measures;
+  std::vector<ScoreStatistics> found;
+  for (std::size_t row = 0; row < table.rows; ++row) {
+    const auto measure = measures.try_emplace(metric_of(row), study, std::string(metric_of(row)));
+    found.push_back(measure.first->second.of(setting_of(row)));
+  }
+  table.add(
+      "problem", [&](auto row) { return std::size_t{best.places[setting_of(row)].problem}; },
+      Visibility::to_programs);
+  for (const Axis& axis : study.axes()) {
+    table.columns.push_back(axis_column(study, axis, setting_of));
+  }
+  table.add("metric", metric_of);
+  table.add("chosen_by",
+            [&](auto row) { return std::string_view(best.preference.chosen_by(setting_of(row))); });
+  table.add("runs", [&](std::size_t row) { return study.settings()[setting_of(row)].size(); });
+  table.add("failures", [&](std::size_t row) { return found[row].failures; });
+  table.add("median", [&](std::size_t row) { return found[row].median; });
+  table.add("q1", [&](std::size_t row) { return found[row].q1; });
+  table.add("q3", [&](std::size_t row) { return found[row].q3; });
+  table.add("mean", [&](std::size_t row) { return found[row].mean; });
+  writer.write(table);
+}
+
+void export_curves(const Study& study, const ExportOptions& options, TableWriter& writer) {
+  const Results& results = study.results();
   if (results.trajectory_names().empty()) {
     throw InputError("these results have no trajectories");
   }
-  const Study study(results, query);
   std::size_t setting = 0;
   std::string_view metric;
   std::vector<CurvePoint> curve;
@@ -123,7 +167,11 @@ void export_curves(const Results& results, const Query& query, TableWriter& writ
   table.add("median", [&](std::size_t row) { return curve[row].median; });
   table.add("q1", [&](std::size_t row) { return curve[row].q1; });
   table.add("q3", [&](std::size_t row) { return curve[row].q3; });
-  for (; setting < study.settings().size(); ++setting) {
+  table.add("mean", [&](std::size_t row) { return curve[row].mean; });
+  const bool has_all = options.by.empty() && options.metric.empty();
+  for (const std::size_t next :
+       has_all ? indices(study.settings().size()) : BestSettings(study, options).settings) {
+    setting = next;
     for (const std::string& name : results.trajectory_names()) {
       metric = name;
       curve = learning_curve(study, name, study.settings()[setting]);
@@ -136,11 +184,20 @@ void export_curves(const Results& results, const Query& query, TableWriter& writ
 }  // namespace
 
 void write_export(const Results& results, const Query& query, ExportTable table,
-                  const TableOutput& output) {
-  constexpr std::array exports{export_runs, export_trajectories, export_weights, export_curves};
+                  const TableOutput& output, const ExportOptions& options) {
+  const bool is_of_settings = table == ExportTable::curves || table == ExportTable::best;
+  if (!is_of_settings && !(options.by.empty() && options.metric.empty())) {
+    throw InputError("--by and --metric go with --table best or --table curves");
+  }
   output.say(partial_notice(results));
   TableWriter writer(output);
-  exports.at(static_cast<std::size_t>(table))(results, query, writer);
+  if (is_of_settings) {
+    (table == ExportTable::best ? export_best : export_curves)(Study(results, query), options,
+                                                               writer);
+  } else {
+    constexpr std::array exports{export_runs, export_trajectories, export_weights};
+    exports.at(static_cast<std::size_t>(table))(results, query, writer);
+  }
   writer.finish();
 }
 

@@ -13,11 +13,20 @@ enum class ExportTable {
   trajectories,  ///< a row a run and recorded epoch
   weights,       ///< a row a weight
   curves,        ///< a row a setting, metric and epoch: the quartiles that the report draws
+  best,          ///< a row for the best setting at each value: a sensitivity plot, or a heat map
 };
-inline constexpr std::array<std::string_view, 4> export_table_names{"runs", "trajectories",
-                                                                    "weights", "curves"};
+inline constexpr std::array<std::string_view, 5> export_table_names{"runs", "trajectories",
+                                                                    "weights", "curves", "best"};
+
+/// Which settings `curves` and `best` hold.
+struct ExportOptions {
+  /// The best at each value of these keys. Without any, `curves` has all settings.
+  Words by;
+  /// What they are best in, if not in the ranking metric; see `choosing_metric`.
+  std::string metric;
+};
 
 void write_export(const Results& results, const Query& query, ExportTable table,
-                  const TableOutput& output);
+                  const TableOutput& output, const ExportOptions& options = {});
 
 }  // namespace trellis::analysis

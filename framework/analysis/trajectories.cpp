@@ -2,11 +2,21 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 namespace trellis::analysis {
+namespace {
+
+/// It reorders `values`.
+CurvePoint point_of(std::span<double> values, std::int64_t epoch) {
+  const double sum = std::accumulate(values.begin(), values.end(), 0.0);
+  return {quartiles(values), sum / static_cast<double>(values.size()), epoch};
+}
+
+}  // namespace
 
 std::vector<std::span<const std::size_t>> pieces_of(const Results& results,
                                                     std::span<const std::size_t> rows) {
@@ -42,7 +52,7 @@ std::vector<CurvePoint> learning_curve(const Study& study, const std::string& me
     }
     if (is_recorded) {
       values = latest;
-      curve.push_back({quartiles(values), epochs[column]});
+      curve.push_back(point_of(values, epochs[column]));
     }
   }
 
@@ -53,7 +63,7 @@ std::vector<CurvePoint> learning_curve(const Study& study, const std::string& me
   }
   if (!curve.empty() && last_end > static_cast<double>(curve.back().epoch)) {
     values = finals;
-    curve.push_back({quartiles(values), static_cast<std::int64_t>(last_end)});
+    curve.push_back(point_of(values, static_cast<std::int64_t>(last_end)));
   }
   return curve;
 }

@@ -9,6 +9,7 @@ std::vector<std::span<const std::size_t>> pieces_of(const Results& results,
                                                     std::span<const std::size_t> rows);
 
 struct CurvePoint : Quartiles {
+  double mean = no_value;
   std::int64_t epoch = 0;
 };
 

@@ -16,8 +16,9 @@ Exit run_export(const Arguments& arguments) {
   if (arguments.has("run")) {
     query.rows = {results.find(arguments.get("run"))};
   }
+  const analysis::ExportOptions options{arguments.list("by"), arguments.get("metric")};
   write_tables(arguments, results, analysis::Format::csv,
-               [&](const auto& output) { write_export(results, query, table, output); });
+               [&](const auto& output) { write_export(results, query, table, output, options); });
   return Exit::done;
 }
 
@@ -25,7 +26,11 @@ const Registration export_command(
     "export",
     {.operands = "RESULTS.h5",
      .summary = "Write runs, trajectories or weights as CSV or JSON",
-     .options = {{"table", "NAME", "runs, trajectories, weights or curves", Option::once, "runs"},
+     .options = {{"table", "NAME", "runs, trajectories, weights, curves or best", Option::once,
+                  "runs"},
+                 {"by", "KEY[,KEY]", "for best and curves: the best setting at each value of these",
+                  Option::repeated},
+                 {"metric", "NAME", "for best and curves: the metric in which it is best"},
                  {"run", "ID", "only the run whose id starts with this"},
                  where_option,
                  output_option,
