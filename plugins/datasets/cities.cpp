@@ -32,7 +32,9 @@ class CityTable {
       : settings_(settings), table_(settings, "path", true) {
     for (const std::size_t column : table_.data_columns()) {
       const TableColumn& about = table_.columns()[column];
-      has_names_ = has_names_ || about.words > about.numbers;
+      if (!name_column_ && about.words > about.numbers) {
+        name_column_ = column;
+      }
       if (about.numbers >= about.words) {
         numeric_.push_back(column);
       }
@@ -40,6 +42,15 @@ class CityTable {
   }
 
   [[nodiscard]] const Words& notes() const { return table_.notes(); }
+
+  /// From the first column of words, if there is one.
+  [[nodiscard]] Words names() const {
+    Words found;
+    for (std::size_t city = 0; name_column_ && city < table_.rows(); ++city) {
+      found.push_back(table_.text(city, *name_column_));
+    }
+    return found;
+  }
 
   [[nodiscard]] CityMap map() const {
     if (!table_.bad_lines().empty()) {
@@ -139,7 +150,8 @@ class CityTable {
       has_fraction = has_fraction || cells[at] != std::floor(cells[at]);
     }
     const auto [least, most] = std::ranges::minmax(reach);
-    if (!has_names_ || !has_fraction || table_.find("x") || most > 180 || most <= 1 || least > 90) {
+    if (!name_column_ || !has_fraction || table_.find("x") || most > 180 || most <= 1 ||
+        least > 90) {
       return "plane";
     }
     if (most <= 90) {
@@ -153,7 +165,7 @@ class CityTable {
   const Settings& settings_;
   DataTable table_;
   ColumnList numeric_;
-  bool has_names_ = false;
+  std::optional<std::size_t> name_column_;
 };
 
 }  // namespace
@@ -180,6 +192,7 @@ struct Cities {
     map.check(file);
     data.schema.task = tour_task;
     data.schema.task_name = tour_task_name;
+    data.schema.row_names = table ? table->names() : Words{};
     data.rows = {.count = map.cities, .targets = std::move(map.distances)};
     for (const Place& place : map.places) {
       data.rows.features.insert(data.rows.features.end(), place.begin(), place.end());

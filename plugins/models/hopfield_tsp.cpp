@@ -123,6 +123,8 @@ class HopfieldTsp final : public Model<T>, public Tours<T> {
     };
     for (std::size_t city = 0; city < cities_; ++city) {
       add(city);
+      const Words& names = pack_.schema->row_names;
+      map.series.back().labels.push_back(names.empty() ? std::to_string(city + 1) : names[city]);
     }
     if (!tour.empty()) {
       map.series.push_back({"tour", true});
