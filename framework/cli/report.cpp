@@ -3,7 +3,8 @@
 #include <iostream>
 
 #include "cli/support/reading.hpp"
-#include "runner/prediction.hpp"
+#include "runner/illustrator.hpp"
+#include "runner/report_views.hpp"
 
 namespace trellis::cli {
 namespace {
@@ -14,8 +15,11 @@ Exit run_report(const Arguments& arguments) {
   const auto path = output_path(arguments, results, Content::page,
                                 std::filesystem::path(file).replace_extension(".html"));
   const Registry registry = arguments.registry();
+  analysis::ReportOptions options{.name = file.stem().string(),
+                                  .conditions = arguments.all("where")};
+  options.views = runner::stored_views(results, options.warnings);
   const auto report = make_report(results, query_of(arguments, results, arguments.get("metric")),
-                                  runner::illustrator(results, registry), file.stem().string());
+                                  runner::illustrator(results, registry), options);
   write_file(path, [&](std::ostream& page) { page << report.page; });
   analysis::TableOutput{&std::cerr}.say(report.warnings);
   std::cout << "Wrote " << path.string() << '\n';

@@ -11,12 +11,16 @@ namespace {
 using Source = Entry::Source;
 
 std::string known_sections(std::string_view typed) {
-  const Words known{"experiment", "variables", "dataset", "model", "optimizer", "train"};
+  const Words known{"experiment", "variables", "dataset", "model", "optimizer", "train", "report"};
   return fmt::format("the sections are {}{}", fmt::join(known, ", "),
                      did_you_mean(typed.substr(0, typed.find_first_of(" :")), known));
 }
 
 }  // namespace
+
+bool is_of_report(std::string_view name) {
+  return lower_case(trim_spaces(name.substr(0, name.find('.')))) == "report";
+}
 
 std::string suggest_key(std::string_view typed, std::span<const std::string> known) {
   // A shared section would make any two short names look alike, so only the rest is compared.
@@ -43,10 +47,14 @@ Origins::Origins(const Experiment& experiment) : file_name_(experiment.file.stri
       throw InputError(fmt::format("{}:{}: [{}] is repeated; it is also on line {}", file_name_,
                                    section.line, abridged(section.name), first->second));
     }
-    add_section(section);
+    if (!is_of_report(section.name)) {
+      add_section(section);
+    }
   }
   for (const std::string& assignment : experiment.overrides) {
-    add_override(assignment);
+    if (!is_of_report(assignment)) {
+      add_override(assignment);
+    }
   }
 }
 

@@ -34,6 +34,9 @@ struct Entry {
   [[nodiscard]] bool is_override() const { return source <= Source::override; }
 };
 
+/// Whether a section or an override describes the report, which is no part of the grid.
+bool is_of_report(std::string_view name);
+
 /// `did_you_mean` for a key, which may also have the right name in the wrong section, or in none.
 std::string suggest_key(std::string_view typed, std::span<const std::string> known);
 

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include <fmt/format.h>
 
 #include "analysis/escape.hpp"
+#include "report/digits.hpp"
+#include "report/paths.hpp"
 #include "sdk/class_names.hpp"
 
 namespace trellis::analysis {
@@ -15,11 +16,6 @@ namespace {
 constexpr std::size_t most_pictures = 36;
 /// Each picture splits and scales its run's data again.
 constexpr std::size_t most_data_values = 100'000'000;
-
-std::vector<double> all_to_digits(std::vector<double> values, int digits) {
-  std::ranges::transform(values, values.begin(), [=](double it) { return to_digits(it, digits); });
-  return values;
-}
 
 nlohmann::json figure_json(const Figure& figure) {
   constexpr std::array palettes{"ink", "classes", "heat"};
@@ -31,12 +27,12 @@ nlohmann::json figure_json(const Figure& figure) {
                       {"limits", all_to_digits(figure.limits, 6)},
                       {"columns", figure.columns},
                       {"isMap", figure.is_map}};
-  for (const auto& [name, is_line, x, y, labels] : figure.series) {
-    made["series"].push_back({{"name", name},
-                              {"isLine", is_line},
-                              {"labels", labels},
-                              {"x", all_to_digits(x, 6)},
-                              {"y", all_to_digits(y, 6)}});
+  for (const Series& series : figure.series) {
+    made["series"].push_back({{"name", series.name},
+                              {"isLine", series.is_line},
+                              {"labels", series.labels},
+                              {"x", all_to_digits(series.x, 6)},
+                              {"y", all_to_digits(series.y, 6)}});
   }
   for (const Raster& raster : figure.rasters) {
     made["rasters"].push_back({{"name", raster.name},
@@ -47,50 +43,100 @@ nlohmann::json figure_json(const Figure& figure) {
   return made;
 }
 
-}  // namespace
-
-double to_digits(double value, int digits) {
-  std::array<char, 32> text;
-  const auto end =
-      std::to_chars(text.begin(), text.end(), value, std::chars_format::scientific, digits - 1);
-  std::from_chars(text.begin(), end.ptr, value);
-  return value;
+/// The median run of a setting, if any of its runs is sound, and what the page says of it.
+std::optional<std::pair<std::size_t, nlohmann::json>> typical_run(const Study& study,
+                                                                  std::size_t setting) {
+  const Scores& scores = study.ranking_scores(setting);
+  const auto row = scores.median_run(study.settings()[setting]);
+  if (!row) {
+    return std::nullopt;
+  }
+  return std::pair(*row, nlohmann::json{{"setting", setting},
+                                        {"id", study.results().id(*row)},
+                                        {"score", to_digits(scores[*row], 5)}});
 }
+
+bool add_within(nlohmann::json& list, const nlohmann::json& item, std::size_t& budget) {
+  const std::size_t size = json_text(item).size();
+  if (size > budget) {
+    return false;
+  }
+  budget -= size;
+  list.push_back(item);
+  return true;
+}
+
+}  // namespace
 
 nlohmann::json draw_pictures(const Study& study, std::span<const Candidate> candidates,
                              const Illustrator& illustrate, std::size_t budget,
                              std::set<std::string>& notes) {
-  const Results& results = study.results();
   auto pictures = nlohmann::json::array();
   std::size_t data_values = 0;
   for (const Candidate& candidate : candidates.first(std::min(candidates.size(), most_pictures))) {
-    if (candidate.priority > Priority::best_of_value || data_values > most_data_values) {
+    if (candidate.priority > Priority::best_of_problem_by_choice ||
+        data_values > most_data_values) {
       break;
     }
-    const Scores& scores = study.ranking_scores(candidate.setting);
-    const auto row = scores.median_run(study.settings()[candidate.setting]);
-    if (!row) {
+    auto typical = typical_run(study, candidate.setting);
+    if (!typical) {
       continue;
     }
-    const StoredNetwork network = results.network(*row);
+    auto& [row, run] = *typical;
+    const StoredNetwork network = study.results().network(row);
+    Illustration drawn;
     try {
-      const Illustration drawn = illustrate(*row, network);
-      data_values += drawn.data_values;
-      nlohmann::json run{{"setting", candidate.setting},
-                         {"id", results.id(*row)},
-                         {"classes", class_names(network.schema)},
-                         {"score", to_digits(scores[*row], 5)},
-                         {"figures", nlohmann::json::array()}};
-      std::ranges::transform(drawn.figures, std::back_inserter(run["figures"]), figure_json);
-      if (const std::size_t size = json_text(run).size(); size <= budget) {
-        budget -= size;
-        pictures.push_back(std::move(run));
-      } else if (candidate.priority == Priority::best_of_problem) {
-        notes.insert("Some pictures are too large for this page.");
-      }
-      notes.insert(drawn.warnings.begin(), drawn.warnings.end());
+      illustrate(row, network, drawn);
     } catch (const std::exception& error) {
       notes.insert(fmt::format("A picture cannot be drawn: {}", error.what()));
+    }
+    notes.insert(drawn.warnings.begin(), drawn.warnings.end());
+    data_values += drawn.data_values;
+    run["data"] = without_folders(drawn.data);
+    run["classes"] = class_names(network.schema);
+    run["layers"] = run["figures"] = nlohmann::json::array();
+    for (const LayerSummary& layer : drawn.layers) {
+      run["layers"].push_back(
+          {layer.position, layer.depth, layer.call, layer.shape, layer.weights});
+    }
+    nlohmann::json whole = run;
+    std::ranges::transform(drawn.figures, std::back_inserter(whole["figures"]), figure_json);
+    if (!add_within(pictures, whole, budget)) {
+      add_within(pictures, run, budget);
+      if (candidate.priority == Priority::best_of_problem) {
+        notes.insert("Some pictures are too large for this page.");
+      }
+    }
+  }
+  return pictures;
+}
+
+nlohmann::json tensor_pictures(const Study& study, std::span<const Candidate> candidates,
+                               const View& view, std::size_t budget) {
+  const Results& results = study.results();
+  const SettingFilter is_kept(study, view);
+  auto pictures = nlohmann::json::array();
+  for (const Candidate& candidate : candidates) {
+    auto typical =
+        is_kept(candidate.setting) ? typical_run(study, candidate.setting) : std::nullopt;
+    if (!typical) {
+      continue;
+    }
+    auto& [row, run] = *typical;
+    const auto tensors = results.cell(row).tensors.weights_in(results.tensors());
+    const auto tensor = std::ranges::find(tensors, view.choice("tensor"), &WeightTensor::name);
+    if (tensor == tensors.end() || 2 * tensor->size > budget) {
+      continue;
+    }
+    const std::vector<double> weights = results.weights(row);
+    if (weights.size() != numbers_in(tensors)) {
+      continue;
+    }
+    const auto values = std::span(weights).subspan(tensor->offset, tensor->size);
+    run["shape"] = tensor->shape;
+    run["values"] = all_to_digits({values.begin(), values.end()}, 4);
+    if (!add_within(pictures, run, budget) || pictures.size() == most_pictures) {
+      break;
     }
   }
   return pictures;

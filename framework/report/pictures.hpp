@@ -4,28 +4,35 @@
 
 #include <nlohmann/json.hpp>
 
-#include <trellis/figure.hpp>
+#include <trellis/interface/model.hpp>
 
 #include "report/shortlist.hpp"
+#include "report/view.hpp"
 
 namespace trellis::analysis {
 
-/// What a model draws of one run.
+/// What a model tells and draws of one run.
 struct Illustration {
+  std::vector<LayerSummary> layers;
+  /// A line on its data.
+  std::string data;
   std::vector<Figure> figures;
   Words warnings;
   /// The numbers that were split and scaled again for it.
   std::size_t data_values = 0;
 };
-using Illustrator = std::function<Illustration(std::size_t row, const StoredNetwork&)>;
-
-/// Rounded, to keep the page small. The library writes null for what is not finite.
-double to_digits(double value, int digits);
+/// If it throws, what it has filled in is still shown.
+using Illustrator = std::function<void(std::size_t row, StoredNetwork, Illustration&)>;
 
 /// What the models draw of the median run of the leading settings, in at most `budget` bytes. Adds
 /// to `notes` why some pictures are missing, or may mislead.
 nlohmann::json draw_pictures(const Study& study, std::span<const Candidate> candidates,
                              const Illustrator& illustrate, std::size_t budget,
                              std::set<std::string>& notes);
+
+/// The tensor that `view` names, of the median run of the leading settings that pass its filters,
+/// in at most `budget` bytes.
+nlohmann::json tensor_pictures(const Study& study, std::span<const Candidate> candidates,
+                               const View& view, std::size_t budget);
 
 }  // namespace trellis::analysis

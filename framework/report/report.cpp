@@ -8,10 +8,14 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <trellis/expression.hpp>
+
 #include "analysis/escape.hpp"
-#include "analysis/trajectories.hpp"
+#include "report/curves.hpp"
+#include "report/digits.hpp"
+#include "report/fine_maps.hpp"
 #include "report/paths.hpp"
-#include "report/pictures.hpp"
+#include "sdk/class_names.hpp"
 
 namespace trellis::analysis {
 
@@ -20,29 +24,16 @@ extern const std::string_view page_template;
 
 namespace {
 
-constexpr std::size_t settings_budget = 1'500'000;
-constexpr std::size_t curves_budget = 1'500'000;
-constexpr std::size_t pictures_budget = 1'300'000;
+// In bytes. Fine maps take their room from the settings and the curves.
+constexpr std::size_t settings_and_curves_budget = 3'000'000;
+constexpr std::size_t fine_maps_budget = 1'300'000;
+constexpr std::size_t pictures_budget = 1'200'000;
+constexpr std::size_t tensors_budget = 200'000;
+/// More than fit in any case.
+constexpr std::size_t most_settings = 40'000;
 constexpr std::size_t longest_attribute = 20'000;
-constexpr std::size_t most_runs_in_a_curve = 1024;
-constexpr std::size_t most_trajectory_values = 40'000'000;
 
 using Json = nlohmann::json;
-
-/// About 70 points, which serve a linear and a logarithmic axis of epochs alike.
-Json thinned(const std::vector<CurvePoint>& curve) {
-  Json kept = Json::array();
-  std::int64_t last = 0;
-  for (const CurvePoint& point : curve) {
-    if (kept.empty() || &point == &curve.back() ||
-        point.epoch - last >= std::min(last / 5, curve.back().epoch / 50)) {
-      last = point.epoch;
-      kept.push_back(
-          {last, to_digits(point.q1, 3), to_digits(point.median, 4), to_digits(point.q3, 3)});
-    }
-  }
-  return kept;
-}
 
 Json provenance_of(const Results& results) {
   auto attributes = results.attributes();
@@ -55,55 +46,114 @@ Json provenance_of(const Results& results) {
   return attributes;
 }
 
+/// [median, q1, q3, mean, best]; one number if they are all equal; none if it does not apply.
+Json spread_json(const ScoreStatistics& of) {
+  Json numbers = Json::array();
+  const int digits = digits_apart({of.best, of.median}, digits_apart({of.q1, of.median, of.q3}, 5));
+  const bool is_one = of.q1 == of.q3 && of.mean == of.median && of.best == of.median;
+  for (const double value : {of.median, of.q1, of.q3, of.mean, of.best}) {
+    if (!std::isnan(of.median) && (numbers.empty() || !is_one)) {
+      numbers.push_back(to_digits(value, digits));
+    }
+  }
+  return numbers;
+}
+
+/// All but the later numbers of a monitor that has very many. A figure may name others.
+Words page_metrics(const Results& results, std::span<const View> views) {
+  constexpr std::size_t most_components = 48;
+  std::set<std::string> named;
+  for (const View& view : views) {
+    if (const auto found = view.choices.find("metric"); found != view.choices.end()) {
+      std::copy_n(found->second.begin(), std::min(found->second.size(), most_components),
+                  std::inserter(named, named.end()));
+    }
+  }
+  Words names;
+  std::map<std::string, std::size_t> counts;
+  for (const Metric& metric : results.metrics()) {
+    if (!is_component(metric) || ++counts[metric.quantity] <= most_components ||
+        named.contains(metric.name)) {
+      names.push_back(metric.name);
+    }
+  }
+  return names;
+}
+
 /// Gathers the data that the page's scripts draw.
 class PageData {
  public:
-  PageData(const Results& results, const Query& query)
-      : study_(results, query),
+  PageData(const Results& results, const Query& query, const ReportOptions& options)
+      : options_(&options),
+        study_(results, query),
         ranking_(study_),
-        candidates_(shortlist(study_, ranking_)),
-        axis_values_(study_.axes().size()) {
-    std::erase_if(candidates_, [&](const Candidate& candidate) {
-      return std::isnan(ranking_.statistics[candidate.setting].median);
-    });
-    if (candidates_.empty()) {
-      throw InputError(fmt::format("none of these runs measures {}", query.metric));
-    }
-    page_ = {{"runs", query.rows.size()},
+        standings_(standings(ranking_)),
+        metric_names_(page_metrics(results, options.views)),
+        axis_values_(study_.axes().size()),
+        warnings_(partial_notice(results)) {
+    std::ranges::copy(options.warnings, std::back_inserter(warnings_));
+    page_ = {{"name", options.name},
+             {"conditions", Json::array()},
+             {"runs", query.rows.size()},
+             {"allRuns", results.rows()},
              {"settingCount", study_.settings().size()},
-             {"warnings", partial_notice(results)},
+             {"warnings", warnings_},
              {"notes", ranking_notes(study_)},
              {"unit", results.unit()},
              {"ownMetric", own_metric(study_)},
+             {"topRanks", top_ranks},
              {"provenance", provenance_of(results)}};
+    std::ranges::transform(options.conditions, std::back_inserter(page_["conditions"]),
+                           without_folders);
     for (std::size_t status = 0; status < status_names.size(); ++status) {
       page_["statuses"][std::string(status_names[status])] =
           study_.count(query.rows, static_cast<Status>(status));
     }
     add_metrics();
-    add_settings();
-    add_curves();
+    choose_candidates();
+    page_["fineMaps"] = fine_maps(study_, standings_, options.views, fine_maps_budget);
+    const std::size_t room = settings_and_curves_budget - json_text(page_["fineMaps"]).size();
+    add_settings(room / 2);
+    add_orders();
+    page_["curves"] = page_curves(study_, candidates_, metric_names_, room / 2);
     add_axes();
+    add_views();
   }
 
-  Report finish(const Illustrator& illustrate, const std::string& title) && {
-    Report report{.warnings = partial_notice(study_.results())};
+  Report finish(const Illustrator& illustrate) && {
     std::set<std::string> notes;
-    page_["title"] = title;
     page_["pictures"] = draw_pictures(study_, candidates_, illustrate, pictures_budget, notes);
     page_["pictureNotes"] = without_folders(fmt::format("{}", fmt::join(notes, " ")));
-    std::ranges::copy(notes, std::back_inserter(report.warnings));
+    std::ranges::copy(notes, std::back_inserter(warnings_));
     // Without a `<`, no text of the user's can end the script element that holds the data.
     const std::string data = boost::replace_all_copy(json_text(page_), "<", "\\u003c");
-    report.page = boost::replace_first_copy(std::string(page_template), "{{data}}", data);
-    return report;
+    return {boost::replace_first_copy(std::string(page_template), "{{data}}", data), warnings_};
   }
 
  private:
+  /// The place in `preferences_` of the order by this metric.
+  std::size_t order_by(const std::string& metric, Statistic statistic) {
+    const bool has_replicates = study_.query().rows.size() > study_.settings().size();
+    const Preference preference(study_, standings_, metric,
+                                has_replicates ? statistic : Statistic::median);
+    const std::size_t place = std::ranges::find(preferences_, preference) - preferences_.begin();
+    if (place == preferences_.size()) {
+      preferences_.push_back(preference);
+    }
+    return place;
+  }
+
+  Json orders_by(const std::string& metric) {
+    return Json::array({order_by(metric, Statistic::median), order_by(metric, Statistic::mean)});
+  }
+
   void add_metrics() {
-    const auto& rows = study_.query().rows;
-    Words names = study_.metric_names();
-    if (study_.count(rows, Status::converged) > 0) {
+    const View& opening = options_->views.front();
+    order_by(opening.choice("metric"),
+             opening.choice("statistic") == "mean" ? Statistic::mean : Statistic::median);
+    page_["ownOrders"] = orders_by("");
+    Words names = metric_names_;
+    if (study_.count(study_.query().rows, Status::converged) > 0) {
       std::vector<double> has_converged;
       std::ranges::transform(study_.ranking_scores(0).statuses, std::back_inserter(has_converged),
                              [](Status status) { return status == Status::converged ? 1 : 0; });
@@ -111,50 +161,57 @@ class PageData {
                         std::move(has_converged));
     }
     for (const std::string& name : names) {
-      const Scores& scores = study_.scores(name);
-      const Metric& metric = scores.metric;
-      // If it says yes or no of each run, what counts is the share of 1.
-      const bool is_share =
-          metric.better == Better::higher && !metric.split &&
-          std::ranges::count(study_.rankings().values, name) == 0 &&
-          std::ranges::all_of(rows, [&](std::size_t row) {
-            return scores[row] == 0 || scores[row] == 1 || std::isinf(scores[row]);
-          });
-      metrics_.emplace_back(&scores, is_share);
-      page_["metrics"].push_back({{"name", name},
-                                  {"isHigherBetter", metric.better == Better::higher},
-                                  {"isLoss", metric.role == Metric::Role::loss},
-                                  {"isCost", metric.role == Metric::Role::cost},
-                                  {"isShare", is_share},
-                                  {"onTraining", study_.on_split(metric, Split::train)},
-                                  {"heldOut", held_out_metrics(study_, metric)}});
+      const Measure& measure = measures_.emplace_back(study_, name);
+      const Metric& metric = measure.scores().metric;
+      Json chosen_by;
+      for (const std::string& ranking : study_.rankings().values) {
+        chosen_by[ranking] = choosing_metric(study_, name, ranking);
+      }
+      page_["metrics"].push_back(
+          {{"name", name},
+           {"quantity", metric.quantity},
+           {"siblings",
+            std::ranges::count(study_.results().metrics(), metric.quantity, &Metric::quantity)},
+           {"split", metric.split ? split_names.at(static_cast<std::size_t>(*metric.split)) : ""},
+           {"role", metric_role_names.at(static_cast<std::size_t>(metric.role))},
+           {"isHigherBetter", metric.better == Better::higher},
+           {"isShare", measure.is_share()},
+           {"isProgress", measures_progress(metric)},
+           {"hasCurve", std::ranges::count(study_.results().trajectory_names(), name) > 0},
+           {"onTraining", study_.on_split(metric, Split::train)},
+           {"heldOut", held_out_metrics(study_, metric)},
+           {"chosenBy", chosen_by},
+           {"isComponent", is_component(metric)},
+           {"orders", orders_by(is_component(metric) ? "" : name)}});
     }
   }
 
-  /// For each metric, the quartiles, the mean and the best.
-  [[nodiscard]] Json statistics_of(std::size_t setting) const {
-    Json all;
-    for (const auto& [scores, is_share] : metrics_) {
-      ScoreStatistics of = study_.statistics(*scores, setting);
-      if (is_share) {
-        const auto values = scores->at(study_.settings()[setting]);
-        of.mean = static_cast<double>(std::ranges::count(values, 1.0)) /
-                  static_cast<double>(values.size());
-      }
-      Json& numbers = all.emplace_back();
-      for (const double value : {of.q1, of.median, of.q3, of.mean, of.best}) {
-        if (!std::isnan(of.median)) {
-          numbers.push_back(to_digits(value, 5));
-        }
-      }
+  /// The most deserving first.
+  void choose_candidates() {
+    candidates_ = shortlist(study_, standings_, preferences_);
+    std::erase_if(candidates_, [&](const Candidate& candidate) {
+      return std::isnan(ranking_.statistics[candidate.setting].median);
+    });
+    if (candidates_.empty()) {
+      throw InputError(fmt::format("none of these runs measures {}", study_.query().metric));
     }
-    return all;
+    page_["measuredSettings"] = candidates_.size();
+    if (candidates_.size() > most_settings) {
+      std::ranges::nth_element(candidates_, candidates_.begin() + most_settings);
+      candidates_.resize(most_settings);
+    }
+    std::ranges::sort(candidates_);
   }
 
   /// Drops the candidates for which there is no room.
-  void add_settings() {
+  void add_settings(std::size_t budget) {
+    const Results& results = study_.results();
+    std::size_t lists = preferences_.size();
+    for (const View& view : options_->views) {
+      lists += 2 * view.lines.size();
+    }
     Json& settings = page_["settings"];
-    for (std::size_t size = 0; size < settings_budget && settings.size() < candidates_.size();) {
+    for (std::size_t size = 0; size < budget && settings.size() < candidates_.size();) {
       const auto [priority, rank, setting, problem] = candidates_[settings.size()];
       const auto runs = study_.settings()[setting];
       const auto [low, high] =
@@ -166,39 +223,31 @@ class PageData {
         }
         codes.push_back(axis.codes[setting]);
       }
+      Json spreads;
+      for (const Measure& measure : measures_) {
+        spreads.push_back(spread_json(measure.of(setting)));
+      }
+      const Schema& schema = results.datasets()[results.cell(runs.front()).dataset].schema;
       // A list, not an object: there may be thousands.
       settings.push_back({setting, problem, rank, study_.rankings()[setting], runs.size(),
-                          ranking_.statistics[setting].failures,
-                          std::array{to_digits(low, 5), to_digits(high, 5)}, codes,
-                          statistics_of(setting)});
-      size += json_text(settings.back()).size();
+                          ranking_.statistics[setting].failures, class_names(schema).size(),
+                          all_to_digits({low, high}, digits_apart({low, high}, 5)), codes,
+                          spreads});
+      size += json_text(settings.back()).size() + lists * sizeof("10000");
     }
-    if (settings.size() < candidates_.size()) {
-      page_["notes"].push_back(fmt::format(
-          "This page holds {} of the {} settings: first the best of each value and pair of values, "
-          "then the best of the rest. Use `trellis report --where` to see the others.",
-          settings.size(), candidates_.size()));
-      candidates_.resize(settings.size());
-    }
+    candidates_.resize(settings.size());
   }
 
-  void add_curves() {
-    std::size_t size = 0;
-    std::size_t values_read = 0;
-    for (const auto& [priority, rank, setting, problem] : candidates_) {
-      if (size > curves_budget || values_read > most_trajectory_values) {
-        break;
+  /// For each preference, the places of the page's settings: by problem, and best first in each.
+  void add_orders() {
+    for (const Preference& preference : preferences_) {
+      std::vector<std::tuple<std::size_t, Preference::Key, std::size_t>> keyed;
+      for (const Candidate& candidate : candidates_) {
+        keyed.emplace_back(candidate.problem, preference.key(candidate.setting), keyed.size());
       }
-      const auto rows = evenly_spaced(study_.settings()[setting], most_runs_in_a_curve);
-      Json& curves = page_["curves"][std::to_string(setting)];
-      curves = {{"runs", rows.size()}, {"of", Json::object()}};
-      for (const std::string& metric : study_.results().trajectory_names()) {
-        if (study_.scores(metric).is_measured(rows) || metric == study_.rankings()[setting]) {
-          curves["of"][metric] = thinned(learning_curve(study_, metric, rows));
-          values_read += rows.size() * study_.results().epochs().size();
-        }
-      }
-      size += json_text(curves).size();
+      std::ranges::sort(keyed);
+      std::ranges::transform(keyed, std::back_inserter(page_["orders"].emplace_back()),
+                             [](const auto& entry) { return std::get<2>(entry); });
     }
   }
 
@@ -227,21 +276,66 @@ class PageData {
     }
   }
 
+  /// A reference line's height for each of the page's settings.
+  [[nodiscard]] Json line_json(const ReferenceLine& line) const {
+    const Results& results = study_.results();
+    const Expression formula(line.formula, results.parameter_keys());
+    std::vector<KeyColumn> columns;
+    for (const std::string& name : formula.names()) {
+      columns.push_back(results.parameter(name));
+    }
+    Json heights;
+    std::vector<std::string_view> operands(columns.size());
+    for (const Candidate& candidate : candidates_) {
+      const std::size_t row = study_.settings()[candidate.setting].front();
+      std::ranges::transform(columns, operands.begin(), [&](const KeyColumn& column) {
+        return std::string_view(column[row]);
+      });
+      heights.push_back(
+          to_digits(parse_number(formula.text(operands, false)).value_or(no_value), 6));
+    }
+    return {{"label", line.label}, {"heights", heights}};
+  }
+
+  void add_views() {
+    const auto has_tensor = [](const View& view) { return view.choices.contains("tensor"); };
+    const auto tensors =
+        static_cast<std::size_t>(std::ranges::count_if(options_->views, has_tensor));
+    for (const View& view : options_->views) {
+      Json made{{"figure", view.figure}, {"choices", view.choices}, {"lines", Json::array()}};
+      for (const auto& [key, values] : view.filters) {
+        std::ranges::transform(values, std::back_inserter(made["choices"][key]), without_folders);
+      }
+      for (const ReferenceLine& line : view.lines) {
+        made["lines"].push_back(line_json(line));
+      }
+      if (has_tensor(view)) {
+        made["tensors"] = tensor_pictures(study_, candidates_, view, tensors_budget / tensors);
+      }
+      page_["views"].push_back(std::move(made));
+    }
+  }
+
+  const ReportOptions* options_;
   Study study_;
   Ranking ranking_;
+  std::vector<Standing> standings_;
+  Words metric_names_;
+  std::vector<Measure> measures_;
+  /// The different orders that the reader can choose; first the one with which the page opens.
+  std::vector<Preference> preferences_;
   std::vector<Candidate> candidates_;
-  /// Each with whether it is a share.
-  std::vector<std::pair<const Scores*, bool>> metrics_;
   /// Per axis, the codes that the page's settings use.
   std::vector<std::set<std::size_t>> axis_values_;
+  Words warnings_;
   Json page_;
 };
 
 }  // namespace
 
 Report make_report(const Results& results, const Query& query, const Illustrator& illustrate,
-                   const std::string& title) {
-  return PageData(results, query).finish(illustrate, title);
+                   const ReportOptions& options) {
+  return PageData(results, query, options).finish(illustrate);
 }
 
 }  // namespace trellis::analysis

@@ -154,19 +154,6 @@ Panel one_run(const Results& results, const std::string& prefix) {
   return {{row}};
 }
 
-Illustrator illustrator(const Results& results, const Registry& registry) {
-  return [&, data = std::make_shared<const DataCache>(registry)](std::size_t row,
-                                                                 const StoredNetwork& network) {
-    if (data->facts(network.settings)->content_hash != results.data_hash(row)) {
-      throw InputError("its data has changed since the run");
-    }
-    const auto rows = data->sizes(network.settings, network.seed).rows;
-    return Illustration{figures(network, registry, *data),
-                        changed_plugins(results, network.settings, registry),
-                        network.schema.inputs * std::reduce(rows.begin(), rows.end())};
-  };
-}
-
 Prediction::Prediction(const Results& results, const Panel& panel, const Registry& registry,
                        const NewFile& file, bool has_spread)
     : first_(results.network(panel.rows.front())),

@@ -9,10 +9,9 @@
 #include "analysis/table.hpp"
 #include "engine/network.hpp"
 #include "registry/registry.hpp"
-#include "report/pictures.hpp"
 #include "runner/answers.hpp"
 
-// What is computed from stored networks for the analysis: predictions and figures.
+// What stored networks predict.
 namespace trellis::runner {
 
 /// The runs that answer for a results file, and how they were chosen.
@@ -65,8 +64,5 @@ class Prediction {
   Answers answers_;
   std::vector<std::string> warnings_;
 };
-
-/// Has the models draw their runs, for a report. It refers to both arguments.
-analysis::Illustrator illustrator(const Results& results, const Registry& registry);
 
 }  // namespace trellis::runner

@@ -25,8 +25,17 @@ FIGURES = """[...document.querySelectorAll("figure")].map((figure) => {
   for (let at = 0; at < data.length; at += 4) coloured += Math.abs(data[at] - data[at + 2]) > 60;
   return [figure.querySelector("b").textContent, coloured];
 })"""
-RANKING = """[...document.querySelectorAll("tbody tr")].map((row) =>
+RANKING = """[...document.querySelectorAll("#ranking tbody tr")].map((row) =>
   [...row.cells].map((cell) => cell.textContent))"""
+MENU = """((name) => [...document.querySelectorAll("label")]
+  .find((label) => label.firstChild.textContent === name).lastChild)"""
+
+
+def canvas(title):
+    """A script that finds the canvas of the first figure whose title starts so."""
+    return (
+        f"[...document.querySelectorAll('canvas')].find((it) => it.ariaLabel.startsWith({title!r}))"
+    )
 
 
 class Browser:
@@ -72,13 +81,19 @@ class Browser:
     def heard(self, *methods):
         return [event["params"] for event in self.events if event.get("method") in methods]
 
-    def open(self, page, width=1440, height=900):
-        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+    def open(self, page, width=1440, height=900, address=""):
+        """Loads the page afresh, as a new tab does; a narrow one as a phone does."""
+        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": width < 500}
         self.call("Emulation.setDeviceMetricsOverride", **size)
-        self.events.clear()
-        self.call("Page.navigate", url=page.resolve().as_uri())
-        while not self.heard("Page.loadEventFired"):
-            self.events.append(self.receive())
+        for url in ("about:blank", page.resolve().as_uri() + address):
+            self.events.clear()
+            self.call("Page.navigate", url=url)
+            while not self.heard("Page.loadEventFired"):
+                self.events.append(self.receive())
+
+    def open_report(self, trellis, results, *options):
+        trellis("report", results.path, *options)
+        self.open(results.path.with_suffix(".html"))
 
     def value(self, expression):
         answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
@@ -92,3 +107,69 @@ class Browser:
 
     def requests(self):
         return [sent["request"]["url"] for sent in self.heard("Network.requestWillBeSent")]
+
+    def click(self, text):
+        buttons = '[...document.querySelectorAll("button")]'
+        self.value(f"{buttons}.find((button) => button.textContent === {text!r}).click()")
+
+    def choose(self, label, option):
+        """Picks an option of the menu with this label."""
+        self.value(f"""{{
+          const select = {MENU}({label!r});
+          select.value = {option!r};
+          if (select.selectedIndex < 0) throw new Error("no such option");
+          select.dispatchEvent(new Event("change"));
+        }}""")
+
+    def chosen(self, label):
+        return self.value(f"{MENU}({label!r}).value")
+
+    def text(self, selector="body"):
+        return self.value(f"document.querySelector({selector!r}).innerText")
+
+    def back(self):
+        script = "new Promise((done) => { addEventListener('popstate', done); history.back(); })"
+        self.call("Runtime.evaluate", expression=script, awaitPromise=True)
+
+    def chart(self, title, expression):
+        """The value of `expression` for the `chart` of the first figure whose title starts so."""
+        return self.value(f"((chart) => {expression})(Chart.getChart({canvas(title)}))")
+
+    def written_during(self, script):
+        """The texts that the script draws on any canvas, each with its place."""
+        return self.value(f"""{{
+          const [texts, tools] = [[], CanvasRenderingContext2D.prototype];
+          const original = tools.fillText;
+          tools.fillText = function (text, x, y, ...rest) {{
+            texts.push([String(text), x, y]);
+            original.call(this, text, x, y, ...rest);
+          }};
+          try {{ {script}; }} finally {{ tools.fillText = original; }}
+          texts.filter(([text]) => text);
+        }}""")
+
+    def written_in(self, title):
+        """The texts in a chart, each with its place."""
+        found = self.written_during(f"Chart.getChart({canvas(title)}).draw()")
+        return {text: (x, y) for text, x, y in found}
+
+    def colour_at(self, title, x, y):
+        """Red, green and blue where a chart's scales have these values."""
+        place = f"chart.scales.x.getPixelForValue({x}), chart.scales.y.getPixelForValue({y})"
+        return self.chart(title, f"[...chart.ctx.getImageData({place}, 1, 1).data].slice(0, 3)")
+
+    def point_at(self, title, x, y):
+        """Moves the mouse to where a chart's scales have these values, and returns the tooltip."""
+        left, top = self.chart(
+            title,
+            f"""{{
+              chart.canvas.scrollIntoView({{ block: "center" }});
+              const {{ left, top }} = chart.canvas.getBoundingClientRect();
+              const {{ x, y }} = chart.scales;
+              return [left + x.getPixelForValue({x}), top + y.getPixelForValue({y})];
+            }}""",
+        )
+        self.call("Input.dispatchMouseEvent", type="mouseMoved", x=left, y=top)
+        frames = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
+        self.call("Runtime.evaluate", expression=frames, awaitPromise=True)
+        return self.chart(title, "chart.tooltip.body.flatMap((it) => [...it.lines, ...it.after])")

@@ -4,7 +4,7 @@ import pytest
 from analysis.browser import Browser
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser(tmp_path_factory):
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     if not program:

@@ -4,19 +4,9 @@ from analysis.browser import FIGURES, RANKING
 from analysis.cases import FLOWERS, MIXED, ask, write_flowers, xor_grid
 
 
-def open_report(trellis, browser, results):
-    trellis("report", results.path)
-    browser.open(results.path.with_suffix(".html"))
-
-
-def click(browser, text):
-    buttons = '[...document.querySelectorAll("button")]'
-    browser.value(f"{buttons}.find((button) => button.textContent === {text!r}).click()")
-
-
 def test_charts_are_drawn_offline_and_follow_the_filters(trellis, browser):
     results = trellis.run(MIXED)
-    open_report(trellis, browser, results)
+    browser.open_report(trellis, results)
     assert (
         browser.value("document.querySelector('h1').textContent") == "Which rate suits the curve?"
     )
@@ -33,13 +23,13 @@ def test_charts_are_drawn_offline_and_follow_the_filters(trellis, browser):
 
     lines = "Chart.getChart(document.querySelector('#figures canvas')).data.datasets.length"
     assert browser.value(lines) == 2
-    click(browser, "relu")
+    browser.click("relu")
     assert [row[1] for row in browser.value(RANKING)] == ["relu"] * 4
     assert browser.value(lines) == 1
 
     scale = "Chart.getChart(document.querySelector('#figures canvas')).scales.x.type"
     assert browser.value(scale) == "linear"
-    click(browser, "log x")
+    browser.click("log x")
     assert browser.value(scale) == "logarithmic"
 
     assert browser.complaints() == []
@@ -47,7 +37,7 @@ def test_charts_are_drawn_offline_and_follow_the_filters(trellis, browser):
 
 
 def test_other_choices_and_filters_draw_without_a_complaint(trellis, browser):
-    open_report(trellis, browser, trellis.run(MIXED))
+    browser.open_report(trellis, trellis.run(MIXED))
     browser.value("""for (const select of document.querySelectorAll("select")) {
       select.selectedIndex = select.options.length - 1;
       select.onchange();
@@ -59,7 +49,7 @@ def test_other_choices_and_filters_draw_without_a_complaint(trellis, browser):
 def test_many_variants_are_listed_best_first(trellis, browser):
     variants = "".join(f"[optimizer.v{n}]\ntype = sgd\nlr = {n / 50}\n" for n in range(1, 10))
     results = trellis.run(xor_grid(3, variants, epochs=20))
-    open_report(trellis, browser, results)
+    browser.open_report(trellis, results)
     points = "Chart.getChart(document.querySelector('#sensitivity canvas')).data.datasets[0].data"
     medians = [row["median"] for row in ask(trellis, "summary", results)]
     assert browser.value(f"{points}.map((point) => point.x)") == pytest.approx(medians, rel=1e-4)
@@ -73,7 +63,7 @@ def test_the_short_ranking_has_each_variant_and_the_heat_map_only_what_applies(t
         "[dataset.runge]\n[model.mlp]\n[train]\nepochs = 200\n" + variants,
     )
     assert "sgd" not in [row["optimizer.type"] for row in ask(trellis, "summary", results)[:6]]
-    open_report(trellis, browser, results)
+    browser.open_report(trellis, results)
     assert {row[1] for row in browser.value(RANKING)} == {"adam", "sgd", "least_squares"}
     heat_map = "Chart.getChart(document.querySelector('[aria-label^=Heat]'))"
     assert browser.value(f"{heat_map}.data.datasets[0].data.length") == 16
@@ -92,23 +82,23 @@ def test_confusions_count_every_row_of_a_table_whose_classes_take_turns(trellis,
     lines = [f"{a},{b},{c},{'xyz'[row % 3]}\n" for row, (a, b, c) in enumerate(looks)]
     trellis.write("flowers.csv", "a,b,c,kind\n" + "".join(lines))
     keys = ["dataset.validation=0", "dataset.test=0", "experiment.seeds=1", "optimizer.type=adam"]
-    open_report(trellis, browser, trellis.run(FLOWERS, *(f"--set={key}" for key in keys)))
+    browser.open_report(trellis, trellis.run(FLOWERS, *(f"--set={key}" for key in keys)))
     shares = browser.value("report.pictures[0].figures[0].rasters[0].values")
     assert shares == [0.9, 0.1, 0, 0, 1, 0, 0, 0, 1]
 
 
 @pytest.mark.parametrize("rate", [0.1, 1e200])
 def test_a_lone_run_has_a_report_even_if_it_diverged(trellis, browser, rate):
-    open_report(trellis, browser, trellis.run(xor_grid(1, f"type = sgd\nlr = {rate}", epochs=5)))
+    browser.open_report(trellis, trellis.run(xor_grid(1, f"type = sgd\nlr = {rate}", epochs=5)))
     assert browser.value(RANKING)[0][-1] == f"{int(rate > 1)} / 1"
     assert browser.complaints() == []
 
 
 def test_a_figure_can_be_saved(trellis, browser):
-    open_report(trellis, browser, trellis.run(xor_grid(2, "type = sgd", epochs=9)))
+    browser.open_report(trellis, trellis.run(xor_grid(2, "type = sgd", epochs=9)))
     folder = {"downloadPath": str(trellis.folder)}
     browser.call("Browser.setDownloadBehavior", behavior="allow", **folder)
-    click(browser, "PNG")
+    browser.click("PNG")
     while all(it["state"] == "inProgress" for it in browser.heard("Page.downloadProgress")):
         browser.events.append(browser.receive())
     assert (trellis.folder / "grid1-Learning-curves.png").read_bytes().startswith(b"\x89PNG")
@@ -118,7 +108,7 @@ def test_users_text_stays_text(trellis, browser):
     tag = "</script><b id=made>"
     write_flowers(trellis, f"{tag},<!--<script>,kind", (tag, "'", '"'))
     grid = f'; {tag} $& {{{{data}}}}?\n{FLOWERS}\n[variables]\nnote = "{tag}", plain'
-    open_report(trellis, browser, trellis.run(grid))
+    browser.open_report(trellis, trellis.run(grid))
     assert browser.value("document.querySelector('h1').textContent") == tag + " $& {{data}}?"
     assert tag in browser.value(RANKING)[0]
     assert "Decision regions" in dict(browser.value(FIGURES))
@@ -131,7 +121,7 @@ def test_missing_or_changed_data_is_named_in_place_of_the_pictures(trellis, brow
     results = trellis.run(FLOWERS)
     write_flowers(trellis, kinds=("tulip", "rose", "iris"))
     for reason in ("its data has changed", "flowers.csv"):
-        open_report(trellis, browser, results)
+        browser.open_report(trellis, results)
         assert reason in browser.value("document.getElementById('figures').innerText")
         assert "Decision regions" not in dict(browser.value(FIGURES))
         (trellis.folder / "flowers.csv").unlink(missing_ok=True)
@@ -140,7 +130,7 @@ def test_missing_or_changed_data_is_named_in_place_of_the_pictures(trellis, brow
 def test_a_grid_too_large_for_the_page_keeps_its_best_settings(trellis, browser):
     grid = xor_grid(1, "type = sgd\nlr = logspace(1e-3, 1, 500)\nmomentum = 0..0.9 step 0.03", 3)
     results = trellis.run(grid)
-    open_report(trellis, browser, results)
+    browser.open_report(trellis, results)
     assert results.path.with_suffix(".html").stat().st_size < 5e6
     assert "of the 15500 settings" in browser.value("document.body.innerText")
     # The rates that learn least are on the page too.

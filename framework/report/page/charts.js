@@ -38,25 +38,27 @@ function channels(hex) {
   return [1, 3, 5].map((start) => parseInt(hex.slice(start, start + 2), 16));
 }
 
-/** Red, green and blue from pale at 0 to dark at 1. */
-function shade(share) {
-  const stops = ["#f7fbe4", "#b7e2c0", "#55b8c4", "#2473b2", "#16296b"].map(channels);
-  const place = Math.min(Math.max(share || 0, 0), 1) * (stops.length - 1);
-  const below = Math.min(Math.floor(place), stops.length - 2);
-  return stops[below].map((from, index) =>
-    Math.round(from + (place - below) * (stops[below + 1][index] - from)),
-  );
+/** A function from a share to red, green and blue, which runs through `hexes`. */
+function gradient(...hexes) {
+  const stops = hexes.map(channels);
+  return (share) => {
+    const place = Math.min(Math.max(share || 0, 0), 1) * (stops.length - 1);
+    const below = Math.min(Math.floor(place), stops.length - 2);
+    return stops[below].map((from, index) =>
+      Math.round(from + (place - below) * (stops[below + 1][index] - from)),
+    );
+  };
 }
+
+/** Both are pale at 0 and dark at 1. */
+const shade = gradient("#f7fbe4", "#b7e2c0", "#55b8c4", "#2473b2", "#16296b");
+const warmShade = gradient("#fde9c4", "#f9b262", "#e8732c");
+const FAILURE = "#9c2a35";
 
 /** The colour of one of several problems, which no colour of a setting resembles. */
 function problemColour(place, total) {
   const grey = Math.round(40 + (130 * (total - 1 - place)) / Math.max(total - 1, 1));
   return `#${[grey, grey + 8, grey + 34].map((part) => part.toString(16).padStart(2, "0")).join("")}`;
-}
-
-function extent(values) {
-  const widened = ([least, most], value) => [Math.min(least, value), Math.max(most, value)];
-  return values.filter(Number.isFinite).reduce(widened, [Infinity, -Infinity]);
 }
 
 function suitsLogScale(values, ratio = 30) {
@@ -77,28 +79,14 @@ function suitsLogMetric(metric, points) {
 /** A loss that has blown up but is still finite must not set a scale. */
 function withoutBlowUps(values, metric) {
   const sorted = values.filter((value) => value !== null).sort((a, b) => a - b);
-  const { isLoss, isHigherBetter, onTraining } = metrics.get(metric);
-  const isError = isLoss || (onTraining && !isHigherBetter);
+  const { role, isHigherBetter, onTraining } = metrics.get(metric);
+  const isError = role === "loss" || (onTraining && !isHigherBetter);
   const limit = isError ? 300 * Math.max(sorted[sorted.length >> 1], 1) : Infinity;
   return sorted.filter((value) => value <= limit);
 }
 
-/** Powers of ten, with 2 and 5 between them if there are few. */
-function logTicks(scale) {
-  const [first, last] = [Math.floor(Math.log10(scale.min)), Math.ceil(Math.log10(scale.max))];
-  const decades = Math.log10(scale.max / scale.min);
-  if (!(decades > 0.7)) return;
-  const stride = Math.ceil(decades / 7);
-  scale.ticks = [];
-  for (let power = Math.ceil(first / stride) * stride; power <= last; power += stride) {
-    for (const digit of decades < 2.2 ? [1, 2, 5] : [1]) {
-      const value = Number(`${digit}e${power}`);
-      if (value >= scale.min && value <= scale.max) scale.ticks.push({ value });
-    }
-  }
-}
-
 function numberScale(title, isLog = false) {
+  const text = (value, place, ticks) => formatApart(ticks.map((tick) => tick.value))[place];
   return {
     type: isLog ? "logarithmic" : "linear",
     title: { display: title !== "", text: title, color: INK },
@@ -106,9 +94,11 @@ function numberScale(title, isLog = false) {
       maxTicksLimit: isLog ? undefined : 9,
       maxRotation: 0,
       includeBounds: false,
-      callback: (value) => formatNumber(value),
+      callback: text,
     },
-    afterBuildTicks: (scale) => isLog && logTicks(scale),
+    afterBuildTicks: (scale) => {
+      if (isLog) scale.ticks = roundValues(scale.min, scale.max, true).map((value) => ({ value }));
+    },
   };
 }
 
@@ -143,18 +133,46 @@ function drawText(context, style, ...textAndPlace) {
   Object.assign(context, usual, style).fillText(...textAndPlace);
 }
 
-/** Replaces the canvas's chart. `underlay` draws below the data, clipped to the plotting area. */
-function scatter(canvas, datasets, { underlay, legend = { display: false }, tooltip, ...options }) {
+/** Text with a white rim, which stays legible over lines. */
+function drawLabel(context, style, ...textAndPlace) {
+  drawText(context, { ...style, strokeStyle: "white", lineWidth: 3, lineJoin: "round" }, "", 0, 0);
+  context.setLineDash([]);
+  context.strokeText(...textAndPlace);
+  context.fillText(...textAndPlace);
+}
+
+/** A cross that shows on any ground. */
+function drawCross(context, x, y, strokeStyle, reach = 4) {
+  const cross = new Path2D();
+  for (const side of [-reach, reach]) {
+    cross.moveTo(x - reach, y - side);
+    cross.lineTo(x + reach, y + side);
+  }
+  Object.assign(context, { strokeStyle: "white", lineWidth: 3.5, lineCap: "round" }).stroke(cross);
+  Object.assign(context, { strokeStyle, lineWidth: 1.6 }).stroke(cross);
+}
+
+/**
+ * Replaces the canvas's chart. `underlay` draws below the data, clipped to the plotting area, and
+ * `overlay` anywhere above it.
+ */
+function scatter(canvas, datasets, settings) {
+  const { underlay, overlay, legend = { display: false }, tooltip, ...options } = settings;
   const beforeDatasetsDraw = ({ ctx: context, chartArea: area, scales }) => {
     Chart.helpers.clipArea(context, area);
     underlay?.(context, scales);
     Chart.helpers.unclipArea(context);
   };
+  const afterDatasetsDraw = ({ ctx: context, scales }) => {
+    context.save();
+    overlay?.(context, scales);
+    context.restore();
+  };
   Chart.getChart(canvas)?.destroy();
   return new Chart(canvas, {
     type: "scatter",
     data: { datasets },
-    plugins: [{ id: "underlay", beforeDatasetsDraw }],
+    plugins: [{ id: "layers", beforeDatasetsDraw, afterDatasetsDraw }],
     options: { plugins: { legend, tooltip }, ...options },
   });
 }

@@ -1,25 +1,18 @@
-// The settings that the page holds, what the reader has chosen, and the questions asked of both.
-// A null statistic is an infinite one: too many runs failed.
+// The settings that the page holds, and the questions asked of them.
 
 const report = JSON.parse(document.getElementById("data").textContent);
 
-function formatNumber(value, digits = 4) {
-  if (value === null) return "failed";
-  const size = Math.abs(value);
-  if (size >= 1000 && size < 1e7) return Math.round(value).toLocaleString("en-US");
-  const rounded = Number(value.toPrecision(digits));
-  return size > 0 && (size < 1e-3 || size >= 1e7) ? rounded.toExponential() : String(rounded);
+function groupBy(items, keyOf) {
+  return [...Map.groupBy(items, keyOf).values()];
 }
 
-function isNumber(text) {
-  return text !== "" && Number.isFinite(Number(text));
-}
-
-function shortValue(text) {
-  if (isNumber(text) && text.length > 7) return formatNumber(Number(text));
-  if (text.length > 32)
-    return text.startsWith("/") ? `…${text.slice(-31)}` : `${text.slice(0, 31)}…`;
-  return text || "–";
+/** At most `most` items, evenly spread. */
+function spreadOut(items, most) {
+  if (items.length <= most || most === 1) return items.slice(0, most);
+  return Array.from(
+    { length: most },
+    (_, place) => items[Math.round((place * (items.length - 1)) / (most - 1))],
+  );
 }
 
 /** A level is a value of the axis or, if it has very many, a range of them. */
@@ -29,11 +22,16 @@ function makeAxis(axis, index) {
   const groups = groupBy(entries, ([code, text]) => text && Math.floor(code / axis.poolSize));
   const levelOfCode = new Map();
   const levels = groups.map((group, place) => {
-    const ends = new Set([group[0], group.at(-1)].map(([, text]) => shortValue(text)));
-    const level = { place, name: [...ends].join(" … "), text: group[group.length >> 1][1] };
+    const texts = group.map(([, text]) => text);
+    const ends = new Set([texts[0], texts.at(-1)].map(shortValue));
+    const level = { place, name: [...ends].join(" … "), text: texts[texts.length >> 1], texts };
     group.forEach(([code]) => levelOfCode.set(Number(code), level));
     return level;
   });
+  const spans = ({ texts }, typed) => {
+    const slack = 5e-6 * Math.abs(typed);
+    return texts[0] !== "" && texts[0] - slack <= typed && typed <= Number(texts.at(-1)) + slack;
+  };
   return {
     ...axis,
     levels,
@@ -43,9 +41,13 @@ function makeAxis(axis, index) {
       axis.isChoice ||
       applying.some(([, text]) => /^(?!(true|false|none|auto|full)$)[a-z_]{4,}$/.test(text)),
     shortKey: axis.key.slice(axis.key.indexOf(".") + 1),
-    chosen: new Set(),
+    code: (setting) => setting.codes[index],
     text: (setting) => axis.values[setting.codes[index]],
     level: (setting) => levelOfCode.get(setting.codes[index]),
+    /** The level of a value as the address or the experiment file spells it. */
+    levelNamed: (typed) =>
+      levels.find(({ texts }) => texts.some((text) => (text || "–") === typed)) ??
+      levels.find((level) => isNumber(typed) && spans(level, Number(typed))),
   };
 }
 
@@ -55,60 +57,27 @@ const problemAxes = axes.filter((axis) => axis.isOfProblem);
 const tunedAxes = axes.filter((axis) => !axis.isOfProblem);
 const metrics = new Map(report.metrics.map((metric, index) => [metric.name, { ...metric, index }]));
 
-const FIELDS = "number problem rank rankedBy runs failures interval codes spreads".split(" ");
+function axisNamed(key) {
+  return allAxes.find((axis) => axis.key === key);
+}
+
+const FIELDS = "number problem rank rankedBy runs failures classes interval codes spreads";
 const pictures = new Map(report.pictures.map((picture) => [picture.setting, picture]));
 
+const heldSettings = report.settings.map((values, index) => {
+  const setting = Object.fromEntries(FIELDS.split(" ").map((name, place) => [name, values[place]]));
+  const { number } = setting;
+  return { ...setting, index, curves: report.curves[number], picture: pictures.get(number) };
+});
+const holdsAllSettings = heldSettings.length === report.measuredSettings;
+
 /** By problem, and best first in each: so the first setting of any group is its best. */
-const settings = report.settings
-  .map((values) => Object.fromEntries(FIELDS.map((name, place) => [name, values[place]])))
-  .map((it) => ({ ...it, curves: report.curves[it.number], picture: pictures.get(it.number) }))
-  .sort((a, b) => a.problem - b.problem || a.rank - b.rank);
-
-/** Beyond this many levels, only the best get a colour. */
-const MOST_COLOURS = 7;
-const colourAxes = tunedAxes.filter(
-  (axis) => !axis.isNumeric || axis.levels.length <= MOST_COLOURS,
-);
-
-function isTrainingLoss(name) {
-  return metrics.get(name).isLoss && metrics.get(name).onTraining === name;
+function inOrder(order) {
+  return report.orders[order].map((index) => heldSettings[index]);
 }
 
-/** Where most settings stop at one target loss, what tells them apart is how soon. */
-function firstMetric() {
-  const { rankedBy, problem } = settings[0];
-  const median = (setting) => setting.spreads[metrics.get(rankedBy).index][1] ?? Infinity;
-  const rivals = settings.filter((setting) => setting.problem === problem);
-  const isRace =
-    report.statuses.converged > report.runs / 2 &&
-    isTrainingLoss(rankedBy) &&
-    rivals.length > 2 &&
-    median(rivals[0]) > 0 &&
-    median(rivals[rivals.length >> 1]) < 1.02 * median(rivals[0]);
-  return isRace ? report.unit : rankedBy;
-}
-
-const view = {
-  metric: firstMetric(),
-  usesMean: false,
-  colourAxis:
-    colourAxes.find((axis) => axis.isChoice) ??
-    colourAxes.find((axis) => axis.levels.length > MOST_COLOURS) ??
-    colourAxes.find((axis) => !axis.isNumeric) ??
-    colourAxes[0],
-  against: report.unit,
-  showsAllRanks: false,
-};
-
-function filteredSettings() {
-  return settings.filter((setting) =>
-    axes.every((axis) => axis.chosen.size === 0 || axis.chosen.has(axis.level(setting))),
-  );
-}
-
-function groupBy(items, keyOf) {
-  return [...Map.groupBy(items, keyOf).values()];
-}
+const settings = inOrder(report.ownOrders[0]);
+const rankingMetrics = [...new Set(settings.map((setting) => setting.rankedBy))];
 
 function bestOfEach(group, keyOf) {
   return groupBy(group, keyOf).map((members) => members[0]);
@@ -124,25 +93,51 @@ function varying(among, group) {
 }
 
 function occurring(levels, axis, group) {
-  return levels.filter((level) => group.some((setting) => axis.level(setting) === level));
+  const present = new Set(group.map(axis.level));
+  return levels.filter((level) => present.has(level));
+}
+
+/** The axes of problems, without `plotted` and those that only move along with them. */
+function otherProblemAxes(plotted) {
+  const own = plotted.filter((axis) => axis?.isOfProblem);
+  const groups = groupBy(settings, (setting) => own.map((axis) => axis.code(setting)).join());
+  return problemAxes.filter((axis) => groups.some((group) => varying([axis], group).length > 0));
 }
 
 /** Groups that a plot over `plotted` must keep apart, as their problems differ in other ways. */
 function byOtherProblemAxes(group, plotted) {
-  const others = problemAxes.filter((axis) => !plotted.includes(axis));
+  const others = otherProblemAxes(plotted);
   return groupBy(group, (setting) =>
-    JSON.stringify([setting.rankedBy, others.map((axis) => axis.text(setting))]),
+    [setting.rankedBy, ...others.map((axis) => axis.code(setting))].join(),
   );
 }
 
+/** Statistics as the page's data lists them: a lone number stands for all. */
+function statisticsFrom([median, low = median, high = median, mean = median, best = median]) {
+  return median === undefined ? undefined : { median, low, high, mean, best };
+}
+
+/** Nothing if the setting does not measure the metric. */
+function statisticsOf(setting, metric) {
+  return statisticsFrom(setting.spreads[metrics.get(metric).index]);
+}
+
 /** The centre and the quartiles of a metric, or nothing if the setting does not measure it. */
-function spreadOf(setting, metric) {
-  const spread = setting.spreads[metrics.get(metric).index];
-  if (!spread) return undefined;
-  const [low, median, high, mean] = spread;
+function spreadOf(setting, metric, statistic) {
+  const found = statisticsOf(setting, metric);
+  if (!found) return undefined;
   // The share of runs that succeed is a mean, and has no quartiles worth showing.
-  if (metrics.get(metric).isShare) return { y: mean, low: mean, high: mean };
-  return { y: view.usesMean ? mean : median, low, high };
+  if (metrics.get(metric).isShare) return { y: found.mean, low: found.mean, high: found.mean };
+  return { y: found[statistic], low: found.low, high: found.high };
+}
+
+function hasFailed(setting) {
+  return 2 * setting.failures >= setting.runs;
+}
+
+function failureText({ failures, runs }) {
+  if (failures === 0) return "";
+  return runs > 1 ? `${failures} of ${runs} failed` : "failed";
 }
 
 function formatMetric(value, metric, digits = 4) {
@@ -151,13 +146,17 @@ function formatMetric(value, metric, digits = 4) {
     : formatNumber(value, digits);
 }
 
-/** The metrics to show beside `shown`. */
-function companions(shown) {
+function isTrainingLoss(name) {
+  return metrics.get(name).role === "loss" && metrics.get(name).onTraining === name;
+}
+
+/** The metrics to show beside `shown`, beginning with `chosen`. */
+function companions(shown, chosen) {
   const heldOut = shown.flatMap((name) => metrics.get(name).heldOut);
-  const names = [view.metric, ...heldOut, report.ownMetric];
+  const names = [chosen, ...heldOut, report.ownMetric];
   const score = heldOut.find((name) => metrics.get(name).isHigherBetter);
   if (shown.some(isTrainingLoss) && score) names.splice(2, 0, metrics.get(score).onTraining);
-  const value = (setting, name) => spreadOf(setting, name)?.y;
+  const value = (setting, name) => spreadOf(setting, name, "median")?.y;
   if (
     report.statuses.converged > report.runs / 50 &&
     settings.some((setting) => value(setting, "converged") > 0 && value(setting, report.unit) > 1)
@@ -168,9 +167,9 @@ function companions(shown) {
   return [...new Set(names)].filter((name) => name && (shown.length > 1 || name !== shown[0]));
 }
 
-function statisticName(metric) {
+function statisticName(metric, statistic) {
   if (metrics.get(metric).isShare) return `share ${metric}`;
-  return `${view.usesMean ? "mean" : "median"} ${metric}`;
+  return report.runs > report.settingCount ? `${statistic} ${metric}` : metric;
 }
 
 function describe(setting, among) {
@@ -197,32 +196,4 @@ function levelsByMerit(axis, group) {
     );
   }
   return axis.levels.toSorted((a, b) => merit.get(b) - merit.get(a));
-}
-
-/** The levels that have a colour, which they keep in every figure. */
-let colouredLevels = [];
-
-function chooseColours(group) {
-  const levels = view.colourAxis?.levels ?? [];
-  colouredLevels =
-    levels.length > MOST_COLOURS
-      ? levelsByMerit(view.colourAxis, group).slice(0, MOST_COLOURS)
-      : levels;
-}
-
-function colourOf(setting) {
-  const place = colouredLevels.indexOf(view.colourAxis?.level(setting));
-  return place < 0 ? MUTED : colour(place);
-}
-
-/** One setting for each level of the colours' axis or, if there is none, the few best. */
-function contenders(group) {
-  const axis = view.colourAxis;
-  const best = axis ? bestOfEach(group, axis.level) : group.slice(0, 5);
-  return best.map((setting, place) => ({
-    setting,
-    colour: axis ? colourOf(setting) : colour(place),
-    name:
-      describe(setting, axis ? [axis] : varying(tunedAxes, best)) || (best.length > 1 ? "–" : ""),
-  }));
 }

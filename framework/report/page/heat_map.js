@@ -1,22 +1,6 @@
 // The metric over two axes.
 
-const heatAxes = axes.filter((axis) => !(axis.isOfProblem && axis.isPooled));
-
-/** The two axes with the fullest and largest table, and the colours' axis if it is a close call. */
-function bestHeatAxes() {
-  const pairs = heatAxes.flatMap((one, place) =>
-    heatAxes.slice(place + 1).map((other) => {
-      const placed = withBoth(settings, one, other);
-      const cells = groupBy(placed, (setting) => cellKey(setting, one, other)).length;
-      const filled = cells / (one.levels.length * other.levels.length);
-      const merit = cells * filled ** 2 * ([one, other].includes(view.colourAxis) ? 1.2 : 1);
-      return { merit, pair: one.levels.length < other.levels.length ? [other, one] : [one, other] };
-    }),
-  );
-  const pair = pairs.sort((a, b) => b.merit - a.merit)[0]?.pair ?? [];
-  // Words have more room down the side.
-  return pair[1]?.isNumeric && !pair[0].isNumeric ? pair.reverse() : pair;
-}
+const heatAxes = axes.filter((axis) => !(axis.isOfProblem && axis.isPooled) || isOnFineMap(axis));
 
 /** A setting to which an axis does not apply has no place along it. */
 function withBoth(group, one, other) {
@@ -27,7 +11,35 @@ function cellKey(setting, one, other) {
   return one.level(setting).place * other.levels.length + other.level(setting).place;
 }
 
-[view.heatAcross, view.heatDown] = bestHeatAxes();
+/** The two axes with the fullest and largest table, and the colours' axis if it is a close call. */
+function bestHeatAxes() {
+  const fine = report.fineMaps.toSorted(
+    (a, b) => b.cells.length / b.width - a.cells.length / a.width,
+  );
+  const pairs = heatAxes.flatMap((one, place) =>
+    heatAxes.slice(place + 1).map((other) => {
+      const placed = withBoth(settings, one, other);
+      const cells = groupBy(placed, (setting) => cellKey(setting, one, other)).length;
+      const filled = cells / (one.levels.length * other.levels.length);
+      const merit = cells * filled ** 2 * ([one, other].includes(usualColourAxis) ? 1.2 : 1);
+      return { merit, pair: one.levels.length < other.levels.length ? [other, one] : [one, other] };
+    }),
+  );
+  const pair =
+    fine.length > 0
+      ? [fine[0].across, fine[0].down].map(({ key }) => axisNamed(key))
+      : (pairs.sort((a, b) => b.merit - a.merit)[0]?.pair ?? []);
+  // Words have more room down the side.
+  return pair[1]?.isNumeric && !pair[0].isNumeric ? pair.reverse() : pair;
+}
+
+const usualHeatAxes = bestHeatAxes();
+
+/** What the reader has not chosen is the usual axis, or the other one if that is taken. */
+function heatAxesOf({ across, down }) {
+  const first = across ?? usualHeatAxes.find((axis) => axis !== down);
+  return [first, down ?? usualHeatAxes.findLast((axis) => axis !== first)];
+}
 
 /** Writes a value into a cell of colour `fill`, if it fits. */
 function labelCell(context, text, fill, [left, top, width, height]) {
@@ -37,72 +49,85 @@ function labelCell(context, text, fill, [left, top, width, height]) {
   drawText(context, { fillStyle }, text, left + width / 2, top + height / 2);
 }
 
-/** From a value to its shade: darker is better, and a few outliers do not wash out the rest. */
-function heatScale(all, metric) {
-  const values = withoutBlowUps(all, metric);
-  const scaled = suitsLogScale(values, 10) ? Math.log : Number;
-  const merit = (value) => (metrics.get(metric).isHigherBetter ? 1 : -1) * scaled(value);
-  const merits = values.map(merit).sort((a, b) => a - b);
-  const [worst, best] = [merits[Math.floor(merits.length / 12)], merits.at(-1)];
-  return (value) =>
-    value === null
-      ? [228, 228, 228]
-      : shade(
-          best > worst ? (merit(value) - worst) / (best - worst) : Number(merit(value) === best),
-        );
+/** The first reference line, which divides the colours. */
+function heatLine(view, group) {
+  const [line] = view.finding.lines;
+  return line && { label: line.label, height: line.heights[group[0].index] };
 }
 
-function addHeatMap(parent, group, across, down) {
+function heatRemarks(view, metric, chosenBy, line) {
+  return [
+    statisticName(metric, view.statistic) +
+      (chosenBy ? ` of each cell's best setting by ${chosenBy}` : ""),
+    "darker blue is better",
+    line && `orange is worse than ${line.label}`,
+  ];
+}
+
+function drawHeatCells(context, { x, y }, cells, metric, scale) {
+  const [width, height] = [x.width / (x.max - x.min), y.height / (y.max - y.min)];
+  for (const { x: column, y: row, spread, setting } of cells) {
+    const box = [x.left + column * width + 1, y.top + row * height + 1, width - 2, height - 2];
+    const fill = scale.fillOf(spread.y);
+    Object.assign(context, { fillStyle: `rgb(${fill})` }).fillRect(...box);
+    if (spread.y === null) {
+      labelCell(context, width > 44 ? "failed" : "✕", fill, box);
+      continue;
+    }
+    if (width > 44)
+      labelCell(context, formatMetric(spread.y, metric, width > 60 ? 3 : 2), fill, box);
+    if (setting.failures > 0) drawCross(context, box[0] + box[2] - 6, box[1] + 6, FAILURE, 2.5);
+  }
+}
+
+function addHeatMap(parent, view, group, { across, down, metric, heading }) {
   const [columns, rows] = [across, down].map((axis) =>
     occurring(isLeague(axis) ? levelsByMerit(axis, group) : axis.levels, axis, group),
   );
-  if (columns.length < 2 || rows.length < 2) return;
+  if (Math.min(columns.length, rows.length) < (view.finding.figure ? 1 : 2)) return;
   const cells = bestOfEach(group, (setting) => cellKey(setting, across, down)).map((setting) => ({
     x: columns.indexOf(across.level(setting)),
     y: rows.indexOf(down.level(setting)),
-    spread: spreadOf(setting, view.metric),
+    spread: view.spreadOf(setting, metric),
     setting,
   }));
-  const fillOf = heatScale(
+  const line = heatLine(view, group);
+  const scale = heatScale(
+    view,
     cells.map((cell) => cell.spread.y),
-    view.metric,
+    metric,
+    line?.height,
   );
-  const drawCells = (context, { x, y }) => {
-    const [width, height] = [x.width / columns.length, y.height / rows.length];
-    for (const cell of cells) {
-      const box = [x.left + cell.x * width + 1, y.top + cell.y * height + 1, width - 2, height - 2];
-      const fill = fillOf(cell.spread.y);
-      context.fillStyle = `rgb(${fill})`;
-      context.fillRect(...box);
-      if (width > 44)
-        labelCell(context, formatMetric(cell.spread.y, view.metric, width > 60 ? 3 : 2), fill, box);
-    }
-  };
-  const otherAxes = problemAxes.filter((axis) => axis !== across && axis !== down);
   const caption = sentence([
-    statisticName(view.metric) +
-      (cells.length < group.length ? " of each cell's best setting" : ""),
-    "darker is better",
-    cells.some((cell) => cell.spread.y === null) && "grey is failure",
+    ...heatRemarks(view, metric, cells.length < group.length && view.chosenBy(group[0]), line),
+    (across.isPooled || down.isPooled) && "a cell spans a range of values",
+    cells.some(({ spread, setting }) => spread.y !== null && setting.failures > 0) &&
+      "a small ✕ marks some failed runs",
   ]);
   const names = (levels) => levels.map((level) => level.name);
-  const draw = (canvas) =>
+  addCard(parent, view, { ...heading, caption, rows: rows.length }, (canvas) =>
     scatter(canvas, [{ data: cells, pointRadius: 0, pointHoverRadius: 0 }], {
-      underlay: drawCells,
+      ...withColourBar(scale),
+      underlay: (context, scales) => drawHeatCells(context, scales, cells, metric, scale),
       scales: {
         x: nameScale(across.key, names(columns), across.isNumeric && !across.isPooled),
         y: { ...nameScale(isLeague(down) ? "" : down.key, names(rows)), reverse: true },
       },
       tooltip: settingTooltip(),
-    });
-  addCard(parent, titled("Heat map", group[0], otherAxes), caption, draw, rows.length);
+    }),
+  );
 }
 
-function showHeatMaps(parent, all) {
-  const plotted = [view.heatAcross, view.heatDown];
-  if (!view.heatDown || view.heatDown === view.heatAcross) return;
-  const group = withBoth(all, ...plotted).filter((setting) => spreadOf(setting, view.metric));
+function showHeatMaps(parent, view, metric = plottedMetric(view)) {
+  const plotted = heatAxesOf(view);
+  const [across, down] = plotted;
+  if (!across || !down || across === down) return;
+  const group = withBoth(view.settings, across, down).filter((it) => view.spreadOf(it, metric));
   for (const facet of spreadOut(byOtherProblemAxes(group, plotted), MOST_PANELS)) {
-    addHeatMap(parent, facet, ...plotted);
+    const heading = { title: "Heat map", part: describe(facet[0], otherProblemAxes(plotted)) };
+    const plot = { across, down, metric, heading };
+    const fine = fineMapOf(view, facet, plot);
+    if (fine) addFineMap(parent, view, facet, plot, fine);
+    else addHeatMap(parent, view, facet, plot);
   }
 }

@@ -1,33 +1,42 @@
-// The heading, the controls, and the drawing of the page after each choice.
+// The heading, and the drawing of the page after each choice.
 
 const part = (id) => document.getElementById(id);
 
-/** The first sentence of the comment that opens the experiment file. */
-function openingQuestion() {
+/** The comment that opens the experiment file: its first sentence, and the rest. */
+function openingComment() {
   const comment = (report.provenance.experiment ?? "").match(/^\s*((?:[;#].*\r?\n)+)/)?.[1] ?? "";
   const text = comment.replace(/^[;#\s]+/gm, "").replace(/\s+/g, " ");
-  return text.match(/^.{1,240}?\?/)?.[0] ?? text.match(/^.{1,160}?(\.(?= )|(?= $))/)?.[0];
+  const first = text.match(/^.{1,240}?\?/)?.[0] ?? text.match(/^.{1,160}?(\.(?= )|(?= $))/)?.[0];
+  const rest = text.slice(first?.length).trim();
+  return [first, rest.length > 600 ? `${rest.slice(0, 600)}…` : rest];
 }
 
 function showHeading() {
-  const question = openingQuestion();
-  document.title = `${report.title} · Trellis`;
-  part("title").append(question ?? report.title);
+  const [question, rest] = openingComment();
+  const { title: [title] = [question], note: [remark] = [rest] } = OPENING.choices;
+  document.title = `${report.name} · Trellis`;
+  part("title").append(title ?? report.name);
+  part("remark").append(remark);
   const outcomes = Object.entries(report.statuses)
     .filter(([status, runs]) => runs > 0 && status !== "finished")
     .map(([status, runs]) => `${runs.toLocaleString("en-US")} ${status}`);
-  part("facts").append(
-    [
-      question && report.title,
-      `${count(report.runs, "run")} of ${count(report.settingCount, "setting")}`,
-      ...outcomes,
-    ]
-      .filter(Boolean)
-      .join(" · "),
-  );
+  const size = `${count(report.runs, "run")} of ${count(report.settingCount, "setting")}`;
+  part("facts").append([title && report.name, size, ...outcomes].filter(Boolean).join(" · "));
+  const conditions = report.conditions.map((condition) => `--where ${condition}`).join(" ");
+  const selection = `This report was made with ${conditions}, and shows ${report.runs.toLocaleString("en-US")} of the file's ${count(report.allRuns, "run")}.`;
   part("warnings").append(
-    ...report.warnings.map((text) => element("p", { className: "warning" }, text)),
+    ...[...(conditions ? [selection] : []), ...report.warnings].map((text) =>
+      element("p", { className: "warning" }, text),
+    ),
   );
+}
+
+/** What each dataset says of itself, such as that its prices are generated. */
+function showData(view) {
+  const described = byProblem(view.settings.filter(({ picture }) => picture?.data));
+  const lines = [...new Set(described.map(([{ picture }]) => picture.data))];
+  const more = lines.length > 3 ? [`and ${count(lines.length - 2, "more dataset")}`] : [];
+  part("datasets").replaceChildren(...[...lines.slice(0, 3 - more.length), ...more].map(note));
 }
 
 function showProvenance() {
@@ -40,77 +49,47 @@ function showProvenance() {
   );
 }
 
-function showControls() {
-  const named = (among) => among.map((axis) => [axis.key, axis]);
-  const plain = (names) => names.map((name) => [name, name]);
-  const choice = (label, name, options) =>
-    menu(label, options, view[name], (value) => change({ [name]: value }));
-  const costs = [...metrics.values()]
-    .filter(({ name, isCost }) => isCost && settings.some(({ curves }) => curves?.of[name]))
-    .map(({ name }) => name);
-  part("choices").append(
-    choice("Metric", "metric", plain([...metrics.keys()])),
-    choice("Statistic", "usesMean", [
-      ["median", false],
-      ["mean", true],
-    ]),
-    choice("Colour by", "colourAxis", [...named(colourAxes), ["rank", undefined]]),
-    choice("Curves against", "against", plain([report.unit, ...costs])),
-    ...(heatAxes.length > 2
-      ? [
-          choice("Heat map across", "heatAcross", named(heatAxes)),
-          choice("Heat map down", "heatDown", named(heatAxes)),
-        ]
-      : []),
-  );
-  part("filters").append(
-    ...axes.map((axis) =>
-      element(
-        "fieldset",
-        {},
-        element("legend", {}, axis.key),
-        ...axis.levels.map((level) =>
-          toggle(level.name, false, (isOn) => {
-            axis.chosen[isOn ? "add" : "delete"](level);
-            change({});
-          }),
-        ),
-      ),
-    ),
-  );
-}
-
-function fill(id, group, ...painters) {
+function fill(id, view, ...painters) {
   const content = part(id).lastChild;
   content.querySelectorAll("canvas").forEach((canvas) => Chart.getChart(canvas)?.destroy());
   content.replaceChildren();
-  if (group.length > 0) painters.forEach((painter) => painter(content, group));
+  if (view.settings.length > 0) painters.forEach((painter) => painter(content, view));
   const figures = content.querySelectorAll("figure");
   content.classList.toggle("roomy", [1, 2, 4].includes(figures.length));
   part(id).hidden = !content.hasChildNodes();
   figures.forEach((figure) => figure.draw());
 }
 
-function change(choices) {
-  Object.assign(view, choices);
-  const [group, scrolled] = [filteredSettings(), window.scrollY];
-  chooseColours(group);
-  fill("ranking", group, showRanking);
-  fill("figures", group, showCurves, showPictures);
-  fill("sensitivity", group, showSensitivity, showHeatMaps);
-  if (group.length === 0) {
+function showPage() {
+  const [view, scrolled] = [new View(pageChoices()), window.scrollY];
+  controlUpdates.forEach((update) => update(view));
+  showData(view);
+  fill("findings", view, showFindings);
+  fill("ranking", view, showRanking);
+  fill("figures", view, showCurves, showMonitors, showPictures);
+  fill("sensitivity", view, showSensitivity, showHeatMaps);
+  fill("networks", view, showNetworks);
+  if (view.settings.length === 0) {
     part("ranking").hidden = false;
-    part("ranking").lastChild.append(note("No setting passes these filters."));
+    const where = holdsAllSettings ? "" : " on this page";
+    part("ranking").lastChild.append(note(`No setting${where} passes these filters.`));
   }
   window.scrollTo(0, scrolled);
+}
+
+function change(choices) {
+  remember(choices);
+  showPage();
 }
 
 // A trend along the data, or a league of many variants, says more than the top of the ranking.
 part("sensitivity").classList.toggle(
   "leading",
-  axes.some(isLeague) || problemAxes.some((axis) => axis.isNumeric && axis.levels.length > 3),
+  FINDINGS.length === 0 &&
+    (axes.some(isLeague) || problemAxes.some((axis) => axis.isNumeric && axis.levels.length > 3)),
 );
 showHeading();
 showProvenance();
 showControls();
-change({});
+showPage();
+window.onpopstate = showPage;

@@ -2,13 +2,12 @@
 
 /** From a raster's value to its red, green and blue. */
 function paletteOf(raster) {
-  const [least, most] = extent(raster.values);
   const blend = (from, to, share) => from.map((part, index) => part + share * (to[index] - part));
   const paint = {
     ink: (value) =>
       blend([246, 247, 249], channels(INK), Math.min(Math.max((value + 1) / 2, 0), 1)),
     classes: (value) => blend([255, 255, 255], channels(colour(value)), 0.22),
-    heat: (value) => shade((value - least) / (most - least)),
+    heat: plainHeatScale(raster.values).fillOf,
   }[raster.palette];
   return (value) => (value === null ? [255, 255, 255] : paint(value));
 }
@@ -18,9 +17,8 @@ function heightOf(raster) {
 }
 
 /** A canvas with a pixel a cell. */
-function rasterImage(raster) {
+function rasterImage(raster, paint = paletteOf(raster)) {
   const image = new ImageData(raster.width, heightOf(raster));
-  const paint = paletteOf(raster);
   raster.values.forEach((value, cell) => image.data.set([...paint(value), 255], 4 * cell));
   const canvas = element("canvas", { width: image.width, height: image.height });
   canvas.getContext("2d").putImageData(image, 0, 0);
@@ -43,6 +41,25 @@ function annotate(context, raster, classes, [left, top, cell]) {
   });
 }
 
+/** The colours of a heat raster, from its least value on the left to its greatest. */
+function drawFlatBar(context, raster, [left, top, width]) {
+  const length = Math.min(width, 140);
+  for (let step = 0; step < length; step++) {
+    context.fillStyle = `rgb(${shade(step / length)})`;
+    context.fillRect(left + step, top, 1.5, 6);
+  }
+  const [least, most] = formatApart(extent(raster.values), 2);
+  drawText(context, { fillStyle: FAINT, textAlign: "left" }, least, left, top + 14, length / 2);
+  drawText(
+    context,
+    { fillStyle: FAINT, textAlign: "right" },
+    most,
+    left + length,
+    top + 14,
+    length / 2,
+  );
+}
+
 function drawSheet(canvas, { rasters: all, columns }, allClasses) {
   const isByClass = all.every(
     ({ palette, width, values }) =>
@@ -56,11 +73,9 @@ function drawSheet(canvas, { rasters: all, columns }, allClasses) {
   const isShortColumn = columns === 1 && rasters.length <= 3;
   const across = isShortColumn ? rasters.length : Math.min(columns || square, rasters.length);
   const side = isByClass ? Math.min(7 * extent(classes.map((name) => name.length))[1], 60) + 6 : 0;
-  const [gap, above, below] = [
-    6,
-    rasters.some((raster) => raster.name) ? 18 : 0,
-    isByClass ? 18 : 0,
-  ];
+  const [gap, above] = [6, rasters.some((raster) => raster.name) ? 18 : 0];
+  const namesHeight = isByClass ? 18 : 0;
+  const below = namesHeight + (rasters.some(({ palette }) => palette === "heat") ? 26 : 0);
   const [, tallest] = extent(rasters.map((raster) => heightOf(raster) / raster.width));
   const room = (canvas.parentNode.clientWidth + gap) / across - gap - side;
   const width = Math.min(Math.max(room, 30), 250 / tallest);
@@ -86,7 +101,10 @@ function drawSheet(canvas, { rasters: all, columns }, allClasses) {
       const style = { font: `12px ${FONT}`, fillStyle: INK, textAlign: "left" };
       drawText(context, style, raster.name, left, top - 8, isShared ? 2 * slot : slot);
     }
-    if (raster.palette === "heat") annotate(context, raster, classes, [left, top, cell]);
+    if (raster.palette === "heat") {
+      annotate(context, raster, classes, [left, top, cell]);
+      drawFlatBar(context, raster, [left, top + cell * heightOf(raster) + namesHeight + 5, width]);
+    }
   });
 }
 
@@ -96,7 +114,7 @@ function seriesDataset(series, index, figure) {
   const ink = isOnHeat ? colour(index + 1) : colour(index);
   return {
     label: series.name,
-    data: series.x.map((x, point) => ({ x, y: series.y[point] })),
+    data: series.x.map((x, point) => ({ x, y: series.y[point], name: series.labels?.[point] })),
     showLine: series.isLine,
     borderColor: series.isLine ? ink : "white",
     backgroundColor: isDense && !series.isLine ? `${ink}b0` : ink,
@@ -108,8 +126,51 @@ function seriesDataset(series, index, figure) {
   };
 }
 
+/** Writes each point's label beside it, on the first side where it covers no other. */
+function drawPointLabels(context, { x, y }, series) {
+  const points = series.flatMap(({ labels = [], ...each }) =>
+    labels.map((text, at) => ({
+      text,
+      across: pixelOf(x, each.x[at]),
+      down: pixelOf(y, each.y[at]),
+    })),
+  );
+  const taken = points.map(({ across, down }) => [across - 3, down - 3, 6, 6]);
+  const overlaps = ([left, top, width, height], box) =>
+    left < box[0] + box[2] &&
+    box[0] < left + width &&
+    top < box[1] + box[3] &&
+    box[1] < top + height;
+  const style = { font: `10px ${FONT}`, fillStyle: INK, textAlign: "left", textBaseline: "top" };
+  for (const { text, across, down } of points) {
+    const { width } = Object.assign(context, style).measureText(text);
+    const [right, left, middle] = [across + 5, across - 5 - width, across - width / 2];
+    const box = [
+      [right, -5],
+      [left, -5],
+      [middle, -14],
+      [middle, 5],
+      [right, -13],
+      [right, 3],
+      [left, -13],
+      [left, 3],
+    ]
+      .map(([start, shift]) => [start, down + shift, width, 10])
+      .find(
+        (it) =>
+          it[0] >= 0 &&
+          it[0] + width <= x.chart.width &&
+          !taken.some((other) => overlaps(it, other)),
+      );
+    if (box) {
+      taken.push(box);
+      drawLabel(context, style, text, box[0], box[1]);
+    }
+  }
+}
+
 /** Widens one axis until a unit is as long on both. */
-function keepProportions(chart, [left, right, bottom, top]) {
+function setProportions(chart, [left, right, bottom, top]) {
   const { width, height } = chart.chartArea;
   const unit = Math.max((right - left) / width, (top - bottom) / height) * 1.08;
   const around = (middle, pixels) => ({
@@ -121,7 +182,14 @@ function keepProportions(chart, [left, right, bottom, top]) {
   chart.update();
 }
 
-function drawPlot(canvas, figure) {
+function keepProportions(chart, limits) {
+  // The first call changes the ticks, and with them the room for the plot.
+  const set = () => [1, 2].forEach(() => chart.canvas && setProportions(chart, limits));
+  set();
+  chart.options.onResize = () => requestAnimationFrame(set);
+}
+
+function drawPlot(canvas, card, figure) {
   const limits =
     figure.limits.length === 4
       ? figure.limits
@@ -139,42 +207,47 @@ function drawPlot(canvas, figure) {
   const datasets = figure.series.map((series, index) => seriesDataset(series, index, figure));
   const chart = scatter(canvas, datasets, {
     underlay: ground && drawGround,
+    overlay: (context, drawn) => drawPointLabels(context, drawn, figure.series),
+    ...(figure.rasters[0]?.palette === "heat" &&
+      withColourBar(plainHeatScale(figure.rasters[0].values))),
     scales,
+    tooltip: { callbacks: { title: ([item]) => item?.raw.name ?? "" } },
     legend: {
+      onClick: hidingByLegend(card, datasets),
       display: figure.series.length <= COLOURS.length,
       labels: { sort: (a, b) => a.datasetIndex - b.datasetIndex, filter: (item) => item.text },
     },
   });
-  if (figure.isMap) {
-    keepProportions(chart, limits);
-    chart.options.onResize = () =>
-      requestAnimationFrame(() => chart.canvas && keepProportions(chart, limits));
+  if (figure.isMap) keepProportions(chart, limits);
+}
+
+/** Which run a picture is of. */
+function runRemark(setting, { id, score }) {
+  const run = `${setting.runs > 1 ? "median run" : "run"} ${id.slice(0, 8)}`;
+  return [describe(setting, axes), `${run}, ${setting.rankedBy} ${formatNumber(score)}`]
+    .filter(Boolean)
+    .join("; ");
+}
+
+function addPicture(parent, view, setting) {
+  for (const figure of setting.picture.figures) {
+    const isPlot = figure.series.length > 0;
+    const [ground] = isPlot ? figure.rasters : [];
+    const caption =
+      runRemark(setting, setting.picture) +
+      (ground?.palette === "heat" ? `; the colour is ${ground.name}` : "");
+    const shape = figure.series.some(({ labels }) => labels?.length > 12) ? "tall" : "";
+    addCard(parent, view, { title: figure.title, caption, shape }, (canvas, card) =>
+      isPlot ? drawPlot(canvas, card, figure) : drawSheet(canvas, figure, setting.picture.classes),
+    );
   }
 }
 
-function addPicture(parent, setting) {
-  const { id, score, classes = [], figures } = setting.picture;
-  for (const figure of figures) {
-    const heat =
-      figure.series.length > 0 && figure.rasters[0]?.palette === "heat" && figure.rasters[0];
-    const ends = heat && extent(heat.values).map((value) => formatNumber(value, 2));
-    const caption = [
-      describe(setting, axes),
-      `${setting.runs > 1 ? "median run" : "run"} ${id.slice(0, 8)}, ${setting.rankedBy} ${formatNumber(score)}`,
-      heat && `${heat.name} from ${ends.join(" (pale) to ")}`,
-    ]
-      .filter(Boolean)
-      .join("; ");
-    const draw = figure.series.length > 0 ? drawPlot : drawSheet;
-    addCard(parent, figure.title, caption, (canvas) => draw(canvas, figure, classes));
-  }
-}
-
-function showPictures(parent, group) {
-  const problems = byProblem(group.filter((setting) => setting.picture));
+function showPictures(parent, view) {
+  const problems = byProblem(view.settings.filter(({ picture }) => picture?.figures.length > 0));
   // The best and the worst colour show the range; the filters bring up the others.
-  const shown = spreadOut(problems, 3).flatMap((members) => spreadOut(contenders(members), 2));
-  shown.forEach(({ setting }) => addPicture(parent, setting));
+  const shown = spreadOut(problems, 3).flatMap((members) => spreadOut(view.contenders(members), 2));
+  shown.forEach(({ setting }) => addPicture(parent, view, setting));
   if (report.pictureNotes) parent.append(note(report.pictureNotes));
   if (shown.length === 0 && report.pictures.some(({ figures }) => figures.length > 0)) {
     parent.append(

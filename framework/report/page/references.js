@@ -1,0 +1,71 @@
+// Reference lines: those of the experiment file, and the level of chance.
+
+/** By a metric's quantity, what guessing among so many classes gives. */
+const CHANCE = new Map([
+  ["accuracy", (classes) => 1 / classes],
+  ["balanced_accuracy", (classes) => 1 / classes],
+  ["error_rate", (classes) => 1 - 1 / classes],
+  ["auc", () => 0.5],
+]);
+
+/** Each has a `label`, and a `heightOf` a setting that is null where it has none. */
+function referencesOf(view, metric) {
+  const written = view.finding.lines.map(({ label, heights }) => ({
+    label,
+    heightOf: (setting) => heights[setting.index],
+  }));
+  const chance = CHANCE.get(metrics.get(metric).quantity);
+  const heightOf = ({ classes }) => (classes > 1 ? chance(classes) : null);
+  return chance ? [...written, { label: "chance", heightOf, isOptional: true }] : written;
+}
+
+/** The heights that a scale must hold. Chance is left out where it would flatten the data. */
+function referenceHeights(references, points) {
+  const [least, most] = extent(points.map((point) => point.y));
+  const reach = Math.max(2 * (most - least), 0.2);
+  return references.flatMap(({ heightOf, isOptional }) =>
+    [...new Set(points.map(({ setting }) => heightOf(setting)))].filter(
+      (height) =>
+        height !== null && (!isOptional || (height > least - reach && height < most + reach)),
+    ),
+  );
+}
+
+/** One line across the plot if its height is the same for all; else one along each series. */
+function referenceLines({ heightOf }, datasets, { x, y }) {
+  const lines = datasets
+    .map(({ data, borderColor }) => ({
+      colour: borderColor,
+      points: data
+        .filter(({ setting }) => onScale(heightOf(setting), y.type === "logarithmic") !== null)
+        .map((point) => [pixelOf(x, point.x), pixelOf(y, heightOf(point.setting))]),
+    }))
+    .filter(({ points }) => points.length > 0);
+  const isLevel = (points) => points.every(([, height]) => height === points[0][1]);
+  const level = ([[, height]]) => [x.left, x.right].map((edge) => [edge, height]);
+  if (lines.length > 0 && isLevel(lines.flatMap(({ points }) => points))) {
+    return [{ colour: INK, points: level(lines[0].points) }];
+  }
+  return lines.map(({ colour, points }) => ({
+    colour,
+    points: isLevel(points) ? level(points) : points,
+  }));
+}
+
+function drawReferences(context, scales, references, datasets) {
+  const { x, y } = scales;
+  Chart.helpers.clipArea(context, x.chart.chartArea);
+  for (const reference of references) {
+    for (const { colour, points } of referenceLines(reference, datasets, scales)) {
+      context.beginPath();
+      points.forEach((point) => context.lineTo(...point));
+      context.setLineDash([3, 3]);
+      Object.assign(context, { strokeStyle: colour, lineWidth: 1.2 }).stroke();
+      const [end, height] = points.at(-1);
+      if (height < y.top || height > y.bottom) continue;
+      const place = [end - 4, height + (height - y.top > 16 ? -8 : 9)];
+      drawLabel(context, { fillStyle: colour, textAlign: "right" }, reference.label, ...place);
+    }
+  }
+  Chart.helpers.unclipArea(context);
+}
