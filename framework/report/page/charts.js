@@ -3,7 +3,7 @@
 Object.assign(Chart.defaults, { animation: false, maintainAspectRatio: false, color: FAINT });
 Chart.defaults.borderColor = "#e9ecf0";
 Chart.defaults.font.family = FONT;
-Chart.defaults.interaction.intersect = false;
+Chart.overrides.scatter.interaction = { mode: "nearest", intersect: false };
 Object.assign(Chart.defaults.plugins.legend.labels, {
   usePointStyle: true,
   boxWidth: 7,
@@ -102,14 +102,28 @@ function numberScale(title, isLog = false) {
   };
 }
 
+/** Long names must leave a narrow chart room for its plot. */
+function nameFor(chart, name) {
+  const most = Math.max(Math.floor(chart.width / 24), 11);
+  return name.length > most ? `${name.slice(0, most - 1)}…` : name;
+}
+
 /** Names at 0, 1, 2 ... of a linear scale, so that points can stand side by side at each. */
 function nameScale(title, names, maySkip = false) {
+  const mayShorten = !names.some((name) => name.includes(" … "));
   return {
     ...numberScale(title),
     min: -0.5,
     max: names.length - 0.5,
     grid: { display: false },
-    ticks: { autoSkip: maySkip, maxRotation: maySkip ? 0 : 50, callback: (value) => names[value] },
+    ticks: {
+      autoSkip: maySkip,
+      maxRotation: maySkip ? 0 : 50,
+      callback(value) {
+        const isNarrow = mayShorten && matchMedia(NARROW).matches;
+        return isNarrow ? nameFor(this.chart, names[value]) : names[value];
+      },
+    },
     afterBuildTicks: (scale) => {
       scale.ticks = names.map((name, value) => ({ value }));
     },

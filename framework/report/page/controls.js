@@ -86,7 +86,7 @@ function showControls() {
     part("filtered").hidden = view.filters.size === 0;
   });
   // On a narrow screen they would fill the first page.
-  const narrow = matchMedia("(max-width: 800px)");
+  const narrow = matchMedia(NARROW);
   narrow.onchange = () => (part("controls").open = !narrow.matches);
   narrow.onchange();
 }

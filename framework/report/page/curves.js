@@ -37,8 +37,9 @@ function curvePoints(view, setting, metric) {
 /** Where a curve last moves; a few runs that never end can stretch it far beyond. */
 function settlingPoint(points) {
   const last = points.at(-1);
+  const [least, most] = extent(points.map(({ y }) => y));
   const differs = (point, field) =>
-    Math.abs(point[field] - last[field]) > 0.003 * Math.abs(last[field]);
+    Math.abs(point[field] - last[field]) > 0.003 * Math.min(Math.abs(last[field]), most - least);
   const moving = points.findLastIndex(
     (point) => point.isAtFailure || ["y", "low", "high"].some((field) => differs(point, field)),
   );

@@ -40,5 +40,6 @@ function table(columns, rows, rowClass = () => "") {
 }
 
 const FONT = getComputedStyle(document.body).fontFamily;
+const NARROW = "(max-width: 800px)";
 const INK = "#1c2430";
 const FAINT = "#5d6877";

@@ -57,7 +57,7 @@ function heatLine(view, group) {
 
 function heatRemarks(view, metric, chosenBy, line) {
   return [
-    statisticName(metric, view.statistic) +
+    `the ${statisticName(metric, view.statistic)}` +
       (chosenBy ? ` of each cell's best setting by ${chosenBy}` : ""),
     "darker blue is better",
     line && `orange is worse than ${line.label}`,

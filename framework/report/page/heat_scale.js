@@ -39,6 +39,7 @@ function heatScale(view, all, metric, line = null) {
     bad.length > 0 && band([line, range ? worst : worstOf(bad)], (share) => warmShade(1 - share));
   return {
     bands: bestLast([warm, good.length > 0 && cool].filter(Boolean)),
+    extremes: extent(finite),
     hasFailures: finite.length < all.length,
     format: (values) =>
       metrics.get(metric).isShare
@@ -75,11 +76,15 @@ function bandTicks({ low, high, isLog, shareOf }, height) {
 /** The room that the bar needs beside a plot. */
 function colourBarWidth({ bands, format, hasFailures }) {
   const texts = bands.flatMap((band) => format(bandTicks(band, 1000)));
-  return 30 + 6.5 * Math.max(hasFailures ? 6 : 0, ...texts.map((text) => text.length));
+  return 38 + 6.5 * Math.max(hasFailures ? 6 : 0, ...texts.map((text) => text.length));
 }
 
 /** Draws the bar down from `top`, with a patch for failures below it if there are any. */
-function drawColourBar(context, { bands, format, hasFailures }, [left, top, bottom]) {
+function drawColourBar(
+  context,
+  { bands, format, extremes = [], hasFailures },
+  [left, top, bottom],
+) {
   const style = { fillStyle: FAINT, textAlign: "left" };
   const end = bottom - (hasFailures ? 24 : 0);
   const height = (end - top - 5) / bands.length;
@@ -93,7 +98,17 @@ function drawColourBar(context, { bands, format, hasFailures }, [left, top, bott
     format(ticks).forEach((text, tick) => {
       // Two bands meet at one value.
       if (place > 0 && tick === 0) return;
-      drawText(context, style, text, left + 16, base - band.shareOf(ticks[tick]) * height);
+      const isTop = place === bands.length - 1 && tick === ticks.length - 1;
+      const beyond =
+        (isTop && extremes[1] > band.high && "≥ ") ||
+        (tick === 0 && extremes[0] < band.low && "≤ ");
+      drawText(
+        context,
+        style,
+        (beyond || "") + text,
+        left + 16,
+        base - band.shareOf(ticks[tick]) * height,
+      );
     });
   });
   if (hasFailures) {

@@ -94,7 +94,8 @@ function rankingNotes(view) {
   const splitOf = (name) => metrics.get(name).split;
   const staysTrue = splitOf(chosenBy) === splitOf(view.settings[0].rankedBy);
   return [
-    !view.ranksAsUsual &&
+    tunedAxes.length > 0 &&
+      !view.ranksAsUsual &&
       chosenBy !== view.metric &&
       `Test data never chooses: ${chosenBy} ranks the settings, and ${view.metric} stands beside it.`,
     ...(staysTrue ? report.notes : []),

@@ -4,13 +4,14 @@
 function sensitivityPoint(view, rivals, metric, x) {
   const [setting] = rivals;
   const spread = view.spreadOf(setting, metric);
-  const isAtFailure = spread.y === null || rivals.some(hasFailed);
+  const isAtFailure = spread.y === null;
   return {
     x,
     ...spread,
     setting,
     isAtFailure,
-    hasFailedRuns: spread.y !== null && setting.failures > 0,
+    hasFailedRuns: !isAtFailure && setting.failures > 0,
+    hasFailedRival: !isAtFailure && rivals.slice(1).some(hasFailed),
   };
 }
 

@@ -27,27 +27,39 @@ function drawSpreads(context, { x, y }, datasets) {
   }
 }
 
-/** A cross at the worse edge where a setting has failed, and by a point if some of its runs have. */
+/** Crosses for failures, and a triangle for a point that lies off the scale. */
 function drawFailures(context, { x, y }, datasets, metric) {
-  const edge = metrics.get(metric).isHigherBetter ? y.bottom - 7 : y.top + 6;
-  for (const { data, borderColor } of datasets) {
+  const [edge, inwards] = metrics.get(metric).isHigherBetter
+    ? [y.bottom - 7, -10]
+    : [y.top + 6, 10];
+  const stacks = new Map();
+  const atEdge = (across) => {
+    const place = Math.round(across / 6);
+    stacks.set(place, (stacks.get(place) ?? -1) + 1);
+    return edge + inwards * Math.min(stacks.get(place), 3);
+  };
+  for (const { data, borderColor, pointRadius } of datasets) {
     for (const point of data) {
       const [across, ink] = [pixelOf(x, point.x), point.colour ?? borderColor];
-      if (point.isAtFailure) drawCross(context, across, edge, ink);
-      if (point.hasFailedRuns && point.y !== null && point.y >= y.min && point.y <= y.max) {
+      if (point.isAtFailure) drawCross(context, across, atEdge(across), ink);
+      else if (point.hasFailedRival) drawCross(context, across, edge, MUTED, 3);
+      if (point.y === null || pointRadius === 0) continue;
+      if (point.y > y.max) drawText(context, { fillStyle: ink }, "▲", across, y.top + 5);
+      else if (point.y < y.min) drawText(context, { fillStyle: ink }, "▼", across, y.bottom - 5);
+      else if (point.hasFailedRuns)
         drawCross(context, across + 8, pixelOf(y, point.y) - 8, ink, 2.5);
-      }
     }
   }
 }
 
 function failureRemark(points) {
-  return [
-    points.some((point) => point.isAtFailure) && "✕ at the edge marks a failed setting",
+  const marks = [
+    points.some((point) => point.isAtFailure) && "✕ marks a failed setting",
+    points.some((point) => point.hasFailedRival) &&
+      "a grey ✕ marks a value at which another setting failed",
     points.some((point) => point.hasFailedRuns) && "a small ✕ marks some failed runs",
-  ]
-    .filter(Boolean)
-    .join(", and ");
+  ];
+  return marks.filter(Boolean).join("; ");
 }
 
 function spreadText({ y, low, high }) {
@@ -126,6 +138,20 @@ function spreadDataset(each, shift, isLog, { names, values }) {
   };
 }
 
+/** Those of the ascending `values` that have room for a label on the scale. */
+function keptApart(values, { min, max, type, chart }) {
+  const scaled = type === "logarithmic" ? Math.log : Number;
+  const pixel = (value) => ((chart.width - 70) * scaled(value)) / (scaled(max) - scaled(min));
+  const room = (value) => 3.6 * formatNumber(value).length + 3;
+  return values
+    .filter((value) => value >= min)
+    .reduce((kept, value) => {
+      const last = kept.at(-1);
+      const fits = last === undefined || pixel(value) - pixel(last) > room(value) + room(last);
+      return fits ? [...kept, value] : kept;
+    }, []);
+}
+
 /** Lines that differ in their dashes are shown as lines; else a dot says enough. */
 function legendLabels(datasets) {
   const hasDashes = datasets.some(({ showLine, borderDash }) => showLine && borderDash.length > 0);
@@ -194,7 +220,7 @@ function plotSpreads(canvas, card, view, series, plot) {
     if (values?.length < 10) {
       delete x.ticks.maxTicksLimit;
       x.afterBuildTicks = (scale) => {
-        scale.ticks = values.filter((value) => value >= scale.min).map((value) => ({ value }));
+        scale.ticks = keptApart(values, scale).map((value) => ({ value }));
       };
     }
     scatter(canvas, datasets, {
