@@ -19,6 +19,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import instrument_probes
 import jax
 from harness import Refusal, argument_parser, print_header, print_row, run_trellis
 from plugin_probes import Probe, Probes
@@ -72,7 +73,11 @@ def time_plugin(program: Path, folder: Path, kind: str, name: str) -> tuple[floa
     """Its lowest ratio, and its row."""
     ratios, cells = [], []
     for size, precision in CASES:
-        probes = Probes(folder, size == "large", precision).for_plugin(kind, name)
+        jobs = Probes(folder, size == "large", precision)
+        if kind in instrument_probes.KINDS:
+            probes = instrument_probes.for_instrument(jobs, kind, name)
+        else:
+            probes = jobs.for_plugin(kind, name)
         probe, seconds = first_that_fits(program, probes)
         with jax.enable_x64(precision == "float64"):
             ratios.append(probe.peer() / seconds)

@@ -117,8 +117,9 @@ std::string own_metric(const Study& study) {
     const auto has_it = [&](std::size_t setting) {
       return study.scores(metric.name).is_measured(study.settings()[setting]);
     };
-    if (metric.split || metric.name == weight_count || metric.role == Metric::Role::cost ||
-        metric.role == Metric::Role::time ||
+    if (metric.split || metric.name == weight_count || metric.name == best_epoch_name ||
+        (metric.role == Metric::Role::monitor && metric.quantity != metric.name) ||
+        metric.role == Metric::Role::cost || metric.role == Metric::Role::time ||
         std::ranges::count(study.rankings().values, metric.name) > 0 ||
         !std::ranges::all_of(indices(study.settings().size()), has_it)) {
       continue;

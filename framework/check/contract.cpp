@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "check/checks.hpp"
+#include "check/instrument_checks.hpp"
 #include "check/layer_calls.hpp"
 #include "engine/method.hpp"
 #include "grid/value.hpp"
@@ -31,22 +32,31 @@ const std::vector<Check>& all_checks() {
       {"reach", check::check_reach, {optimizer}},
       {"effect", check::check_effect, {transform}},
       {"rules", check::check_rules, {transform}},
+      {"values", check::check_values, {monitor, metric}},
+      {"direction", check::check_direction, {metric}},
+      {"row order", check::check_row_order, {metric}},
+      {"positive class", check::check_positive_class, {metric}},
+      {"one target", check::check_degenerate_rows, {metric}},
+      {"neutrality", check::check_neutrality, {monitor, metric}},
+      {"records", check::check_records, {monitor, metric}},
       {"extreme inputs", check::check_extreme_inputs, {activation}},
       {"extreme inputs", check::check_extreme_layer_inputs, {layer}},
       {"extreme weights", check::check_extreme_training, {loss, model, optimizer, transform}},
       {"reset", check::check_reset},
       {"lanes",
        check::check_lanes,
-       {model, optimizer, activation, loss, schedule, initialiser, layer, transform}},
+       {model, optimizer, activation, loss, schedule, initialiser, layer, transform, monitor,
+        metric}},
       {"checkpoints",
        check::check_checkpoints,
-       {model, optimizer, activation, loss, schedule, layer, transform}},
+       {model, optimizer, activation, loss, schedule, layer, transform, monitor, metric}},
       {"float32",
        check::check_precisions,
        {dataset, model, optimizer, activation, loss, schedule, layer, transform}},
       {"speed",
        check::measure_speed,
        {model, optimizer, activation, loss, schedule, layer, transform}},
+      {"speed", check::measure_record_cost, {monitor, metric}},
   };
   return checks;
 }
@@ -154,7 +164,9 @@ Finding finding_of(const Check& each, const std::vector<check::TestBench>& bench
   for (const check::TestBench& bench : benches) {
     Finding finding = finding_of(each, bench);
     if (finding.verdict == Verdict::broken && benches.size() > 1) {
-      finding.detail = fmt::format("on {} inputs, {}", bench.name(), finding.detail);
+      finding.detail = fmt::format(
+          "on {}{}, {}", bench.name(),
+          bench.candidate().plugin->kind == Kind::layer ? " inputs" : ".ini", finding.detail);
     }
     if (finding.verdict == Verdict::broken || finding.verdict == Verdict::measured) {
       return finding;
@@ -169,10 +181,10 @@ Finding finding_of(const Check& each, const std::vector<check::TestBench>& bench
 void check_contract(const Candidate& candidate, const Registry& registry,
                     const FindingReport& report) {
   const Kind kind = candidate.plugin->kind;
-  if (kind != Kind::layer && kind != Kind::transform && !candidate.arguments.empty()) {
-    throw InputError(
-        "only a layer or a transform is checked as a call; give the keys of another plugin with "
-        "--set");
+  if (kind != Kind::layer && kind != Kind::transform && !check::is_instrument(kind) &&
+      !candidate.arguments.empty()) {
+    throw InputError(fmt::format("a plugin of the kind {} is not called; give its keys with --set",
+                                 kind_name(kind)));
   }
   const Finding declarations = check_declarations(*candidate.plugin, registry);
   report("declarations", declarations);
@@ -183,6 +195,8 @@ void check_contract(const Candidate& candidate, const Registry& registry,
   if (kind == Kind::layer) {
     benches = layer_benches(candidate, registry);
     report("inputs", inputs_taken(benches));
+  } else if (check::is_instrument(kind)) {
+    benches = check::instrument_benches(candidate, registry);
   } else {
     benches.push_back(first_fitting_bench(candidate, registry));
   }

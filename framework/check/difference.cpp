@@ -43,7 +43,8 @@ std::shared_ptr<const RecordLayout> common_layout(const RecordLayout& one,
            std::ranges::count(other.metrics, metric.name, &Metric::name) == 0;
   });
   std::erase_if(common.trajectories, [&](const std::string& name) {
-    return std::ranges::count(other.trajectories, name) == 0;
+    return std::ranges::count(other.trajectories, name) == 0 ||
+           std::ranges::count(common.metrics, name, &Metric::name) == 0;
   });
   std::ranges::set_intersection(one.epochs, other.epochs, std::back_inserter(common.epochs));
   return std::make_shared<const RecordLayout>(std::move(common));

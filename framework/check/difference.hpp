@@ -10,7 +10,7 @@
 
 namespace trellis {
 
-/// The first thing whose bits differ, of all that both layouts ask for but `seconds`; nothing if
+/// The first thing whose bits differ, of all that both layouts ask for but the times; nothing if
 /// the records agree.
 std::optional<std::string> first_difference(const Record& stored, const Record& fresh);
 

@@ -67,6 +67,7 @@ void write_from_template(const std::string& source, const fs::path& target, Kind
 /// The key whose values compete in the template's experiment.
 std::string raced_key(Kind kind) {
   return kind == Kind::model || kind == Kind::optimizer ? fmt::format("{}.type", kind_name(kind))
+         : kind == Kind::monitor                        ? "optimizer.type"
          : kind == Kind::transform                      ? "optimizer.transforms"
          : kind == Kind::layer                          ? "variables.layer"
                                                         : "model.activation";

@@ -12,6 +12,7 @@
 
 #include <trellis/interface/loss.hpp>
 
+#include "data/class_coverage.hpp"
 #include "data/describe.hpp"
 #include "data/prepare.hpp"
 #include "data/source.hpp"
@@ -28,7 +29,7 @@ void spell_settings(const Settings& settings, std::string& key, auto is_wanted) 
   for (auto each = values.lower_bound(dataset_section);
        each != values.end() && each->first.starts_with(dataset_section); ++each) {
     const std::string_view name = std::string_view(each->first).substr(dataset_section.size());
-    if (name != "label" && name != "seed" && is_wanted(name)) {
+    if (name != "label" && name != "seed" && name != "positive" && is_wanted(name)) {
       key.append(name).push_back('\0');
       key.append(settings.read(*each)).push_back('\0');
     }
@@ -73,6 +74,10 @@ DatasetFacts gather_facts(const Source& source, const SplitRule& rule) {
   if (rule.history > 0) {
     facts.defaults.emplace("dataset.split", "time");
     facts.defaults.emplace("dataset.horizon", "1");
+  }
+  if (count_classes(data.schema) == 2) {
+    const auto sizes = class_sizes(data);
+    facts.rarer_class = sizes[0] < sizes[1] ? 0 : 1;
   }
   if (!data.windows.empty()) {
     facts.replicates["dataset.window"] = data.windows.size();

@@ -24,6 +24,8 @@ struct DatasetFacts {
   Sampling sampling;
   /// Each value 1 ... count of these keys is a run: `dataset.fold`, `dataset.cv_fold` ...
   std::map<std::string, std::size_t> replicates;
+  /// Of two classes, the one with fewer rows; the second if they have equally many.
+  std::size_t rarer_class = 1;
 };
 
 /// A run's data as the dataset has it, unscaled, and the rows of each split.

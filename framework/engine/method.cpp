@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <trellis/interface/offers.hpp>
 
@@ -20,28 +20,17 @@ Problem problem_of(const Settings& settings, const Schema& schema, const SplitSi
           &catalog};
 }
 
-Method::Method(const Problem& problem)
+Method::Method(const Problem& problem, std::size_t rarer_class)
     : real_bytes(problem.real_bytes),
       model_plugin(&problem.chosen<ModelPlugin>("model.type")),
       optimizer_plugin(&problem.chosen<OptimizerPlugin>("optimizer.type")),
       counts_steps(problem.settings.has("train.steps")),
       has_target_loss(problem.settings.has("train.target_loss")),
-      has_patience(problem.settings.has("train.patience")) {
+      has_patience(problem.settings.has("train.patience")),
+      instruments(problem, rarer_class),
+      watched_name(problem.settings.has("train.watch") ? problem.settings.text("train.watch")
+                                                       : "") {
   plan(problem);
-  const Words known{"gradient_norm", "weight_norm", "weights"};
-  for (const std::string& extra : problem.settings.items("train.record")) {
-    const auto found = std::ranges::find(known, extra);
-    if (found == known.end()) {
-      throw InputError("train.record",
-                       fmt::format("'{}' cannot be recorded (accepted: {}){}", extra,
-                                   fmt::join(known, " "), did_you_mean(extra, known)));
-    }
-    extras.set(found - known.begin());
-  }
-  // Like any key, it applies where it can: a grid may mix models with and without a gradient.
-  if (!offers(model, Gradients<double>::offer_name)) {
-    extras.reset(gradient_norm_extra);
-  }
 }
 
 void Method::plan(const Problem& problem) {
@@ -59,7 +48,7 @@ void Method::plan(const Problem& problem) {
   Problem for_optimizer = problem;
   for_optimizer.settings = problem.settings.under("optimizer");
   optimizer = optimizer_plugin->plan(for_optimizer, model);
-  if (has_patience && sizes[Split::validation] == 0) {
+  if (has_patience && watched_name.empty() && sizes[Split::validation] == 0) {
     throw InputError("train.patience",
                      "patience watches the validation loss, but there are no validation rows; set "
                      "dataset.validation, or give more rows");
@@ -68,14 +57,61 @@ void Method::plan(const Problem& problem) {
     throw InputError(has_patience ? "train.patience" : "train.target_loss",
                      "this model has no loss to watch");
   }
+  instruments.plan(problem, model, optimizer);
+  settle_metrics();
+  estimate_memory(problem);
+}
 
+void Method::merge(const Method& other) {
+  instruments.merge(other.instruments);
+  settle_metrics();
+  run_bytes = std::max(run_bytes, other.run_bytes);
+  data_bytes = std::max(data_bytes, other.data_bytes);
+  vector_lanes = std::max(vector_lanes, other.vector_lanes);
+}
+
+void Method::settle_metrics() {
+  if (const MetricRows at = rows(); at.own - at.monitors > most_series) {
+    throw InputError(
+        "train.record",
+        fmt::format("the monitors would record over {} numbers at a time; choose fewer, "
+                    "or record `weights`, which has no such limit",
+                    most_series));
+  }
+  if (!instruments.monitors.empty() ||
+      !std::ranges::all_of(instruments.metrics, &InstrumentCall::is_standard)) {
+    std::set<std::string> names;
+    for (const Metric& metric : metrics()) {
+      const bool is_new = names.insert(metric.name).second;
+      if (const InstrumentCall* call = is_new ? nullptr : instruments.source_of(metric.name)) {
+        throw call->refusal(fmt::format("another metric is named {} too", metric.name));
+      }
+    }
+  }
+  watch = watched_name.empty()
+              ? Watch{{.name = std::string(default_watch), .split = Split::validation}, 0, true}
+              : find_watch(*this, watched_name);
+}
+
+void Method::estimate_memory(const Problem& problem) {
   // In doubles, so that an absurd size cannot wrap around. A checkpoint holds the state again.
-  const double copies = 1 + (has_patience ? 1 : 0) + (keeps_epoch_start() ? 1 : 0);
-  const double state =
-      copies * model.weights + (keeps_best_state() ? 2.0 : 1.0) * model.state + optimizer.state;
+  const double copies = 1 + (has_patience ? 1 : 0) + (keeps_epoch_start() ? 1 : 0) +
+                        (instruments.any_monitor(&MonitorPlan::needs_update) ? 1 : 0);
+  const double state = copies * model.weights + (keeps_best_state() ? 2.0 : 1.0) * model.state +
+                       optimizer.state + instruments.batch_losses();
   run_bytes = (state + model.scratch + optimizer.scratch) * real_bytes + state * sizeof(double);
   data_bytes = std::accumulate(sizes.rows.begin(), sizes.rows.end(), 0.0) *
                (problem.schema->inputs + problem.schema->target_width()) * real_bytes;
+  if (instruments.any_monitor(&MonitorPlan::needs_gradient) ||
+      instruments.any_monitor(&MonitorPlan::needs_layers)) {  // for its `Twin`
+    run_bytes += (8.0 * model.weights + model.scratch) * sizeof(double);
+    data_bytes *= real_bytes < sizeof(double) ? 3 : 1;
+  }
+  if (std::ranges::any_of(instruments.metrics,
+                          [](const InstrumentCall& call) { return !call.metric().sums_rows; })) {
+    run_bytes += 2.0 * std::ranges::max(sizes.rows) * problem.schema->outputs *
+                 (real_bytes + sizeof(double));
+  }
   if (run_bytes + data_bytes > memory_limit()) {
     throw InputError("optimizer.type", fmt::format("one run of this optimizer on {} weights needs "
                                                    "{:.3g} GB of memory, and there is {:.3g} GB",
@@ -84,21 +120,53 @@ void Method::plan(const Problem& problem) {
   }
 }
 
+MetricRows Method::rows() const {
+  const std::size_t losses =
+      model.is_supervised ? splits.size() - std::ranges::count(sizes.rows, 0) : 0;
+  const std::size_t scores = instruments.metrics.size();
+  MetricRows at{.optimizer = model.metrics.size()};
+  at.scores = at.optimizer + optimizer.metrics.size();
+  at.own = at.monitors = at.scores + losses * scores;
+  for (const PlannedMonitor& monitor : instruments.monitors) {
+    at.own += monitor.plan.names.size();
+  }
+  at.end = at.own + MetricRows::own_count;
+
+  at.of_metrics.reserve(at.end);
+  const auto add = [&](std::size_t first, std::size_t end) {
+    for (; first < end; ++first) {
+      at.of_metrics.push_back(first);
+    }
+  };
+  for (std::size_t loss = 0; loss < losses; ++loss) {
+    add(loss, loss + 1);
+    add(at.scores + loss * scores, at.scores + (loss + 1) * scores);
+  }
+  add(losses, at.scores);
+  add(at.monitors, at.end);
+  std::erase_if(at.of_metrics, [&](std::size_t row) {
+    return (row == at.own + MetricRows::best_epoch && !has_patience) ||
+           (row == at.own + MetricRows::steps && !counts_steps);
+  });
+  return at;
+}
+
 std::vector<Metric> Method::metrics() const {
-  std::vector<Metric> all = model.metrics;
-  all.insert(all.end(), optimizer.metrics.begin(), optimizer.metrics.end());
-  if (extras[gradient_norm_extra]) {
-    all.push_back({.name = "gradient_norm", .role = Metric::Role::monitor});
+  std::vector<Metric> by_row = model.metrics;
+  by_row.insert(by_row.end(), optimizer.metrics.begin(), optimizer.metrics.end());
+  std::ranges::move(instruments.measured(sizes), std::back_inserter(by_row));
+  by_row.insert(by_row.end(),
+                {{.name = std::string(best_epoch_name),
+                  .has_trajectory = false,
+                  .role = Metric::Role::monitor},
+                 {.name = "epochs", .has_trajectory = false, .role = Metric::Role::cost},
+                 {.name = "steps", .has_trajectory = false, .role = Metric::Role::cost},
+                 {.name = std::string(training_seconds_name), .role = Metric::Role::time},
+                 {.name = "seconds", .has_trajectory = false, .role = Metric::Role::time}});
+  std::vector<Metric> all;
+  for (const std::size_t row : rows().of_metrics) {
+    all.push_back(with_default_roles(std::move(by_row[row])));
   }
-  if (extras[weight_norm_extra]) {
-    all.push_back({.name = "weight_norm", .role = Metric::Role::monitor});
-  }
-  all.push_back({.name = "epochs", .has_trajectory = false, .role = Metric::Role::cost});
-  if (counts_steps) {
-    all.push_back({.name = "steps", .has_trajectory = false, .role = Metric::Role::cost});
-  }
-  all.push_back({.name = "seconds", .has_trajectory = false, .role = Metric::Role::time});
-  std::ranges::transform(all, all.begin(), with_default_roles);
   return all;
 }
 

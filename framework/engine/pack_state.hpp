@@ -25,6 +25,8 @@ class PackState {
         best_weights_(method.has_patience ? weights_.size() : 0),
         best_model_(method.keeps_best_state() ? model_.size() : 0),
         epoch_start_(method.keeps_epoch_start() ? weights_.size() : 0),
+        update_(method.instruments.any_monitor(&MonitorPlan::needs_update) ? weights_.size() : 0),
+        batch_losses_(method.instruments.batch_losses() * width),
         best_(2 * width) {}
 
   [[nodiscard]] State<T> view() {
@@ -39,13 +41,28 @@ class PackState {
   }
   void rewind_to_epoch_start() { std::ranges::copy(epoch_start_, weights_.begin()); }
 
-  /// The lowest validation loss so far, and its tick.
-  [[nodiscard]] double best_loss(std::size_t lane) const { return best_[lane]; }
+  [[nodiscard]] bool keeps_update() const { return !update_.empty(); }
+  /// These two stand around a step, and leave its `update`.
+  void begin_update() { std::copy_n(weights_.begin(), update_.size(), update_.begin()); }
+  void end_update() {
+    std::transform(update_.begin(), update_.end(), weights_.begin(), update_.begin(),
+                   [](T before, T after) { return after - before; });
+  }
+  [[nodiscard]] const T* update() const { return update_.data(); }
+
+  [[nodiscard]] bool keeps_batch_losses() const { return !batch_losses_.empty(); }
+  /// The place, as [lane], of a recent step's loss. Steps count from 0.
+  [[nodiscard]] T* batch_loss(std::int64_t step) {
+    return &batch_losses_[step * width_ % batch_losses_.size()];
+  }
+
+  /// The best value so far of the watched metric, with the sign that makes lower better; its tick.
+  [[nodiscard]] double best_cost(std::size_t lane) const { return best_[lane]; }
   [[nodiscard]] double best_tick(std::size_t lane) const { return best_[width_ + lane]; }
   /// If the lanes `are_all` that still train, the others may be overwritten.
-  void keep_as_best(LaneMask lanes, bool are_all, const T* loss, std::int64_t tick) {
+  void keep_as_best(LaneMask lanes, bool are_all, auto cost_of, std::int64_t tick) {
     for_each_lane(lanes, [&](std::size_t lane) {
-      best_[lane] = loss[lane];
+      best_[lane] = cost_of(lane);
       best_[width_ + lane] = tick;
     });
     if (are_all) {
@@ -114,8 +131,8 @@ class PackState {
 
  private:
   void for_each_array(auto visit) {
-    for (Buffer<T>* array :
-         {&weights_, &model_, &optimizer_, &best_weights_, &best_model_, &epoch_start_}) {
+    for (Buffer<T>* array : {&weights_, &model_, &optimizer_, &best_weights_, &best_model_,
+                             &epoch_start_, &update_, &batch_losses_}) {
       visit(*array);
     }
     visit(scalars_);
@@ -151,6 +168,8 @@ class PackState {
   Buffer<T> best_weights_;
   Buffer<T> best_model_;
   Buffer<T> epoch_start_;
+  Buffer<T> update_;
+  Buffer<T> batch_losses_;
   Buffer<double> best_;
 };
 

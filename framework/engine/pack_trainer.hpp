@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <cmath>
 #include <memory>
 #include <vector>
@@ -9,16 +8,17 @@
 
 #include <trellis/interface/offers.hpp>
 #include <trellis/interface/optimizer.hpp>
+#include <trellis/objective.hpp>
 
+#include "engine/measurer.hpp"
 #include "engine/method.hpp"
 #include "engine/pack_state.hpp"
 #include "engine/recorder.hpp"
-#include "engine/resources.hpp"
 #include "engine/scaling_outputs.hpp"
+#include "engine/stopwatch.hpp"
+#include "records/coverage.hpp"
 
 namespace trellis {
-
-using Clock = std::chrono::steady_clock;
 
 /// The one training loop: steps, stop rules, records. Its runs are all at the same step.
 template <class T>
@@ -36,17 +36,20 @@ class PackTrainer {
         step_(runs_[0]->progress.step),
         epoch_(step_ / method.optimizer.steps_per_epoch),
         step_in_epoch_(step_ % method.optimizer.steps_per_epoch),
-        recorder_(runs_, width, tick(), !runs_[0]->progress.state.empty()),
-        loss_(width) {
+        rows_(method.rows()),
+        recorder_(runs_, width, rows_.of_metrics, tick(), !runs_[0]->progress.state.empty()) {
     pack_.settings = lanes_[0].settings;
-    const std::vector<Metric>& metrics = runs_[0]->layout().metrics;
-    metrics_.resize(metrics.size() * width);
-    train_loss_row_ = std::ranges::find(metrics, "train_loss", &Metric::name) - metrics.begin();
+    for (std::size_t lane = 0; lane < runs_.size(); ++lane) {
+      training_seconds_[lane] = runs_[lane]->progress.training_seconds;
+    }
   }
+  // Its parts point into it.
+  PackTrainer(const PackTrainer&) = delete;
+  PackTrainer& operator=(const PackTrainer&) = delete;
 
   /// Trains up to step `until`, but returns early once `deadline` has passed.
   void advance(std::int64_t until, Clock::time_point deadline) {
-    charged_seconds_ = cpu_seconds();
+    stopwatch_.start();
     if (!optimizer_) {
       initialise();
     }
@@ -99,7 +102,10 @@ class PackTrainer {
     model_ = method_.model_plugin->create(pack_.under("model"));
     optimizer_ =
         method_.optimizer_plugin->create({pack_.under("optimizer"), model_.get(), &method_.model});
+    measurer_.emplace(method_, rows_, pack_, *model_, *optimizer_, state_, stopwatch_);
+    is_step_monitored_ = state_.keeps_update() || state_.keeps_batch_losses();
     if (method_.has_target_loss || method_.has_patience) {
+      shapes_loss_ = shapes_loss(pack_);
       target_loss_ = pack_.template per_lane<double>("train.target_loss");
       patience_ = pack_.template per_lane<double>("train.patience");
     }
@@ -141,12 +147,14 @@ class PackTrainer {
   /// pieces changes no result.
   void take_steps(std::int64_t most) {
     const std::int64_t whole = method_.optimizer.steps_per_epoch;
-    const std::int64_t count = std::min(most, whole - step_in_epoch_);
+    std::int64_t count = std::min(most, whole - step_in_epoch_);
     Outcome outcome;
-    if (count == whole) {
-      outcome = optimizer_->epoch(state_.view(), epoch_, active_);
+    if (is_step_monitored_) [[unlikely]] {
+      // Only an epoch's last update can be seen, but every batch's loss.
+      count = state_.keeps_batch_losses() ? 1 : std::max<std::int64_t>(count - 1, 1);
+      outcome = optimize_monitored(count);
     } else {
-      state_.diverged |= optimizer_->steps(state_.view(), epoch_, step_in_epoch_, count);
+      outcome = optimize(count);
     }
     step_ += count;
     step_in_epoch_ += count;
@@ -163,6 +171,34 @@ class PackTrainer {
     if (!is_quiet && (step_in_epoch_ == 0 || method_.counts_steps)) {
       observe(outcome);
     }
+  }
+
+  Outcome optimize(std::int64_t steps) {
+    if (steps == method_.optimizer.steps_per_epoch) {
+      return optimizer_->epoch(state_.view(), epoch_, active_);
+    }
+    state_.diverged |= optimizer_->steps(state_.view(), epoch_, step_in_epoch_, steps);
+    return {};
+  }
+
+  /// Any tick may turn out to be a run's last, so this does not ask which are recorded.
+  [[gnu::noinline]] Outcome optimize_monitored(std::int64_t steps) {
+    const bool keeps_update =
+        state_.keeps_update() &&
+        (method_.counts_steps || step_in_epoch_ + steps == method_.optimizer.steps_per_epoch);
+    if (keeps_update) {
+      state_.begin_update();
+    }
+    const Outcome outcome = optimize(steps);
+    if (keeps_update) {
+      state_.end_update();
+    }
+    if (state_.keeps_batch_losses()) {
+      const T* const losses = optimizer_->batch_loss();
+      T* const kept = state_.batch_loss(step_);
+      losses != nullptr ? std::copy_n(losses, width(), kept) : std::fill_n(kept, width(), NAN);
+    }
+    return outcome;
   }
 
   /// Only the stop rules and the optimizer end a run early, so recording never changes a result.
@@ -182,17 +218,25 @@ class PackTrainer {
     if (ending == 0 && !is_recorded) {
       return;
     }
-    measure();
-    record();
+    const Stopwatch::Pause pause(stopwatch_);
+    // Those whose final metrics are of the weights that they have now.
+    const LaneMask as_they_are = method_.has_patience ? 0 : ending;
+    const bool is_record_final = is_recorded && !measurer_->has_sample();
+    if (is_recorded) {
+      record(is_record_final ? as_they_are : 0);
+    }
     if (ending == 0) {
       return;
     }
     recorder_.flush();
+    if (!is_record_final) {
+      measurer_->measure(epoch_, step_, RowChoice::all, as_they_are);
+    }
     // Judged by the last weights, so that restoring the best cannot hide a divergence.
     outcome.diverged |= not_finite(ending & (converged | ~out_of_patience));
     if (method_.has_patience) {
       state_.restore_best_weights(ending);
-      measure();
+      measurer_->measure(epoch_, step_, RowChoice::all, ending);
     }
     charge_time();
     end(outcome.diverged, Status::diverged,
@@ -200,80 +244,66 @@ class PackTrainer {
                     method_.counts_steps ? "step" : "epoch", tick()));
     end(on_target, Status::converged, "train_loss reached target_loss");
     end(outcome.converged, Status::converged, outcome.why_converged);
-    end(out_of_patience, Status::stopped, "validation_loss stopped falling");
+    const Metric& watched = method_.watch.metric;
+    end(out_of_patience, Status::stopped,
+        watched.name + (watched.better == Better::lower ? " stopped falling" : " stopped rising"));
     end(outcome.stopped, Status::stopped, outcome.why_stopped);
     end(complete, Status::finished, "");
   }
 
   /// Returns the lanes that have reached their target.
   LaneMask apply_target_loss(LaneMask lanes, LaneMask& diverged) {
-    const T* loss = step_in_epoch_ == 0 ? optimizer_->train_loss(state_.view()) : nullptr;
-    loss = loss != nullptr ? loss : loss_on(Split::train);
+    const T* loss =
+        step_in_epoch_ == 0 && !shapes_loss_ ? optimizer_->train_loss(state_.view()) : nullptr;
+    if (loss == nullptr) {
+      const Stopwatch::Pause pause(stopwatch_);
+      loss = measurer_->loss_on(Split::train);
+    }
     diverged |= lanes_where(lanes, [&](std::size_t lane) { return !std::isfinite(loss[lane]); });
     return lanes_where(lanes, [&](std::size_t lane) { return loss[lane] <= target_loss_[lane]; });
   }
 
   /// Returns the lanes whose patience has run out.
   LaneMask apply_patience(LaneMask lanes) {
-    const T* loss = loss_on(Split::validation);
-    const LaneMask improved = lanes_where(
-        lanes, [&](std::size_t lane) { return step_ == 0 || loss[lane] < state_.best_loss(lane); });
-    state_.keep_as_best(improved, improved == active_, loss, tick());
+    const Stopwatch::Pause pause(stopwatch_);
+    const double* const values = measurer_->watched(epoch_, step_, lanes);
+    const double sign = method_.watch.metric.better == Better::lower ? 1 : -1;
+    // Any value is better than none, which is what some monitors have before the first step.
+    const auto cost_of = [&](std::size_t lane) {
+      return std::isnan(values[lane]) ? Range::unbounded : sign * values[lane];
+    };
+    const LaneMask improved = lanes_where(lanes, [&](std::size_t lane) {
+      return step_ == 0 || cost_of(lane) < state_.best_cost(lane);
+    });
+    state_.keep_as_best(improved, improved == active_, cost_of, tick());
     return lanes_where(lanes, [&](std::size_t lane) {
       return tick() - state_.best_tick(lane) >= patience_[lane];
     });
   }
 
-  const T* loss_on(Split split) {
-    model_->template find<Losses<T>>()->loss(state_.view().weights, split, loss_.data());
-    return loss_.data();
-  }
-
-  void measure() {
-    const State<T> state = state_.view();
-    double* row = metrics_.data();
-    model_->measure(state, row);
-    row += method_.model.metrics.size() * width();
-    std::transform(metrics_.data(), row, metrics_.data(),
-                   [](double value) { return static_cast<T>(value); });
-    optimizer_->measure(state, epoch_, row);
-    row += method_.optimizer.metrics.size() * width();
-    if (method_.extras[gradient_norm_extra]) {
-      T* gradient = gradient_.reserve(padded(method_.model.weights) * width());
-      model_->template find<Gradients<T>>()->gradient(state.weights, {.count = pack_.train_rows()},
-                                                      loss_.data(), gradient);
-      measure_norms(gradient, row);
-      row += width();
-    }
-    if (method_.extras[weight_norm_extra]) {
-      measure_norms(state.weights, row);
-    }
-  }
-
-  void measure_norms(const T* values, double* norms) const {
-    for_each_lane(active_, [&](std::size_t lane) {
-      double squares = 0;
-      for (std::size_t index = 0; index < method_.model.weights; ++index) {
-        const double value = values[index * width() + lane];
-        squares += value * value;
-      }
-      norms[lane] = static_cast<T>(std::sqrt(squares));
-    });
-  }
-
-  void record() {
-    const LaneMask recorded = recorder_.note(tick(), active_, metrics_.data());
-    for_each_lane(method_.extras[weights_extra] ? recorded : 0, [&](std::size_t lane) {
+  /// Measures the runs that record this tick, and the `others` too.
+  void record(LaneMask others) {
+    const LaneMask recorded = recorder_.take_tick(tick(), active_);
+    std::transform(training_seconds_.begin(), training_seconds_.begin() + width(),
+                   measurer_->row(rows_.own + MetricRows::training_seconds),
+                   [share = stopwatch_.training() / std::popcount(active_)](double charged) {
+                     return charged + share;
+                   });
+    measurer_->measure(epoch_, step_, RowChoice::sample, recorded | others);
+    recorder_.note(recorded, measurer_->row(0));
+    for_each_lane(has_history_ ? recorded : 0, [&](std::size_t lane) {
       std::vector<Output>& outputs = runs_[lane]->progress.record.outputs;
-      outputs.resize(1, {"weight_history"});
-      state_.append_weights(lane, outputs[0].values);
+      outputs.resize(1, {std::string(weight_history)});
+      measurer_->append_history(lane, outputs[0].values);
     });
   }
 
-  [[nodiscard]] LaneMask not_finite(LaneMask lanes) const {
+  [[nodiscard]] LaneMask not_finite(LaneMask lanes) {
+    const std::vector<Metric>& metrics = method_.model.metrics;
+    const std::size_t row =
+        std::ranges::find(metrics, "train_loss", &Metric::name) - metrics.begin();
     return lanes_where(lanes, [&](std::size_t lane) {
-      const std::size_t loss = train_loss_row_ * width() + lane;
-      return (loss < metrics_.size() && !std::isfinite(metrics_[loss])) ||
+      return (row < metrics.size() && !std::isfinite(measurer_->row(row)[lane])) ||
              !state_.has_finite_weights(lane);
     });
   }
@@ -284,17 +314,18 @@ class PackTrainer {
     for_each_lane(lanes & active_, [&](std::size_t lane) {
       Run<T>& run = *runs_[lane];
       Record& record = run.progress.record;
-      record.metrics.resize(record.layout->metrics.size());
-      for (std::size_t row = 0; row < record.metrics.size(); ++row) {
-        record.metrics[row] = metrics_[row * width() + lane];
-      }
-      // The last metrics are those that no plugin measures.
-      auto last = record.metrics.rbegin();
-      *last++ = run.progress.seconds;
-      if (method_.counts_steps) {
-        *last++ = step_;
-      }
-      *last = epoch_ + static_cast<double>(step_in_epoch_) / method_.optimizer.steps_per_epoch;
+      const auto own = [&](MetricRows::Own row) -> double& {
+        return measurer_->row(rows_.own + row)[lane];
+      };
+      own(MetricRows::best_epoch) = state_.best_tick(lane);
+      own(MetricRows::epochs) =
+          epoch_ + static_cast<double>(step_in_epoch_) / method_.optimizer.steps_per_epoch;
+      own(MetricRows::steps) = step_;
+      own(MetricRows::training_seconds) = run.progress.training_seconds;
+      own(MetricRows::seconds) = run.progress.seconds;
+      record.metrics.resize(rows_.of_metrics.size());
+      std::ranges::transform(rows_.of_metrics, record.metrics.begin(),
+                             [&](std::size_t row) { return measurer_->row(row)[lane]; });
       state_.append_weights(lane, record.weights);
       record.status = status;
       record.message = reason;
@@ -310,11 +341,13 @@ class PackTrainer {
   }
 
   void charge_time() {
-    const double since = std::exchange(charged_seconds_, cpu_seconds());
-    const double seconds = charged_seconds_ - since;
+    const Stopwatch::Lap lap = stopwatch_.end_lap();
+    const double runs = std::popcount(active_);
     for_each_lane(active_, [&](std::size_t lane) {
-      runs_[lane]->progress.seconds += seconds / std::popcount(active_);
-      runs_[lane]->progress.step = step_;
+      Checkpoint& progress = runs_[lane]->progress;
+      progress.seconds += lap.seconds / runs;
+      progress.training_seconds = training_seconds_[lane] += lap.training / runs;
+      progress.step = step_;
     });
   }
 
@@ -331,16 +364,18 @@ class PackTrainer {
   std::int64_t step_;
   std::int64_t epoch_;
   std::int64_t step_in_epoch_;
+  MetricRows rows_;
   Recorder<T> recorder_;
-  /// The CPU time that has been charged to runs.
-  double charged_seconds_ = 0;
+  Stopwatch stopwatch_;
+  /// Each run's, as far as it has been charged. Its record would be far from the cache.
+  std::array<double, most_lanes> training_seconds_{};
+  std::optional<Measurer<T>> measurer_;
+  bool is_step_monitored_ = false;
+  /// Whether the optimizer descends another loss than the one that is measured.
+  bool shapes_loss_ = false;
+  bool has_history_ = method_.instruments.any_monitor(&MonitorPlan::is_weight_history);
   std::vector<Run<T>*> ended_;
 
-  std::size_t train_loss_row_;
-  /// [metric][lane]
-  std::vector<double> metrics_;
-  Buffer<T> loss_;
-  Buffer<T> gradient_;
   Buffer<double> target_loss_;
   Buffer<double> patience_;
 };

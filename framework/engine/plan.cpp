@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <fstream>
 #include <iterator>
+#include <set>
 
 #include <fmt/format.h>
 #include <xxhash.h>
+
+#include <trellis/objective.hpp>
 
 #include "engine/method.hpp"
 #include "engine/recording.hpp"
@@ -61,7 +64,7 @@ class Planner {
         choices_.of(cell, [&](const Settings& settings) { return choices_of(settings); });
     CellPlan plan = plans_.of(cell, [&](const Settings& settings) {
       try {
-        return checked(settings, choices);
+        return checked(cell, settings, choices);
       } catch (const InputError& error) {
         throw with_call_named(error, settings, choices.keys);
       }
@@ -73,6 +76,7 @@ class Planner {
         identity_ += (*column)[cell];
       }
     }
+    append_watch(*plan.method);
     plan.identity = hash_of(identity_);
     return plan;
   }
@@ -80,14 +84,68 @@ class Planner {
   /// Makes `plan` record all that `other`, which is the same run, asks for.
   void merge_recording(CellPlan& plan, const CellPlan& other) {
     Method method = *plan.method;
-    method.extras |= other.method->extras;
+    method.merge(*other.method);
     std::vector<std::int64_t> epochs;
     std::ranges::set_union(plan.layout->epochs, other.layout->epochs, std::back_inserter(epochs));
-    plan.layout = shared(layout_of(method, std::move(epochs)));
+    plan.layout = shared(layout_of(method, std::move(epochs), registry_));
     set_method(plan, std::move(method));
   }
 
+  /// Like a key, a monitor or a metric applies where it can, but it must apply somewhere.
+  void check_instruments_apply() const {
+    for (const auto& [call, refusal] : left_out_) {
+      if (!applied_.contains(call)) {
+        throw grid_.locate(refusal.first, refusal.second);
+      }
+    }
+  }
+
  private:
+  /// A watched metric decides where a run ends, so all that it depends on enters the id.
+  void append_watch(const Method& method) {
+    if (const std::string& name = method.watched_name; !name.empty() && name != default_watch) {
+      const InstrumentCall* call = method.instruments.source_of(name);
+      append_field(identity_, "train.watch", name);
+      identity_ += call == nullptr ? "" : method.instruments.meaning_of(*call);
+    }
+  }
+
+  void note_instruments(std::size_t cell, Method& method) {
+    method.instruments.for_each_call([&](const InstrumentCall& call) {
+      const LoadedPlugin& plugin = registry_.load(call.kind, call.name);
+      method.vector_lanes = std::max(method.vector_lanes, plugin.vector_bytes / method.real_bytes);
+      note_fingerprint(plugin);
+      applied_.emplace(call.kind, call.text);
+    });
+    for (const auto& [call, reason] : method.instruments.left_out) {
+      if (!call.key.empty()) {
+        left_out_.try_emplace({call.kind, call.text}, cell, call.refusal(reason));
+      }
+    }
+  }
+
+  void note_fingerprint(const LoadedPlugin& plugin) {
+    fingerprints_[fmt::format("{}/{}", kind_name(plugin.kind), plugin.name)] = plugin.fingerprint;
+  }
+
+  /// Looks at the rows of every seed, once for each way of splitting the data.
+  void check_watch(const Method& method, const Problem& problem, const Settings& settings) {
+    std::string key = method.watched_name + method.instruments.signature();
+    for (const auto& entry : settings.values()) {
+      if (is_of_data(grid_.column(entry.first).role) || entry.first == "train.loss") {
+        append_field(key, entry.first, settings.read(entry));
+      }
+    }
+    if (!watches_checked_.insert(key).second) {
+      return;
+    }
+    const std::size_t seeds = data_.is_same_for_all_seeds(settings) ? 1 : grid_.seeds.size();
+    for (const std::uint64_t seed : std::span(grid_.seeds).first(seeds)) {
+      check_watch_defined(method, problem,
+                          *data_.prepare<double>(settings, seed, method.model.takes_tokens), seed);
+    }
+  }
+
   PluginChoice choices_of(const Settings& settings) {
     PluginChoice choices{registry_.declared_keys(settings)};
     choices.has_start =
@@ -100,11 +158,13 @@ class Planner {
     std::string code = trellis_fingerprint;
     choices.vector_bytes = vector_bytes(registry_.cpu_level());  // of the shared kernels
     for (const DeclaredKey& declared : choices.keys) {
+      if (declared.parameter->role == Role::recording) {
+        continue;  // its plugins are among the layout's sources
+      }
       for (const LoadedPlugin* plugin : declared.plugins()) {
         code += plugin->fingerprint;
         choices.vector_bytes = std::max(choices.vector_bytes, plugin->vector_bytes);
-        fingerprints_[fmt::format("{}/{}", kind_name(plugin->kind), plugin->name)] =
-            plugin->fingerprint;
+        note_fingerprint(*plugin);
       }
     }
     choices.code = hash_of(code).low;
@@ -120,7 +180,8 @@ class Planner {
       const auto type = declared.parameter->type;
       const bool is_path = type == Parameter::Type::path || type == Parameter::Type::paths;
       const KeyColumn& column = grid_.column(key);
-      if (column.role == Role::recording || (is_path && is_of_data(column.role))) {
+      if (column.role == Role::recording || key == "train.watch" ||
+          (is_path && is_of_data(column.role))) {
         continue;
       }
       if (!declared.parameter->is_default_in_id &&
@@ -143,12 +204,16 @@ class Planner {
 
   /// All of a cell's plan but its identity. It leaves the values of plain real keys to the plugins'
   /// checks, so a sweep over rates that none of them reads is checked once.
-  CellPlan checked(const Settings& settings, const PluginChoice& choices) {
+  CellPlan checked(std::size_t cell, const Settings& settings, const PluginChoice& choices) {
     CellPlan plan{.code = choices.code, .dataset = data_.facts(settings)};
     const Problem problem = problem_of(settings, plan.dataset->schema,
                                        data_.sizes(settings, grid_.seeds[0]), registry_);
-    Method method(problem);
+    Method method(problem, plan.dataset->rarer_class);
     method.vector_lanes = choices.vector_bytes / method.real_bytes;
+    note_instruments(cell, method);
+    if (may_be_undefined(method)) {
+      check_watch(method, problem, settings);
+    }
     constexpr double overhead = 3000;
     const double tick_cost = method.counts_steps ? method.step_cost() : method.optimizer.epoch_cost;
     plan.cost = overhead + method.model.pass_cost + method.optimizer.epochs * tick_cost;
@@ -174,12 +239,13 @@ class Planner {
     for (const WeightGroup& group : method.model.groups) {
       append_field(shape, group.scope, std::to_string(group.count));
     }
+    append_field(shape, "shaped", shapes_loss(problem) ? "yes" : "");
     plan.shape = hash_of(shape).low;
     const std::int64_t ticks = method.optimizer.epochs;  // the shared method has another cell's
     set_method(plan, std::move(method));
     auto& layout = layouts_[{plan.shape, recording}];
     if (!layout) {
-      layout = shared(layout_of(*plan.method, recorded_ticks(settings, ticks)));
+      layout = shared(layout_of(*plan.method, recorded_ticks(settings, ticks), registry_));
     }
     plan.layout = layout;
     if (choices.has_start && !settings.is(start_key, "none")) {
@@ -251,9 +317,9 @@ class Planner {
     return error;
   }
 
-  /// Runs that record different extras get different shapes, since a pack measures as one.
+  /// Runs with different instruments get different shapes, since a pack measures as one.
   void set_method(CellPlan& plan, Method method) {
-    plan.shape = plan.shape >> extra_count << extra_count | method.extras.to_ulong();
+    plan.shape = hash_of(fmt::format("{} {}", plan.shape, method.instruments.signature())).low;
     auto& known = methods_[plan.shape];
     if (!known) {
       known = std::make_shared<const Method>(std::move(method));
@@ -278,6 +344,10 @@ class Planner {
   CellMemo<PluginChoice> choices_;
   CellMemo<CellPlan> plans_;
   std::string identity_;
+  std::set<std::pair<Kind, std::string>> applied_;
+  /// Each with the first cell that leaves it out, and why.
+  std::map<std::pair<Kind, std::string>, std::pair<std::size_t, InputError>> left_out_;
+  std::set<std::string> watches_checked_;
   std::map<std::string, std::string> contents_;
   std::map<std::tuple<const TrainedRuns*, const DatasetFacts*, std::string>,
            std::shared_ptr<const Start>>
@@ -315,6 +385,7 @@ Plan::Plan(const Grid& grid, const Registry& registry, const DataCache& data,
     });
     by_identity.emplace_back(cells_[cell].identity, cell);
   }
+  planner.check_instruments_apply();
   // Cells of one identity are the same runs, which record all that any of those cells asks for.
   std::ranges::sort(by_identity);
   for (auto first = by_identity.begin(), end = first; first != by_identity.end();) {

@@ -20,13 +20,14 @@ template <class T>
 class Recorder {
  public:
   /// The runs, which must outlive it, are at `tick`; if they `are_resumed`, they have recorded
-  /// that one.
-  Recorder(std::span<Run<T>* const> runs, std::size_t width, std::int64_t tick, bool are_resumed)
+  /// that one. `rows` are those of their metrics among the values that it is given.
+  Recorder(std::span<Run<T>* const> runs, std::size_t width, std::span<const std::size_t> rows,
+           std::int64_t tick, bool are_resumed)
       : runs_(runs), width_(width) {
     const std::vector<Metric>& metrics = runs[0]->layout().metrics;
-    for (std::size_t row = 0; row < metrics.size(); ++row) {
-      if (metrics[row].has_trajectory) {
-        rows_.push_back(row);
+    for (std::size_t metric = 0; metric < metrics.size(); ++metric) {
+      if (metrics[metric].has_trajectory) {
+        rows_.push_back(rows[metric]);
       }
     }
     for (const Run<T>* run : runs) {
@@ -45,16 +46,20 @@ class Recorder {
     return lanes_where(lanes, [&](std::size_t lane) { return remaining_[lane].back() == tick; });
   }
 
-  /// Takes `metrics`, which are [metric][lane], and returns those of `lanes` that wanted this tick.
-  LaneMask note(std::int64_t tick, LaneMask lanes, const double* metrics) {
+  /// Those of `lanes` that record this tick. They must go on to `note` it.
+  LaneMask take_tick(std::int64_t tick, LaneMask lanes) {
     next_tick_ = never;
-    const LaneMask recorded = lanes_where(lanes, [&](std::size_t lane) {
+    return lanes_where(lanes, [&](std::size_t lane) {
       std::span<const std::int64_t>& ticks = remaining_[lane];
       const bool is_wanted = ticks.front() == tick;
       ticks = ticks.subspan(is_wanted ? 1 : 0);
       next_tick_ = std::min(next_tick_, ticks.empty() ? never : ticks.front());
       return is_wanted;
     });
+  }
+
+  /// Takes `metrics`, which are [row][lane].
+  void note(LaneMask recorded, const double* metrics) {
     if (waiting_ == lanes_.size()) {
       flush();
     }
@@ -63,7 +68,6 @@ class Recorder {
       to = std::copy_n(metrics + row * width_, width_, to);
     }
     lanes_[waiting_++] = recorded;
-    return recorded;
   }
 
   /// Brings the runs' records up to date.

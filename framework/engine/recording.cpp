@@ -21,6 +21,16 @@ std::int64_t automatic_interval(std::int64_t ticks) {
   }
 }
 
+Words sources_of(const Instruments& instruments, const Registry& registry) {
+  Words sources{fmt::format("measure_rows={}", instruments.measure_rows)};
+  instruments.for_each_call([&](const InstrumentCall& call) {
+    sources.push_back(fmt::format("{}={}", instruments.meaning_of(call),
+                                  registry.load(call.kind, call.name).fingerprint));
+  });
+  std::ranges::sort(sources);
+  return sources;
+}
+
 }  // namespace
 
 std::vector<std::int64_t> recorded_ticks(const Settings& settings, std::int64_t last) {
@@ -50,13 +60,16 @@ std::vector<std::int64_t> recorded_ticks(const Settings& settings, std::int64_t 
   return ticks;
 }
 
-RecordLayout layout_of(const Method& method, std::vector<std::int64_t> ticks) {
-  RecordLayout layout{.metrics = method.metrics(),
-                      .ranking = method.model.ranking,
-                      .epochs = std::move(ticks),
-                      .has_weight_history = method.extras[weights_extra],
-                      .is_float32 = method.real_bytes == sizeof(float),
-                      .unit = method.unit()};
+RecordLayout layout_of(const Method& method, std::vector<std::int64_t> ticks,
+                       const Registry& registry) {
+  RecordLayout layout{
+      .metrics = method.metrics(),
+      .ranking = method.ranking(),
+      .epochs = std::move(ticks),
+      .has_weight_history = method.instruments.any_monitor(&MonitorPlan::is_weight_history),
+      .is_float32 = method.real_bytes == sizeof(float),
+      .unit = method.unit(),
+      .sources = sources_of(method.instruments, registry)};
   for (const Metric& metric : layout.metrics) {
     if (metric.has_trajectory) {
       layout.trajectories.push_back(metric.name);

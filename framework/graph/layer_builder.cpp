@@ -128,6 +128,7 @@ Tensor LayerBuilder::linear(const std::string& name, const Tensor& x, std::int64
   Tensor y = trellis::linear(
       x, weight, has_bias ? std::optional(bias(prefix + "bias", units, start)) : std::nullopt);
   network_->layers[layer_].shape = y.shape;  // all that is known of a layer from `next`
+  network_->layers[layer_].output = y;
   return y;
 }
 
@@ -222,6 +223,7 @@ Tensor LayerBuilder::apply(const Call& call, const Tensor& x) {
       check_arguments_apply(layer.settings_);
     }
     network_->layers[index].shape = y.shape;
+    network_->layers[index].output = y;
     network_->layers[index].end_operation = network_->graph.operations.size();
     return y;
   } catch (const InputError& error) {
@@ -246,6 +248,7 @@ Tensor LayerBuilder::activate(const std::string& name, const Tensor& x) {
   layer.settings_ = settings_.under(name);
   network_->layers.back().first_operation = network_->graph.operations.size();
   Tensor y = layer.apply_activation(settings_.text(name), x);
+  network_->layers.back().output = y;
   network_->layers.back().end_operation = network_->graph.operations.size();
   return y;
 }
@@ -255,6 +258,7 @@ Tensor LayerBuilder::activate(const std::string& name, const Tensor& x) {
 Tensor LayerBuilder::apply_activation(const std::string& name, const Tensor& x) {
   const auto& plugin = network_->problem.catalog->get<ActivationPlugin>(name);
   plugin.check(settings_);
+  network_->layers[layer_].is_activation = true;
   if (!plugin.has_gradient) {
     network_->obstacle_to_gradient = fmt::format("the activation {} has no gradient", name);
   }

@@ -135,7 +135,7 @@ void describe(const Network& network, ModelPlan& plan) {
     const bool is_plain_call = layer.call != nullptr && layer.call->inner.empty();
     plan.summary.push_back({layer.position, layer.depth,
                             is_plain_call ? layer.call->text : layer.name, layer.shape,
-                            weights_of[index]});
+                            weights_of[index], layer.is_activation});
   }
 }
 

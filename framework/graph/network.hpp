@@ -33,6 +33,9 @@ struct NetworkLayer {
   /// The operations that it and the layers inside it have noted; none for a layer from `next`.
   std::size_t first_operation = 0;
   std::size_t end_operation = 0;
+  bool is_activation = false;
+  /// Absent for a layer from `next` that ends in neither `linear` nor an activation.
+  std::optional<Tensor> output;
 };
 
 /// What a model's layers have declared: the graph of one mode, and the weights.
@@ -61,6 +64,8 @@ struct Network {
 
   [[nodiscard]] bool sums_over_batch() const;
   [[nodiscard]] std::vector<Layer> matrices() const;
+  /// The part of the graph that ends in the outputs of one of its `layers`.
+  [[nodiscard]] Graph graph_until(std::size_t layer) const;
 };
 
 /// The numbers in `tensors`.

@@ -1,8 +1,10 @@
+#include <map>
 #include <optional>
 
 #include <fmt/format.h>
 
 #include <trellis/interface/descent.hpp>
+#include <trellis/interface/monitor.hpp>
 #include <trellis/network.hpp>
 #include <trellis/objective.hpp>
 #include <trellis/row_jacobians.hpp>
@@ -64,7 +66,10 @@ struct Modes {
 };
 
 template <class T>
-class NetworkModel final : public RowJacobians<T>, public LinearOutput<T>, public GroupScales<T> {
+class NetworkModel final : public RowJacobians<T>,
+                           public LinearOutput<T>,
+                           public GroupScales<T>,
+                           public LayerOutputs<T> {
  public:
   NetworkModel(const NetworkPlugin& plugin, const Pack<T>& pack, Modes modes)
       : RowJacobians<T>(pack, block_samples(modes.costliest(), pack.width()),
@@ -117,8 +122,8 @@ class NetworkModel final : public RowJacobians<T>, public LinearOutput<T>, publi
   }
 
   void* offer(std::string_view name) override {
-    return as_offer<Losses<T>, Gradients<T>, Jacobians<T>, LinearOutput<T>, GroupScales<T>>(this,
-                                                                                            name);
+    return as_offer<Losses<T>, Gradients<T>, Jacobians<T>, LinearOutput<T>, GroupScales<T>,
+                    LayerOutputs<T>>(this, name);
   }
 
   Buffer<T> scales(const WeightGroup& group, std::string_view name) const override {
@@ -144,6 +149,26 @@ class NetworkModel final : public RowJacobians<T>, public LinearOutput<T>, publi
           }
         });
     return system;
+  }
+
+  void for_each_output(const T* weights, std::size_t layer, Batch rows,
+                       const OutputVisitor& visit) override {
+    const std::size_t index = layer + 1;  // the first is the model itself
+    std::unique_ptr<Executor<T>>& executor = layer_executors_[index];
+    if (!executor) {
+      executor =
+          std::make_unique<Executor<T>>(network_.graph_until(index), expanded_, this->block_);
+    }
+    Values sample(elements(network_.layers[index].shape));
+    this->for_each_block(
+        Split::train, rows, [&](const Block<T>& block, std::size_t, std::size_t count) {
+          const T* next =
+              executor->forward(weights, state_, block.inputs, count, this->pass_, false);
+          for (; count > 0; --count, next += sample.size()) {
+            std::copy_n(next, sample.size(), sample.begin());
+            visit(sample);
+          }
+        });
   }
 
  private:
@@ -181,6 +206,7 @@ class NetworkModel final : public RowJacobians<T>, public LinearOutput<T>, publi
   Executor<T> measuring_;
   std::optional<Executor<T>> training_;
   Executor<T>* executor_ = nullptr;
+  std::map<std::size_t, std::unique_ptr<Executor<T>>> layer_executors_;
   T* state_ = nullptr;
   Buffer<T> stored_state_;
 };
@@ -245,6 +271,7 @@ ModelPlan NetworkPlugin::plan(const Problem& problem) const {
        : linear_output(network) != nullptr
            ? obstacle_to_least_squares(problem)
            : "its outputs pass through an activation, or come from no dense layer of their own"});
+  plan.offers.push_back({std::string(LayerOutputs<double>::offer_name)});
   estimate_costs(network, plan);
   return plan;
 }

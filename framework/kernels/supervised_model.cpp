@@ -1,10 +1,10 @@
 #include <optional>
 
+#include <trellis/interface/scoring.hpp>
 #include <trellis/model.hpp>
 
 #include "kernels/gradient_ahead.hpp"
 #include "kernels/loss_shaping.hpp"
-#include "kernels/scorer.hpp"
 #include "kernels/stream_loader.hpp"
 
 namespace trellis {
@@ -52,7 +52,6 @@ struct SupervisedModel<T>::Parts {
         loader(stored.pack),
         loss_plugin(pack.template chosen<LossPlugin>("train.loss")),
         loss(loss_plugin.create(by_position.pack.under("train.loss"))),
-        scorer(by_position.pack),
         deltas(block * pack.schema->outputs * pack.width()) {
     if (pack.lanes[0].data && is_streamed(pack)) {
       stream.emplace(pack);
@@ -69,7 +68,6 @@ struct SupervisedModel<T>::Parts {
   BatchLoader<T> loader;
   const LossPlugin& loss_plugin;
   std::unique_ptr<Loss<T>> loss;
-  Scorer<T> scorer;
   GradientAhead<T> ahead;
   Buffer<T> deltas;
   Buffer<T> losses;
@@ -182,21 +180,26 @@ void SupervisedModel<T>::measured_loss(const T* weights, Split split, T* loss) {
 template <class T>
 void SupervisedModel<T>::measure(const State<T>& state, double* metrics) {
   for (const Split split : splits) {
-    const std::size_t rows = pack_.sizes[split];
-    if (rows == 0) {
+    if (pack_.sizes[split] == 0) {
+      continue;
+    }
+    double* const values = std::exchange(metrics, metrics + width_);
+    const Batch rows = scorer_->batches[static_cast<std::size_t>(split)];
+    if (rows.count == 0) {
       continue;
     }
     std::array<T, most_lanes> loss;
-    T* const gradient = split == Split::train ? parts_->ahead.wanted() : nullptr;
-    evaluate(state.weights, split, {.count = rows}, loss.data(), gradient,
+    T* const gradient =
+        split == Split::train && rows.order == nullptr ? parts_->ahead.wanted() : nullptr;
+    evaluate(state.weights, split, rows, loss.data(), gradient,
              [&](T* outputs, const T* targets, std::size_t first, std::size_t count) {
-               parts_->scorer.score(*parts_->loss, outputs, targets, first, count);
+               scorer_->take(*parts_->loss, outputs, targets, first, count);
              });
     if (gradient != nullptr) {
       parts_->ahead.keep(state.weights, loss.data());
     }
-    metrics =
-        parts_->scorer.report(rows * parts_->positions, std::copy_n(loss.begin(), width_, metrics));
+    std::copy_n(loss.begin(), width_, values);
+    scorer_->finish(split, gradient != nullptr);
   }
 }
 

@@ -40,6 +40,9 @@ Checksums::Checksums(const Layouts& layouts, const std::vector<StoredDataset>& d
     for (const Metric& metric : layout->metrics) {
       out(metric.name, metric.better);
     }
+    for (const std::string& source : layout->sources) {
+      out(source);
+    }
     layouts_.push_back(chain(chain(0, out.bytes), layout->epochs));
   }
   for (const StoredDataset& dataset : datasets) {

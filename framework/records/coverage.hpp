@@ -9,7 +9,7 @@ namespace trellis {
 /// The output that holds the weights at each recorded epoch.
 inline constexpr std::string_view weight_history = "weight_history";
 
-/// Whether a record of layout `stored` holds all that `wanted` asks for.
+/// Whether a record of layout `stored` holds all that `wanted` asks for, whatever its `sources`.
 bool covers(const RecordLayout& stored, const RecordLayout& wanted);
 
 /// Leaves in `record` only what `wanted`, which its layout covers, asks for.

@@ -49,7 +49,8 @@ std::uint64_t result_hash(const Record& record) {
   auto hash = static_cast<std::uint64_t>(record.status);
   for (std::size_t index = 0; index < record.metrics.size(); ++index) {
     const Metric& metric = record.layout->metrics[index];
-    if (metric.role != Metric::Role::time && metric.role != Metric::Role::monitor) {
+    if (metric.role != Metric::Role::time &&
+        (metric.role != Metric::Role::monitor || metric.name == record.layout->ranking)) {
       const auto bits = std::bit_cast<std::uint64_t>(with_one_nan(record.metrics[index]));
       hash += XXH3_64bits_withSeed(metric.name.data(), metric.name.size(), bits);
     }

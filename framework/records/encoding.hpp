@@ -42,7 +42,7 @@ void fields(auto& io, MaybeConst<StoredDataset> auto& it) {
 }
 void fields(auto& io, MaybeConst<RecordLayout> auto& it) {
   io(it.metrics, it.trajectories, it.ranking, it.epochs, it.has_weight_history, it.is_float32,
-     it.unit);
+     it.unit, it.sources);
 }
 void fields(auto& io, MaybeConst<Manifest> auto& it) {
   io(it.attributes, it.columns, it.seeds, it.cells, it.layouts, it.datasets, it.tensors, it.runs,
@@ -51,7 +51,8 @@ void fields(auto& io, MaybeConst<Manifest> auto& it) {
 void fields(auto& io, MaybeConst<Checkpoint> auto& it) {
   auto& record = it.record;
   io(record.id, record.code, record.status, record.message, record.layout, record.metrics,
-     record.trajectories, record.weights, record.outputs, it.step, it.seconds, it.state);
+     record.trajectories, record.weights, record.outputs, it.step, it.seconds, it.training_seconds,
+     it.state);
 }
 
 /// Appends values to `bytes` if that is a string, and takes them from its front if it is a view.

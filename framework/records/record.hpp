@@ -40,6 +40,9 @@ struct RecordLayout {
   bool is_float32 = false;
   /// What a tick is: `epochs` or `steps`. The metric of that name says where a run ended.
   std::string unit = "epochs";
+  /// Sorted: each monitor's and metric's call with its fingerprint, and `measure_rows`. They are in
+  /// no run's code, so that a change makes only the records that depend on it stale.
+  std::vector<std::string> sources;
 
   bool operator==(const RecordLayout&) const = default;
 };
@@ -67,6 +70,7 @@ struct Checkpoint {
   /// The steps done, over all epochs.
   std::int64_t step = 0;
   double seconds = 0;
+  double training_seconds = 0;
   /// Only the engine reads it.
   std::vector<double> state;
 };

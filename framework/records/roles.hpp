@@ -18,6 +18,11 @@ inline constexpr std::array<std::string_view, 5> metric_role_names{"score", "los
 inline bool is_of_data(Role role) { return role == Role::data || role == Role::data_replicate; }
 inline bool is_replicate(Role role) { return role >= Role::replicate; }
 
+/// With `patience`, the tick of the weights that a run ends with.
+inline constexpr std::string_view best_epoch_name = "best_epoch";
+/// The part of `seconds` that was not spent measuring.
+inline constexpr std::string_view training_seconds_name = "training_seconds";
+
 /// A metric that declares nothing means what its name says, as `test_loss` does.
 Metric with_default_roles(Metric metric);
 

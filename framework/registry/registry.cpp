@@ -118,8 +118,26 @@ const Parameters& core_parameters() {
       Text{"train.record_at", no_default,
            "The epochs or steps to record, instead of `record_every`", Type::numbers}
           .as(Role::recording),
-      Text{"train.record", no_default,
-           "Further quantities to record, from `gradient_norm weight_norm weights`", Type::names}
+      Calls{"train.record",
+            {Kind::monitor},
+            no_default,
+            "Monitors to record, such as `sharpness batch_loss(100)`"}
+          .as_one_list()
+          .as(Role::recording),
+      Calls{"train.metrics",
+            {Kind::metric},
+            no_default,
+            "Further metrics to measure on every split, such as `auc f1`"}
+          .as_one_list()
+          .as(Role::recording),
+      Integer{"train.measure_rows", no_default,
+              "Measure trajectories on at most this many rows of each split. Final metrics use all",
+              at_least_one}
+          .as(Role::recording),
+      Text{"train.watch", no_default,
+           "The metric that `patience` follows and that ranks; by default `validation_loss`"},
+      Text{"dataset.positive", no_default,
+           "The positive one of two classes, for metrics; by default the rarer"}
           .as(Role::recording),
   };
   return parameters;

@@ -46,10 +46,12 @@ Grid narrowed_to(Grid grid, const std::optional<Replay>& replay) {
   grid.cells = 1;
   recording_column(grid, "train.record_every").values = {std::to_string(replay->every)};
   recording_column(grid, "train.record_at").values = {""};
-  std::string& extras = recording_column(grid, "train.record").values[0];
-  if (auto items = split_items(extras); std::ranges::count(items, "weights") == 0) {
-    items.emplace_back("weights");
-    extras = join_items(items);
+  std::string& monitors = recording_column(grid, "train.record").values[0];
+  if (monitors.empty() || monitors == "none") {
+    monitors = "weights";
+  } else if (const auto calls = split_outside(monitors, " ");
+             std::ranges::count(calls, "weights") == 0) {
+    monitors += " weights";
   }
   std::erase_if(grid.columns, [](const KeyColumn& column) { return column[0].empty(); });
   return grid;
@@ -64,6 +66,18 @@ std::vector<std::size_t> dataset_cells(const Grid& grid) {
     }
   }
   return datasets.firsts();
+}
+
+/// Empty unless there is one, and it is named or some metric depends on it.
+std::string positive_class_note(const CellPlan& cell, const Settings& settings) {
+  const Instruments& instruments = cell.method->instruments;
+  const bool is_named = settings.has("dataset.positive");
+  if (!instruments.positive ||
+      (!is_named && std::ranges::none_of(instruments.metrics, &InstrumentCall::takes_positive))) {
+    return "";
+  }
+  return fmt::format("; positive class: {}{}", shown(instruments.positive_name),
+                     is_named ? "" : " (the rarer, or else the second; dataset.positive chooses)");
 }
 
 /// With these `predict` knows what a network may answer, even once the data has changed.
@@ -200,7 +214,9 @@ std::string PlannedExperiment::describe() const {
   const auto cells = dataset_cells(grid_);
   std::set<std::string> lines;
   for (const std::size_t cell : std::span(cells).first(std::min(cells.size(), most_datasets))) {
-    const auto [line, is_new] = lines.insert(data_.describe(grid_.settings(cell), grid_.seeds[0]));
+    const Settings settings = grid_.settings(cell);
+    const auto [line, is_new] = lines.insert(data_.describe(settings, grid_.seeds[0]) +
+                                             positive_class_note(plan_.cells()[cell], settings));
     text += is_new ? *line + '\n' : "";
   }
   if (cells.size() > most_datasets) {

@@ -46,6 +46,10 @@ std::string describe_reuse(const store::ReusePlan& reuse) {
   mention(reuse.own.outdated,
           fmt::format("stale, as code changed ({})", fmt::join(reuse.changed_code, ", ")));
   mention(reuse.own.incomplete, "stale, as more is now recorded");
+  mention(reuse.own.remeasured,
+          reuse.changed_code.empty()
+              ? "stale, as a monitor or metric now has other arguments or rows"
+              : fmt::format("stale, as code changed ({})", fmt::join(reuse.changed_code, ", ")));
   mention(reuse.own.narrowed, "reused with fewer records");
   for (const store::ReuseCounts* counts : {&reuse.own, &reuse.others}) {
     mention(counts->damaged, "damaged, and not reused");

@@ -77,8 +77,8 @@ Parameters supervised_parameters() {
           .in_id_if_changed(),
       Real{"train.target_loss", no_default, "End as `converged` once `train_loss` is this low"},
       Integer{"train.patience", no_default,
-              "Early stopping: end as `stopped` after this many epochs without a lower "
-              "`validation_loss`. The best weights are restored however the run ends",
+              "Early stopping: end as `stopped` after this many epochs without a better value of "
+              "`watch`. The best weights are restored however the run ends",
               at_least_one},
   };
 }
@@ -88,23 +88,11 @@ ModelPlan supervised_plan(const Problem& problem) {
   if (has_class_weights(problem.settings)) {
     check_class_weights(problem.settings, *problem.schema);
   }
-  ModelPlan plan;
-  const Scores scores(*problem.schema);
+  ModelPlan plan{.is_supervised = true};
   for (const Split split : splits) {
-    if (problem.sizes[split] == 0) {
-      continue;
-    }
-    const auto add = [&](const std::string& quantity, Better better, Metric::Role role) {
-      const auto name =
-          fmt::format("{}_{}", split_names[static_cast<std::size_t>(split)], quantity);
-      plan.metrics.push_back({name, better, true, quantity, split, role});
-    };
-    add("loss", Better::lower, Metric::Role::loss);
-    if (scores.has_accuracy) {
-      add("accuracy", Better::higher, Metric::Role::score);
-    }
-    if (scores.has_rmse) {
-      add("rmse", Better::lower, Metric::Role::score);
+    if (problem.sizes[split] > 0) {
+      const auto name = fmt::format("{}_loss", split_names[static_cast<std::size_t>(split)]);
+      plan.metrics.push_back({name, Better::lower, true, "loss", split, Metric::Role::loss});
     }
   }
   plan.ranking = problem.sizes[Split::validation] > 0 ? "validation_loss" : "train_loss";

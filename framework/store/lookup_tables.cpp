@@ -13,12 +13,15 @@ namespace {
 
 /// These two list each table's columns once, for both directions. A third argument picks the
 /// member of each item that a column lists.
-void layout_columns(const auto& column, auto& layout) {
+void layout_columns(const auto& column, auto& layout, bool has_sources = true) {
   column("metrics", layout.metrics, &Metric::name);
   column("trajectories", layout.trajectories);
   column("ranking", layout.ranking);
   column("has_weight_history", layout.has_weight_history);
   column("is_float32", layout.is_float32);
+  if (has_sources) {
+    column("sources", layout.sources);
+  }
 }
 
 void dataset_columns(const auto& column, auto& dataset, bool is_format_2 = true) {
@@ -143,9 +146,11 @@ Layouts read_layouts(hid_t file) {
   }
   const Attributes axis = hdf5::read_attributes(file, "trajectories/epoch");
   RaggedReader<std::int64_t> epochs(file, "layouts/epochs");
+  const bool has_sources = std::ranges::count(hdf5::members(file, "layouts"), "sources") > 0;
   Layouts layouts;
   for (RecordLayout& layout : read_table<RecordLayout>(
-           file, "layout", [](const auto& column, auto& row) { layout_columns(column, row); })) {
+           file, "layout",
+           [&](const auto& column, auto& row) { layout_columns(column, row, has_sources); })) {
     epochs.read(layouts.size(), layout.epochs);
     layout.unit = axis.contains("unit") ? axis.at("unit") : layout.unit;
     for (Metric& metric : layout.metrics) {

@@ -13,7 +13,7 @@ namespace trellis::store {
 namespace {
 
 /// Raised with every change to the encoding of parts or checkpoints.
-constexpr std::uint64_t part_version = 2;
+constexpr std::uint64_t part_version = 3;
 
 /// The start of a record's bytes: all that `list` needs.
 struct RecordHead {

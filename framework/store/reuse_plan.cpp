@@ -9,7 +9,7 @@ ReusePlan::ReusePlan(const std::filesystem::path& results, const Manifest& manif
   const auto add = [&](const std::shared_ptr<const RecordSource>& source) {
     ReuseCounts counts = index.add(source);
     own += counts;
-    if (counts.outdated > 0) {
+    if (counts.outdated > 0 || counts.remeasured > 0) {
       changed_code = trellis::changed_code(source->attributes(), manifest.attributes);
     }
     return counts;

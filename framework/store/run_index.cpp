@@ -28,6 +28,7 @@ void ReuseCounts::operator+=(const ReuseCounts& other) {
   foreign += other.foreign;
   outdated += other.outdated;
   incomplete += other.incomplete;
+  remeasured += other.remeasured;
   narrowed += other.narrowed;
   damaged += other.damaged;
   damage.insert(damage.end(), other.damage.begin(), other.damage.end());
@@ -62,7 +63,12 @@ std::uint32_t RunIndex::first_row_of(const RunId& id, std::size_t likely_row) co
 
 RunIndex::Fit RunIndex::fit(const RecordLayout& stored, const RecordLayout& wanted) {
   const auto [known, is_new] = fits_.try_emplace({&stored, &wanted}, Fit::lacking);
-  if (is_new && covers(stored, wanted)) {
+  if (!is_new || !covers(stored, wanted)) {
+    return known->second;
+  }
+  if (!std::ranges::includes(stored.sources, wanted.sources)) {
+    known->second = Fit::other_sources;
+  } else {
     const bool is_in_order =
         stored.trajectories == wanted.trajectories &&
         std::ranges::equal(stored.metrics, wanted.metrics, {}, &Metric::name, &Metric::name);
@@ -86,8 +92,9 @@ RunIndex::Match RunIndex::match(const RecordSource::Entry& entry, ReuseCounts& c
   }
   const Fit found = fit(*entry.layout, *manifest_->layout(row));
   counts.incomplete += found == Fit::lacking ? weight : 0;
+  counts.remeasured += found == Fit::other_sources ? weight : 0;
   counts.narrowed += found == Fit::wider ? weight : 0;
-  return {row, found};
+  return {row, found == Fit::other_sources ? Fit::lacking : found};
 }
 
 void RunIndex::place(const RecordSource& source, const RecordSource::Entry& entry,

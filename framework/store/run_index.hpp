@@ -21,6 +21,8 @@ struct ReuseCounts {
   std::size_t outdated = 0;
   /// They lack records that are now asked for.
   std::size_t incomplete = 0;
+  /// They have those records, but from another monitor or metric, or from other rows.
+  std::size_t remeasured = 0;
   /// They are used, without some of what they recorded.
   std::size_t narrowed = 0;
 
@@ -30,7 +32,7 @@ struct ReuseCounts {
 
   void operator+=(const ReuseCounts& other);
   [[nodiscard]] std::size_t lost() const {
-    return foreign + outdated + incomplete + narrowed + damaged;
+    return foreign + outdated + incomplete + remeasured + narrowed + damaged;
   }
 };
 
@@ -63,7 +65,7 @@ class RunIndex {
   void read(std::size_t row, Record& record) const;
 
  private:
-  enum class Fit : std::uint8_t { lacking, same, reordered, wider };
+  enum class Fit : std::uint8_t { lacking, other_sources, same, reordered, wider };
   struct Place {
     std::uint64_t position = 0;
     const RecordSource* source = nullptr;

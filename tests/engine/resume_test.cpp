@@ -8,13 +8,18 @@
 
 #include "engine/method.hpp"
 #include "engine/train.hpp"
+#include "records/coverage.hpp"
 
 namespace trellis {
 namespace {
 
-/// All of a record but its `seconds`, with one spelling of NaN.
+/// All of a record but its times, with one spelling of NaN.
 std::vector<std::uint64_t> bits_of(Record record) {
-  record.metrics.back() = static_cast<double>(record.status);
+  RecordLayout timeless = *record.layout;
+  std::erase_if(timeless.metrics, [](const Metric& it) { return it.role == Metric::Role::time; });
+  std::erase(timeless.trajectories, training_seconds_name);
+  narrow(record, std::make_shared<const RecordLayout>(timeless));
+  record.metrics.push_back(static_cast<double>(record.status));
   std::vector<std::uint64_t> bits;
   for (const auto* values : {&record.metrics, &record.trajectories, &record.weights}) {
     for (const double value : *values) {
@@ -68,6 +73,8 @@ INSTANTIATE_TEST_SUITE_P(
     Methods, Resuming,
     testing::Values(
         Words{"train.epochs=20", "optimizer.schedule=cosine", "train.patience=3"},
+        Words{"train.epochs=20", "train.record=batch_loss(70) update_norm sharpness dead_units",
+              "train.watch=validation_auc", "train.patience=3", "train.measure_rows=20"},
         Words{"train.steps=999", "optimizer.schedule=cosine", "train.patience=200"},
         Words{"train.steps=999", "optimizer.type=bold_driver", "experiment.precision=float32"},
         Words{"train.epochs=20", "optimizer.type=schedule_free_adamw", "train.target_loss=0"},

@@ -10,7 +10,12 @@ import numpy as np
 from conftest import BUILD, Results
 
 FORMAT_1 = Path(__file__).parent / "format-1"
-TIMED = {"metrics/seconds", "provenance/checksum"}
+TIMED = {
+    "metrics/seconds",
+    "metrics/training_seconds",
+    "trajectories/training_seconds",
+    "provenance/checksum",
+}
 
 # Cells of several shapes, so that a grid is many packs.
 GRID = """
