@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import plugin_peers as peers
+import transform_peers
 from harness import Keys, ini, under
 from mlp_workloads import Shape
 
@@ -61,6 +62,7 @@ class Probes:
             "model": ("model.type", self.model),
             "optimizer": ("optimizer.type", self.optimizer),
             "schedule": ("optimizer.schedule", self.schedule),
+            "transform": ("optimizer.transforms", self.transform),
         }[kind]
         chosen: Keys = {"experiment.precision": self.precision, key: name}
         chosen |= under(key, **REQUIRED.get((kind, name), {}))
@@ -110,6 +112,14 @@ class Probes:
 
     def schedule(self, name: str) -> list[Probe]:
         return [self.descent(Shape((1, 1), 2, 2), Shape((64, 64, 1), 2, 2), {}, schedule=name)]
+
+    def transform(self, name: str) -> list[Probe]:
+        shapes = Shape((8, 16, 1), 2, 2), Shape((128, 128, 1), 2, 2)
+        plain = self.descent(*shapes, {"optimizer.lr": peers.RATE}, rule="sgd")
+        known = transform_peers.known_name(name)
+        job = (known, self.sized(*shapes), plain.runs, self.precision)
+        peer = partial(transform_peers.step_seconds, *job)
+        return [dataclasses.replace(plain, peer_name=f"JAX, `sgd` with `{known}`", peer=peer)]
 
     def initialiser(self, name: str) -> list[Probe]:
         shape = self.sized(Shape((8, 16, 1), 2, 2), Shape((256, 256, 1), 2, 2))

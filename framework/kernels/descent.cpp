@@ -5,7 +5,7 @@
 #include <trellis/descent.hpp>
 #include <trellis/objective.hpp>
 
-#include "kernels/trained_group.hpp"
+#include "kernels/transform_chain.hpp"
 
 namespace trellis {
 namespace {
@@ -19,6 +19,7 @@ class Descent final : public Optimizer<T> {
         width_(pack.width()),
         gradient_(padded(pack.plan->weights) * width_),
         loss_(width_),
+        last_batch_loss_(width_),
         model_(pack.template get<Gradients>()),
         batch_(batch_rows(pack)),
         rows_(is_streamed(pack) ? round_up(pack.train_rows(), batch_) : pack.train_rows()),
@@ -31,17 +32,29 @@ class Descent final : public Optimizer<T> {
         counts_steps_(pack.settings.has("train.steps")),
         descends_train_loss_(!is_streamed(pack) && !shapes_loss(pack) &&
                              !pack.plan->has_training_mode) {
-    for (ParameterGroup& group : parameter_groups(pack, *pack.plan, traits)) {
+    std::vector<ParameterGroup> groups = parameter_groups(pack, *pack.plan, traits);
+    TransformPlan transforms(pack, *pack.plan, traits, groups);
+    for (ParameterGroup& group : groups) {
       groups_.emplace_back(pack, std::move(group), traits, make_rule, gradient_.data(),
                            loss_.data());
     }
     adjusts_ = clips_ || std::ranges::any_of(groups_, &TrainedGroup<T>::decays);
-    if (pack.plan->groups.empty()) {
+    if (groups_.size() == 1 && !groups_.front().is_scaled()) {
       only_rule_ = &groups_.front().rule();
+    }
+    if (!transforms.transforms.empty()) {
+      const Buffer<T>* rates = shown_group().rule().argument("lr");
+      chain_ = std::make_unique<TransformChain<T>>(pack, std::move(transforms), traits, groups_,
+                                                   gradient_.data(), loss_.data(),
+                                                   rates != nullptr ? rates->data() : nullptr);
     }
   }
 
-  void start(const State<T>& state) override {
+  void start(const State<T>& measured) override {
+    if (chain_) {
+      chain_->start(measured);
+    }
+    const State<T> state = trained(measured);
     for (TrainedGroup<T>& group : groups_) {
       group.start(state);
     }
@@ -52,9 +65,10 @@ class Descent final : public Optimizer<T> {
     return {.diverged = steps(state, done, 0, batches_)};
   }
 
-  LaneMask steps(const State<T>& state, std::int64_t done, std::int64_t first,
+  LaneMask steps(const State<T>& measured, std::int64_t done, std::int64_t first,
                  std::int64_t count) override {
     constexpr std::int64_t steps_per_poll = 16;
+    const State<T> state = trained(measured);
     std::int64_t number = done * batches_ + first;
     if (has_schedule_) {
       for (TrainedGroup<T>& group : groups_) {
@@ -66,49 +80,71 @@ class Descent final : public Optimizer<T> {
     LaneMask diverged = 0;
     for (std::size_t row = first * batch_; row < end; row += batch_) {
       const T* point = traits_.gradient_at ? gradient_point(state) : state.weights;
-      ++number;
+      const Batch rows{row, std::min(batch_, rows_ - row), order, ++number};
       if (!std::exchange(has_gradient_, false)) {
-        find_gradient(point, {row, std::min(batch_, rows_ - row), order, number});
+        find_gradient(point, rows);
       }
-      if (adjusts_) {
-        adjust_gradient(point);
-      }
-      diverged |= only_rule_ ? only_rule_->step(state, number) : step_groups(state, number);
+      diverged |= chain_ ? apply_transformed(state, point, rows) : apply_rule(state, point, number);
       if (number % steps_per_poll == 0) {
         pack_.host->poll();
       }
     }
     rows_done_ = end < rows_ ? end : 0;
-    if (rows_done_ == 0) {
+    if (chain_) {
+      chain_->show(measured);
+    }
+    if (takes_loss_now()) {
+      std::ranges::copy(loss_, last_batch_loss_.begin());
       after_epoch(state, done + 1);
       if (schedule_watches_) {
-        inform_schedule(state, counts_steps_ ? number : done + 1);
+        inform_schedule(measured, counts_steps_ ? number : done + 1);
       }
     }
     return diverged;
   }
 
-  /// A rule's trajectories are those of the first group without scales, or else of the first.
   void measure(const State<T>& state, std::int64_t done, double* metrics) override {
     const std::int64_t passes_for_loss = !traits_.watches_loss ? 0 : shares_loss() ? 1 : done + 1;
-    metrics = std::fill_n(metrics, width_,
-                          done + passes_for_loss + static_cast<double>(rows_done_) / rows_);
-    const auto shown = std::ranges::min_element(groups_, {}, &TrainedGroup<T>::is_scaled);
-    std::copy_n(shown->state_array(state, traits_.weight_state),
-                traits_.trajectories.size() * width_, metrics);
+    const double part = static_cast<double>(rows_done_) / rows_;
+    const double probes = chain_ ? chain_->probes() * (done + part) : 0;
+    metrics = std::fill_n(metrics, width_, done + passes_for_loss + part + probes);
+    metrics = std::copy_n(shown_group().state_array(state, traits_.weight_state),
+                          traits_.trajectories.size() * width_, metrics);
+    if (chain_) {
+      chain_->measure(state, metrics);
+    }
   }
 
   const T* train_loss(const State<T>& state) override {
-    if (!shares_loss()) {
-      return traits_.watches_loss ? loss_.data() : nullptr;
+    if (measures_apart()) {
+      return nullptr;
     }
-    if (!std::exchange(has_gradient_, true)) {
-      find_gradient(state.weights, {.count = rows_});
+    if (shares_loss()) {
+      find_gradient_ahead(state);
     }
-    return loss_.data();
+    return shares_loss() || traits_.watches_loss ? loss_.data() : nullptr;
+  }
+
+  [[nodiscard]] const T* batch_loss() const override {
+    return takes_loss_now() ? last_batch_loss_.data() : loss_.data();
   }
 
  private:
+  [[nodiscard]] bool measures_apart() const { return chain_ && chain_->measures_apart(); }
+  [[nodiscard]] State<T> trained(const State<T>& measured) const {
+    return chain_ ? chain_->trained(measured) : measured;
+  }
+
+  /// Whose trajectories and rate are the rule's: the first without scales, or else the first.
+  [[nodiscard]] const TrainedGroup<T>& shown_group() const {
+    return *std::ranges::min_element(groups_, {}, &TrainedGroup<T>::is_scaled);
+  }
+
+  /// Whether the latest step ended an epoch, whose loss the rule or the schedule then takes.
+  [[nodiscard]] bool takes_loss_now() const {
+    return rows_done_ == 0 && (traits_.watches_loss || schedule_watches_);
+  }
+
   /// Whether the training loss comes with the next step's gradient.
   [[nodiscard]] bool shares_loss() const {
     return batches_ == 1 && !traits_.gradient_at && descends_train_loss_;
@@ -127,6 +163,25 @@ class Descent final : public Optimizer<T> {
 
   void find_gradient(const T* point, Batch rows) {
     model_.gradient(point, rows, loss_.data(), gradient_.data());
+  }
+
+  void find_gradient_ahead(const State<T>& state) {
+    if (!std::exchange(has_gradient_, true)) {
+      find_gradient(state.weights, {.count = rows_});
+    }
+  }
+
+  TRELLIS_INLINE LaneMask apply_rule(const State<T>& state, const T* point, std::int64_t number) {
+    if (adjusts_) {
+      adjust_gradient(point);
+    }
+    return only_rule_ ? only_rule_->step(state, number) : step_groups(state, number);
+  }
+
+  [[gnu::noinline]] LaneMask apply_transformed(const State<T>& state, const T* point, Batch rows) {
+    LaneMask diverged = chain_->before_rule(state, point, rows);
+    diverged |= apply_rule(state, point, rows.step);
+    return diverged | chain_->after_rule(state, rows.step);
   }
 
   /// As in PyTorch: clip_grad_norm_ of all the weights, and then each group's own decay.
@@ -155,7 +210,7 @@ class Descent final : public Optimizer<T> {
       return;
     }
     if (shares_loss()) {
-      train_loss(state);
+      find_gradient_ahead(state);
     } else {
       pack_.template get<Losses>().loss(state.weights, Split::train, loss_.data());
     }
@@ -169,7 +224,7 @@ class Descent final : public Optimizer<T> {
     const Split split = pack_.sizes[Split::validation] > 0 ? Split::validation : Split::train;
     alignas(buffer_alignment) std::array<T, most_lanes> measured;
     const T* loss = measured.data();
-    if (split == Split::train && shares_loss()) {
+    if (split == Split::train && shares_loss() && !measures_apart()) {
       loss = train_loss(state);
     } else {
       pack_.template get<Losses>().measured_loss(state.weights, split, measured.data());
@@ -184,6 +239,7 @@ class Descent final : public Optimizer<T> {
   std::size_t width_;
   Buffer<T> gradient_;
   Buffer<T> loss_;
+  Buffer<T> last_batch_loss_;
   Gradients<T>& model_;
   std::size_t batch_;
   /// Those of an epoch. A stream has no short last batch.
@@ -205,6 +261,8 @@ class Descent final : public Optimizer<T> {
   /// Where no layer has scales, a step goes straight to it.
   GroupRule<T>* only_rule_ = nullptr;
   Buffer<T> point_;
+  /// Null without transforms.
+  std::unique_ptr<TransformChain<T>> chain_;
 };
 
 }  // namespace

@@ -21,14 +21,22 @@ class TrainedGroup {
         traits_(traits),
         pack_(pack),
         first_(parameters_.offset * pack.width()),
-        gradient_(gradient + first_) {
-    if (is_scaled()) {
-      apply_scales(pack.template get<GroupScales>());
+        gradient_(gradient + first_),
+        stretches_(decay_stretches(pack.settings, traits, parameters_.tensors, parameters_.count)) {
+    if (is_scaled() || parameters_.is_exempt) {
+      apply_scales(pack);
     }
     rule_ = make_rule({pack_, parameters_, gradient_, loss});
-    if (rule_->argument("weight_decay") == nullptr) {
-      coupled_decay_ = pack_.per_lane("weight_decay");
-      decays_ = std::ranges::any_of(coupled_decay_, [](T decay) { return decay != 0; });
+    decay_ = pack_.per_lane("weight_decay");
+    const bool has_decay = std::ranges::any_of(decay_, [](T decay) { return decay != 0; });
+    decays_ = has_decay && rule_->argument("weight_decay") == nullptr;
+    if (has_decay && traits.decouples_decay != nullptr && rule_->argument("lr") != nullptr) {
+      decoupled_rates_ = rule_->argument("lr")->data();
+      for (const GroupTensor& tensor : group_tensors(parameters_.layers, parameters_.tensors)) {
+        if (traits.decouples_decay(pack_.settings, tensor)) {
+          decoupled_.push_back(tensor);
+        }
+      }
     }
     if (Buffer<T>* rates = rule_->argument("lr"); rates && !pack_.settings.is("schedule", "none")) {
       schedule_ = pack_.template chosen<SchedulePlugin>("schedule").create(pack_.under("schedule"));
@@ -41,6 +49,7 @@ class TrainedGroup {
   TrainedGroup& operator=(const TrainedGroup&) = delete;
 
   [[nodiscard]] bool is_scaled() const { return !parameters_.scope.empty(); }
+  [[nodiscard]] bool has_frozen() const { return frozen_ != 0; }
   /// Whether some lane adds its decay to the gradient.
   [[nodiscard]] bool decays() const { return decays_; }
   [[nodiscard]] GroupRule<T>& rule() const { return *rule_; }
@@ -84,16 +93,46 @@ class TrainedGroup {
     copy_frozen(part(whole).weights, point + first_);
   }
 
+  /// Moves that point as far as the weights have moved from `before`, which are all the model's.
+  TRELLIS_KERNEL void move_gradient_point(const State<T>& whole, const T* before) const {
+    const auto move = [](Vec<T>& point, const Vec<T>& now, const Vec<T>& old) {
+      point += now - old;
+    };
+    const T* const weights = part(whole).weights;
+    for_each_group<T>(pack_.width(), [&](const LaneGroup<T>& lanes) {
+      lanes.for_each(parameters_.count, move, state_array(whole, *traits_.gradient_at), weights,
+                     before + first_);
+    });
+  }
+
+  /// Copies its frozen lanes between two arrays that have all the model's weights.
+  void keep_frozen(const T* from, T* to) const { copy_frozen(from + first_, to + first_); }
+
+  /// Shrinks its part of all the `weights` as its rule's decoupled decay does.
+  TRELLIS_KERNEL void apply_decoupled_decay(T* weights) const {
+    for (const WeightRange& range : decoupled_) {
+      for_each_group<T>(pack_.width(), [&](const LaneGroup<T>& lanes) {
+        const Vec<T> kept = 1 - lanes.load(decoupled_rates_) * lanes.load(decay_.data());
+        lanes.for_each(
+            range.count, [&](Vec<T>& weight) { weight *= kept; },
+            weights + first_ + range.first * pack_.width());
+      });
+    }
+  }
+
   /// gradient ← shrink gradient + decay weights, where `weights` are all the model's.
   TRELLIS_INLINE void adjust_gradient(const LaneGroup<T>& lanes, const Vec<T>& shrink,
                                       const T* weights) const {
     using V = Vec<T>;
-    const V decay = decays_ ? lanes.load(coupled_decay_.data()) : V(0);
-    // A lane without decay keeps even the sign of a zero, as it would with no such neighbour.
-    const auto adjust = [&](V& g, const V& w) {
-      g = select(decay == 0, shrink * g, fma(decay, w, shrink * g));
-    };
-    lanes.for_each(parameters_.count, adjust, gradient_, weights + first_);
+    for (const DecayStretch& stretch : stretches_) {
+      const V decay = decays_ && !stretch.is_exempt ? lanes.load(decay_.data()) : V(0);
+      // A lane without decay keeps even the sign of a zero, as it would with no such neighbour.
+      const auto adjust = [&](V& g, const V& w) {
+        g = select(decay == 0, shrink * g, fma(decay, w, shrink * g));
+      };
+      const std::size_t at = stretch.first * lanes.width();
+      lanes.for_each(stretch.count, adjust, gradient_ + at, weights + first_ + at);
+    }
   }
 
  private:
@@ -107,9 +146,14 @@ class TrainedGroup {
     return whole.scalars + schedule_offset_;
   }
 
-  void apply_scales(const GroupScales<T>& model) {
-    lr_scales_ = model.scales(parameters_, "lr_scale");
-    const Buffer<T> decay_scales = model.scales(parameters_, "decay_scale");
+  void apply_scales(const TrainingPack<T>& pack) {
+    const auto scales = [&](std::string_view name) {
+      return is_scaled() ? pack.template get<GroupScales>().scales(parameters_, name)
+                         : pack.per_lane("", 1);
+    };
+    lr_scales_ = scales("lr_scale");
+    const Buffer<T> decay_scales =
+        parameters_.is_exempt ? pack.per_lane("", 0) : scales("decay_scale");
     lanes_.assign(pack_.lanes.begin(), pack_.lanes.end());
     for (std::size_t lane = 0; lane < lanes_.size(); ++lane) {
       const Settings own = pack_.settings_of(lane);
@@ -157,12 +201,16 @@ class TrainedGroup {
   /// Where it starts in an array of [weight][lane].
   std::size_t first_;
   T* gradient_;
+  std::vector<DecayStretch> stretches_;
   std::unique_ptr<GroupRule<T>> rule_;
   std::unique_ptr<Schedule<T>> schedule_;
   std::size_t schedule_offset_ = 0;
   T* rates_ = nullptr;
-  Buffer<T> coupled_decay_;
+  Buffer<T> decay_;
   bool decays_ = false;
+  /// The tensors that the rule multiplies by 1 - lr weight_decay, and that rate.
+  std::vector<WeightRange> decoupled_;
+  const T* decoupled_rates_ = nullptr;
   Buffer<T> lr_scales_;
   LaneMask frozen_ = 0;
   Buffer<T> held_;

@@ -3,6 +3,7 @@
 #include <trellis/interface/descent.hpp>
 #include <trellis/interface/offers.hpp>
 #include <trellis/interface/schedule.hpp>
+#include <trellis/interface/transform.hpp>
 #include <trellis/objective.hpp>
 
 namespace trellis {
@@ -73,9 +74,9 @@ void check_stream(const Settings& settings) {
   }
 }
 
-std::vector<GroupTensor> tensors_with_state(const Problem& problem, const ParameterGroup& group,
+std::vector<GroupTensor> tensors_with_state(const Settings& settings, const ParameterGroup& group,
                                             const RuleTraits& rule) {
-  return group_tensors(group.layers, group.tensors, rule.tensor_state, problem.settings);
+  return group_tensors(group.layers, group.tensors, rule.tensor_state, settings);
 }
 
 /// Adds what a rule's linear algebra needs: a few products with each matrix at every step.
@@ -94,6 +95,28 @@ void plan_matrices(std::span<const GroupTensor> tensors, const RuleTraits& rule,
   }
 }
 
+/// Adds the state, the work and the trajectories of the transforms to the plan of the rule.
+void plan_transforms(const Problem& problem, const ModelPlan& model, const TransformPlan& chain,
+                     double gradient_cost, OptimizerPlan& plan) {
+  constexpr std::size_t arrays_between_stages = 4;
+  constexpr double nanoseconds_per_weight = 0.3;
+  plan.state = chain.state_end;
+  plan.scratch += chain.transforms.empty() ? 0 : arrays_between_stages * model.weights;
+  plan.epoch_cost += gradient_cost * chain.count(Stage::probe);
+  for (const PlannedTransform& each : chain.transforms) {
+    const RuleTraits& traits = each.plugin->traits;
+    plan.epoch_cost += nanoseconds_per_weight * plan.steps_per_epoch * model.weights;
+    plan_matrices(tensors_with_state(each.settings, each.parameters, traits), traits, plan);
+    for (const std::string name : traits.trajectories) {
+      if (std::ranges::count(plan.metrics, name, &Metric::name) > 0) {
+        throw problem.settings.error(
+            each.scope, "the rule or an earlier transform already records `" + name + "`");
+      }
+      plan.metrics.push_back({name});
+    }
+  }
+}
+
 }  // namespace
 
 Parameters descent_parameters() {
@@ -106,6 +129,8 @@ Parameters descent_parameters() {
           Real{"clip_norm", no_default, "Clip the norm of the whole gradient to this value",
                positive},
           Real{"weight_decay", 0, "Add this multiple of the weights to the gradient", non_negative},
+          decay_parameter(),
+          transforms_parameter(),
           Integer{"train.batch", no_default, "The batch size; 1 is online training", at_least_one}
               .or_words({"full"}),
           Flag{"train.shuffle", true, "Shuffle the training rows in each epoch"},
@@ -113,21 +138,71 @@ Parameters descent_parameters() {
       length_parameters());
 }
 
+Parameter decay_parameter() {
+  return Choice{"decay",
+                {"all", "matrices"},
+                "The weights that `weight_decay` applies to; `matrices` exempts biases, norms and "
+                "the parameters of activations"}
+      .in_id_if_changed();
+}
+
+bool RuleTraits::declares(std::string_view name) const {
+  return parameters != nullptr && std::ranges::count(parameters(), name, &Parameter::name) > 0;
+}
+
+std::vector<DecayStretch> decay_stretches(const Settings& settings, const RuleTraits& rule,
+                                          std::span<const WeightTensor> tensors,
+                                          std::size_t count) {
+  if (!settings.is("decay", "matrices") || rule.declares("decay")) {
+    return {{{0, count}}};
+  }
+  std::vector<DecayStretch> stretches;
+  for (const WeightTensor& tensor : tensors) {
+    const bool is_exempt = !is_decayed(tensor, "matrices");
+    if (stretches.empty() || stretches.back().is_exempt != is_exempt) {
+      stretches.push_back({{tensor.offset, 0}, is_exempt});
+    }
+    stretches.back().count += tensor.size;
+  }
+  return stretches;
+}
+
+ParameterGroup parameter_group(const Settings& settings, const ModelPlan& model,
+                               const WeightGroup& group, const RuleTraits& rule,
+                               std::size_t state_offset) {
+  ParameterGroup made{group, covering_layers(model, group), parts_within(model.tensors, group),
+                      state_offset, rule.weight_state * padded(group.count) + rule.run_state};
+  if (rule.tensor_state != nullptr) {
+    made.state_size =
+        padded(made.state_size) + tensor_state_size(tensors_with_state(settings, made, rule));
+  }
+  return made;
+}
+
 std::vector<ParameterGroup> parameter_groups(const Problem& problem, const ModelPlan& model,
                                              const RuleTraits& rule) {
-  const std::vector<WeightGroup> whole{{.count = model.weights}};
+  const Settings& settings = problem.settings;
   std::vector<ParameterGroup> groups;
   std::size_t state_offset = 0;
-  for (const WeightGroup& group : model.groups.empty() ? whole : model.groups) {
-    const std::size_t state_size = rule.weight_state * padded(group.count) + rule.run_state;
-    groups.push_back({group, covering_layers(model, group), parts_within(model.tensors, group),
-                      state_offset, state_size, groups.size()});
-    ParameterGroup& added = groups.back();
-    if (rule.tensor_state != nullptr) {
-      added.state_size =
-          padded(state_size) + tensor_state_size(tensors_with_state(problem, added, rule));
-    }
+  const auto add = [&](const WeightGroup& group, bool is_exempt) {
+    ParameterGroup added = parameter_group(settings, model, group, rule, state_offset);
+    added.index = groups.size();
+    added.is_exempt = is_exempt;
     state_offset += padded(added.state_size);
+    groups.push_back(std::move(added));
+  };
+  const bool divides = settings.is("decay", "matrices") && rule.declares("weight_decay");
+  const std::vector<WeightGroup> whole{{.count = model.weights}};
+  for (const WeightGroup& group : model.groups.empty() ? whole : model.groups) {
+    if (!divides) {
+      add(group, false);
+      continue;
+    }
+    for (const DecayStretch& stretch :
+         decay_stretches(settings, rule, parts_within(model.tensors, group), group.count)) {
+      add({group.offset + stretch.first, stretch.count, group.scope, group.lr_scale},
+          stretch.is_exempt);
+    }
   }
   return groups;
 }
@@ -165,20 +240,20 @@ OptimizerPlan descent_plan(const Problem& problem, const ModelPlan& model, const
   for (const char* name : rule.trajectories) {
     metrics.push_back({name});
   }
+  const double gradient_cost = model.pass_cost * rows / problem.train_rows();
   OptimizerPlan plan{.epochs = problem.settings.integer(problem.length_key()),
-                     .state = groups.back().state_offset + groups.back().state_size,
                      .scalars = groups.size() * schedule_state_size(problem),
                      .scratch = work,
                      .metrics = metrics,
-                     .epoch_cost = model.pass_cost * rows / problem.train_rows() +
-                                   nanoseconds_per_number * steps * numbers_updated,
+                     .epoch_cost = gradient_cost + nanoseconds_per_number * steps * numbers_updated,
                      .steps_per_epoch = static_cast<std::int64_t>(steps),
                      .is_of_rule = true};
   if (rule.tensor_state != nullptr || rule.temporaries > 0) {
     for (const ParameterGroup& group : groups) {
-      plan_matrices(tensors_with_state(problem, group, rule), rule, plan);
+      plan_matrices(tensors_with_state(problem.settings, group, rule), rule, plan);
     }
   }
+  plan_transforms(problem, model, {problem, model, rule, groups}, gradient_cost, plan);
   return plan;
 }
 

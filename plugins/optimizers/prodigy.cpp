@@ -21,20 +21,21 @@ struct Prodigy {
       Real{"weight_decay", 0, "Each step shrinks the weights by the rate times this share",
            non_negative},
       Flag{"safeguard_warmup", false,
-           "Leave `lr` out of the estimate's divisor, as a warm-up needs"}};
+           "Leave `lr` out of the estimate's divisor, as a warm-up needs"},
+      decay_parameter()};  // its own, so that one estimate covers matrices and biases
   static constexpr std::size_t weight_state = 4;
   static constexpr std::size_t run_state = 4;
   static constexpr std::array trajectories{"estimated_lr"};
 
-  void start(auto& step, auto, auto, auto, auto, auto, auto first_estimate, auto, auto,
-             bool) const {
+  void start(auto& step, auto, auto, auto, auto, auto, auto first_estimate, auto, auto, bool,
+             const std::string&) const {
     step.state[0] = first_estimate;
     step.update([](auto& w, auto /*g*/, auto& first) { first = w; });
   }
 
   template <class V>
   void operator()(auto& step, V lr, V beta1, V beta2, V beta3, V eps, V first_estimate,
-                  V coefficient, V decay, bool is_safeguarded) const {
+                  V coefficient, V decay, bool is_safeguarded, const std::string& decayed) const {
     auto& [estimate, progress, correction1, correction2] = step.state;
     moments::average(correction1, beta1, 1);
     moments::average(correction2, beta2, 1);
@@ -52,9 +53,17 @@ struct Prodigy {
     }));
     const V total = step.sum([](V /*w*/, V /*g*/, V /*first*/, V s) { return abs(s); });
     estimate = select(total > 0, max(d, coefficient * progress / total), d);
-    step.update([=, least = estimate * eps](V& w, V /*g*/, V& /*first*/, V& /*s*/, V& m, V& v) {
-      w = fma(-rate, fma(decay, w, m / (sqrt(v) + least)), w);
-    });
+    const auto moved = [&, least = estimate * eps](V by) {
+      return [=](V& w, V /*g*/, V& /*first*/, V& /*s*/, V& m, V& v) {
+        w = fma(-rate, fma(by, w, m / (sqrt(v) + least)), w);
+      };
+    };
+    if (std::string_view(decayed) == "all") {
+      return step.update(moved(decay));
+    }
+    for (const auto& tensor : step.tensors) {
+      step.update(tensor, moved(is_decayed(tensor, decayed) ? decay : 0));
+    }
   }
 };
 TRELLIS_RULE(Prodigy, "prodigy")

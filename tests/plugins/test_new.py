@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from conftest import BUILD, Results, Trellis
 
-KINDS = ["activation", "layer", "optimizer", "model", "dataset"]
+KINDS = ["activation", "layer", "optimizer", "transform", "model", "dataset"]
 
 
 def shell(command, folder):
@@ -46,7 +46,8 @@ def test_a_template_is_built_checked_and_raced(installed, raced, kind):
     name = f"my_{kind}"
     assert "winner" in raced[kind].lower() and "budgets differ" not in raced[kind]
     results = Results(installed.folder / f"results/{name}.h5")
-    key = {"activation": "model.activation", "layer": "variables.layer"}.get(kind, f"{kind}.type")
+    keys = {"activation": "model.activation", "layer": "variables.layer"}
+    key = (keys | {"transform": "optimizer.transforms"}).get(kind, f"{kind}.type")
     chosen = results[f"parameters/{key}"]
     curves = results["trajectories/train_loss"][chosen == name]
     assert (results["metrics/train_loss"][chosen == name] / curves[:, 0]).min() < 0.1

@@ -45,8 +45,10 @@ constexpr RuleTraits rule_traits() {
   return traits;
 }
 
+template <class T, std::size_t WeightState, std::size_t RunState>
+struct RuleStep : Step<T, WeightState, RunState> {};
 template <class Author, class T = double>
-using StepOf = Step<T, rule_traits<Author>().weight_state, rule_traits<Author>().run_state>;
+using StepOf = RuleStep<T, rule_traits<Author>().weight_state, rule_traits<Author>().run_state>;
 template <class Author, class T = double>
 using EpochOf = Epoch<T, rule_traits<Author>().run_state>;
 
@@ -83,28 +85,14 @@ struct RuleContract : PluginContract<Author, RuleFormula<Author>> {
                 "Settings&)`");
 };
 
-/// Trains with `Author`'s `operator()(step, parameters...)`; see `Step`. Each parameter group has
-/// one of its own.
-///
-/// Its parameter `lr` follows the schedule. If it declares `weight_decay`, it applies that itself.
-/// It may also have:
-/// - `weight_state` and `run_state`: how many numbers it keeps for each weight and for each run;
-/// - a static `tensor_state(tensor, settings)`: the matrices that it keeps for a tensor;
-/// - `temporaries`: how many matrices it makes at once, for the check on memory;
-/// - `trajectories`: a `std::array` of names, under which the first numbers a run are recorded;
-/// - `gradient_at`: the index of the weight state at which gradients are taken, in place of the
-///   weights, which are still what is measured and stored;
-/// - `start(step, parameters...)`, for a state that does not start at zero; there is no
-///   gradient yet;
-/// - `after_epoch(epoch, parameters...)`, which is also called after `start`; see `Epoch`;
-/// - a static `scratch(layers)`: the elements that it needs in `step.scratch`;
-/// - a static `decouples_decay(settings, tensor)`: whether it multiplies that tensor by
-///   1 - lr weight_decay, which transforms may treat apart from the rest of its step;
-/// - a static `check(settings)` that throws an InputError.
+/// 2⁶⁴ over the golden ratio, whose multiples keep series of random numbers far apart.
+inline constexpr std::uint64_t draws_apart = 0x9e3779b97f4a7c15;
+
+/// Calls the functions of a rule or a transform, with a `Step` and the parameters of `Author`.
 template <class Author, class T>
-class Rule final : public GroupRule<T> {
+class Stepper {
  public:
-  explicit Rule(const GroupInputs<T>& inputs)
+  Stepper(const GroupInputs<T>& inputs, Stream stream)
       : width_(inputs.pack.width()),
         weight_count_(inputs.parameters.count),
         layers_(inputs.parameters.layers),
@@ -114,14 +102,10 @@ class Rule final : public GroupRule<T> {
         loss_(inputs.loss),
         host_(inputs.pack.host),
         lanes_(inputs.pack.lanes.data()),
-        first_draw_(inputs.parameters.offset * draws_apart),
+        stream_(stream),
         arguments_(inputs.pack),
         scratch_(scratch_size(inputs.parameters.layers) * width_),
         workspace_(inputs.pack) {}
-
-  static std::unique_ptr<GroupRule<T>> make(const GroupInputs<T>& inputs) {
-    return std::make_unique<Rule>(inputs);
-  }
 
   static std::size_t scratch_size(const std::vector<Layer>& layers) {
     if constexpr (!ScratchHook<Author>::is_absent) {
@@ -131,60 +115,49 @@ class Rule final : public GroupRule<T> {
     }
   }
 
-  void start(const State<T>& state) override {
-    if constexpr (!StartHook<Author>::is_absent) {
-      apply(state, 0, StartHook<Author>{});
-    }
-  }
-
-  TRELLIS_KERNEL LaneMask step(const State<T>& state, std::int64_t number) override {
-    return apply(state, number, Author{});
-  }
-
-  void after_epoch(const State<T>& state, std::int64_t done) override {
-    if constexpr (traits.watches_loss) {
-      for_each_group<T>(width_, [&](const LaneGroup<T>& group) {
-        EpochOf<Author, T> epoch{.number = done, .loss = group.load(loss_)};
-        call(AfterEpochHook<Author>{}, epoch, group, run_state(state));
-      });
-    }
-  }
-
-  Buffer<T>* argument(std::string_view name) override { return arguments_.find(name); }
-
- private:
-  static constexpr RuleTraits traits = rule_traits<Author>();
-  /// 2⁶⁴ over the golden ratio, whose multiples keep the groups' random numbers far apart.
-  static constexpr std::uint64_t draws_apart = 0x9e3779b97f4a7c15;
-
-  [[nodiscard]] T* run_state(const State<T>& state) const {
-    return state.optimizer + traits.weight_state * padded(weight_count_) * width_;
-  }
-
-  template <class Formula>
-  LaneMask apply(const State<T>& state, std::int64_t number, Formula formula) {
+  /// `View` derives from `Step`. Returns the lanes that are no longer finite.
+  template <class View, class Formula>
+  LaneMask apply(const State<T>& state, std::int64_t number, std::uint64_t first_draw,
+                 Formula formula) {
     T* const per_run = run_state(state);
     LaneMask diverged = 0;
     for_each_group<T>(width_, [&](const LaneGroup<T>& group) {
-      StepOf<Author, T> step{.number = number,
-                             .loss = group.load(loss_),
-                             .layers = layers_,
-                             .tensors = tensors_,
-                             .group = group,
-                             .weight_count = weight_count_,
-                             .weights = state.weights,
-                             .gradient = gradient_,
-                             .weight_state = state.optimizer,
-                             .tensor_state = per_run + padded(traits.run_state) * width_,
-                             .workspace = &workspace_,
-                             .scratch = scratch_.data(),
-                             .host = host_,
-                             .lanes = lanes_,
-                             .draws = first_draw_};
+      View step{{.number = number,
+                 .loss = group.load(loss_),
+                 .layers = layers_,
+                 .tensors = tensors_,
+                 .group = group,
+                 .weight_count = weight_count_,
+                 .weights = state.weights,
+                 .gradient = gradient_,
+                 .weight_state = state.optimizer,
+                 .tensor_state = per_run + padded(traits.run_state) * width_,
+                 .workspace = &workspace_,
+                 .scratch = scratch_.data(),
+                 .host = host_,
+                 .lanes = lanes_,
+                 .stream = stream_,
+                 .draws = first_draw}};
       call(formula, step, group, per_run);
       diverged |= group.lanes_where(is_nan(step.faults | group.fault(step.loss)));
     });
     return diverged;
+  }
+
+  void after_epoch(const State<T>& state, std::int64_t done) {
+    for_each_group<T>(width_, [&](const LaneGroup<T>& group) {
+      EpochOf<Author, T> epoch{.number = done, .loss = group.load(loss_)};
+      call(AfterEpochHook<Author>{}, epoch, group, run_state(state));
+    });
+  }
+
+  Buffer<T>* argument(std::string_view name) { return arguments_.find(name); }
+
+ private:
+  static constexpr RuleTraits traits = rule_traits<Author>();
+
+  [[nodiscard]] T* run_state(const State<T>& state) const {
+    return state.optimizer + traits.weight_state * padded(weight_count_) * width_;
   }
 
   /// Calls `formula(view, parameters...)`, with the numbers of `per_run` as the view's state.
@@ -210,10 +183,63 @@ class Rule final : public GroupRule<T> {
   const T* loss_;
   const Host* host_;
   const Lane<T>* lanes_;
-  std::uint64_t first_draw_;
+  Stream stream_;
   Arguments<T, Author> arguments_;
   Buffer<T> scratch_;
   MatrixWorkspace<T> workspace_;
+};
+
+/// Trains with `Author`'s `operator()(step, parameters...)`; see `Step`. Each parameter group has
+/// one of its own.
+///
+/// Its parameter `lr` follows the schedule. If it declares `weight_decay`, it applies that itself.
+/// It may also have:
+/// - `weight_state` and `run_state`: how many numbers it keeps for each weight and for each run;
+/// - a static `tensor_state(tensor, settings)`: the matrices that it keeps for a tensor;
+/// - `temporaries`: how many matrices it makes at once, for the check on memory;
+/// - `trajectories`: a `std::array` of names, under which the first numbers a run are recorded;
+/// - `gradient_at`: the index of the weight state at which gradients are taken, in place of the
+///   weights, which are still what is measured and stored;
+/// - `start(step, parameters...)`, for a state that does not start at zero; there is no
+///   gradient yet;
+/// - `after_epoch(epoch, parameters...)`, which is also called after `start`; see `Epoch`;
+/// - a static `scratch(layers)`: the elements that it needs in `step.scratch`;
+/// - a static `decouples_decay(settings, tensor)`: whether it multiplies that tensor by
+///   1 - lr weight_decay, which transforms may treat apart from the rest of its step;
+/// - a static `check(settings)` that throws an InputError.
+template <class Author, class T>
+class Rule final : public GroupRule<T> {
+ public:
+  explicit Rule(const GroupInputs<T>& inputs)
+      : stepper_(inputs, Stream::optimizer), first_draw_(inputs.parameters.offset * draws_apart) {}
+
+  static std::unique_ptr<GroupRule<T>> make(const GroupInputs<T>& inputs) {
+    return std::make_unique<Rule>(inputs);
+  }
+
+  void start(const State<T>& state) override {
+    if constexpr (!StartHook<Author>::is_absent) {
+      stepper_.template apply<View>(state, 0, first_draw_, StartHook<Author>{});
+    }
+  }
+
+  TRELLIS_KERNEL LaneMask step(const State<T>& state, std::int64_t number) override {
+    return stepper_.template apply<View>(state, number, first_draw_, Author{});
+  }
+
+  void after_epoch(const State<T>& state, std::int64_t done) override {
+    if constexpr (rule_traits<Author>().watches_loss) {
+      stepper_.after_epoch(state, done);
+    }
+  }
+
+  Buffer<T>* argument(std::string_view name) override { return stepper_.argument(name); }
+
+ private:
+  using View = StepOf<Author, T>;
+
+  Stepper<Author, T> stepper_;
+  std::uint64_t first_draw_;
 };
 
 template <class Author>
@@ -224,7 +250,8 @@ struct RuleOf final : OptimizerPlugin {
     if constexpr (!CheckHook<Author>::is_absent) {
       Author{}.check(problem.settings);
     }
-    return descent_plan(problem, model, rule_traits<Author>(), Rule<Author, double>::scratch_size);
+    return descent_plan(problem, model, rule_traits<Author>(),
+                        Stepper<Author, double>::scratch_size);
   }
   [[nodiscard]] std::unique_ptr<Optimizer<float>> create(
       const TrainingPack<float>& pack) const override {

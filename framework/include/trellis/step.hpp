@@ -139,11 +139,11 @@ struct Step {
 
   template <std::size_t>
   using Reference = V&;
-  /// Only a copy or a constant can be made of a temporary. A gradient's copy is free to change.
-  template <class Function, std::size_t At, std::size_t... Place>
+  /// Only a copy or a constant can be made of a temporary. The copy at `Free` may change.
+  template <class Function, std::size_t Free, std::size_t At, std::size_t... Place>
   using Taken = std::conditional_t<
-      At != 1 && std::is_invocable_v<Function&, std::conditional_t<Place == At, V, V&>...>, const V,
-      V>;
+      At != Free && std::is_invocable_v<Function&, std::conditional_t<Place == At, V, V&>...>,
+      const V, V>;
 
   void draw(T* drawn, std::size_t count) {
     constexpr unsigned draw_bits = 16;
@@ -168,12 +168,13 @@ struct Step {
 
   /// Compiles a generic `Function` with `const` on the weight and the state that it takes by value.
   /// It may then read them, but changing one is a CopyMistake.
-  template <class Function, std::size_t... Place>
+  template <class Function, std::size_t Free, std::size_t... Place>
   static void refuse_changed_copies() {
     if constexpr (requires(Function function, Reference<Place>... numbers) {
-                    function.template operator()<Taken<Function, Place, Place...>...>(numbers...);
+                    function.template operator()<Taken<Function, Free, Place, Place...>...>(
+                        numbers...);
                   }) {
-      std::ignore = &Function::template operator()<Taken<Function, Place, Place...>...>;
+      std::ignore = &Function::template operator()<Taken<Function, Free, Place, Place...>...>;
     }
   }
 
@@ -190,7 +191,7 @@ struct Step {
               std::is_void_v<std::invoke_result_t<Function&, V&, V&, Reference<Index>...>>,
           "a function for `update` changes `w` and returns nothing, and one for `sum` returns its "
           "term");
-      refuse_changed_copies<Function, 0, 1, (Index + 2)...>();
+      refuse_changed_copies<Function, 1, 0, 1, (Index + 2)...>();
       const std::size_t width = group.width();
       return use(weights + range.first * width, gradient + range.first * width,
                  weight_state + (Index * padded(weight_count) + range.first) * width...);
