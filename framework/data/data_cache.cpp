@@ -17,6 +17,7 @@
 #include "data/prepare.hpp"
 #include "data/source.hpp"
 #include "data/split.hpp"
+#include "data/stream.hpp"
 
 namespace trellis {
 namespace {
@@ -131,8 +132,8 @@ struct DataCache::State {
     const Dataset& data = made.source->sample();
     const SplitRule& rule = made.rule =
         SplitRule::from(split_settings(made.source->plugin(), own), data);
-    made.is_seeded =
-        (made.source->is_random() && rule.cv == 0) || rule.shuffles(data) || rule.label_noise > 0;
+    made.is_seeded = (made.source->is_random() && rule.cv == 0) || rule.shuffles(data) ||
+                     rule.label_noise > 0 || data.schema.is_streamed;
     auto& shared =
         facts[{made.source, rule.folds, rule.cv, rule.refits, rule.validation, rule.test}];
     if (!shared) {
@@ -276,8 +277,11 @@ std::shared_ptr<const Data<T>> DataCache::prepare(const Settings& settings, std:
   const std::lock_guard lock(slot->mutex);
   if (!slot->data) {
     try {
-      slot->data = prepare_data<T>(*recipe.data(seed), rule, seed,
-                                   state_->tables_for(recipe, rule, seed).get());
+      const auto data = recipe.data(seed);
+      slot->data = prepare_data<T>(*data, rule, seed, state_->tables_for(recipe, rule, seed).get());
+      if (data->schema.is_streamed) {
+        slot->data->stream = sample_stream(*data, *slot->data, rule.label_noise, seed);
+      }
     } catch (const std::bad_alloc&) {
       const Dataset& data = recipe.source->sample();
       const std::size_t rows = data.rows.count + data.test.count;

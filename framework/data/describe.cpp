@@ -48,6 +48,7 @@ std::string describe_data(const Dataset& data, const SplitSizes& sizes, const Sp
       const bool grows = rule.folds > 0 || (rule.cv > 0 && !rule.refits);
       text += grows ? " and more training rows in later folds, in time order" : ", in time order";
     }
+    text += data.schema.is_streamed ? "; training takes fresh samples at every step" : "";
     if (rule.lone_classes > 0 && rule.shuffles(data)) {
       text += fmt::format("; {} never held out, because a class has no others",
                           counted(rule.lone_classes, "row"));

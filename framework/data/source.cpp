@@ -10,6 +10,7 @@
 
 #include "data/class_coverage.hpp"
 #include "data/history.hpp"
+#include "data/stream.hpp"
 
 namespace trellis {
 namespace {
@@ -95,7 +96,9 @@ void refuse_untrained_classes(const Dataset& data, const Settings& settings) {
 
 Source::Source(const DatasetPlugin& plugin, Settings settings, std::optional<Task> task_of_loss)
     : plugin_(&plugin), settings_(std::move(settings)) {
-  history_ = static_cast<std::size_t>(split_settings(plugin, settings_).real_or("history", 0));
+  const Settings shared_keys = split_settings(plugin, settings_);
+  history_ = static_cast<std::size_t>(shared_keys.real_or("history", 0));
+  is_streamed_ = shared_keys.flag("stream");
   ContentHash hash;
   auto data = std::make_shared<Dataset>();
   data->task_of_loss = task_of_loss;
@@ -118,6 +121,10 @@ Source::Source(const DatasetPlugin& plugin, Settings settings, std::optional<Tas
   if (history_ > 0) {
     hash.add_count(history_);
   }
+  if (is_streamed_) {
+    check_can_stream(*data, generator(), history_ > 0);
+    hash.add_count(0);  // so that its runs share no pack with those on the fixed rows
+  }
   content_hash_ = hash.text();
   sample_ = std::move(data);
 }
@@ -137,10 +144,18 @@ std::shared_ptr<const Dataset> Source::for_seed(std::uint64_t seed) const {
     throw settings_.error("type", "a dataset must have as many rows and columns for every seed");
   }
   data->schema.two_values = sample_->schema.two_values;
+  if (is_streamed_ && !data->draw) {
+    data->draw = drawer_of_generated_rows(generator(), seed, data->rows.count);
+  }
   return data;
 }
 
+Generator Source::generator() const {
+  return {plugin_, &settings_, before_drawing_ ? &*before_drawing_ : nullptr};
+}
+
 void Source::finish(Dataset& data) const {
+  data.schema.is_streamed = is_streamed_;
   if (history_ > 0) {
     complete_series(data, settings_, history_);
   } else {

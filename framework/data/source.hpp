@@ -11,6 +11,8 @@
 
 namespace trellis {
 
+struct Generator;
+
 /// A dataset as its plugin made it, shared by every way to split it.
 class Source {
  public:
@@ -27,11 +29,13 @@ class Source {
   [[nodiscard]] bool declares(std::string_view key) const;
 
  private:
+  [[nodiscard]] Generator generator() const;
   void finish(Dataset& data) const;
 
   const DatasetPlugin* plugin_;
   Settings settings_;
   std::size_t history_ = 0;
+  bool is_streamed_ = false;
   std::optional<Dataset> before_drawing_;
   std::shared_ptr<const Dataset> sample_;
   std::string content_hash_;

@@ -13,8 +13,8 @@ namespace {
 constexpr double default_held_out = 0.15;
 
 /// These names were free for plugins to use before they became split keys.
-constexpr std::array<std::string_view, 6> later_split_keys{"cv",    "cv_fold", "refit",
-                                                           "split", "history", "horizon"};
+constexpr std::array<std::string_view, 7> later_split_keys{"cv",      "cv_fold", "refit", "split",
+                                                           "history", "horizon", "stream"};
 
 const Parameter* declaration_of(const Parameters& parameters, std::string_view name) {
   const auto found = std::ranges::find(parameters, name, &Parameter::name);
@@ -144,7 +144,8 @@ void require_training_rows(std::size_t rows, std::size_t validation, std::size_t
 
 bool is_split_key(const DatasetPlugin& plugin, const Settings& settings, std::string_view name) {
   // A series is read otherwise than a table of independent rows, and `history` implies one.
-  if (name == "history" || (name == "split" && !settings.has("history")) ||
+  // Whether a dataset can be streamed is checked when it is read.
+  if (name == "history" || name == "stream" || (name == "split" && !settings.has("history")) ||
       has_own_meaning(plugin, name)) {
     return false;
   }

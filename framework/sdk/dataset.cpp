@@ -136,6 +136,9 @@ void Rows::add(std::span<const double> row_features, std::span<const double> row
   features.insert(features.end(), row_features.begin(), row_features.end());
   targets.insert(targets.end(), row_targets.begin(), row_targets.end());
   ++count;
+  if (after_add) {
+    after_add();
+  }
 }
 
 Parameter scale_parameter(std::string fallback) {
@@ -186,7 +189,11 @@ const Parameters& split_parameters() {
               non_negative},
       Integer{"train_size", no_default, "The number of training rows to use; by default all",
               at_least_one},
-      Real{"label_noise", 0, "Fraction of the training rows that get a wrong class", zero_to_one}};
+      Real{"label_noise", 0, "Fraction of the training rows that get a wrong class", zero_to_one},
+      Flag{"stream", false,
+           "Every training step takes fresh samples, and the fixed rows only measure. It needs "
+           "generated data, `train.steps` and `train.batch`"}
+          .in_id_if_changed()};
   return parameters;
 }
 

@@ -1,6 +1,8 @@
 // The adding problem (Hochreiter and Schmidhuber 1997, as Arjovsky et al. 2016 pose it).
 #include <trellis/dataset.hpp>
 
+#include "drawn_rows.hpp"
+
 using namespace trellis;
 
 struct Adding {
@@ -19,23 +21,19 @@ struct Adding {
 
   static void generate(Dataset& data, const Settings& settings, Random& random) {
     const std::size_t length = settings.count("length");
-    const std::size_t half = length / 2;
-    std::vector<double> row(2 * length);
-    // In this order, more training sequences change nothing else.
-    for (const auto& [rows, key] : {std::pair{&data.test, "test_points"}, {&data.rows, "points"}}) {
-      const std::size_t count = settings.count(key);
-      rows->reserve(count, row.size(), 1);
-      while (rows->count < count) {
-        for (std::size_t step = 0; step < length; ++step) {
-          row[2 * step] = random.uniform();
-          row[2 * step + 1] = 0;
-        }
-        const std::size_t early = random.below(half);
-        const std::size_t late = half + random.below(length - half);
-        row[2 * early + 1] = row[2 * late + 1] = 1;
-        rows->add(row, std::array{row[2 * early] + row[2 * late]});
+    data.draw = [length, row = std::vector<double>(2 * length)](Rows& rows, std::uint64_t,
+                                                                Random& own) mutable {
+      for (std::size_t step = 0; step < length; ++step) {
+        row[2 * step] = own.uniform();
+        row[2 * step + 1] = 0;
       }
-    }
+      const std::size_t half = length / 2;
+      const std::size_t early = own.below(half);
+      const std::size_t late = half + own.below(length - half);
+      row[2 * early + 1] = row[2 * late + 1] = 1;
+      rows.add(row, std::array{row[2 * early] + row[2 * late]});
+    };
+    draw_fixed_sets(data, settings, random, 2 * length, 1);
   }
 };
 

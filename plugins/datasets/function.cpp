@@ -55,11 +55,23 @@ class FunctionSampler {
   }
 
   Rows at_random(std::string_view key, std::size_t points, Random& random) {
-    return sample(key, points, [&](std::size_t /*row*/, double* point) {
-      for (std::size_t index = 0; index < variables_; ++index) {
-        point[index] = random.uniform(low(index), high(index));
-      }
-    });
+    return sample(key, points,
+                  [&](std::size_t /*row*/, double* point) { draw_point(point, random); });
+  }
+
+  /// Adds a row with fresh noise, at one of the `nodes`, or anywhere if there are none.
+  void draw_row(Rows& rows, const Rows& nodes, double noise, Random& random) {
+    point_.resize(width_);
+    if (nodes.count == 0) {
+      draw_point(point_.data(), random);
+    } else {
+      std::copy_n(&nodes.features[random.below(nodes.count) * width_], variables_, point_.begin());
+    }
+    for (std::size_t index = variables_; index < width_; ++index) {
+      point_[index] = random.uniform(low(0), high(0));
+    }
+    rows.add(point_,
+             std::array{formula_(point_.data()) + (noise > 0 ? noise * random.normal() : 0)});
   }
 
   Rows at_given_nodes(const DataTable& table) {
@@ -96,6 +108,12 @@ class FunctionSampler {
     return domain_[(2 * index + 1) % domain_.size()];
   }
 
+  void draw_point(double* point, Random& random) const {
+    for (std::size_t index = 0; index < variables_; ++index) {
+      point[index] = random.uniform(low(index), high(index));
+    }
+  }
+
   /// The roots of the Chebyshev polynomial, ascending; as sines they are exactly symmetric.
   [[nodiscard]] double chebyshev_node(std::size_t index, double node, double nodes) const {
     const double root = portable::sin(std::numbers::pi * (2 * node + 1 - nodes) / (2 * nodes));
@@ -114,11 +132,12 @@ class FunctionSampler {
     return rows;
   }
 
-  const Settings& settings_;
+  Settings settings_;
   Formula formula_;
   std::vector<double> domain_;
   std::size_t variables_;
   std::size_t width_;
+  std::vector<double> point_;
 };
 
 }  // namespace
@@ -172,10 +191,21 @@ struct Function {
 
   static void generate(Dataset& data, const Settings& settings, Random& random) {
     FunctionSampler sampler(settings);
+    const double noise = settings.real("noise");
+    if (settings.flag("stream")) {
+      if (data.rows.count > 0 && noise == 0 && settings.count("noise_inputs") == 0) {
+        throw settings.error(
+            "stream", "fixed nodes without noise give no fresh samples; set `nodes = random`");
+      }
+      data.draw = [sampler, noise, nodes = std::make_shared<const Rows>(data.rows)](
+                      Rows& rows, std::uint64_t, Random& own) mutable {
+        sampler.draw_row(rows, *nodes, noise, own);
+      };
+    }
     if (settings.is("nodes", "random")) {
       data.rows = sampler.at_random("points", settings.count("points"), random);
     }
-    if (const double noise = settings.real("noise"); noise > 0) {
+    if (noise > 0) {
       for (double& target : data.rows.targets) {
         target += noise * random.normal();
       }

@@ -105,6 +105,14 @@ std::array<double, row_length> draw_digit(std::size_t digit, Random& random) {
   return resampled<row_length>(signal);
 }
 
+std::array<double, row_length> draw_row(std::size_t digit, std::span<const std::uint32_t> order,
+                                        Random& random) {
+  const auto signal = draw_digit(digit, random);
+  std::array<double, row_length> row{};
+  std::ranges::transform(order, row.begin(), [&](auto point) { return signal[point]; });
+  return row;
+}
+
 }  // namespace
 
 struct Mnist1d {
@@ -132,18 +140,25 @@ struct Mnist1d {
       random.permute(numbers);
       rows->reserve(numbers.size(), row_length, 1);
       for (const std::uint32_t number : numbers) {
-        const auto signal = draw_digit(number % digit_count, random);
-        std::array<double, row_length> row{};
-        std::ranges::transform(order, row.begin(), [&](auto point) { return signal[point]; });
-        rows->add(row, std::array{static_cast<double>(number % digit_count)});
+        const std::uint32_t digit = number % digit_count;
+        rows->add(draw_row(digit, order, random), std::array{static_cast<double>(digit)});
       }
     }
-    const auto [mean, deviation] = moments(data.rows.features, data.test.features);
-    for (Rows* rows : {&data.rows, &data.test}) {
-      for (double& value : rows->features) {
-        value = (value - mean) / deviation;
-      }
-    }
+    const auto standardise =
+        [by = moments(data.rows.features, data.test.features)](std::span<double> values) {
+          const auto [mean, deviation] = by;
+          for (double& value : values) {
+            value = (value - mean) / deviation;
+          }
+        };
+    standardise(data.rows.features);
+    standardise(data.test.features);
+    data.draw = [=](Rows& rows, std::uint64_t, Random& own) {
+      const std::uint32_t digit = own.below(digit_count);
+      auto row = draw_row(digit, order, own);
+      standardise(row);
+      rows.add(row, std::array{static_cast<double>(digit)});
+    };
   }
 };
 

@@ -1,6 +1,8 @@
 // The data of "Toy Models of Superposition" (Elhage et al. 2022).
 #include <trellis/dataset.hpp>
 
+#include "drawn_rows.hpp"
+
 using namespace trellis;
 
 struct SparseFeatures {
@@ -17,15 +19,16 @@ struct SparseFeatures {
                        2 * settings.real("inputs"));
     data.targets_are_inputs = true;
     const double probability = settings.real("probability");
-    // In this order, more training rows change nothing else.
-    for (const auto& [rows, key] : {std::pair{&data.test, "test_points"}, {&data.rows, "points"}}) {
-      rows->count = settings.count(key);
-      rows->features.resize(rows->count * settings.count("inputs"));
-      for (double& feature : rows->features) {
-        const double value = random.uniform();
-        feature = random.uniform() < probability ? value : 0;
+    const std::size_t inputs = settings.count("inputs");
+    data.draw = [probability, row = std::vector<double>(inputs)](Rows& rows, std::uint64_t,
+                                                                 Random& own) mutable {
+      for (double& feature : row) {
+        const double value = own.uniform();
+        feature = own.uniform() < probability ? value : 0;
       }
-    }
+      rows.add(row, {});
+    };
+    draw_fixed_sets(data, settings, random, inputs, 0);
   }
 };
 

@@ -37,6 +37,13 @@ struct Spirals {
 
   static void generate(Dataset& data, const Settings& settings, Random& random) {
     if (const double noise = settings.real("noise"); noise > 0) {
+      data.draw = [noise, clean = std::make_shared<const Rows>(data.rows)](
+                      Rows& rows, std::uint64_t, Random& own) {
+        const std::size_t row = own.below(clean->count);
+        const double x = clean->features[2 * row] + noise * own.normal();
+        const double y = clean->features[2 * row + 1] + noise * own.normal();
+        rows.add({x, y}, {clean->targets[row]});
+      };
       for (double& coordinate : data.rows.features) {
         coordinate += noise * random.normal();
       }

@@ -36,22 +36,27 @@ struct TeacherStudent {
     const bool is_relu = settings.is("activation", "relu");
     const std::vector<double> hidden = normals(random, units * inputs, 1.0 / inputs);
     const std::vector<double> output = normals(random, units, 1.0 / units);
-    std::vector<double> x(inputs);
-    const auto sample = [&](Rows& rows, std::size_t points, double noise) {
+    auto sample = [=, x = std::vector<double>(inputs)](Rows& rows, Random& own,
+                                                       double noise) mutable {
+      own.normal(x);
+      double y = noise * own.normal();
+      for (std::size_t unit = 0; unit < units; ++unit) {
+        const double sum = std::inner_product(x.begin(), x.end(), &hidden[unit * inputs], 0.0);
+        y += output[unit] * (is_tanh ? portable::tanh(sum) : is_relu ? std::max(sum, 0.0) : sum);
+      }
+      rows.add(x, std::array{y});
+    };
+    const auto fill = [&](Rows& rows, std::size_t points, double noise) {
       rows.reserve(points, inputs, 1);
-      for (; points > 0; --points) {
-        random.normal(x);
-        double y = noise * random.normal();
-        for (std::size_t unit = 0; unit < units; ++unit) {
-          const double sum = std::inner_product(x.begin(), x.end(), &hidden[unit * inputs], 0.0);
-          y += output[unit] * (is_tanh ? portable::tanh(sum) : is_relu ? std::max(sum, 0.0) : sum);
-        }
-        rows.add(x, std::array{y});
+      while (rows.count < points) {
+        sample(rows, random, noise);
       }
     };
     // In this order, more training points or more noise change nothing else.
-    sample(data.test, settings.count("test_points"), 0);
-    sample(data.rows, settings.count("points"), settings.real("noise"));
+    const double noise = settings.real("noise");
+    fill(data.test, settings.count("test_points"), 0);
+    fill(data.rows, settings.count("points"), noise);
+    data.draw = [=](Rows& rows, std::uint64_t, Random& own) mutable { sample(rows, own, noise); };
   }
 };
 

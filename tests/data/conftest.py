@@ -33,11 +33,12 @@ class Datasets:
         return done
 
     def runs(self, kind, *files, **keys):
-        """Per run: its facts, and `x` and `y` of each split."""
+        """Per run: its facts, and `x` and `y` of each split, and of the start of a `stream`."""
         runs = []
         for line in self.show(0, kind, *files, **keys).stdout.splitlines():
             run = SimpleNamespace(**json.loads(line))
-            for split, rows in zip(SPLITS, run.sizes, strict=True):
+            parts = dict(zip(SPLITS, run.sizes, strict=True))
+            for split, rows in (parts | ({"stream": -1} if hasattr(run, "stream") else {})).items():
                 x, y = (
                     np.array(values, float).reshape(rows, width)
                     for values, width in zip(getattr(run, split), run.widths, strict=True)

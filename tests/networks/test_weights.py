@@ -34,6 +34,10 @@ def fan_in(inputs):
         ),
         ("embedding(4, 9) positions last", [(36, stats.norm()), (168, stats.norm(0, 0.02))]),
         ("layer_norm prelu snake(2, learn=a)", [(42, 1), (42, 0), (1, 0.25), (1, 2)]),
+        (
+            "dense(5, init=he(uniform))",
+            [(210, stats.uniform(-math.sqrt(6 / 42), 2 * math.sqrt(6 / 42))), (5, 0)],
+        ),
         ("dense(5, init=he)", [(210, stats.norm(0, math.sqrt(2 / 42))), (5, 0)]),
         ("embedding(4, 9, init=normal(0.02)) last", [(36, stats.norm(0, 0.02))]),
         ("dense(5, init_scale=3)", [(210, uniform(3 / math.sqrt(42))), (5, fan_in(42))]),

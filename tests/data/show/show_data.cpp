@@ -53,6 +53,13 @@ void show_run(const DataCache& cache, const Settings& settings, std::uint64_t se
     fmt::print(R"(,"{}":[{},{}])", split_names[split], json_list(data->samples[split].inputs),
                json_list(data->samples[split].targets));
   }
+  if (SampleStream<double> stream = data->stream) {
+    constexpr std::size_t shown = 3000;
+    std::vector<double> inputs(shown * schema.inputs);
+    std::vector<double> targets(shown * schema.target_width());
+    stream(0, shown, inputs.data(), targets.data());
+    fmt::print(R"(,"stream":[{},{}])", json_list(inputs), json_list(targets));
+  }
 }
 
 }  // namespace
