@@ -1,0 +1,267 @@
+"""Estimators for scikit-learn that search a grid by cross-validation and refit its best setting."""
+
+from __future__ import annotations
+
+import dataclasses
+import numbers
+import shutil
+import tempfile
+import weakref
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from ._binary import Column, Table, write_table
+from ._data import table_of
+from ._experiment import Sections, sections_of
+from ._program import FilePath
+from .errors import InputError
+from .results import Results
+from .training import run
+
+__all__ = ["DEFAULT_GRID", "GridClassifier", "GridRegressor"]
+
+DEFAULT_GRID: Sections = {
+    "model": {"type": "mlp", "hidden": [16, 64]},
+    "optimizer": {"type": "adam", "lr": [0.003, 0.01, 0.03]},
+    "train": {"epochs": 200, "batch": 128, "patience": 20},
+}
+
+
+class _OwnResults(Results):
+    """Results whose temporary file lives as long as they do, and goes with them into a pickle."""
+
+    def __init__(self, content: bytes, plugin_path: Sequence[FilePath]) -> None:
+        folder = tempfile.mkdtemp(prefix="trellis-")
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        super().__init__(Path(folder, "results.h5"), plugin_path)
+        self.path.write_bytes(content)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.path.read_bytes(), self.plugin_path)
+
+
+class _GridEstimator(BaseEstimator):
+    """Parameters:
+        grid: An experiment as `trellis.run` takes it, without the data. Sections that it lacks come
+            from `DEFAULT_GRID`, and so do the types of the model and the optimizer.
+        cv: The number of folds. They are stratified by class.
+        seeds: How many seeds each setting is trained with. The refitted networks are averaged.
+        metric: The metric that chooses the best setting; by default `validation_loss`.
+        random_state: The first seed.
+        threads: By default, every core trains.
+        plugin_path: Folders with your own plugins.
+
+    Attributes:
+        results_: The runs of the search, as `trellis.Results`.
+        refit_: The runs of the best setting on all rows, which `predict` uses.
+        cv_results_: The summary of the search, best first.
+        best_params_: The values that the best setting has on the grid's axes.
+        best_score_: Its median of the metric. For a loss, lower is better.
+
+    `X` may have missing cells, and as a DataFrame columns of text or categories. A category that
+    `fit` has not seen counts as missing. The estimator and its pickle hold no training data.
+    """
+
+    results_: Results
+    refit_: Results
+
+    def __init__(
+        self,
+        grid: Mapping[str, Any] | None = None,
+        *,
+        cv: int = 5,
+        seeds: int = 1,
+        metric: str | None = None,
+        random_state: Any = 1,
+        threads: int | None = None,
+        plugin_path: FilePath | Sequence[FilePath] | None = None,
+    ) -> None:
+        self.grid = grid
+        self.cv = cv
+        self.seeds = seeds
+        self.metric = metric
+        self.random_state = random_state
+        self.threads = threads
+        self.plugin_path = plugin_path
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "refit_")
+
+    def _inputs(self, X: Any, is_training: bool) -> Any:
+        """As an array, or as a frame whose columns are named by their places."""
+        is_mixed = isinstance(X, pd.DataFrame) and any(
+            dtype.kind not in "biuf" for dtype in X.infer_objects().dtypes
+        )
+        if is_training:
+            self.categories_: dict[int, pd.Index] = {}
+        if not is_mixed and not self.categories_:
+            return validate_data(
+                self,
+                X,
+                reset=is_training,
+                accept_sparse="csr",
+                ensure_all_finite="allow-nan",
+                ensure_min_samples=2 if is_training else 1,
+            )
+        validate_data(self, X, reset=is_training, skip_check_array=True)
+        columns = {}
+        for place, (_, values) in enumerate(pd.DataFrame(X).infer_objects().items()):
+            if is_training and values.dtype.kind not in "biuf":
+                self.categories_[place] = pd.Index(values.dropna().astype(object).unique())
+            if place in self.categories_:
+                known = values.astype(object).where(values.isin(self.categories_[place]))
+                values = known.astype("category")
+            columns[f"x{place + 1}"] = values.reset_index(drop=True)
+        return pd.DataFrame(columns)
+
+    def _experiment(self) -> Sections:
+        sections = sections_of(self.grid or {})
+        for name, defaults in DEFAULT_GRID.items():
+            if any(heading.startswith(f"{name}.") for heading in sections):
+                continue
+            keys = sections.setdefault(name, dict(defaults))
+            if "type" in defaults:
+                keys.setdefault("type", defaults["type"])
+        first = self.random_state
+        if not isinstance(first, numbers.Integral):
+            first = check_random_state(first).randint(2**31)
+        seeds = range(int(first), int(first) + self.seeds)
+        sections.setdefault("experiment", {}).setdefault("seeds", seeds)
+        return sections
+
+    def _fit(self, inputs: Any, targets: Table, task: str, groups: Any) -> None:
+        if not isinstance(self.cv, numbers.Integral) or self.cv < 2:
+            raise InputError(f"cv is the number of folds, at least 2, and not {self.cv!r}")
+        table = table_of(inputs)
+        width = len(table.columns)
+        names = [f"x{place + 1}" for place in range(width)]
+        table.columns = [
+            dataclasses.replace(c, name=n) for c, n in zip(table.columns, names, strict=True)
+        ]
+        dataset: dict[str, Any] = {
+            "type": "csv",
+            "features": range(1, width + 1),
+            "target": [column.name for column in targets.columns],
+            "task": task,
+        }
+        table = Table(table.columns + targets.columns, table.blocks + targets.blocks)
+        if groups is not None:
+            table.columns.append(Column("group"))
+            table.blocks.append(pd.factorize(column_or_1d(groups))[0][:, None])
+            dataset["group"] = "group"
+        sections = self._experiment()
+        sections["dataset"] = (
+            {"cv": self.cv, "test": 0, "missing": "mean"} | sections.get("dataset", {}) | dataset
+        )
+        # As a file of its own, the data is not kept in the results, and so stays out of a pickle.
+        with tempfile.TemporaryDirectory(prefix="trellis-") as folder:
+            sections["dataset"]["path"] = write_table(table, Path(folder))
+            options: dict[str, Any] = {"threads": self.threads, "progress": False}
+            search = run(
+                sections, out=Path(folder, "search.h5"), plugin_path=self.plugin_path, **options
+            )
+            refit = search.refit(metric=self.metric, **options)
+            self.results_, self.refit_ = (
+                _OwnResults(each.path.read_bytes(), each.plugin_path) for each in (search, refit)
+            )
+        self.cv_results_ = self.results_.summary(metric=self.metric)
+        best = self.cv_results_[:1].to_dict("records")[0]
+        axes = self.cv_results_.loc[:, "rank":"metric"].columns[1:-1]
+        self.best_params_ = {key: best[key] for key in axes if not pd.isna(best[key])}
+        self.best_score_ = best["median"]
+
+    def _answers(self, X: Any) -> pd.DataFrame:
+        check_is_fitted(self)
+        answers = self.refit_.predict(self._inputs(X, is_training=False))
+        if "note" in answers:
+            raise InputError(answers["note"].dropna().iloc[0])
+        return answers
+
+
+def _checked_targets(y: Any, dtype: type | None) -> np.ndarray:
+    if y is None:
+        raise InputError("fit requires y to be passed, but the target y is None")
+    return check_array(y, ensure_2d=False, dtype=dtype, input_name="y")
+
+
+def _gives_probabilities(estimator: GridClassifier) -> bool:
+    losses = (
+        keys.get("loss", keys.get("train.loss"))
+        for keys in sections_of(estimator.grid or {}).values()
+    )
+    return all(loss is None or np.all(np.asarray(loss) == "cross_entropy") for loss in losses)
+
+
+class GridClassifier(ClassifierMixin, _GridEstimator):
+    __doc__ = f"""Tunes a classifier over a grid, as `GridSearchCV` does with `MLPClassifier`.
+
+    {_GridEstimator.__doc__}"""
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> GridClassifier:
+        """Rows with the same value of `groups` stay in one fold."""
+        inputs = self._inputs(X, is_training=True)
+        y = column_or_1d(_checked_targets(y, dtype=None), warn=True)
+        check_consistent_length(inputs, y, groups)
+        check_classification_targets(y)
+        classes, labels = np.unique(y, return_inverse=True)
+        if len(classes) < 2:
+            raise InputError("y has only one class")
+        targets = Table([Column("y", holds_categories=True)], [labels[:, None]])
+        self._fit(inputs, targets, "classification", groups)
+        self.classes_ = classes
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The likeliest class of each row."""
+        labels = self._answers(X)["y"].to_numpy(int)
+        return self.classes_[labels]
+
+    @available_if(_gives_probabilities)
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """[row, class], with the classes in the order of `classes_`."""
+        answers = self._answers(X)
+        return answers[[f"y.{index}" for index in range(len(self.classes_))]].to_numpy(copy=True)
+
+
+class GridRegressor(RegressorMixin, _GridEstimator):
+    __doc__ = f"""Tunes a regressor over a grid, as `GridSearchCV` does with `MLPRegressor`.
+
+    {_GridEstimator.__doc__}"""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> GridRegressor:
+        """`y` has one column or several. Rows with the same value of `groups` stay in one fold."""
+        inputs = self._inputs(X, is_training=True)
+        y = _checked_targets(y, dtype=float)
+        check_consistent_length(inputs, y, groups)
+        self.target_shape_ = y.shape[1:]
+        block = y.reshape(len(y), -1)
+        columns = [Column(f"y{place + 1}") for place in range(block.shape[1])]
+        self._fit(inputs, Table(columns, [block]), "regression", groups)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """In the shape that `y` had."""
+        answers = self._answers(X)
+        # A target of only two values is answered with the nearer one, and then with the output.
+        outputs = answers[["y1.output"]] if "y1.output" in answers else answers
+        return outputs.to_numpy(copy=True).reshape(-1, *self.target_shape_)
