@@ -72,6 +72,33 @@ def test_predictions_are_those_of_the_command_and_keep_the_index(results, plants
         results.predict(plants.drop(columns="soil"))
 
 
+def test_refit_and_held_out_rows_need_only_the_results_file(grid, plants, command):
+    results = trellis.run(grid | {"dataset.cv": 3}, plants, "kind", out="a.h5")
+    refit = results.refit()
+    command("refit", "a.h5", "-o", "b.h5")
+    assert refit.path.name == "a.refit.h5" and refit.digest == trellis.load("b.h5").digest
+    results.path.unlink()
+    refit.verify()
+    assert_same(refit.predict(split="test"), command("predict", refit.path, "--split", "test"))
+    assert (refit.predict(plants, spread=True)["kind.oak.spread"] > 0).all()
+
+
+def test_generated_text_is_that_of_the_command(grid, command):
+    text = command.write("a.txt", "größer, kleiner; " * 20)
+    results = trellis.run(grid | {"dataset": {"type": "text", "context": 1}}, text)
+    printed = command(
+        "predict",
+        results.path,
+        "--generate",
+        30,
+        "--seed",
+        2,
+        "--input",
+        command.write("b.txt", "grö"),
+    )
+    assert results.generate(30, "grö", seed=2) == printed.stdout and len(printed.stdout) >= 30
+
+
 def test_results_describe_themselves_and_can_be_pickled(results):
     assert f"32 runs, digest {results.digest}" in repr(results) and "median" in repr(results)
     assert pickle.loads(pickle.dumps(results)).runs.equals(results.runs)

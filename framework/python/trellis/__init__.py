@@ -14,10 +14,19 @@ from types import ModuleType
 
 from .errors import InputError, RunsFailed, TrellisError, TrellisWarning
 from .results import Results, load
-from .training import run
+from .training import race, run
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Results", "RunsFailed", "TrellisError", "TrellisWarning", "load", "run"]
+__all__ = [
+    "InputError",
+    "Results",
+    "RunsFailed",
+    "TrellisError",
+    "TrellisWarning",
+    "load",
+    "race",
+    "run",
+]
 
 
 def __getattr__(name: str) -> ModuleType:

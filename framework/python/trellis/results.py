@@ -15,11 +15,12 @@ from ._experiment import Where, condition_texts
 from ._program import FilePath, Reply, call, full_path, full_paths
 from ._progress import Progress, display_for
 from .errors import RunsFailed, TrellisWarning
+from .figures import Figures, Names
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Names = str | Sequence[str] | None
+MOST_LINES_SHOWN = 16
 
 
 def load(path: FilePath, plugin_path: FilePath | Sequence[FilePath] | None = None) -> Results:
@@ -42,7 +43,7 @@ def trained_results(reply: Reply, results: Results) -> Results:
     return results
 
 
-class Results:
+class Results(Figures):
     """The runs of a grid, in the file `path`. `trellis.run` and `trellis.load` make one.
 
     Each method calls the command of its name on the file as it is then. Tables are DataFrames with
@@ -71,10 +72,10 @@ class Results:
             return f"<trellis.Results {str(self.path)!r}: the file is gone>"
         runs, planned = self.info["runs"], self.info["planned_runs"]
         count = runs if runs == planned else f"{runs} of {planned}"
-        heading = f"<trellis.Results {str(self.path)!r}: {count} runs, digest {self.digest}>"
-        return (
-            heading if runs == "0" else f"{heading}\n{self._call('summary', top=5).text.rstrip()}"
-        )
+        lines = [f"<trellis.Results {str(self.path)!r}: {count} runs, digest {self.digest}>"]
+        if runs != "0":
+            lines += self._call("summary", top=5).text.splitlines()
+        return "\n".join(lines[:MOST_LINES_SHOWN] + ["..."] * (len(lines) > MOST_LINES_SHOWN))
 
     @property
     def info(self) -> dict[str, str]:
@@ -119,19 +120,19 @@ class Results:
 
     def compare(
         self,
-        by: str,
+        by: str | None = None,
         *,
         metric: str | None = None,
         where: Where = None,
         each: Names = None,
         target: float | None = None,
         unit: Literal["epochs", "steps", "evaluations", "seconds"] | None = None,
-        table: Literal["variants", "pairs", "ranks"] = "variants",
+        table: Literal["variants", "pairs", "ranks", "tasks", "profile"] = "variants",
     ) -> pd.DataFrame:
         """Tunes each value of the key `by` over the other axes, and tests which is better.
 
         The verdict is in `attrs["notes"]`. With `target`, what is compared is the time until the
-        metric reaches that value, counted in `unit`.
+        metric reaches that value, counted in `unit`. The results of a race need no `by`.
         """
         options = {"metric": metric, "each": each, "target": target, "in": unit, "table": table}
         return self._table("compare", by=by, where=where, **options)
@@ -192,6 +193,30 @@ class Results:
             answers.index = data.index
         self._restore_numeric_labels(answers)
         return answers
+
+    def generate(
+        self,
+        characters: int,
+        prompt: str = "",
+        run: str = "best",
+        *,
+        temperature: float = 1,
+        seed: int = 1,
+        where: Where = None,
+    ) -> str:
+        """Samples text from a model that was trained on the dataset `text`."""
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8", prefix="prompt-") as file:
+            print(prompt, end="", file=file, flush=True)
+            return self._call(
+                "predict",
+                generate=characters,
+                input=file.name if prompt else None,
+                run=run,
+                temperature=temperature,
+                seed=seed,
+                where=where,
+                plugin_path=self.plugin_path,
+            ).text
 
     def refit(
         self,

@@ -1,4 +1,4 @@
-"""`run`, which trains a grid."""
+"""`run` and `race`, which train grids."""
 
 from __future__ import annotations
 
@@ -94,6 +94,51 @@ def run(
             reuse=full_paths(reuse),
         )
     return trained_results(reply, Results(output, plugin_folders))
+
+
+def race(
+    entrant: str,
+    against: str | Sequence[str] | None = None,
+    *,
+    suite: FilePath | None = None,
+    quick: bool = False,
+    out: FilePath | None = None,
+    set: Overrides | None = None,
+    threads: int | None = None,
+    plugin_path: FilePath | Sequence[FilePath] | None = None,
+    progress: Progress = True,
+) -> Results:
+    """Races an optimizer, transform, activation or layer against others, with equal tuning.
+
+    It shows the verdict with its progress. `compare(table="tasks")` of the results gives the table
+    of methods by tasks, and `plot_profile()` draws it.
+
+    Args:
+        entrant: The entrant, such as `"lion"` or `"sgd(momentum=0.9)"`.
+        against: Its rivals; by default the usual built-in ones.
+        suite: A folder with an INI file for each task; by default the built-in suite.
+        quick: Whether to train each task for a shorter time.
+
+    The other arguments are those of `run`.
+    """
+    display = display_for(progress)
+    reply = call(
+        "race",
+        entrant,
+        display=display,
+        against=against,
+        suite=full_paths(suite),
+        quick=quick,
+        output=full_paths(out),
+        set=override_texts(set),
+        threads=threads,
+        plugin_path=full_paths(plugin_path),
+    )
+    written = [note for note in reply.notes if note.startswith("Results in ")]
+    if not written:
+        reply.check()
+    display.note(reply.text.rstrip())
+    return trained_results(reply, Results(written[-1].removeprefix("Results in "), plugin_path))
 
 
 class _GivenData:
