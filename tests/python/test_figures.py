@@ -66,12 +66,12 @@ def test_curves_are_the_quartiles_of_each_values_best_setting(results):
 
 
 def test_every_curve_gets_a_label_that_tells_it_apart(results):
-    assert legend(results.plot_curves("model.hidden")) == ["16, 11", "16, 21", "4, 11", "4, 21"]
+    assert legend(results.plot_curves("model.hidden")) == ["4, 11", "4, 21", "16, 11", "16, 21"]
     assert legend(results.plot_curves()) == ["11", "21"]
     few = ONE | {"optimizer.type": "sgd", "model.hidden": 4}
     assert legend(results.plot_curves(where=few)) == ["0.001", "0.01", "0.1", "1e+200"]
     ax = results.plot_curves("model.hidden", where=ONE, metric=["train_loss", "test_loss"])
-    assert legend(ax)[:2] == ["16, train_loss", "16, test_loss"]
+    assert legend(ax)[:2] == ["4, train_loss", "4, test_loss"]
     assert ax.lines[0].get_color() == ax.lines[1].get_color() != ax.lines[2].get_color()
     with pytest.raises(trellis.InputError, match="no curve of speed, only of .*train_loss"):
         results.plot_curves(metric="speed")

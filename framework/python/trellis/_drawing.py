@@ -184,7 +184,7 @@ def is_geometric(values: np.ndarray) -> bool:
     """Whether sorted values are spaced more evenly on a log scale."""
     if len(values) < 3 or values[0] <= 0:
         return False
-    unevenness = [np.std(gaps) / np.mean(gaps) for gaps in np.diff([np.log(values), values])]
+    unevenness = [np.std(gaps / np.mean(gaps)) for gaps in np.diff([np.log(values), values])]
     return bool(unevenness[0] < unevenness[1])
 
 
