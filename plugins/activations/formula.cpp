@@ -1,8 +1,8 @@
 // An activation written in the experiment file. Each operation runs over a whole chunk of dual
 // numbers before the next starts, so that interpreting costs little beside the arithmetic.
 #include <trellis/interface/activation.hpp>
-#include <trellis/simd/compiled_formula.hpp>
 
+#include "formula_learned.hpp"
 #include "formula_operations.hpp"
 #include "formula_program.hpp"
 
@@ -92,66 +92,6 @@ class InterpretedActivation final : public Activation<T> {
   std::vector<Call> calls_;
 };
 
-/// The formula of x, a, b and c, a vector at a time, for when some of the three are learned.
-class LearnedFormula {
- public:
-  explicit LearnedFormula(const Settings& settings) {
-    const formula::Program program(settings, formula::variable_names.size());
-    Code code{program.steps, program.result};
-    for (const formula::Step& step : code.steps) {
-      auto& functions = code.functions.emplace_back();
-      if (!step.operation.empty()) {
-        formula::with_operation(step.operation, [&]<class Function>(Function) {
-          functions = {apply<Function, float>, apply<Function, double>};
-        });
-      }
-    }
-    code_ = std::make_shared<const Code>(std::move(code));
-  }
-
-  template <class T>
-  Vec<T> operator()(const Vec<T>& x, const Vec<T>& a, const Vec<T>& b, const Vec<T>& c) const {
-    return run<T>({x, a, b, c}).value;
-  }
-  template <class T>
-  Partial<Vec<T>> operator()(const Partial<Vec<T>>& x, const auto&... parameters) const {
-    return run<T>({x, parameters...});
-  }
-
- private:
-  template <class T>
-  using Number = Partial<Vec<T>>;
-  template <class T>
-  using Function = Number<T> (*)(const Number<T>&, const Number<T>&, const Number<T>&);
-
-  struct Code {
-    std::vector<formula::Step> steps;
-    std::size_t result;
-    std::vector<std::tuple<Function<float>, Function<double>>> functions;
-  };
-
-  template <class Operation, class T>
-  static Number<T> apply(const Number<T>& p, const Number<T>& q, const Number<T>& r) {
-    return Operation{}(p, q, r);
-  }
-
-  template <class T>
-  [[gnu::noinline]] Number<T> run(const std::array<Number<T>, 4>& variables) const {
-    thread_local std::vector<Number<T>> numbers;
-    numbers.assign(variables.begin(), variables.end());
-    while (numbers.size() < code_->steps.size()) {
-      const formula::Step& step = code_->steps[numbers.size()];
-      const auto function = std::get<Function<T>>(code_->functions[numbers.size()]);
-      const auto& [p, q, r] = step.operands;
-      numbers.push_back(function != nullptr ? function(numbers[p], numbers[q], numbers[r])
-                                            : step.number);
-    }
-    return select(is_nan(variables[0]), variables[0], numbers[code_->result]);
-  }
-
-  std::shared_ptr<const Code> code_;
-};
-
 struct FormulaPlugin final : PluginFactory<ActivationPlugin, Activation, InterpretedActivation> {
   FormulaPlugin() {
     help = "A formula that you write; it is differentiated automatically";
@@ -169,7 +109,15 @@ struct FormulaPlugin final : PluginFactory<ActivationPlugin, Activation, Interpr
 
   [[nodiscard]] std::shared_ptr<const MapFormula> map_formula(
       const Settings& settings) const override {
-    return std::make_shared<CompiledFormula<LearnedFormula, 4>>(LearnedFormula(settings));
+    return std::make_shared<formula::Learned>(settings);
+  }
+
+  [[nodiscard]] Term trace(const Settings& settings, const Term& x) const override {
+    std::array<Term, formula::variable_names.size()> variables{x};
+    for (std::size_t index = 1; index < variables.size(); ++index) {
+      variables[index].number = settings.real_or(formula::variable_names[index], 0);
+    }
+    return formula::Learned(settings).trace(variables.data());
   }
 };
 TRELLIS_PLUGIN(FormulaPlugin, "formula")
