@@ -1,11 +1,11 @@
 # cmake -DFRAMEWORK=FOLDER -P FolderOrder.cmake fails if a folder includes one that it may not use.
 cmake_policy(VERSION 3.25)
 
-set(order include sdk text graph kernels records registry data grid engine store analysis report
-          check runner cli)
+set(order include sdk text graph kernels records exporter registry data grid engine store analysis
+          report check runner cli)
 # Reading results needs no plugin and runs no model.
 set(readers store analysis report)
-set(trainers graph kernels registry data grid engine)
+set(trainers graph kernels exporter registry data grid engine)
 
 file(GLOB_RECURSE files RELATIVE ${FRAMEWORK} ${FRAMEWORK}/*.cpp ${FRAMEWORK}/*.hpp)
 foreach(file IN LISTS files)

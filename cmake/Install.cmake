@@ -45,6 +45,7 @@ endfunction()
 trellis_install_binary(trellis ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} EXPORT TrellisTargets)
 trellis_install_binary(trellis_sdk ${CMAKE_LIBRARY_OUTPUT_DIRECTORY} EXPORT TrellisTargets)
 trellis_install_binary(trellis_library ${CMAKE_LIBRARY_OUTPUT_DIRECTORY} EXPORT TrellisTargets)
+trellis_install_binary(trellis_exporter ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 # For the .deb in a chroot: without /proc, the loader cannot expand a program's $ORIGIN.
 set_property(TARGET trellis APPEND PROPERTY INSTALL_RPATH /usr/lib/trellis)
 get_target_property(plugins trellis_plugins MANUALLY_ADDED_DEPENDENCIES)

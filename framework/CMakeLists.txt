@@ -47,6 +47,15 @@ endfunction()
 
 trellis_layer(records trellis_sdk PkgConfig::xxhash)
 
+# A library that only an export loads, so that no other command waits for Protocol Buffers to start.
+file(GLOB sources CONFIGURE_DEPENDS exporter/*.cpp)
+add_library(trellis_exporter MODULE ${sources})
+set_target_properties(trellis_exporter PROPERTIES DEFINE_SYMBOL "" CXX_VISIBILITY_PRESET hidden)
+target_include_directories(trellis_exporter PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(trellis_exporter PRIVATE trellis_sdk onnx_proto nlohmann_json::nlohmann_json)
+target_compile_definitions(trellis_exporter PRIVATE TRELLIS_VERSION="${PROJECT_VERSION}")
+target_precompile_headers(trellis_exporter REUSE_FROM trellis_precompiled)
+
 trellis_layer(registry trellis_sdk Boost::headers ${CMAKE_DL_LIBS})
 target_compile_definitions(trellis_registry PRIVATE BOOST_DLL_USE_STD_FS)
 
@@ -78,6 +87,7 @@ target_sources(trellis_report PRIVATE report_page.cpp)
 trellis_layer(check trellis_engine)
 
 trellis_layer(runner trellis_report trellis_check)
+add_dependencies(trellis_runner trellis_exporter)
 set(commit ${CMAKE_CURRENT_BINARY_DIR}/commit.cpp)
 add_custom_target(trellis_commit BYPRODUCTS ${commit} VERBATIM COMMAND ${CMAKE_COMMAND}
   -DSOURCE=${PROJECT_SOURCE_DIR} -DOUTPUT=${commit} -P ${PROJECT_SOURCE_DIR}/cmake/Commit.cmake)

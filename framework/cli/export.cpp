@@ -1,11 +1,16 @@
 #include "analysis/export.hpp"
 
+#include "cli/support/model_export.hpp"
 #include "cli/support/reading.hpp"
 
 namespace trellis::cli {
 namespace {
 
 Exit run_export(const Arguments& arguments) {
+  if (asks_for_network(arguments)) {
+    export_network(arguments);
+    return Exit::done;
+  }
   const auto table =
       static_cast<analysis::ExportTable>(arguments.word("table", analysis::export_table_names));
   if (arguments.has("run") && arguments.has("where")) {
@@ -25,16 +30,22 @@ Exit run_export(const Arguments& arguments) {
 const Registration export_command(
     "export",
     {.operands = "RESULTS.h5",
-     .summary = "Write runs, trajectories or weights as CSV or JSON",
+     .summary = "Write runs, trajectories or weights as a table, or a network as ONNX",
      .options = {{"table", "NAME", "runs, trajectories, weights, curves or best", Option::once,
                   "runs"},
                  {"by", "KEY[,KEY]", "for best and curves: the best setting at each value of these",
                   Option::repeated},
-                 {"metric", "NAME", "for best and curves: the metric in which it is best"},
-                 {"run", "ID", "only the run whose id starts with this"},
+                 {"metric", "NAME",
+                  "for best, curves and a network: the metric that chooses the best setting"},
+                 {"run", "ID",
+                  "only the run whose id starts with this; for a network, `best` by default"},
                  where_option,
                  output_option,
-                 format_option},
+                 {"format", "FORMAT",
+                  "text, csv, json, markdown, latex or binary for a table; onnx, or network for "
+                  "its layers as JSON; by default, from FILE's extension"},
+                 {"precision", "TYPE", "for onnx: float64 (the default) or float32"},
+                 plugin_path_option},
      .run = run_export});
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include "cli/support/panel.hpp"
 #include "cli/support/reading.hpp"
 #include "runner/generation.hpp"
 #include "runner/split_prediction.hpp"
@@ -40,9 +41,6 @@ void check_options(const Arguments& arguments) {
   }
   if (!arguments.has("generate") && (arguments.has("temperature") || arguments.has("seed"))) {
     throw InputError("--temperature and --seed go with --generate");
-  }
-  if (arguments.get("run") != "best" && (arguments.has("where") || arguments.has("metric"))) {
-    throw InputError("--where and --metric choose the best setting, and do not go with a run's id");
   }
 }
 
@@ -114,11 +112,8 @@ void generate(const Arguments& arguments, const Results& results, const runner::
 
 Exit run_predict(const Arguments& arguments) {
   check_options(arguments);
-  const std::string run = arguments.get("run");
   const Results results(given_results(arguments));
-  auto panel = run == "best" ? runner::best_setting(
-                                   results, query_of(arguments, results, arguments.get("metric")))
-                             : runner::one_run(results, run);
+  auto panel = chosen_panel(arguments, results);
   if (arguments.has("spread") && panel.rows.size() == 1) {
     panel.notes.emplace_back("One run has no spread, so those columns are empty.");
   }

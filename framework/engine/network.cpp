@@ -7,7 +7,6 @@
 #include "engine/scaling_outputs.hpp"
 
 namespace trellis {
-namespace {
 
 Problem stored_problem(const StoredNetwork& network, const SplitSizes& sizes,
                        const Catalog& catalog) {
@@ -17,6 +16,8 @@ Problem stored_problem(const StoredNetwork& network, const SplitSizes& sizes,
   problem.stored_outputs = network.outputs;
   return problem;
 }
+
+namespace {
 
 /// Returns `use(model, weights)` for a stored run, in one lane of float64 whatever it trained in.
 auto with_model(const StoredNetwork& network, const SplitSizes& sizes,

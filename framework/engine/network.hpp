@@ -12,6 +12,10 @@
 
 namespace trellis {
 
+/// What the run's model is told. It refers to `network`.
+Problem stored_problem(const StoredNetwork& network, const SplitSizes& sizes,
+                       const Catalog& catalog);
+
 /// What the run's model makes of it today. It needs no training data.
 ModelPlan stored_plan(const StoredNetwork& network, const Catalog& catalog,
                       const SplitSizes& sizes = {});

@@ -28,16 +28,18 @@ struct ContentNames {
   std::string extensions;
 };
 
-const std::array<ContentNames, 4> content_names{
+const std::array<ContentNames, 6> content_names{
     {{"a Trellis results file", ".h5 .hdf5 .hdf .he5 .nc .nc4"},
      {"a table", ".csv .json .txt .md .tex"},
      {"an HTML page", ".html .htm"},
-     {"a picture", ".png .bmp"}}};
+     {"a picture", ".png .bmp"},
+     {"an ONNX model", ".onnx"},
+     {"JSON", ".json"}}};
 /// Formats that no command writes. An extension that says nothing, such as `.out`, is accepted.
 constexpr std::string_view foreign_extensions =
     ".pdf .ps .eps .svg .jpg .jpeg .gif .tif .tiff .webp .xls .xlsx .xlsm .ods .doc .docx .odt "
     ".rtf .ppt .pptx .tsv .jsonl .ndjson .xml .yaml .yml .toml .ini .arff .parquet .feather .arrow "
-    ".npy .npz .pkl .pickle .pt .pth .onnx .safetensors .mat .rds .db .sqlite .ipynb .py .cpp .so "
+    ".npy .npz .pkl .pickle .pt .pth .safetensors .mat .rds .db .sqlite .ipynb .py .cpp .so "
     ".gz .bz2 .xz .zst .zip .tar .tgz .7z";
 
 void refuse_wrong_extension(const fs::path& output, Content content) {

@@ -11,7 +11,7 @@
 // extension promises other content; and, unless the content is results, a results file.
 namespace trellis::runner {
 
-enum class Content { results, table, page, picture };
+enum class Content { results, table, page, picture, onnx_model, json };
 
 /// For the commands that write the runs of `manifest`.
 std::filesystem::path output_path(const std::filesystem::path& named, const Paths& inputs,

@@ -154,6 +154,22 @@ Panel one_run(const Results& results, const std::string& prefix) {
   return {{row}};
 }
 
+Panel for_days_to_come(const Results& results, Panel panel, const Registry& registry) {
+  const std::size_t first = panel.rows.front();
+  if (panel.rows.size() == 1 || !results.settings(first).has("dataset.window") ||
+      window_days_of(results, first, results.network(first), registry).empty()) {
+    return panel;
+  }
+  const KeyColumn windows = results.parameter("dataset.window");
+  const auto window = [&](std::size_t run) { return std::stoull(windows[run]); };
+  const auto latest = window(std::ranges::max(panel.rows, {}, window));
+  if (std::erase_if(panel.rows, [&](std::size_t run) { return window(run) < latest; }) > 0) {
+    panel.notes.back() = fmt::format("Predicting with the {} of window {}, the latest.",
+                                     counted(panel.rows.size(), "run"), latest);
+  }
+  return panel;
+}
+
 Prediction::Prediction(const Results& results, const Panel& panel, const Registry& registry,
                        const NewFile& file, bool has_spread)
     : first_(results.network(panel.rows.front())),

@@ -26,6 +26,8 @@ struct Panel {
 Panel best_setting(const Results& results, const analysis::Query& query);
 /// The run whose id starts with `prefix`, unless it failed.
 Panel one_run(const Results& results, const std::string& prefix);
+/// Where its runs trained on windows of days, only those of the latest, which answer after it.
+Panel for_days_to_come(const Results& results, Panel panel, const Registry& registry);
 
 /// A sentence for each plugin that computes the network's outputs and has changed since the run.
 Words changed_plugins(const Results& results, const Settings& settings, const Registry& registry);

@@ -77,9 +77,7 @@ bool marks_missing(std::string_view text, const std::optional<std::vector<std::s
                                      rest.find_first_not_of('0', has_sign ? 1 : 0) == rest.npos);
            });
   }
-  constexpr std::array marks{""sv,    "?"sv,    "NA"sv,   "N/A"sv,  "n/a"sv,  "NaN"sv,  "nan"sv,
-                             "NAN"sv, "-nan"sv, "null"sv, "NULL"sv, "None"sv, "#N/A"sv, "<NA>"sv};
-  return std::ranges::find(marks, text) != marks.end();
+  return std::ranges::find(usual_missing_marks, text) != usual_missing_marks.end();
 }
 
 std::string_view unit_sign(std::string_view number) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <optional>
@@ -8,6 +9,10 @@
 #include <vector>
 
 namespace trellis {
+
+inline constexpr std::array<std::string_view, 14> usual_missing_marks{
+    "",    "?",    "NA",   "N/A",  "n/a",  "NaN",  "nan",
+    "NAN", "-nan", "null", "NULL", "None", "#N/A", "<NA>"};
 
 /// Whether `text` is empty or one of the user's marks for a missing value, or else the usual ones.
 bool marks_missing(std::string_view text, const std::optional<std::vector<std::string>>& own);
