@@ -19,6 +19,7 @@ from .figures import Figures, Names
 
 if TYPE_CHECKING:
     import pandas as pd
+    import torch
 
 MOST_LINES_SHOWN = 16
 
@@ -217,6 +218,34 @@ class Results(Figures):
                 where=where,
                 plugin_path=self.plugin_path,
             ).text
+
+    def to_onnx(
+        self,
+        out: FilePath,
+        run: str = "best",
+        *,
+        metric: str | None = None,
+        where: Where = None,
+        precision: Literal["float64", "float32"] = "float64",
+    ) -> Path:
+        """Writes an ONNX model that answers as `predict` does, and returns its path."""
+        path = full_path(out)
+        options = {"run": run, "metric": metric, "output": path, "precision": precision}
+        self._call("export", where, format="onnx", plugin_path=self.plugin_path, **options)
+        return path
+
+    def to_torch(
+        self, run: str = "best", *, metric: str | None = None, where: Where = None
+    ) -> torch.nn.Module:
+        """A trainable module, in float64 and evaluation mode, that answers as `predict` does.
+
+        For one run it is a Sequential of `scale_inputs`, `layers`, `output_function` and
+        `scale_outputs`. For several it is a list of those, which answers with their mean.
+        """
+        from ._torch import to_torch
+
+        options = {"run": run, "metric": metric, "plugin_path": self.plugin_path}
+        return to_torch(json.loads(self._call("export", where, format="network", **options).output))
 
     def refit(
         self,
