@@ -85,42 +85,40 @@ TRELLIS_INLINE void copy_by_rows(const LaneMatrix<T>& from, const LaneMatrix<T>&
   }
 }
 
+/// An operand whose rows and columns are even.
 template <class T>
-bool has_neighbouring_columns(const LaneMatrix<T>& matrix) {
-  return matrix.is_even() && (matrix.columns() == 1 || matrix.layout().columns.stride == 1);
+struct Factor {
+  explicit Factor(const LaneMatrix<T>& matrix)
+      : rows(matrix.rows()),
+        columns(matrix.columns()),
+        view{matrix.elements(), matrix.layout().rows.stride, matrix.layout().columns.stride} {}
+
+  [[nodiscard]] Factor turned() const {
+    Factor other = *this;
+    std::swap(other.rows, other.columns);
+    std::swap(other.view.row_stride, other.view.column_stride);
+    return other;
+  }
+  /// A lone run's vectors lie along the rows of the right factor and of the result.
+  [[nodiscard]] bool has_whole_rows() const { return columns == 1 || view.column_stride == 1; }
+
+  std::size_t rows;
+  std::size_t columns;
+  MatrixView<T> view;
+};
+
+/// The vector operations of a lone run's product, with the copy that it may need.
+template <class T>
+std::size_t lone_cost(const Factor<T>& left, const Factor<T>& right) {
+  const std::size_t copying = right.has_whole_rows() ? 0 : 64 + right.rows * right.columns / 2;
+  return left.rows * left.columns * divide_up(right.columns, vector_width<T>) + copying;
 }
 
-/// A lone run's vectors lie along the rows of the right matrix and of the result. This estimates
-/// the vector operations of a product that way round, with the copy that it may need.
 template <class T>
-std::size_t lone_cost(const LaneMatrix<T>& left, const LaneMatrix<T>& right) {
-  const std::size_t copying = has_neighbouring_columns(right) ? 0 : 16 + right.size() / 2;
-  return left.size() * divide_up(right.columns(), vector_width<T>) + copying;
-}
-
-template <class T>
-LaneMatrix<T> product_by_rows(const LaneMatrix<T>& left, const LaneMatrix<T>& right) {
-  const MatrixWorkspace<T>& workspace = *left.layout().workspace;
-  if (!left.is_even()) {
-    return product_by_rows(row_major_copy(left), right);
-  }
-  if (!right.is_even() || (workspace.width == 1 && !has_neighbouring_columns(right))) {
-    return product_by_rows(left, row_major_copy(right));
-  }
-  const auto view = [](const LaneMatrix<T>& matrix) {
-    const auto& layout = matrix.layout();
-    return MatrixView<T>{layout.data, layout.rows.stride,
-                         matrix.columns() == 1 ? 1 : layout.columns.stride};
-  };
-  LaneMatrix<T> result = temporary_matrix(left, left.rows(), right.columns());
-  multiply<T>({.rows = left.rows(),
-               .columns = right.columns(),
-               .depth = left.columns(),
-               .left = view(left),
-               .right = view(right),
-               .result = result.layout().data},
+void multiply_into(const Factor<T>& left, const Factor<T>& right, const LaneMatrix<T>& result) {
+  const MatrixWorkspace<T>& workspace = *result.layout().workspace;
+  multiply<T>({left.rows, right.columns, left.columns, left.view, right.view, result.layout().data},
               workspace.width, workspace.host);
-  return result;
 }
 
 }  // namespace
@@ -131,15 +129,16 @@ std::size_t kernel_lanes() {
 }
 
 template <class T>
-LaneMatrix<T> temporary_matrix(const LaneMatrix<T>& beside, std::size_t rows, std::size_t columns) {
+LaneMatrix<T> temporary_matrix(const LaneMatrix<T>& beside, std::size_t rows, std::size_t columns,
+                               bool is_by_rows) {
   MatrixWorkspace<T>& workspace = *beside.layout().workspace;
   auto free = std::ranges::find_if(workspace.slots, [](auto& slot) { return slot->users == 0; });
   if (free == workspace.slots.end()) {
     free = workspace.slots.insert(free, std::make_unique<typename LaneMatrix<T>::Slot>());
   }
   return LaneMatrix<T>({.data = (*free)->numbers.reserve(rows * columns * workspace.width),
-                        .rows = {rows, columns},
-                        .columns = {columns, 1},
+                        .rows = {rows, is_by_rows ? columns : 1},
+                        .columns = {columns, is_by_rows ? 1 : rows},
                         .workspace = &workspace,
                         .lane = beside.layout().lane},
                        free->get());
@@ -150,8 +149,7 @@ LaneMatrix<T> empty_like(const LaneMatrix<T>& like) {
   const auto& layout = like.layout();
   const bool is_by_rows = like.is_row_major() ||
                           (!like.is_column_major() && layout.columns.stride < layout.rows.stride);
-  return is_by_rows ? temporary_matrix(like, like.rows(), like.columns())
-                    : temporary_matrix(like, like.columns(), like.rows()).transposed();
+  return temporary_matrix(like, like.rows(), like.columns(), is_by_rows);
 }
 
 template <class T>
@@ -248,22 +246,32 @@ LaneMatrix<T> matmul(const LaneMatrix<T>& left, const LaneMatrix<T>& right) {
   if (left.columns() != right.rows()) {
     refuse_shapes("matmul", left, right);
   }
-  if (left.lanes().width() > 1) {
-    return product_by_rows(left, right);
+  if (!left.is_even() || !right.is_even()) {
+    return matmul(left.is_even() ? left : row_major_copy(left),
+                  right.is_even() ? right : row_major_copy(right));
   }
-  // (Bᵀ Aᵀ)ᵀ has the bits of A B.
-  const LaneMatrix<T> turned_left = right.transposed();
-  const LaneMatrix<T> turned_right = left.transposed();
-  return lone_cost(turned_left, turned_right) < lone_cost(left, right)
-             ? product_by_rows(turned_left, turned_right).transposed()
-             : product_by_rows(left, right);
+  // (Bᵀ Aᵀ)ᵀ has the bits of A B, and may suit a lone run better.
+  const Factor<T> first(left);
+  const Factor<T> second(right);
+  const bool is_alone = left.lanes().width() == 1;
+  const bool turns =
+      is_alone && lone_cost(second.turned(), first.turned()) < lone_cost(first, second);
+  LaneMatrix<T> result = temporary_matrix(left, left.rows(), right.columns(), !turns);
+  const Factor<T> outer = turns ? second.turned() : first;
+  if (const Factor<T> inner = turns ? first.turned() : second;
+      !is_alone || inner.has_whole_rows()) {
+    multiply_into(outer, inner, result);
+  } else {
+    multiply_into(outer, Factor<T>(row_major_copy(turns ? left.transposed() : right)), result);
+  }
+  return result;
 }
 
 template <class T>
 LaneMatrix<T> column_sums(const LaneMatrix<T>& matrix) {
-  const LaneMatrix<T> one = temporary_matrix(matrix, 1, 1);
-  std::fill_n(one.layout().data, matrix.lanes().width(), T{1});
-  return product_by_rows(one.view({}, {matrix.rows(), 0}), matrix);
+  const LaneMatrix<T> ones = temporary_matrix(matrix, 1, matrix.rows());
+  std::fill_n(ones.layout().data, ones.size() * ones.lanes().width(), T{1});
+  return matmul(ones, matrix);
 }
 
 template <class T>
@@ -297,7 +305,7 @@ LaneMatrix<T> sort_rows(const LaneMatrix<T>& matrix, const LaneMatrix<T>& keys) 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type
 #define TRELLIS_MATRICES(T)                                                                      \
   template std::size_t kernel_lanes<T>();                                                        \
-  template LaneMatrix<T> temporary_matrix(const LaneMatrix<T>&, std::size_t, std::size_t);       \
+  template LaneMatrix<T> temporary_matrix(const LaneMatrix<T>&, std::size_t, std::size_t, bool); \
   template LaneMatrix<T> empty_like(const LaneMatrix<T>&);                                       \
   template void copy_elements(const LaneMatrix<T>&, const LaneMatrix<T>&);                       \
   template LaneMatrix<T> broadcast_like(const LaneMatrix<T>&, const LaneMatrix<T>&);             \

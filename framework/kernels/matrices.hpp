@@ -5,9 +5,10 @@
 /// What the files of linear algebra share.
 namespace trellis {
 
-/// A row-major matrix of any values, for the same lanes as `beside`.
+/// A matrix of any values without gaps, for the same lanes as `beside`.
 template <class T>
-LaneMatrix<T> temporary_matrix(const LaneMatrix<T>& beside, std::size_t rows, std::size_t columns);
+LaneMatrix<T> temporary_matrix(const LaneMatrix<T>& beside, std::size_t rows, std::size_t columns,
+                               bool is_by_rows = true);
 
 template <class T>
 LaneMatrix<T> row_major_copy(const LaneMatrix<T>& matrix) {

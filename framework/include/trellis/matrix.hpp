@@ -118,9 +118,10 @@ class LaneMatrix {
   [[nodiscard]] LaneMatrix transposed() const { return view(layout_.columns, layout_.rows); }
   /// As one row.
   [[nodiscard]] LaneMatrix diagonal() const {
-    const LaneMatrix even = evenly_spaced();
-    return even.view(
-        {}, {std::min(rows(), columns()), even.layout_.rows.stride + even.layout_.columns.stride});
+    if (!is_even()) {
+      throw std::logic_error("a tensor's matrix by an inner axis has no diagonal view");
+    }
+    return view({}, {std::min(rows(), columns()), layout_.rows.stride + layout_.columns.stride});
   }
 
   /// Calls `change(element, the others' elements...)`, which takes the first by reference. Another
@@ -128,18 +129,12 @@ class LaneMatrix {
   template <class Change, class... Others>
   TRELLIS_INLINE void update(Change change, const Others&... others) const {
     if (layout_.is_constant) {
-      throw std::logic_error(
-          "this matrix, such as the gradient, is constant; `map` gives a new one");
+      throw std::logic_error("a rule cannot change the gradient; `map` gives a new matrix");
     }
-    const bool is_in_place = has_no_gaps();
-    const LaneMatrix target = is_in_place ? *this : broadcast_like(*this, *this);
-    const V faults = lanes().for_each(size(), change, target.layout_.data,
-                                      others.ordered_like(target).elements()...);
-    if (layout_.faults != nullptr) {
-      *layout_.faults = *layout_.faults | faults;
-    }
-    if (!is_in_place) {
-      copy_elements(target, *this);
+    if (has_no_gaps() && (others.is_ordered_like(*this) && ...)) {
+      note(lanes().for_each(size(), change, layout_.data, others.elements()...));
+    } else {
+      update_unevenly(change, others...);
     }
   }
   [[gnu::noinline]] TRELLIS_KERNEL void assign(const LaneMatrix& other) const {
@@ -151,10 +146,9 @@ class LaneMatrix {
   [[nodiscard]] LaneGroup<T> lanes() const { return {layout_.workspace->width, layout_.lane}; }
   [[nodiscard]] const T* elements() const { return layout_.data; }
   [[nodiscard]] LaneMatrix view(const MatrixSide& rows, const MatrixSide& columns) const {
-    LaneMatrix seen = *this;
-    seen.layout_.rows = rows;
-    seen.layout_.columns = columns;
-    return seen;
+    return LaneMatrix({layout_.data, rows, columns, layout_.workspace, layout_.lane, layout_.faults,
+                       layout_.is_constant},
+                      slot_);
   }
   /// Whether the rows follow each other in memory without gaps.
   [[nodiscard]] bool is_row_major() const { return is_packed(layout_.rows, layout_.columns); }
@@ -167,16 +161,35 @@ class LaneMatrix {
     return outer.is_even() && inner.is_even() && (inner.size == 1 || inner.stride == 1) &&
            (outer.size == 1 || outer.stride == inner.size);
   }
-  /// Itself, or else a copy that refuses changes, which would be lost.
-  [[nodiscard]] LaneMatrix evenly_spaced() const {
-    LaneMatrix even = is_even() ? *this : broadcast_like(*this, *this);
-    even.layout_.is_constant |= !is_even();
-    return even;
+  [[nodiscard]] bool is_ordered_like(const LaneMatrix& target) const {
+    return rows() == target.rows() && columns() == target.columns() &&
+           (target.is_row_major() ? is_row_major() : is_column_major());
   }
-  [[nodiscard]] LaneMatrix ordered_like(const LaneMatrix& target) const {
-    const bool is_alike = rows() == target.rows() && columns() == target.columns() &&
-                          (target.is_row_major() ? is_row_major() : is_column_major());
-    return is_alike ? *this : broadcast_like(*this, target);
+  void note(const V& faults) const {
+    if (layout_.faults != nullptr) {
+      *layout_.faults = *layout_.faults | faults;
+    }
+  }
+
+  /// A diagonal goes element by element, and anything else through copies without gaps.
+  template <class Change, class... Others>
+  TRELLIS_INLINE void update_unevenly(Change change, const Others&... others) const {
+    if constexpr (sizeof...(others) == 0) {
+      if (rows() == 1 && is_even()) {
+        const std::size_t stride = layout_.columns.stride * lanes().width();
+        for (std::size_t column = 0; column < columns(); ++column) {
+          note(lanes().for_each(1, change, layout_.data + column * stride));
+        }
+        return;
+      }
+    }
+    const bool is_in_place = has_no_gaps();
+    const LaneMatrix target = is_in_place ? *this : broadcast_like(*this, *this);
+    note(lanes().for_each(size(), change, target.layout_.data,
+                          broadcast_like(others, target).elements()...));
+    if (!is_in_place) {
+      copy_elements(target, *this);
+    }
   }
 
   Layout layout_;
