@@ -6,6 +6,7 @@
 #include "analysis/escape.hpp"
 #include "analysis/ranking.hpp"
 #include "analysis/summary.hpp"
+#include "analysis/task_table.hpp"
 #include "analysis/verdict.hpp"
 
 namespace trellis::analysis {
@@ -134,33 +135,14 @@ void write_pairs(const Comparison& comparison, std::span<const ProblemComparison
   output.write(table);
 }
 
-/// Only problems that have every variant count, or the ranks would not be of one scale.
-void write_ranks(const Comparison& comparison, const TableOutput& output) {
-  const Axis& compared = *comparison.compared;
-  struct Standing {
-    double rank_sum = 0;
-    std::size_t wins = 0;
-    std::size_t setting = 0;
-  };
-  std::vector<Standing> standings(compared.values.size());
-  std::size_t counted = 0;
-  for (const ProblemComparison& problem : comparison.problems) {
-    if (problem.variants.size() == standings.size()) {
-      ++counted;
-      for (const Variant& variant : problem.variants) {
-        Standing& sum = standings[compared.codes[variant.setting]];
-        sum = {sum.rank_sum + variant.rank, sum.wins + (variant.is_winner ? 1 : 0),
-               variant.setting};
-      }
-    }
-  }
-  std::ranges::stable_sort(standings, {}, &Standing::rank_sum);
-  OutputTable table{counted > 0 ? standings.size() : 0};
-  table.add(compared.key, [&](auto row) { return cell_of(compared, standings[row].setting); });
-  table.add("mean_rank",
-            [&](auto row) { return standings[row].rank_sum / static_cast<double>(counted); });
-  table.add("wins", [&](auto row) { return standings[row].wins; });
-  table.add("datasets", [&](auto /*row*/) { return counted; });
+void write_ranks(const Comparison& comparison, const TaskTable& tasks, const TableOutput& output) {
+  const auto& methods = tasks.methods;
+  OutputTable table{tasks.complete_tasks() > 0 ? methods.size() : 0};
+  table.add(tasks.key,
+            [&](auto row) { return cell_of(*comparison.compared, methods[row].setting); });
+  table.add("mean_rank", [&](auto row) { return methods[row].mean_rank; });
+  table.add("wins", [&](auto row) { return methods[row].wins; });
+  table.add("datasets", [&](auto /*row*/) { return tasks.complete_tasks(); });
   output.write(table);
 }
 
@@ -170,7 +152,7 @@ void write_for_people(const Comparison& comparison, std::optional<ComparisonTabl
   const bool has_many = comparison.problems.size() > 1;
   output.say(comparison.notes);
   for (const ProblemComparison& problem : comparison.problems) {
-    if (only == ComparisonTable::ranks) {
+    if (only >= ComparisonTable::ranks) {
       break;
     }
     output.say(introduction(comparison, problem));
@@ -189,42 +171,63 @@ void write_for_people(const Comparison& comparison, std::optional<ComparisonTabl
       output.skip_line();
     }
   }
+  const TaskTable tasks(comparison);
+  if (only ? only == ComparisonTable::tasks : has_many) {
+    output.say({tasks_heading(tasks), ""});
+    write_tasks(tasks, output);
+    if (!only) {
+      output.skip_line();
+    }
+  }
+  if (only == ComparisonTable::profile) {
+    output.say({profile_heading, ""});
+    write_profile(tasks, output);
+  }
   if (only ? only == ComparisonTable::ranks : has_many) {
     output.say({"Mean ranks over the datasets that have every variant:", ""});
-    write_ranks(comparison, output);
+    write_ranks(comparison, tasks, output);
   }
 }
 
-void write_for_programs(const Comparison& comparison, std::optional<ComparisonTable> only,
-                        const TableOutput& output) {
+void write_as_data(const Comparison& comparison, std::optional<ComparisonTable> only,
+                   const TableOutput& output) {
   Words notes = comparison.notes;
   for (const ProblemComparison& problem : comparison.problems) {
     std::ranges::copy(introduction(comparison, problem), std::back_inserter(notes));
     std::ranges::copy(conclusion(comparison, problem), std::back_inserter(notes));
   }
-  output.say(notes);
-
-  const std::array<std::function<void()>, 3> writers{
-      [&] { write_variants(comparison, comparison.problems, output); },
-      [&] { write_pairs(comparison, comparison.problems, false, output); },
-      [&] { write_ranks(comparison, output); }};
-  if (only || output.format != Format::json) {
-    writers[static_cast<std::size_t>(only.value_or(ComparisonTable::variants))]();
-    return;
-  }
-  for (std::size_t table = 0; table < writers.size(); ++table) {
-    *output.tables << (table == 0 ? "{" : ", ") << json_text(comparison_table_names[table]) << ": ";
-    writers[table]();
-  }
-  *output.tables << ", \"notes\": " << json_text(notes) << "}\n";
+  const TaskTable tasks(comparison);
+  const auto& names = comparison_table_names;
+  const std::array<NamedTable, 5> tables{
+      {{names[0], [&] { write_variants(comparison, comparison.problems, output); }},
+       {names[1], [&] { write_pairs(comparison, comparison.problems, false, output); }},
+       {names[2], [&] { write_ranks(comparison, tasks, output); }},
+       {names[3], [&] { write_tasks(tasks, output); }},
+       {names[4], [&] { write_profile(tasks, output); }}}};
+  write_for_programs(tables, only ? std::optional(static_cast<std::size_t>(*only)) : std::nullopt,
+                     notes, output);
 }
 
 }  // namespace
 
+void write_for_programs(std::span<const NamedTable> tables, std::optional<std::size_t> only,
+                        const Words& notes, const TableOutput& output) {
+  output.say(notes);
+  if (only || output.format != Format::json) {
+    tables[only.value_or(0)].write();
+    return;
+  }
+  for (const NamedTable& table : tables) {
+    *output.tables << (&table == tables.data() ? "{" : ", ") << json_text(table.name) << ": ";
+    table.write();
+  }
+  *output.tables << ", \"notes\": " << json_text(notes) << "}\n";
+}
+
 void write_comparison(const Results& results, const Query& query, std::optional<double> target,
                       std::optional<ComparisonTable> only, const TableOutput& output) {
   const Comparison comparison(results, query, target);
-  (output.is_for_programs() ? write_for_programs : write_for_people)(comparison, only, output);
+  (output.is_for_programs() ? write_as_data : write_for_people)(comparison, only, output);
 }
 
 }  // namespace trellis::analysis

@@ -11,12 +11,6 @@
 namespace trellis::analysis {
 namespace {
 
-/// The variant's value of the compared key.
-std::string name_of(const Comparison& comparison, const Variant& variant) {
-  const std::string& value = (*comparison.compared)[variant.setting];
-  return value.empty() ? "(unset)" : short_numeral(value);
-}
-
 /// "lowest" or "highest" if the tuned value of a numeric axis is that of all that were tried.
 std::string_view edge_of(const Study& study, const Variant& variant, const Axis& axis) {
   const auto chosen = parse_number(axis[variant.setting]);
@@ -43,17 +37,16 @@ std::string_view edge_of(const Study& study, const Variant& variant, const Axis&
   return has_lower ? "highest" : "lowest";
 }
 
-/// n pairs that all agree have p = 2 / 2^n, which the correction multiplies by the number of tests.
-std::size_t fewest_pairs(const Comparison& comparison) {
+std::size_t tests_of(const Comparison& comparison) {
   std::size_t tests = 0;
   for (const ProblemComparison& problem : comparison.problems) {
     tests += problem.pairs.size();
   }
-  return static_cast<std::size_t>(std::log2(2 * static_cast<double>(tests) / significance)) + 1;
+  return tests;
 }
 
 std::string verdict(const Comparison& comparison, const ProblemComparison& problem) {
-  const auto best = name_of(comparison, problem.variants.front());
+  const auto best = variant_name(comparison, problem.variants.front());
   if (problem.pairs.empty()) {
     return fmt::format("No winner: {} has no rival here.", best);
   }
@@ -64,20 +57,20 @@ std::string verdict(const Comparison& comparison, const ProblemComparison& probl
     highest_p = std::max(highest_p, pair.corrected_p);
     most_pairs = std::max(most_pairs, pair.pairs);
     if (!pair.is_won_by_first()) {
-      level.push_back(name_of(comparison, problem.variants[pair.second]));
+      level.push_back(variant_name(comparison, problem.variants[pair.second]));
     }
   }
   if (level.empty()) {
     const bool has_one_rival = problem.variants.size() == 2;
     return fmt::format(
         "Winner: {} beats {} (corrected p {}{:.2g}).", best,
-        has_one_rival ? name_of(comparison, problem.variants.back()) : "every other variant",
+        has_one_rival ? variant_name(comparison, problem.variants.back()) : "every other variant",
         has_one_rival ? "" : "at most ", highest_p);
   }
   if (constexpr std::size_t most_named = 4; level.size() > most_named) {
     level = {fmt::format("{} and {} others", level.front(), level.size() - 1)};
   }
-  const std::size_t needed = fewest_pairs(comparison);
+  const std::size_t needed = fewest_pairs(tests_of(comparison));
   return fmt::format("No winner: {} is not significantly different from {} at the 5% level.{}",
                      best, fmt::join(level, ", "),
                      most_pairs < needed && !problem.is_resampled()
@@ -98,6 +91,28 @@ std::string scope(const ProblemComparison& problem) {
 }
 
 }  // namespace
+
+std::string variant_name(const Comparison& comparison, const Variant& variant) {
+  const std::string& value = (*comparison.compared)[variant.setting];
+  return value.empty() ? "(unset)" : short_numeral(value);
+}
+
+Words edges_of(const Study& study, const Variant& variant) {
+  Words edges;
+  for (const Axis& axis : study.axes()) {
+    if (const auto edge = edge_of(study, variant, axis); !edge.empty() && !axis.is_implied) {
+      edges.push_back(fmt::format("{} = {} is the {} tried", axis.key,
+                                  short_numeral(axis[variant.setting]), edge));
+    }
+  }
+  return edges;
+}
+
+std::size_t fewest_pairs(std::size_t tests) {
+  // n pairs that all agree have p = 2 / 2^n, which the correction multiplies by the number of
+  // tests.
+  return static_cast<std::size_t>(std::log2(2 * static_cast<double>(tests) / significance)) + 1;
+}
 
 Words introduction(const Comparison& comparison, const ProblemComparison& problem) {
   // In the order of `Tuning`.
@@ -136,16 +151,10 @@ Words conclusion(const Comparison& comparison, const ProblemComparison& problem)
   const Study& study = comparison.study;
   Words found{verdict(comparison, problem) + scope(problem)};
   for (const Variant& variant : problem.variants) {
-    Words edges;
-    for (const Axis& axis : study.axes()) {
-      if (const auto edge = edge_of(study, variant, axis); !edge.empty() && !axis.is_implied) {
-        edges.push_back(fmt::format("{} = {} is the {} tried", axis.key,
-                                    short_numeral(axis[variant.setting]), edge));
-      }
-    }
+    const Words edges = edges_of(study, variant);
     if (!edges.empty() && std::isfinite(variant.median)) {
       found.push_back(fmt::format("Warning: {} may do better past the edge of its range: {}.",
-                                  name_of(comparison, variant), fmt::join(edges, "; ")));
+                                  variant_name(comparison, variant), fmt::join(edges, "; ")));
     }
   }
   const auto budget = [](const Variant& variant) { return variant.candidates.size(); };
@@ -153,7 +162,7 @@ Words conclusion(const Comparison& comparison, const ProblemComparison& problem)
       budget(*least) < budget(*most)) {
     found.push_back(fmt::format(
         "Warning: the tuning budgets differ: {} settings for {}, {} for {}.", budget(*most),
-        name_of(comparison, *most), budget(*least), name_of(comparison, *least)));
+        variant_name(comparison, *most), budget(*least), variant_name(comparison, *least)));
   }
   if (comparison.compared->role == Role::data &&
       problem.reported->metric.role == Metric::Role::loss) {
