@@ -5,7 +5,7 @@ _trellis() {
     words="--help --version $("$program" --help 2>/dev/null | awk '/^  [a-z]/ { print $1 }')"
   elif [[ $typed == -* ]]; then
     words=$("$program" "$command" --help 2>/dev/null | grep -oP '^  (-\w \[ )?\K--[\w-]+')
-  elif [[ $before == --against || ($before == "$command" && $command =~ ^(check|plugins)$) ]]; then
+  elif [[ $before == --against || ($before == "$command" && $command =~ ^(check|plugins|race)$) ]]; then
     words=$("$program" plugins 2>/dev/null | awk '/^  [a-z]/ { print $1 }')
   elif [[ $before == new ]]; then
     words="activation dataset layer model optimizer"

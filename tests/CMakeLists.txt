@@ -22,6 +22,7 @@ add_executable(show_data data/show/show_data.cpp)
 target_link_libraries(show_data PRIVATE trellis_grid)
 add_subdirectory(calls)
 add_subdirectory(field)
+add_subdirectory(race)
 add_subdirectory(store/plugins)
 # Plugins with known faults, for the tests of `trellis check` and of the loader.
 add_custom_target(test_plugins)

@@ -1,4 +1,5 @@
 #include "analysis/comparison_tables.hpp"
+#include "analysis/race_verdict.hpp"
 #include "cli/support/reading.hpp"
 
 namespace trellis::cli {
@@ -7,7 +8,7 @@ namespace {
 Exit run_compare(const Arguments& arguments) {
   const Results results(given_results(arguments));
   auto query = query_of(arguments, results, arguments.get("metric"));
-  query.compared = arguments.get("by");
+  query.compared = arguments.has("by") ? arguments.get("by") : analysis::race_key(results);
   query.each = arguments.list("each");
   const auto target = parse_number(arguments.get("target"));
   if (arguments.has("target") && !target) {
@@ -31,7 +32,8 @@ const Registration compare_command(
                  each_option,
                  {"metric", "NAME", "the metric to compare"},
                  {"target", "VALUE", "compare the epochs until the metric reaches this value"},
-                 {"table", "NAME", "print only this table: variants, pairs or ranks"},
+                 {"table", "NAME",
+                  "print only this table: variants, pairs, ranks, tasks or profile"},
                  where_option,
                  output_option,
                  format_option},

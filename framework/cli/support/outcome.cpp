@@ -16,7 +16,10 @@ Exit print_outcome(const runner::RunOutcome& outcome, bool shows_ranking) {
     analysis::print_top_settings(results, varying_keys, std::cout);
   }
   std::cout << fmt::format("Results in {}, digest {}\n", file.string(), digest);
+  return report_failed_runs(results);
+}
 
+Exit report_failed_runs(const Results& results) {
   const auto statuses = results.statuses();
   const std::size_t first = std::ranges::find(statuses, Status::failed) - statuses.begin();
   if (first == statuses.size()) {

@@ -97,11 +97,15 @@ void write_file(const std::filesystem::path& path,
 
 bool asks_for_table(const Arguments& arguments) { return format_of(arguments).has_value(); }
 
+analysis::TableOutput standard_output(Format format) {
+  return {&std::cout, &std::cerr, format, terminal_width()};
+}
+
 void write_tables(const Arguments& arguments, const Results& results, Format fallback,
                   const std::function<void(const analysis::TableOutput&)>& write) {
   const Format format = format_of(arguments).value_or(fallback);
   if (!arguments.has("output")) {
-    write({&std::cout, &std::cerr, format, terminal_width()});
+    write(standard_output(format));
     return;
   }
   write_file(output_path(arguments, results, Content::table), [&](std::ostream& file) {

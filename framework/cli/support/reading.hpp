@@ -35,6 +35,8 @@ void write_file(const std::filesystem::path& path, const std::function<void(std:
 /// Whether `--format` or the output's extension names a format of tables.
 bool asks_for_table(const Arguments& arguments);
 
+analysis::TableOutput standard_output(analysis::Format format);
+
 /// Lets `write` fill `--output` or standard output. The format is `--format`, or else the one that
 /// the file's extension names, or else `fallback`.
 void write_tables(const Arguments& arguments, const Results& results, analysis::Format fallback,
