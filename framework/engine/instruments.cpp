@@ -37,23 +37,25 @@ std::string series_name(const PlannedMonitor& monitor, const std::string& own) {
   return own.empty() ? monitor.name : fmt::format("{}.{}", monitor.name, own);
 }
 
-void check_metric_applies(const MetricPlugin& metric, const Problem& problem,
-                          const ModelPlan& model) {
+/// Empty if it applies. Nearly every run leaves one out, which is too often for an exception.
+std::string obstacle_to_metric(const MetricPlugin& metric, const Problem& problem,
+                               const ModelPlan& model) {
   const Schema& schema = *problem.schema;
   if (!model.is_supervised) {
-    throw InputError("it judges predictions of targets, which this model does not make");
+    return "it judges predictions of targets, which this model does not make";
   }
   if (metric.judges == Judges::numbers) {
     if (schema.task != Task::regression) {
-      throw InputError("it is for regression, but the dataset's targets are classes");
+      return "it is for regression, but the dataset's targets are classes";
     }
   } else if (schema.task != Task::classification && schema.two_values.empty()) {
-    throw InputError("it needs classes, but the dataset is a regression");
+    return "it needs classes, but the dataset is a regression";
   } else if (metric.judges == Judges::probabilities &&
              problem.chosen<LossPlugin>("train.loss").task != Task::classification) {
-    throw InputError(fmt::format("it needs probabilities, which the loss {} does not give",
-                                 problem.settings.text("train.loss")));
+    return fmt::format("it needs probabilities, which the loss {} does not give",
+                       problem.settings.text("train.loss"));
   }
+  return "";
 }
 
 void check_monitor_applies(const MonitorPlan& monitor, const ModelPlan& model,
@@ -176,8 +178,12 @@ void Instruments::plan(const Problem& problem, const ModelPlan& model,
   for (const InstrumentCall& call : asked_for_) {
     try {
       if (call.kind == Kind::metric) {
-        check_metric_applies(call.metric(), problem, model);
-        metrics.push_back(call);
+        if (std::string obstacle = obstacle_to_metric(call.metric(), problem, model);
+            obstacle.empty()) {
+          metrics.push_back(call);
+        } else {
+          left_out.emplace_back(call, std::move(obstacle));
+        }
         continue;
       }
       MonitorPlan plan = call.monitor().plan(model, call.arguments);

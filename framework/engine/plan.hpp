@@ -41,9 +41,10 @@ struct CellPlan {
 /// It refers to its first three arguments, which must outlive it.
 class Plan {
  public:
-  /// Throws a located InputError for a cell that cannot run, or is past a limit.
+  /// Throws a located InputError for a cell that cannot run, or is past a limit. With
+  /// `threads` at 0 it uses every core.
   Plan(const Grid& grid, const Registry& registry, const DataCache& data,
-       const StartSource& starts = {});
+       const StartSource& starts = {}, std::size_t threads = 1);
 
   [[nodiscard]] const Grid& grid() const { return *grid_; }
   [[nodiscard]] const Registry& registry() const { return *registry_; }

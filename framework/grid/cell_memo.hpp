@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include <boost/container_hash/hash.hpp>
@@ -13,11 +14,12 @@ namespace trellis {
 
 /// Remembers a pure function of a cell's settings. Cells share a result if they have the same keys,
 /// and agree in every value that the function has ever read: it could not tell them apart.
-/// Lists of calls must agree too, but for real-valued arguments that it has not read.
+/// Their lists of calls must agree too, in the hash `of_calls`.
 template <class Result>
 class CellMemo {
  public:
-  explicit CellMemo(const Grid& grid) : grid_(&grid) {
+  CellMemo(const Grid& grid, std::size_t CallHashes::*of_calls)
+      : grid_(&grid), of_calls_(of_calls) {
     for (const KeyColumn& column : grid.columns) {
       if (column.values.size() > 1) {
         axes_.push_back({&column});
@@ -25,21 +27,32 @@ class CellMemo {
     }
   }
 
-  /// `work_out(settings)` for `cell`, valid until the next call.
-  const Result& of(std::size_t cell, const auto& work_out) {
-    if (const auto known = results_.find(signature_of(cell)); known != results_.end()) {
-      return known->second;
-    }
-    const auto keys_read = std::make_shared<Settings::ReadLog>();
-    const Settings settings = grid_->settings(cell, keys_read);
-    Result result = work_out(settings);
+  /// Null, or valid until the next `keep`.
+  const Result* find(std::size_t cell) {
+    const auto known = results_.find(signature_of(cell));
+    return known == results_.end() ? nullptr : &known->second;
+  }
+
+  const Result& keep(std::size_t cell, const Settings::ReadLog& keys_read, Result result) {
     for (Axis& axis : axes_) {
-      if (!axis.is_read && std::ranges::count(*keys_read, axis.column->key) > 0) {
+      if (!axis.is_read && std::ranges::count(keys_read, axis.column->key) > 0) {
         axis.is_read = true;
         results_.clear();  // their signatures now mean something else
       }
     }
     return results_.emplace(signature_of(cell), std::move(result)).first->second;
+  }
+
+  /// Of the cells from `first` to `end`, those that seem to need a result of their own.
+  std::vector<std::size_t> unknown_cells(std::size_t first, std::size_t end) {
+    std::vector<std::size_t> cells;
+    std::unordered_set<Signature, boost::hash<Signature>> met;
+    for (std::size_t cell = first; cell < end; ++cell) {
+      if (find(cell) == nullptr && met.insert(signature_).second) {
+        cells.push_back(cell);
+      }
+    }
+    return cells;
   }
 
  private:
@@ -50,7 +63,7 @@ class CellMemo {
   };
 
   const Signature& signature_of(std::size_t cell) {
-    signature_.assign(1, grid_->call_patterns.empty() ? 0 : grid_->call_patterns[cell]);
+    signature_.assign(1, grid_->call_hashes.empty() ? 0 : grid_->call_hashes[cell].*of_calls_);
     for (const auto& [column, is_read] : axes_) {
       signature_.push_back(is_read ? column->codes[cell] : (*column)[cell].empty());
     }
@@ -58,6 +71,7 @@ class CellMemo {
   }
 
   const Grid* grid_;
+  std::size_t CallHashes::*of_calls_;
   std::vector<Axis> axes_;
   Signature signature_;
   std::unordered_map<Signature, Result, boost::hash<Signature>> results_;

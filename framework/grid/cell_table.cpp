@@ -72,9 +72,9 @@ const CellTable::Encoded& CellTable::encoded(const KeyAxis& axis) {
     }
     Value value = values.at(position);
     result.faults[position] = fault_of(axis, value);
-    if (value.pattern != 0) {
-      result.patterns.resize(values.size());
-      result.patterns[position] = value.pattern;
+    if (value.calls != CallHashes{}) {
+      result.calls.resize(values.size());
+      result.calls[position] = value.calls;
     }
     const std::uint32_t code = result.codes[position] = target.code_of(std::move(value.text));
     const std::size_t term = values.term_of(position) + 1;
@@ -87,13 +87,14 @@ const CellTable::Encoded& CellTable::encoded(const KeyAxis& axis) {
   return result;
 }
 
-void CellTable::add_pattern(const std::string& key, std::size_t pattern, std::size_t first,
-                            std::size_t count) {
-  if (pattern != 0) {
-    boost::hash_combine(pattern, key);
-    call_patterns_.resize(is_dropped_.size());
-    for (std::size_t& sum : std::span(call_patterns_).subspan(start_ + first, count)) {
-      sum += pattern;
+void CellTable::add_calls(const std::string& key, CallHashes hashes, std::size_t first,
+                          std::size_t count) {
+  if (hashes != CallHashes{}) {
+    boost::hash_combine(hashes.plugins, key);
+    boost::hash_combine(hashes.pattern, key);
+    call_hashes_.resize(is_dropped_.size());
+    for (CallHashes& sum : std::span(call_hashes_).subspan(start_ + first, count)) {
+      sum = {sum.plugins + hashes.plugins, sum.pattern + hashes.pattern};
     }
   }
 }
@@ -129,8 +130,8 @@ void CellTable::fill(const KeyAxis& axis) {
       if (const std::uint32_t fault = source.faults[position]; fault != 0) {
         std::fill_n(&cell_faults_[cell], layout.stride, fault);
       }
-      if (!source.patterns.empty()) {
-        add_pattern(axis.entry->key, source.patterns[position], cell, layout.stride);
+      if (!source.calls.empty()) {
+        add_calls(axis.entry->key, source.calls[position], cell, layout.stride);
       }
       cell += layout.stride;
     }
@@ -162,7 +163,7 @@ void CellTable::compute(const Branch& branch, const std::string& key, std::size_
     struct Result {
       std::uint32_t code;
       std::uint32_t fault;
-      std::size_t pattern;
+      CallHashes calls;
     };
     std::vector<std::optional<Result>> results(recurs ? static_cast<std::size_t>(combinations) : 1);
     std::vector<std::string_view> operands;
@@ -180,10 +181,10 @@ void CellTable::compute(const Branch& branch, const std::string& key, std::size_
         read_operands(sources, row, operands);
         Value value = formula->value(operands, axis.values.reader());
         const std::uint32_t fault = fault_of(axis, value);
-        result = {target.code_of(std::move(value.text)), fault, value.pattern};
+        result = {target.code_of(std::move(value.text)), fault, value.calls};
       }
       target.codes[row] = result->code;
-      add_pattern(key, result->pattern, cell, 1);
+      add_calls(key, result->calls, cell, 1);
       cell_faults_[cell] = cell_faults_[cell] != 0 ? cell_faults_[cell] : result->fault;
     }
   }
@@ -254,7 +255,8 @@ void CellTable::add(const Branch& branch) {
     } else {
       std::fill_n(&target.codes[start_], cells_, target.code_of(slot.constant));
       if (slot.parameter != nullptr && slot.parameter->type == Parameter::Type::calls) {
-        add_pattern(key, std::hash<std::string>{}(slot.constant), 0, cells_);
+        const std::size_t hash = std::hash<std::string>{}(slot.constant);
+        add_calls(key, {hash, hash}, 0, cells_);
       }
     }
   }
@@ -300,10 +302,10 @@ void CellTable::finish(Grid& grid) && {
   }
   std::erase_if(columns, [](const KeyColumn& each) { return each.values == Words{""}; });
   grid.cells = rows.size();
-  if (!call_patterns_.empty()) {
-    grid.call_patterns.resize(rows.size());
-    std::ranges::transform(rows, grid.call_patterns.begin(),
-                           [&](std::size_t row) { return call_patterns_[row]; });
+  if (!call_hashes_.empty()) {
+    grid.call_hashes.resize(rows.size());
+    std::ranges::transform(rows, grid.call_hashes.begin(),
+                           [&](std::size_t row) { return call_hashes_[row]; });
   }
 }
 

@@ -27,7 +27,7 @@ class CellTable {
     std::vector<std::uint32_t> codes;
     std::vector<std::uint32_t> faults;
     /// Empty unless it is an axis of calls.
-    std::vector<std::size_t> patterns;
+    std::vector<CallHashes> calls;
     std::vector<const ComputedValue*> formulas;
   };
   /// The position that each cell of the branch at hand has on one axis.
@@ -44,8 +44,7 @@ class CellTable {
   const Encoded& encoded(const KeyAxis& axis);
   std::uint32_t fault_of(const KeyAxis& axis, const Value& value);
 
-  void add_pattern(const std::string& key, std::size_t pattern, std::size_t first,
-                   std::size_t count);
+  void add_calls(const std::string& key, CallHashes hashes, std::size_t first, std::size_t count);
   void lay_out(const Branch& branch);
   void fill(const KeyAxis& axis);
   void compute(const Branch& branch, const std::string& key, std::size_t depth);
@@ -57,7 +56,7 @@ class CellTable {
   std::map<std::string, ColumnBuilder> columns_;
   std::map<const KeyAxis*, Encoded> encoded_;
   std::vector<bool> is_dropped_;
-  std::vector<std::size_t> call_patterns_;
+  std::vector<CallHashes> call_hashes_;
   bool may_repeat_ = false;
   /// Why values are bad; index 0 stands for a good one.
   std::vector<std::string> faults_{""};

@@ -10,6 +10,7 @@
 #include <trellis/settings.hpp>
 
 #include "data/data_cache.hpp"
+#include "grid/call_hashes.hpp"
 #include "records/experiment.hpp"
 #include "registry/registry.hpp"
 
@@ -25,8 +26,8 @@ struct Grid {
   /// A row a cell, sorted by key: every resolved parameter, the labels and the variables.
   std::vector<KeyColumn> columns;
   std::size_t cells = 0;
-  /// Per cell, a hash of its lists of calls without their real values; empty if no cell has one.
-  std::vector<std::size_t> call_patterns;
+  /// For each cell; empty if no cell has a list of calls.
+  std::vector<CallHashes> call_hashes;
   std::vector<std::uint64_t> seeds;
   std::shared_ptr<const Origins> origins;
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include <boost/container_hash/hash.hpp>
 #include <fmt/format.h>
 
 #include "grid/sequence.hpp"
@@ -119,13 +120,27 @@ ParsedValue read_list(std::string_view text, const ValueReader& reader) {
   return {join_items(items)};
 }
 
+CallHashes hashes_of(const ParsedCalls& calls) {
+  CallHashes hashes{.pattern = std::hash<std::string>{}(pattern_of(calls))};
+  for_each_call(calls, [&](const ParsedCall& call) {
+    boost::hash_combine(hashes.plugins, call.plugin);
+    for (const CallArgument& argument : call.arguments) {
+      if (const auto type = argument.parameter->type;
+          type == Parameter::Type::path || type == Parameter::Type::paths) {
+        boost::hash_combine(hashes.plugins, argument.value);
+      }
+    }
+  });
+  return hashes;
+}
+
 Value read_call_list(std::string_view text, std::span<const std::string_view> computed,
                      const ValueReader& reader) {
   try {
     const ParsedCalls calls =
         parse_calls(text, *reader.parameter, *reader.registry,
                     {computed, [&](std::string_view path) { return full_path(path, reader); }});
-    return {{canonical_text(calls)}, std::hash<std::string>{}(pattern_of(calls))};
+    return {{canonical_text(calls)}, hashes_of(calls)};
   } catch (const InputError& error) {
     return {{std::string(text), error.what()}};
   }

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "grid/call_hashes.hpp"
 #include "registry/registry.hpp"
 #include "sdk/parsed_value.hpp"
 
@@ -11,8 +12,7 @@ namespace trellis::grid {
 
 /// A bad value is no error yet: `exclude` may drop every cell that holds it.
 struct Value : ParsedValue {
-  /// For calls, a hash of their `pattern_of`.
-  std::size_t pattern = 0;
+  CallHashes calls;
 };
 
 /// The declaration that every key of [variables] has: a number, or any text.

@@ -205,7 +205,7 @@ PlannedExperiment::PlannedExperiment(Experiment experiment, const Options& optio
       data_(registry_),
       grid_(
           narrowed_to(refitted(expand(experiment_, registry_, data_), refit_, registry_), replay)),
-      plan_(grid_, registry_, data_, start_files(registry_)) {}
+      plan_(grid_, registry_, data_, start_files(registry_), options.threads) {}
 
 std::string PlannedExperiment::describe() const {
   constexpr std::size_t most_datasets = 10;

@@ -37,10 +37,10 @@ void keep_cells(Grid& grid, std::span<const std::size_t> cells) {
     keep_rows(column, cells);
   }
   std::erase_if(grid.columns, [](const KeyColumn& column) { return column.values == Words{""}; });
-  if (!grid.call_patterns.empty()) {
-    std::ranges::transform(cells, grid.call_patterns.begin(),
-                           [&](std::size_t cell) { return grid.call_patterns[cell]; });
-    grid.call_patterns.resize(cells.size());
+  if (!grid.call_hashes.empty()) {
+    std::ranges::transform(cells, grid.call_hashes.begin(),
+                           [&](std::size_t cell) { return grid.call_hashes[cell]; });
+    grid.call_hashes.resize(cells.size());
   }
   grid.cells = cells.size();
 }

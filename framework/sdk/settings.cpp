@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include <fmt/format.h>
@@ -23,9 +22,9 @@ auto find_value(const auto& values, std::string_view prefix, std::string_view na
 }  // namespace
 
 bool names_section(std::string_view name) {
-  constexpr std::array<std::string_view, 6> sections{"experiment.", "variables.", "dataset.",
-                                                     "model.",      "optimizer.", "train."};
-  return std::ranges::any_of(sections, [&](auto section) { return name.starts_with(section); });
+  return name.starts_with("experiment.") || name.starts_with("variables.") ||
+         name.starts_with("dataset.") || name.starts_with("model.") ||
+         name.starts_with("optimizer.") || name.starts_with("train.");
 }
 
 std::string full_key(std::string_view prefix, std::string_view name) {

@@ -62,6 +62,7 @@ std::string lower_case(std::string_view text) {
 
 std::string_view trim_spaces(std::string_view text) {
   const auto is_visible = [](unsigned char byte) { return byte > ' ' && byte < 0x80; };
+  text.remove_prefix(text.starts_with(' ') ? 1 : 0);  // by far the most common case
   if (text.empty() || (is_visible(text.front()) && is_visible(text.back()))) {
     return text;
   }

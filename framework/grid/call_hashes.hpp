@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+
+namespace trellis {
+
+/// What tells lists of calls apart without their texts. A cell's are the sums over its keys.
+struct CallHashes {
+  /// Of the plugins that are called, and of the files that they are given.
+  std::size_t plugins = 0;
+  /// Of all but the real values; see `pattern_of`.
+  std::size_t pattern = 0;
+
+  bool operator==(const CallHashes&) const = default;
+};
+
+}  // namespace trellis
