@@ -9,6 +9,7 @@
 #include <fmt/ranges.h>
 
 #include "analysis/trajectories.hpp"
+#include "analysis/undefined.hpp"
 
 namespace trellis::analysis {
 namespace {
@@ -96,9 +97,12 @@ class VariantComparer : ProblemComparison {
   void gather_variants(std::span<const std::size_t> settings, const Scores& ranking) {
     const Axis& compared = *comparison_->compared;
     std::map<std::uint32_t, Variant> by_value;
+    bool is_undefined = false;
     for (const std::size_t setting : settings) {
       Variant& variant = by_value[compared.codes[setting]];
-      if (study_->applies(ranking, setting)) {
+      is_undefined |=
+          study_->applies(ranking, setting) && ranking.is_undefined(study_->settings()[setting]);
+      if (study_->applies(ranking, setting) && !ranking.is_undefined(study_->settings()[setting])) {
         variant.candidates.push_back(setting);
         std::ranges::copy(study_->settings()[setting], std::back_inserter(rows_));
       }
@@ -117,8 +121,9 @@ class VariantComparer : ProblemComparison {
         subject.push_back(fmt::format("{} = {}", compared.key, fmt::join(lacking, " or ")));
       }
       std::erase(subject, "");
-      comparison_->notes.push_back(fmt::format("{} does not apply to {}, which is left out.",
-                                               ranking.metric.name, fmt::join(subject, ", ")));
+      comparison_->notes.push_back(fmt::format(
+          "{} {} {}, which is left out.", ranking.metric.name,
+          is_undefined ? "is undefined for" : "does not apply to", fmt::join(subject, ", ")));
     }
   }
 
@@ -261,6 +266,7 @@ class VariantComparer : ProblemComparison {
     } else {
       choose_for_all_replicates(variant);
     }
+    std::erase_if(variant.rows, [&](std::size_t row) { return reported->is_undefined(row); });
     variant.tuning_runs = variant.candidates.size() > 1 ? variant.tuning_runs : 0;
     static_cast<ScoreStatistics&>(variant) = reported->statistics(variant.rows);
     variant.interval = study_->replicates().median_interval(*reported, variant.rows);
@@ -337,8 +343,13 @@ Comparison::Comparison(const Results& results, const Query& query, std::optional
   }
   std::erase_if(problems, [](const ProblemComparison& it) { return it.variants.empty(); });
   if (problems.empty()) {
-    throw InputError(fmt::format("{} does not apply to any of these runs", query.metric));
+    const Scores& scores = study.ranking_scores(0);
+    throw InputError(fmt::format(study.applies(scores, 0)
+                                     ? fmt::runtime("{} is undefined for these runs")
+                                     : fmt::runtime("{} does not apply to any of these runs"),
+                                 scores.metric.name));
   }
+  std::ranges::move(undefined_notes(results, query.rows), std::back_inserter(notes));
   name_winners(problems);
 }
 

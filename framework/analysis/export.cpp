@@ -6,6 +6,8 @@
 #include "analysis/leaders.hpp"
 #include "analysis/summary.hpp"
 #include "analysis/trajectories.hpp"
+#include "analysis/undefined.hpp"
+#include "records/coverage.hpp"
 
 namespace trellis::analysis {
 namespace {
@@ -37,18 +39,23 @@ void add_parameters(OutputTable& table, const Results& results, bool has_all, au
   }
 }
 
-void export_runs(const Results& results, const Query& query, TableWriter& writer) {
+void export_runs(const Results& results, const Query& query, const TableOutput& output,
+                 TableWriter& writer) {
+  const std::vector<Status> statuses = results.statuses();
   const auto run_of = [&](std::size_t row) { return query.rows[row]; };
   OutputTable table = table_of_runs(results, query.rows, run_of);
   add_parameters(table, results, true, run_of);
-  table.add("status", [&, statuses = results.statuses()](std::size_t row) {
+  table.add("status", [&](std::size_t row) {
     return status_names[static_cast<std::size_t>(statuses[run_of(row)])];
   });
   table.add("message",
             [&, all = results.messages()](auto row) { return cell_of(all, run_of(row)); });
   for (const Metric& metric : results.metrics()) {
     table.add(metric.name,
-              [&, values = results.metric(metric.name)](auto row) { return values[run_of(row)]; });
+              [&, scores = Scores{metric, results.metric(metric.name), statuses}](std::size_t row) {
+                return figure_cell(scores.values[run_of(row)], results, scores,
+                                   {&query.rows[row], 1}, output);
+              });
   }
   table.rows = query.rows.size();
   writer.write(table);
@@ -83,22 +90,45 @@ void export_trajectories(const Results& results, const Query& query, TableWriter
   }
 }
 
-void export_weights(const Results& results, const Query& query, TableWriter& writer) {
+/// The weights of one run, at its end or, `with_history`, at each recorded epoch.
+std::vector<double> weights_of(const Results& results, std::size_t run, bool with_history) {
+  if (!with_history) {
+    return results.weights(run);
+  }
+  Record record;
+  results.read(run, record);
+  const auto history = std::ranges::find(record.outputs, weight_history, &Output::name);
+  return history == record.outputs.end() ? std::vector<double>() : std::move(history->values);
+}
+
+void export_weights(const Results& results, const Query& query, bool with_history,
+                    TableWriter& writer) {
+  if (with_history && std::ranges::none_of(results.layouts(), &RecordLayout::has_weight_history)) {
+    throw InputError("these runs did not record their weights; set train.record = weights");
+  }
   std::size_t run = 0;
+  std::size_t count = 0;
   std::vector<double> weights;
   std::span<const WeightTensor> tensors;
   OutputTable table = table_of_runs(results, query.rows, [&](std::size_t /*row*/) { return run; });
-  table.add("index", [](std::size_t row) { return row; });
+  if (with_history) {
+    table.add(tick_name(results), [&](std::size_t row) {
+      return static_cast<std::size_t>(
+          results.layouts()[results.cell(run).layout]->epochs[row / count]);
+    });
+  }
+  table.add("index", [&](std::size_t row) { return row % count; });
   table.add("weight", [&](std::size_t row) { return weights[row]; });
   table.add("tensor", [&](std::size_t row) {
-    const auto after = std::ranges::upper_bound(tensors, row, {}, &WeightTensor::offset);
+    const auto after = std::ranges::upper_bound(tensors, row % count, {}, &WeightTensor::offset);
     return after == tensors.begin() ? std::string_view() : std::string_view(after[-1].name);
   });
   for (const std::size_t next : query.rows) {
     run = next;
-    weights = results.weights(run);
+    weights = weights_of(results, run, with_history);
+    count = with_history ? results.weights(run).size() : weights.size();
     tensors = results.cell(run).tensors.weights_in(results.tensors());
-    if (numbers_in(tensors) != weights.size()) {
+    if (numbers_in(tensors) != count) {
       tensors = {};
     }
     table.rows = weights.size();
@@ -194,11 +224,17 @@ void write_export(const Results& results, const Query& query, ExportTable table,
   if (is_of_settings) {
     (table == ExportTable::best ? export_best : export_curves)(Study(results, query), options,
                                                                writer);
+  } else if (table == ExportTable::runs) {
+    export_runs(results, query, output, writer);
+  } else if (table == ExportTable::trajectories) {
+    export_trajectories(results, query, writer);
   } else {
-    constexpr std::array exports{export_runs, export_trajectories, export_weights};
-    exports.at(static_cast<std::size_t>(table))(results, query, writer);
+    export_weights(results, query, table == ExportTable::weight_history, writer);
   }
   writer.finish();
+  if (table != ExportTable::weights && table != ExportTable::weight_history) {
+    output.say(undefined_notes(results, query.rows));
+  }
 }
 
 }  // namespace trellis::analysis

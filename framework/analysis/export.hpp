@@ -9,14 +9,15 @@
 namespace trellis::analysis {
 
 enum class ExportTable {
-  runs,          ///< a row a run: every parameter and final metric
-  trajectories,  ///< a row a run and recorded epoch
-  weights,       ///< a row a weight
-  curves,        ///< a row a setting, metric and epoch: the quartiles that the report draws
-  best,          ///< a row for the best setting at each value: a sensitivity plot, or a heat map
+  runs,            ///< a row a run: every parameter and final metric
+  trajectories,    ///< a row a run and recorded epoch
+  weights,         ///< a row a weight
+  weight_history,  ///< a row a weight and recorded epoch
+  curves,          ///< a row a setting, metric and epoch: the quartiles that the report draws
+  best,            ///< a row for the best setting at each value: a sensitivity plot, or a heat map
 };
-inline constexpr std::array<std::string_view, 5> export_table_names{"runs", "trajectories",
-                                                                    "weights", "curves", "best"};
+inline constexpr std::array<std::string_view, 6> export_table_names{
+    "runs", "trajectories", "weights", "weight_history", "curves", "best"};
 
 /// Which settings `curves` and `best` hold.
 struct ExportOptions {

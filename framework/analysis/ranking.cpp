@@ -7,6 +7,7 @@
 #include <fmt/ranges.h>
 
 #include "analysis/baseline.hpp"
+#include "analysis/undefined.hpp"
 
 namespace trellis::analysis {
 namespace {
@@ -118,6 +119,7 @@ std::string own_metric(const Study& study) {
       return study.scores(metric.name).is_measured(study.settings()[setting]);
     };
     if (metric.split || metric.name == weight_count || metric.name == best_epoch_name ||
+        metric.name == steps_per_epoch_name ||
         (metric.role == Metric::Role::monitor && metric.quantity != metric.name) ||
         metric.role == Metric::Role::cost || metric.role == Metric::Role::time ||
         std::ranges::count(study.rankings().values, metric.name) > 0 ||
@@ -157,6 +159,8 @@ Words ranking_notes(const Study& study) {
                         : "Without validation data, the held-out fold ranks the settings. The same "
                           "rows choose the winner and measure it, so its figure is optimistic.");
   }
+  std::ranges::move(undefined_notes(study.results(), study.query().rows),
+                    std::back_inserter(notes));
   std::ranges::move(separation_notes(study), std::back_inserter(notes));
   std::ranges::move(last_value_notes(study), std::back_inserter(notes));
   return notes;

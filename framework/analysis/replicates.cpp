@@ -119,6 +119,9 @@ Dependence Replicates::dependence(std::span<const std::size_t> runs, std::option
 
 Interval Replicates::median_interval(const Scores& scores, std::span<const std::size_t> runs) {
   auto sorted = scores.at(runs);
+  if (sorted.empty()) {
+    return {};
+  }
   std::ranges::sort(sorted);
   const auto split = scores.metric.split;
   if (sorted.size() > 1 && split.value_or(Split::train) != Split::train) {

@@ -5,9 +5,24 @@
 
 namespace trellis::analysis {
 
+bool Scores::is_undefined(std::span<const std::size_t> rows) const {
+  const auto lacks_it = [&](std::size_t row) { return is_undefined(row); };
+  return std::ranges::any_of(rows, lacks_it) && std::ranges::all_of(rows, [&](std::size_t row) {
+           return lacks_it(row) || is_failure(statuses[row]);
+         });
+}
+
 std::vector<double> Scores::at(std::span<const std::size_t> rows) const {
-  std::vector<double> scores(rows.size());
-  std::ranges::transform(rows, scores.begin(), [&](std::size_t row) { return (*this)[row]; });
+  std::vector<double> scores;
+  if (is_undefined(rows)) {
+    return scores;
+  }
+  scores.reserve(rows.size());
+  for (const std::size_t row : rows) {
+    if (!is_undefined(row)) {
+      scores.push_back((*this)[row]);
+    }
+  }
   return scores;
 }
 
@@ -17,7 +32,10 @@ bool Scores::is_measured(std::span<const std::size_t> rows) const {
 
 ScoreStatistics Scores::statistics(std::span<const std::size_t> rows) const {
   auto scores = at(rows);
-  const auto count = static_cast<double>(rows.size());
+  if (scores.empty()) {
+    return {};
+  }
+  const auto count = static_cast<double>(scores.size());
   double sum = 0;
   double least = infinity;
   std::size_t failures = 0;
@@ -27,9 +45,7 @@ ScoreStatistics Scores::statistics(std::span<const std::size_t> rows) const {
     failures += std::isinf(score) ? 1 : 0;
   }
   ScoreStatistics found{quartiles(scores), sum / count, cost(least), failures};
-  if (!rows.empty()) {
-    found.sort_key = {cost(found.median), static_cast<double>(failures) / count, cost(found.mean)};
-  }
+  found.sort_key = {cost(found.median), static_cast<double>(failures) / count, cost(found.mean)};
   return found;
 }
 

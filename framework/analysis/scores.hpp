@@ -38,6 +38,14 @@ struct Scores {
   double operator[](std::size_t row) const {
     return is_failure(statuses[row]) || !std::isfinite(values[row]) ? cost(infinity) : values[row];
   }
+  /// A monitor or a metric plugin may have no value for a sound run, as AUC has none on one class.
+  [[nodiscard]] bool is_undefined(std::size_t row) const {
+    return metric.role == Metric::Role::monitor && std::isnan(values[row]) &&
+           !is_failure(statuses[row]);
+  }
+  /// Whether that is so for some of these runs, and the others have failed.
+  [[nodiscard]] bool is_undefined(std::span<const std::size_t> rows) const;
+  /// Without the runs for which it is undefined.
   [[nodiscard]] std::vector<double> at(std::span<const std::size_t> rows) const;
 
   /// Whether any of these runs has a value.

@@ -21,6 +21,8 @@ struct Query {
   std::string compared;
   /// Each value of these keys is a problem of its own, and so is not tuned over.
   std::vector<std::string> each;
+  /// What a race to a target counts, if not the unit of the runs: a cost, or `seconds`.
+  std::string cost;
   /// If known, the only parameters that vary, so that the others need not be read.
   std::optional<std::vector<std::string>> varying_keys;
 };

@@ -10,6 +10,7 @@
 
 #include "analysis/baseline.hpp"
 #include "analysis/ranking.hpp"
+#include "analysis/undefined.hpp"
 
 namespace trellis::analysis {
 namespace {
@@ -65,7 +66,7 @@ class Summary {
     const auto add = [&](const std::string& name, Visibility visibility) {
       if (!name.empty() && added.insert(name).second) {
         const auto median = [this, scores = &study_->scores(name)](std::size_t row) {
-          return study_->statistics(*scores, shown_[row].setting).median;
+          return figure(study_->statistics(*scores, shown_[row].setting).median, *scores, row);
         };
         table_.add(name, median, visibility);
       }
@@ -77,6 +78,16 @@ class Summary {
       for (const std::string& name : held_out_metrics(*study_, study_->scores(ranked).metric)) {
         const bool is_of_training = study_->scores(name).metric.split == Split::train;
         add(name, is_of_training ? Visibility::extra : Visibility::always);
+      }
+    }
+    // Each of `train.metrics`, on the last split that has rows.
+    for (const Metric& metric : study_->results().metrics()) {
+      if (metric.role == Metric::Role::monitor && metric.split == Split::train) {
+        std::string name;
+        for (const Split split : splits) {
+          name = study_->on_split(metric, split).empty() ? name : study_->on_split(metric, split);
+        }
+        add(std::ranges::count(study_->rankings().values, name) > 0 ? "" : name, Visibility::extra);
       }
     }
     add_last_values();
@@ -192,8 +203,9 @@ class Summary {
     const bool is_value =
         has_lone_runs_ && !output_.is_for_programs() && metrics.values.size() == 1;
     const auto extra = visible_if(!has_lone_runs_, Visibility::extra);
-    table_.add(is_value ? metrics.values.front() : "median",
-               [this](auto row) { return statistics(row).median; });
+    table_.add(is_value ? metrics.values.front() : "median", [this](auto row) {
+      return figure(statistics(row).median, study_->ranking_scores(shown_[row].setting), row);
+    });
     table_.add(
         "q1", [this](auto row) { return statistics(row).q1; }, extra);
     table_.add(
@@ -213,6 +225,9 @@ class Summary {
   }
   [[nodiscard]] std::span<const std::size_t> runs(std::size_t row) const {
     return study_->settings()[shown_[row].setting];
+  }
+  [[nodiscard]] Cell figure(double value, const Scores& scores, std::size_t row) const {
+    return figure_cell(value, study_->results(), scores, runs(row), output_);
   }
   [[nodiscard]] std::size_t count(std::size_t row, Status status) const {
     return study_->count(runs(row), status);

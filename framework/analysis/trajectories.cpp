@@ -10,10 +10,53 @@
 namespace trellis::analysis {
 namespace {
 
-/// It reorders `values`.
-CurvePoint point_of(std::span<double> values, std::int64_t epoch) {
+/// It reorders `values`, and drops those that are undefined.
+CurvePoint point_of(std::vector<double>& values, std::int64_t epoch) {
+  std::erase_if(values, [](double value) { return std::isnan(value); });
   const double sum = std::accumulate(values.begin(), values.end(), 0.0);
   return {quartiles(values), sum / static_cast<double>(values.size()), epoch};
+}
+
+/// A run that counts epochs has taken that many times its steps an epoch.
+Scores steps_of_epochs(const Study& study) {
+  const Results& results = study.results();
+  const Words names = study.metric_names();
+  Scores steps = study.scores("epochs");
+  steps.metric.name = "steps";
+  if (std::ranges::count(names, steps_per_epoch_name) > 0) {
+    std::ranges::transform(
+        steps.values, results.metric(steps_per_epoch_name), steps.values.begin(),
+        [](double epochs, double each) { return std::isnan(each) ? epochs : epochs * each; });
+  }
+  return steps;
+}
+
+/// What the runs have spent in all, in the `unit` that the user named.
+Scores cost_in(const Study& study, const std::string& unit) {
+  const Results& results = study.results();
+  Words known{"epochs", "steps", "seconds"};
+  for (const Metric& metric : results.metrics()) {
+    if (metric.role == Metric::Role::cost && std::ranges::count(known, metric.name) == 0) {
+      known.push_back(metric.name);
+    }
+  }
+  require_known("cost", unit, known);
+  const bool is_derived = unit == "seconds" || (unit == "steps" && results.unit() != unit);
+  if (is_derived && std::ranges::count(study.metric_names(), training_seconds_name) == 0) {
+    throw InputError(fmt::format(
+        "these results are from a Trellis that did not record the {} along a run; run them again",
+        unit));
+  }
+  Scores cost = !is_derived       ? study.scores(unit)
+                : unit == "steps" ? steps_of_epochs(study)
+                                  : study.scores(std::string(training_seconds_name));
+  for (std::size_t setting = 0; setting < study.settings().size(); ++setting) {
+    if (!is_derived && !study.applies(cost, setting)) {
+      throw InputError(fmt::format("the runs with {} do not count {}; leave them out with --where",
+                                   study.describe(setting, false), unit));
+    }
+  }
+  return cost;
 }
 
 }  // namespace
@@ -33,11 +76,18 @@ std::vector<CurvePoint> learning_curve(const Study& study, const std::string& me
                                        std::span<const std::size_t> rows) {
   const auto& epochs = study.results().epochs();
   const auto recorded = study.results().trajectory(metric, rows);
-  const auto finals = study.scores(metric).at(rows);
+  const Scores& scores = study.scores(metric);
   const auto ends = study.scores(study.results().unit()).at(rows);
 
   std::vector<CurvePoint> curve;
-  std::vector<double> latest(rows.size(), study.scores(metric).cost(infinity));
+  std::vector<double> finals;
+  std::vector<double> latest;
+  for (const std::size_t row : rows) {
+    finals.push_back(scores.is_undefined(row) ? no_value : scores[row]);
+    const bool may_lack_it =
+        scores.metric.role == Metric::Role::monitor && !std::isinf(finals.back());
+    latest.push_back(may_lack_it ? no_value : scores.cost(infinity));
+  }
   std::vector<double> values;
   for (std::size_t column = 0; column < epochs.size(); ++column) {
     bool is_recorded = false;
@@ -79,9 +129,12 @@ Words add_costs_to_target(Study& study, double target) {
   const auto is_hit = [&](double value) { return scores.cost(value) <= scores.cost(target); };
   const auto& epochs = results.epochs();
   const Scores& epochs_done = study.scores(study.results().unit());
-  std::vector<Scores> costs{epochs_done};
+  const std::string& unit = study.query().cost.empty() ? results.unit() : study.query().cost;
+  std::vector<Scores> costs{cost_in(study, unit)};
+  Words names{unit};
   for (const Metric& metric : results.metrics()) {
-    if (metric.role == Metric::Role::cost && metric != epochs_done.metric) {
+    if (metric.role == Metric::Role::cost && metric.name != unit) {
+      names.push_back(metric.name);
       costs.push_back(study.scores(metric.name));
     }
   }
@@ -96,7 +149,9 @@ Words add_costs_to_target(Study& study, double target) {
         const auto curve = std::span(watched).subspan(index * epochs.size(), epochs.size());
         const std::size_t hit = std::ranges::find_if(curve, is_hit) - curve.begin();
         double& spent = cost.values[piece[index]];
-        if (hit == epochs.size()) {
+        if (scores.is_undefined(piece[index])) {
+          spent = no_value;
+        } else if (hit == epochs.size()) {
           spent += is_hit(scores[piece[index]]) ? 0 : infinity;
         } else if (is_recorded) {
           spent = along[index * epochs.size() + hit];
@@ -107,10 +162,12 @@ Words add_costs_to_target(Study& study, double target) {
       }
     }
   }
-  Words names;
-  for (Scores& cost : costs) {
-    names.push_back(cost.metric.name + "_to_target");
-    study.add_metric({.name = names.back(), .split = scores.metric.split}, std::move(cost.values));
+  for (std::size_t index = 0; index < costs.size(); ++index) {
+    const bool may_be_undefined = scores.metric.role == Metric::Role::monitor;
+    study.add_metric({.name = names[index] += "_to_target",
+                      .split = scores.metric.split,
+                      .role = may_be_undefined ? Metric::Role::monitor : Metric::Role::score},
+                     std::move(costs[index].values));
   }
   return names;
 }

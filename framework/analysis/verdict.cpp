@@ -129,9 +129,12 @@ Words introduction(const Comparison& comparison, const ProblemComparison& proble
   const std::string name = comparison.study.describe(setting, true);
   std::string measure = problem.reported->metric.name;
   if (comparison.target) {
+    const std::string& cost = comparison.study.query().cost;
     measure = fmt::format("the {} until {} reaches {} (a miss is infinite)",
-                          comparison.study.results().unit(), comparison.study.rankings()[setting],
-                          number_text(*comparison.target));
+                          cost.empty()        ? comparison.study.results().unit()
+                          : cost == "seconds" ? "seconds of training"
+                                              : cost,
+                          comparison.study.rankings()[setting], number_text(*comparison.target));
   }
   const auto tuning = fmt::runtime(tunings.at(static_cast<std::size_t>(problem.tuning)));
   Words sentences{fmt::format("{} compared by {}{}{}.", comparison.compared->key, measure,

@@ -14,6 +14,10 @@ Exit run_compare(const Arguments& arguments) {
   if (arguments.has("target") && !target) {
     throw InputError("--target takes a number, not '" + arguments.get("target") + "'");
   }
+  query.cost = arguments.get("in");
+  if (arguments.has("in") && !target) {
+    throw InputError("--in says what to count until a target; give that with --target");
+  }
   std::optional<analysis::ComparisonTable> only;
   if (arguments.has("table")) {
     only = static_cast<analysis::ComparisonTable>(
@@ -32,6 +36,7 @@ const Registration compare_command(
                  each_option,
                  {"metric", "NAME", "the metric to compare"},
                  {"target", "VALUE", "compare the epochs until the metric reaches this value"},
+                 {"in", "UNIT", "with --target, count epochs, steps, evaluations or seconds"},
                  {"table", "NAME",
                   "print only this table: variants, pairs, ranks, tasks or profile"},
                  where_option,

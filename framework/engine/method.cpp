@@ -27,6 +27,7 @@ Method::Method(const Problem& problem, std::size_t rarer_class)
       counts_steps(problem.settings.has("train.steps")),
       has_target_loss(problem.settings.has("train.target_loss")),
       has_patience(problem.settings.has("train.patience")),
+      has_batches(!counts_steps && problem.settings.real_or("train.batch", 0) > 0),
       instruments(problem, rarer_class),
       watched_name(problem.settings.has("train.watch") ? problem.settings.text("train.watch")
                                                        : "") {
@@ -146,6 +147,7 @@ MetricRows Method::rows() const {
   add(at.monitors, at.end);
   std::erase_if(at.of_metrics, [&](std::size_t row) {
     return (row == at.own + MetricRows::best_epoch && !has_patience) ||
+           (row == at.own + MetricRows::steps_per_epoch && !has_batches) ||
            (row == at.own + MetricRows::steps && !counts_steps);
   });
   return at;
@@ -157,6 +159,9 @@ std::vector<Metric> Method::metrics() const {
   std::ranges::move(instruments.measured(sizes), std::back_inserter(by_row));
   by_row.insert(by_row.end(),
                 {{.name = std::string(best_epoch_name),
+                  .has_trajectory = false,
+                  .role = Metric::Role::monitor},
+                 {.name = std::string(steps_per_epoch_name),
                   .has_trajectory = false,
                   .role = Metric::Role::monitor},
                  {.name = "epochs", .has_trajectory = false, .role = Metric::Role::cost},

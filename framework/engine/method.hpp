@@ -13,7 +13,15 @@ namespace trellis {
 /// Where a pack keeps its measurements, as rows of [lane]. The model's start at row 0.
 struct MetricRows {
   /// The rows of the engine's own metrics count from `own`.
-  enum Own : std::uint8_t { best_epoch, epochs, steps, training_seconds, seconds, own_count };
+  enum Own : std::uint8_t {
+    best_epoch,
+    steps_per_epoch,
+    epochs,
+    steps,
+    training_seconds,
+    seconds,
+    own_count
+  };
 
   std::size_t optimizer = 0;
   std::size_t scores = 0;
@@ -44,6 +52,8 @@ struct Method {
   bool counts_steps;
   bool has_target_loss;
   bool has_patience;
+  /// Whether it counts epochs that may have several steps.
+  bool has_batches;
   Instruments instruments;
   /// The value of `train.watch`, which then ranks too; or empty.
   std::string watched_name;

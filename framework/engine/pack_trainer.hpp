@@ -320,6 +320,7 @@ class PackTrainer {
       own(MetricRows::best_epoch) = state_.best_tick(lane);
       own(MetricRows::epochs) =
           epoch_ + static_cast<double>(step_in_epoch_) / method_.optimizer.steps_per_epoch;
+      own(MetricRows::steps_per_epoch) = method_.optimizer.steps_per_epoch;
       own(MetricRows::steps) = step_;
       own(MetricRows::training_seconds) = run.progress.training_seconds;
       own(MetricRows::seconds) = run.progress.seconds;

@@ -20,6 +20,8 @@ inline bool is_replicate(Role role) { return role >= Role::replicate; }
 
 /// With `patience`, the tick of the weights that a run ends with.
 inline constexpr std::string_view best_epoch_name = "best_epoch";
+/// Of runs that count epochs, and have a `train.batch`.
+inline constexpr std::string_view steps_per_epoch_name = "steps_per_epoch";
 /// The part of `seconds` that was not spent measuring.
 inline constexpr std::string_view training_seconds_name = "training_seconds";
 

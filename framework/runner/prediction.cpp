@@ -92,9 +92,12 @@ std::vector<std::size_t> sound_runs(const Study& study, std::size_t setting) {
 
 Words changed_plugins(const Results& results, const Settings& settings, const Registry& registry) {
   auto stored = fingerprints_of(results.attributes());
-  // The optimizer plays no part, and need not be at hand.
+  // The optimizer, the monitors and the metrics play no part, and need not be at hand.
   auto values = settings.values();
-  std::erase_if(values, [](const auto& entry) { return entry.first.starts_with("optimizer."); });
+  std::erase_if(values, [](const auto& entry) {
+    return entry.first.starts_with("optimizer.") || entry.first == "train.record" ||
+           entry.first == "train.metrics";
+  });
   std::vector<std::string> sentences;
   for (const DeclaredKey& key : registry.declared_keys(Settings(std::move(values)))) {
     for (const LoadedPlugin* plugin : key.plugins()) {

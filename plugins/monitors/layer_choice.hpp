@@ -10,7 +10,7 @@ inline std::size_t layer_at(const trellis::ModelPlan& model, std::int64_t positi
                                        &trellis::LayerSummary::position);
   if (found == model.summary.end()) {
     throw trellis::InputError("the model has no layer " + std::to_string(position) +
-                              "; `trellis run --dry-run` lists the layers");
+                              "; `trellis run --dry-run` lists those of a network");
   }
   return found - model.summary.begin();
 }

@@ -1,5 +1,8 @@
 """A small table with a test set of its own, and a linear model whose outputs NumPy can repeat."""
 
+import csv
+import io
+
 import numpy as np
 
 GRID = """
@@ -47,3 +50,8 @@ def write_tables(trellis, labels=None, shares=None, rows=120):
 def linear_outputs(weights, inputs):
     outputs = len(weights) // 3
     return inputs @ weights[:-outputs].reshape(outputs, 2).T + weights[-outputs:]
+
+
+def table(trellis, *words):
+    """What a command prints as CSV."""
+    return list(csv.DictReader(io.StringIO(trellis(*words, "--format=csv").stdout)))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from author import build_plugins
 from conftest import ROOT, Results
-from instruments.instrument_support import GRID, write_tables
+from instruments.instrument_support import GRID, table, write_tables
 from store.store_support import assert_same_results, contents, sets
 
 MONITORS = (
@@ -187,7 +187,7 @@ RUNGE = "[dataset.runge]\n[model.mlp]\n[optimizer.adam]\n[train]\nepochs = 3\n"
         (RUNGE + "record = values\n[model]\nhidden = 500", "record `weights`"),
         (RUNGE + "record = dead_units\n[model]\nhidden = none", "no activation before"),
         (RUNGE.replace("adam", "lbfgs") + "record = batch_loss", "is a solver"),
-        (RUNGE.replace("mlp", "rbf") + "record = dead_units(0)", "this model lacks"),
+        (RUNGE.replace("mlp", "rbf") + "record = dead_units(0)", "has no layer 0"),
         (RUNGE + "[dataset]\npositive = 1", "the dataset has none"),
         (RUNGE.replace("runge", "xor") + "[dataset]\npositive = 2", "the two are '0' and '1'"),
         (RUNGE.replace("runge", "xor") + "metrics = calibration_error", "needs probabilities"),
@@ -213,3 +213,13 @@ def test_run_says_which_class_is_positive(trellis):
     assert "positive class: 'ill' (the rarer" in trellis("run", "g.ini", "--dry-run").stdout
     said = trellis("run", "g.ini", "--dry-run", *sets(dataset__positive="well")).stdout
     assert "positive class: 'well'\n" in said
+
+
+def test_the_history_of_the_weights_is_exported_with_names(trellis):
+    results = trellis.run(RUNGE + "record = weights\nrecord_every = 2")
+    rows = table(trellis, "export", results.path, "--table=weight_history")
+    assert [float(row["weight"]) for row in rows] == list(results.ragged("outputs/weight_history"))
+    assert [row["epoch"] for row in rows[::49]] == ["0", "2", "3"]
+    assert (rows[49 + 16]["index"], rows[49 + 16]["tensor"]) == ("16", "0.dense.bias")
+    refused = trellis("export", trellis.run(RUNGE).path, "--table=weight_history", status=2)
+    assert "train.record = weights" in refused.stderr

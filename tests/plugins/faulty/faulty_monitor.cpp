@@ -16,7 +16,7 @@ struct FaultyMonitor {
     static int calls = 0;
     const double size = norm(run.weights());
     if (slip == "rounding") {
-      std::fesetround(std::fegetround() == FE_UPWARD ? FE_TONEAREST : FE_UPWARD);
+      std::fesetround(FE_UPWARD);
     }
     return slip == "remembers"    ? size - std::exchange(latest, size)
            : slip == "counts"     ? size / ++calls
