@@ -14,6 +14,7 @@
 #include "records/digest.hpp"
 #include "records/encoding.hpp"
 #include "runner/network_text.hpp"
+#include "runner/report_views.hpp"
 #include "runner/start_files.hpp"
 #include "runner/wording.hpp"
 
@@ -205,7 +206,11 @@ PlannedExperiment::PlannedExperiment(Experiment experiment, const Options& optio
       data_(registry_),
       grid_(
           narrowed_to(refitted(expand(experiment_, registry_, data_), refit_, registry_), replay)),
-      plan_(grid_, registry_, data_, start_files(registry_), options.threads) {}
+      plan_(grid_, registry_, data_, start_files(registry_), options.threads) {
+  if (!replay && !refit_) {
+    check_views(experiment_, plan_);
+  }
+}
 
 std::string PlannedExperiment::describe() const {
   constexpr std::size_t most_datasets = 10;
