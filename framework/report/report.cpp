@@ -10,6 +10,7 @@
 
 #include <trellis/expression.hpp>
 
+#include "analysis/baseline.hpp"
 #include "analysis/escape.hpp"
 #include "report/curves.hpp"
 #include "report/digits.hpp"
@@ -118,6 +119,7 @@ class PageData {
     page_["curves"] = page_curves(study_, candidates_, metric_names_, room / 2);
     add_axes();
     add_views();
+    add_baselines();
   }
 
   Report finish(const Illustrator& illustrate) && {
@@ -225,7 +227,10 @@ class PageData {
       }
       Json spreads;
       for (const Measure& measure : measures_) {
-        spreads.push_back(spread_json(measure.of(setting)));
+        const ScoreStatistics found = measure.of(setting);
+        const bool is_undefined =
+            std::isnan(found.median) && study_.applies(measure.scores(), setting);
+        spreads.push_back(is_undefined ? Json() : spread_json(found));
       }
       const Schema& schema = results.datasets()[results.cell(runs.front()).dataset].schema;
       // A list, not an object: there may be thousands.
@@ -313,6 +318,20 @@ class PageData {
         made["tensors"] = tensor_pictures(study_, candidates_, view, tensors_budget / tensors);
       }
       page_["views"].push_back(std::move(made));
+    }
+  }
+
+  /// By problem, what repeating the last value achieves on the rows of its best setting.
+  void add_baselines() {
+    constexpr std::size_t most_problems = 36;
+    Json& baselines = page_["baselines"] = Json::object();
+    const std::size_t problems = has_forecasts(study_.results()) ? ranking_.order.size() : 0;
+    for (std::size_t problem = 0; problem < std::min(problems, most_problems); ++problem) {
+      if (const auto found = last_value(study_, ranking_.order[problem].front())) {
+        const Metric like{.quantity = found->quantity, .split = found->split};
+        baselines[std::to_string(problem)][study_.on_split(like, found->split)] =
+            to_digits(found->score, 6);
+      }
     }
   }
 

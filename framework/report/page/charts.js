@@ -52,7 +52,7 @@ function gradient(...hexes) {
 
 /** Both are pale at 0 and dark at 1. */
 const shade = gradient("#f7fbe4", "#b7e2c0", "#55b8c4", "#2473b2", "#16296b");
-const warmShade = gradient("#fde9c4", "#f9b262", "#e8732c");
+const warmShade = gradient("#fcc478", "#f59a45", "#e0661f");
 const FAILURE = "#9c2a35";
 
 /** The colour of one of several problems, which no colour of a setting resembles. */

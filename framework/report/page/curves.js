@@ -126,6 +126,9 @@ function withCurves(view, group, shown) {
 }
 
 function missingCurveText(metric) {
+  if (settings.some((setting) => isUndefined(setting, metric))) {
+    return `${metric} is undefined for these settings`;
+  }
   return metrics.get(metric).hasCurve
     ? `These settings have no curve of ${metric}`
     : `${metric} has no curve, as it is known only at the end of a run`;

@@ -117,9 +117,14 @@ function statisticsFrom([median, low = median, high = median, mean = median, bes
   return median === undefined ? undefined : { median, low, high, mean, best };
 }
 
-/** Nothing if the setting does not measure the metric. */
+/** Nothing if the setting does not measure the metric, or it is undefined there. */
 function statisticsOf(setting, metric) {
-  return statisticsFrom(setting.spreads[metrics.get(metric).index]);
+  return statisticsFrom(setting.spreads[metrics.get(metric).index] ?? []);
+}
+
+/** Whether it was measured and has no value, as AUC has none on rows of one class. */
+function isUndefined(setting, metric) {
+  return setting.spreads[metrics.get(metric).index] === null;
 }
 
 /** The centre and the quartiles of a metric, or nothing if the setting does not measure it. */

@@ -34,7 +34,9 @@ function heatScale(view, all, metric, line = null) {
   );
   const bad = bestLast(finite.filter(isWorse).sort((a, b) => a - b));
   const [worst, best] = range ? bestLast(range.map(Number)) : [worstOf(good), good.at(-1)];
-  const cool = band([line ?? worst, best], shade);
+  // Beside orange, the palest shades would not look like the other side.
+  const palest = line === null ? 0 : 0.2;
+  const cool = band([line ?? worst, best], (share) => shade(palest + (1 - palest) * share));
   const warm =
     bad.length > 0 && band([line, range ? worst : worstOf(bad)], (share) => warmShade(1 - share));
   return {
@@ -76,7 +78,7 @@ function bandTicks({ low, high, isLog, shareOf }, height) {
 /** The room that the bar needs beside a plot. */
 function colourBarWidth({ bands, format, hasFailures }) {
   const texts = bands.flatMap((band) => format(bandTicks(band, 1000)));
-  return 38 + 6.5 * Math.max(hasFailures ? 6 : 0, ...texts.map((text) => text.length));
+  return 44 + 7 * Math.max(hasFailures ? 6 : 0, ...texts.map((text) => text.length));
 }
 
 /** Draws the bar down from `top`, with a patch for failures below it if there are any. */

@@ -41,7 +41,7 @@ function spreadColumns(view) {
 
 function metricText(view, setting, metric) {
   const spread = view.spreadOf(setting, metric);
-  if (!spread) return "–";
+  if (!spread) return isUndefined(setting, metric) ? "undefined" : "–";
   return formatMetric(spread.y, metric, digitsApart([spread.low, spread.high]));
 }
 

@@ -1,4 +1,4 @@
-// Reference lines: those of the experiment file, and the level of chance.
+// Reference lines: those of the experiment file, the level of chance, and what a forecast must beat.
 
 /** By a metric's quantity, what guessing among so many classes gives. */
 const CHANCE = new Map([
@@ -16,7 +16,12 @@ function referencesOf(view, metric) {
   }));
   const chance = CHANCE.get(metrics.get(metric).quantity);
   const heightOf = ({ classes }) => (classes > 1 ? chance(classes) : null);
-  return chance ? [...written, { label: "chance", heightOf, isOptional: true }] : written;
+  const baseline = ({ problem }) => report.baselines[problem]?.[metric] ?? null;
+  return [
+    ...written,
+    { label: "the last value", heightOf: baseline },
+    ...(chance ? [{ label: "chance", heightOf, isOptional: true }] : []),
+  ];
 }
 
 /** The heights that a scale must hold. Chance is left out where it would flatten the data. */

@@ -1,12 +1,13 @@
 // One tensor of a run's weights: as arrows if it holds points of a plane, and else as a picture.
 
-function drawArrow(context, [fromX, fromY], [toX, toY], ink) {
+function drawArrow(context, [fromX, fromY], [toX, toY], ink, name) {
   const length = Math.hypot(toX - fromX, toY - fromY);
+  const angle = Math.atan2(toY - fromY, toX - fromX);
   const head = Math.min(10, length / 2);
   context.save();
   context.translate(toX, toY);
-  context.rotate(Math.atan2(toY - fromY, toX - fromX));
-  context.fillStyle = ink;
+  drawText(context, { fillStyle: ink }, name, 9 * Math.cos(angle), 9 * Math.sin(angle));
+  context.rotate(angle);
   context.fillRect(-length, -1, length - head / 2, 2);
   context.fill(new Path2D(`M0 0 L${-head} ${head / 2.2} L${-head} ${-head / 2.2} Z`));
   context.restore();
@@ -21,15 +22,14 @@ function drawArrows(canvas, arrows, noun, reach) {
     context.beginPath();
     context.arc(...origin, Math.abs(pixel([1, 0])[0] - origin[0]), 0, 2 * Math.PI);
     Object.assign(context, { strokeStyle: MUTED, lineWidth: 1 }).stroke();
-    arrows.forEach((arrow, place) => drawArrow(context, origin, pixel(arrow), colour(place)));
+    arrows.forEach((arrow, place) =>
+      drawArrow(context, origin, pixel(arrow), colour(place), place),
+    );
   };
-  const labels = arrows.map((_, place) => String(place));
-  const series = [{ labels, x: data.map(({ x }) => x), y: data.map(({ y }) => y) }];
   const label = ({ raw }) =>
     `${noun} ${raw.place}, of length ${formatNumber(Math.hypot(raw.x, raw.y))}`;
   const chart = scatter(canvas, [{ data, pointRadius: 0 }], {
     underlay,
-    overlay: (context, scales) => drawPointLabels(context, scales, series),
     scales: { x: numberScale(""), y: numberScale("") },
     tooltip: { displayColors: false, callbacks: { title: () => "", label } },
   });
