@@ -22,6 +22,14 @@ struct MatrixLoops {
   Loops depth;
 };
 
+/// Whether the loops take evenly spaced rows of `matrix`, each times the other factor's one column.
+bool is_matrix_times_column(const Loops& nest, Factor matrix) {
+  const Loops loops = merged(nest);
+  return loops.size() == 2 && loops[0].strides[result] == 1 && loops[1].strides[result] == 0 &&
+         loops[1].strides[matrix] == 1 && loops[1].size > 3 &&
+         std::ranges::min(loops[0].strides) >= 0 && std::ranges::min(loops[1].strides) >= 0;
+}
+
 /// Vectors run along the result's neighbouring elements, so the factor that varies there must be
 /// the right one. Multiplication commutes, so a swap changes no bit.
 MatrixLoops sort_loops(LoopNest& nest, bool is_lone) {
@@ -44,6 +52,10 @@ MatrixLoops sort_loops(LoopNest& nest, bool is_lone) {
   if (column != loops.end() && !is_lone && nest.operands.size() > start &&
       column->strides[start] != 1) {
     column = loops.end();  // lanes fill the vectors anyway, and one bias serves all rows
+  }
+  if (column != loops.end() && is_lone &&
+      is_matrix_times_column(loops, column->strides[left] != 0 ? left : right)) {
+    column = loops.end();  // which needs no transposed copy
   }
   if (column != loops.end() ? column->strides[left] != 0
                             : turns_of(right, left) > turns_of(left, right)) {

@@ -74,8 +74,9 @@ std::size_t block_samples(const Network& network, std::size_t width) {
   const SampleCosts sample(network.graph, 1);
   const double sample_bytes = sample.numbers * lane_bytes;
   const auto fitting = static_cast<std::size_t>(first_cache_bytes / sample_bytes);
-  const std::size_t least = width == 1 ? 144 : weights > 300 ? 48 : 24;
-  std::size_t block = std::clamp<std::size_t>(fitting - fitting % 24, least, 480);
+  const std::size_t least = width > 1 ? (weights > 300 ? 48 : 24) : weights > 1000 ? 144 : 16;
+  const std::size_t step = width > 1 ? 24 : fitting < 48 ? 16 : 48;
+  std::size_t block = std::clamp<std::size_t>(fitting - fitting % step, least, 480);
   const double room = std::max(second_cache_bytes, 2 * weights * lane_bytes);
   for (const std::size_t fewer : {96, 48, 24, 12, 6, 4, 2, 1}) {
     const bool fills_tiles = fewer * sample.rows() >= 20;

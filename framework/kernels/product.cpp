@@ -5,6 +5,7 @@
 #include <trellis/buffer.hpp>
 #include <trellis/product.hpp>
 #include <trellis/simd/across.hpp>
+#include <trellis/simd/transpose.hpp>
 
 #include "kernels/sparse_product.hpp"
 
@@ -175,6 +176,42 @@ template <class T, Across Way, std::size_t Rows, std::size_t Columns>
   }
 }
 
+/// A lone run's product with a single column. Squares of the left matrix are transposed in the
+/// registers, so that a vector holds the sums of neighbouring rows.
+template <class T>
+[[gnu::noinline]] TRELLIS_KERNEL void multiply_by_column(const Product<T> product) {
+  using V = Vec<T>;
+  for (std::size_t top = 0; top < product.rows; top += V::size) {
+    detail::RowStarts<T> lefts;
+    TRELLIS_UNROLL
+    for (std::size_t index = 0; index < V::size; ++index) {
+      lefts[index] =
+          product.left.data + std::min(top + index, product.rows - 1) * product.left.row_stride;
+    }
+    V sums = product.start == nullptr    ? V(0)
+             : product.start_stride == 0 ? V(*product.start)
+                                         : V::load(product.start + top);
+    const T* right = product.right.data;
+    const auto add = [&](std::size_t /*step*/, const V& left) {
+      sums = fma(left, V(*right), sums);
+      right += product.right.row_stride;
+    };
+    std::size_t done = 0;
+    for (; done + V::size <= product.depth; done += V::size) {
+      detail::turn_square(lefts, done, add);
+    }
+    if (done < product.depth) {
+      detail::turn_square(lefts, done, [&](std::size_t step, const V& left) {
+        step < product.depth ? add(step, left) : void();
+      });
+    }
+    if (product.factors != nullptr) {
+      sums *= V::load(product.factors + top);
+    }
+    sums.store_up_to(product.result + top, product.rows - top);
+  }
+}
+
 /// Covers all rows of some columns with tiles of `Rows`, and what is left with one lower tile.
 template <class T, Across Way, std::size_t Rows, std::size_t Columns>
 void multiply_columns(const Product<T>& product, std::size_t first, std::size_t end,
@@ -238,6 +275,11 @@ void multiply_tiled(const Product<T>& product) {
         multiply_shallow<T, Way, 2, false>, multiply_shallow<T, Way, 2, true>,
         multiply_shallow<T, Way, 3, false>, multiply_shallow<T, Way, 3, true>};
     return kernels[2 * (product.depth - 1) + (product.factors == nullptr ? 0 : 1)](product);
+  }
+  if (Way == Across::columns && product.columns == 1 && product.result_row() == 1 &&
+      product.start_stride <= 1 && product.rows > 4 && product.row_offsets == nullptr &&
+      product.left.column_stride == 1 && product.depth_offsets == nullptr) {
+    return multiply_by_column(product);
   }
   const std::size_t columns =
       Way == Across::lanes ? product.columns : divide_up(product.columns, vector_width<T>);

@@ -182,12 +182,14 @@ bool pays_to_skip(const Product<T>& product, double registers) {
 
 template <class T>
 bool multiply_sparse(const Product<T>& product) {
+  if (std::min(product.rows, product.depth) < 16 || product.columns == 1 ||
+      product.row_offsets != nullptr || product.depth_offsets != nullptr ||
+      (product.left.row_stride != 1 && product.left.column_stride != 1)) {
+    return false;
+  }
   const std::size_t registers = divide_up(product.columns, vector_width<T>);
   const std::size_t each = divide_up(registers, divide_up(registers, most_row_registers));
-  if (std::min(product.rows, product.depth) < vector_width<T> || product.row_offsets != nullptr ||
-      product.depth_offsets != nullptr ||
-      (product.left.row_stride != 1 && product.left.column_stride != 1) ||
-      !pays_to_skip(product, each)) {
+  if (!pays_to_skip(product, each)) {
     return false;
   }
   static constexpr auto kernels = []<std::size_t... Fewer>(std::index_sequence<Fewer...>) {

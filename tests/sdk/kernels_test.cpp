@@ -40,7 +40,7 @@ TEST(Product, HasTheBitsOfAPlainLoopAndWritesNothingElse) {
         std::array<std::size_t, 6>{1, 1, vector, vector, 2 * vector, most_lanes}[trial % 6];
     const bool is_large = trial % 30 == 1;
     const std::size_t rows = 1 + random.below(is_large ? 60 : trial % 5 == 0 ? 3 : 19);
-    const std::size_t columns = 1 + random.below(width == 1 ? 100 : 19);
+    const std::size_t columns = trial % 4 == 0 ? 1 : 1 + random.below(width == 1 ? 100 : 19);
     const std::size_t depth = 1 + random.below(is_large ? 700 : random.below(2) == 0 ? 3 : 20);
     const std::size_t size = rows * columns * width;
     const auto left = drawn(rows * depth * width, random);
