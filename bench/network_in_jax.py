@@ -191,8 +191,10 @@ def multiply_adds(stack: Stack) -> tuple[int, int]:
 
 
 def best_time(stack: Stack, epochs: int, together: tuple[int, ...] = (1, 4)) -> tuple[float, float]:
-    """The CPU seconds of one run in the fastest layout, compiling aside, and the median loss."""
-    jax.config.update("jax_enable_x64", stack.precision == "float64")
+    """The CPU seconds of one run in the fastest layout, compiling aside, and the median loss.
+
+    JAX must be set to the stack's precision.
+    """
     inputs, labels = map(jnp.asarray, stack.data())
     rule = optax.adam(stack.lr)
 
@@ -222,3 +224,7 @@ def best_time(stack: Stack, epochs: int, together: tuple[int, ...] = (1, 4)) -> 
             work = functools.partial(lambda f, k: losses.extend(np.ravel(f(k))), compiled, keys)
             best = min(best, least_seconds(work, budget=0) / runs)
     return best, float(np.median(losses))
+
+
+def epoch_seconds(stack: Stack, epochs: int = 20) -> float:
+    return best_time(stack, epochs, together=(min(stack.runs, 4),))[0] / epochs

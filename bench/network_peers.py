@@ -27,6 +27,7 @@ def main() -> None:
     parser.add_argument("--peak", type=float, required=True)
     arguments = parser.parse_args()
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # before JAX starts its threads
+    import jax
     from network_in_jax import best_time, multiply_adds
 
     generator = random.Random(arguments.seed)
@@ -42,7 +43,8 @@ def main() -> None:
             runs = [run_trellis(arguments.trellis, text) for _ in range(2)]
         seconds = min(run.cpu for run in runs) / stack.runs
         loss = np.median(runs[0].result["metrics/train_loss"])
-        peer_seconds, peer_loss = best_time(stack, epochs)
+        with jax.enable_x64(stack.precision == "float64"):
+            peer_seconds, peer_loss = best_time(stack, epochs)
         operations = 2 * stack.rows * (epochs * both_ways + 2 * forwards)
         peak = 1e9 * arguments.peak * 4 / np.dtype(stack.precision).itemsize
         print_row(

@@ -6,10 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import network_in_jax
 import numpy as np
 import plugin_peers as peers
 import transform_peers
 from harness import Keys, ini, under
+from layer_jobs import stack_with
 from mlp_workloads import Shape
 
 # The keys that have no default.
@@ -55,6 +57,8 @@ class Probes:
 
     def for_plugin(self, kind: str, name: str) -> list[Probe]:
         """The first that Trellis accepts is the plugin's."""
+        if kind == "layer":
+            return [self.layer(name)]
         key, probes = {
             "activation": ("model.activation", self.activation),
             "initialiser": ("model.init", self.initialiser),
@@ -106,6 +110,16 @@ class Probes:
             self.descent(*shapes, {}, activation=name),
             Probe(outputs, "run", "JAX, a threshold's outputs", peer, 8),
         ]
+
+    def layer(self, name: str) -> Probe:
+        stack = stack_with(name, self.is_large, self.precision)
+        known = (
+            stack
+            if name in network_in_jax.LAYERS
+            else stack_with("dense", self.is_large, self.precision)
+        )
+        peer = partial(network_in_jax.epoch_seconds, known)
+        return Probe(stack.keys(self.folder), "epoch", f"JAX, `{known.layers}`", peer, stack.runs)
 
     def loss(self, name: str) -> list[Probe]:
         return [self.descent(Shape((1, 3), 64, 64), Shape((1, 100), 1024, 1024), {}, loss=name)]
