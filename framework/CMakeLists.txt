@@ -24,7 +24,10 @@ if(NOT TRELLIS_CPU_LEVEL STREQUAL neon)
   # Every plugin needs the instruction anyway, and a library call for each use is slow.
   set_source_files_properties(sdk/portable_maths.cpp PROPERTIES
     COMPILE_OPTIONS -mfma SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
+  set_source_files_properties(sdk/random.cpp PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
 endif()
+set_property(SOURCE sdk/random.cpp APPEND PROPERTY COMPILE_OPTIONS -ftree-vectorize -fno-trapping-math)
+set_source_files_properties(sdk/random.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 
 # A folder that includes a later one fails the build.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.hpp)
@@ -60,6 +63,7 @@ trellis_layer(registry trellis_sdk Boost::headers ${CMAKE_DL_LIBS})
 target_compile_definitions(trellis_registry PRIVATE BOOST_DLL_USE_STD_FS)
 
 trellis_layer(data trellis_records PkgConfig::xxhash)
+target_compile_options(trellis_data PRIVATE -ftree-vectorize) # for fitting and scaling columns
 
 trellis_layer(grid trellis_records trellis_registry trellis_data)
 
