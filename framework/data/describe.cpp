@@ -46,7 +46,7 @@ std::string describe_data(const Dataset& data, const SplitSizes& sizes, const Sp
     text += data.overlapping_rows ? ", in the file's order" : "";
     if (rule.is_in_time_order) {
       const bool grows = rule.folds > 0 || (rule.cv > 0 && !rule.refits);
-      text += grows ? " and more training rows in later folds, in time order" : ", in time order";
+      text += grows ? ", in time order (later folds train on more)" : ", in time order";
     }
     text += data.schema.is_streamed ? "; training takes fresh samples at every step" : "";
     if (rule.lone_classes > 0 && rule.shuffles(data)) {

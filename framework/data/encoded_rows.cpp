@@ -73,6 +73,27 @@ Buffer<T> EncodedRows::gather(RowNumbers rows, std::span<const double> fill, con
   const std::size_t inputs = width();
   Buffer<T> gathered(rows.size() * steps * inputs);
   T* next = gathered.data();
+  // A lone target, which every seed gathers for itself.
+  if (columns_.size() == 1 && steps == 1 && fill.empty() && bytes_ == nullptr &&
+      shared_ == nullptr) {
+    if (has_categories_ && scaling.offset.empty()) {
+      for (const std::uint32_t row : rows) {
+        if (std::isnan(cells_[row])) {
+          std::fill_n(next, inputs, cells_[row]);
+        } else {
+          next[static_cast<std::size_t>(cells_[row])] = 1;
+        }
+        next += inputs;
+      }
+      return gathered;
+    }
+    if (inputs == 1 && is_plain_) {
+      std::ranges::transform(rows, next, [&](std::uint32_t row) {
+        return static_cast<T>(scaling.apply(0, cells_[row]));
+      });
+      return gathered;
+    }
+  }
   for (const std::uint32_t first : rows) {
     for (std::size_t step = 0; step < steps; ++step, next += inputs) {
       const auto own_fill = fill.empty() ? fill : fill.subspan(step * inputs);

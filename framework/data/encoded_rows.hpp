@@ -23,9 +23,15 @@ class EncodedRows {
   [[nodiscard]] const std::vector<Column>& columns() const { return columns_; }
   [[nodiscard]] std::size_t width() const { return scratch_.size(); }
 
+  /// Whether the encoded rows lie in memory, so that `plain_row` can point to them.
+  [[nodiscard]] bool is_plain() const { return is_plain_; }
+  [[nodiscard]] const double* plain_row(std::size_t number) const {
+    return cells_ + number * width();
+  }
+
   /// A missing number is `fill[index]`, unless that is empty. Valid until the next call.
   const double* row(std::size_t number, std::span<const double> fill = {}) {
-    return is_plain_ && fill.empty() ? cells_ + number * width() : converted_row(number, fill);
+    return is_plain_ && fill.empty() ? plain_row(number) : converted_row(number, fill);
   }
 
   /// Filled and scaled. A sample is the `steps` rows from each of `rows` on.

@@ -44,6 +44,33 @@ bool are_distinct(double low, double high) {
   return high - low > (are_whole ? 0 : rounding * std::max(std::abs(low), std::abs(high)));
 }
 
+/// Calls `visit` with arrays of filled rows, in order. Where they lie in memory as they are, it
+/// gets eight at a time, so that a column's sums stay in registers.
+void for_each_band(EncodedRows& encoded, RowNumbers rows, const std::vector<double>& fill,
+                   auto visit) {
+  constexpr std::size_t ahead = 48;
+  constexpr std::size_t line = buffer_alignment / sizeof(double);
+  std::array<const double*, 8> band{};
+  for (; encoded.is_plain() && fill.empty() && rows.size() >= band.size();
+       rows = rows.subspan(band.size())) {
+    std::ranges::transform(rows.first(band.size()), band.begin(),
+                           [&](std::uint32_t row) { return encoded.plain_row(row); });
+    // The CPU does not foresee rows that are read side by side, with gaps between them.
+    if (rows.size() >= ahead + band.size() && encoded.width() > 1) {
+      for (const std::uint32_t row : rows.subspan(ahead, band.size())) {
+        for (std::size_t index = 0; index < encoded.width(); index += line) {
+          __builtin_prefetch(encoded.plain_row(row) + index);
+        }
+        __builtin_prefetch(encoded.plain_row(row) + encoded.width() - 1);
+      }
+    }
+    visit(band);
+  }
+  for (const std::uint32_t row : rows) {
+    visit(std::array{encoded.row(row, fill)});
+  }
+}
+
 Scaling fit_scaling(EncodedRows& encoded, RowNumbers rows, const std::vector<double>& fill,
                     Scale scale) {
   const std::size_t width = encoded.width();
@@ -51,23 +78,33 @@ Scaling fit_scaling(EncodedRows& encoded, RowNumbers rows, const std::vector<dou
   std::vector<double> high(width, -std::numeric_limits<double>::infinity());
   std::vector<double> mean(width);
   std::vector<double> squares(width);
-  for (const std::uint32_t row : rows) {
-    const double* values = encoded.row(row, fill);
-    for (std::size_t index = 0; index < width; ++index) {
-      const double value = values[index];
-      low[index] = std::min(low[index], value);
-      high[index] = std::max(high[index], value);
-      mean[index] += value;
+  for_each_band(encoded, rows, fill, [&](const auto& band) {
+    _Pragma("GCC ivdep") for (std::size_t index = 0; index < width; ++index) {
+      double least = low[index];
+      double most = high[index];
+      double sum = mean[index];
+      _Pragma("GCC unroll 8") for (const double* values : band) {
+        const double value = values[index];
+        least = std::min(least, value);
+        most = std::max(most, value);
+        sum += value;
+      }
+      low[index] = least;
+      high[index] = most;
+      mean[index] = sum;
     }
-  }
+  });
   if (scale == Scale::standard) {
     std::ranges::for_each(mean, [&](double& sum) { sum /= rows.size(); });
-    for (const std::uint32_t row : rows) {
-      const double* values = encoded.row(row, fill);
-      for (std::size_t index = 0; index < width; ++index) {
-        squares[index] += (values[index] - mean[index]) * (values[index] - mean[index]);
+    for_each_band(encoded, rows, fill, [&](const auto& band) {
+      _Pragma("GCC ivdep") for (std::size_t index = 0; index < width; ++index) {
+        double sum = squares[index];
+        _Pragma("GCC unroll 8") for (const double* values : band) {
+          sum += (values[index] - mean[index]) * (values[index] - mean[index]);
+        }
+        squares[index] = sum;
       }
-    }
+    });
   }
 
   Scaling scaling{std::vector<double>(width, 0), std::vector<double>(width, 1)};

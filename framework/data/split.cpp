@@ -153,13 +153,24 @@ RowSplits shuffle_into_splits(const Dataset& data, const SplitRule& rule, std::u
 
 /// Puts each split back in the file's order.
 RowPartition collect_rows(const RowSplits& split_of) {
-  RowPartition result;
-  for (std::uint32_t row = 0; row < split_of.size(); ++row) {
-    if (const auto split = split_of[row]) {
-      result.rows[static_cast<std::size_t>(*split)].push_back(row);
-    }
+  // Without a branch, which the CPU could not foresee. The last place takes the rows left out.
+  const auto place_of = [](const std::optional<Split>& split) {
+    return split ? static_cast<std::size_t>(*split) : splits.size();
+  };
+  std::array<std::vector<std::uint32_t>, splits.size() + 1> lists;
+  std::array<std::uint32_t*, splits.size() + 1> next{};
+  std::array<std::size_t, splits.size() + 1> counts{};
+  for (const auto& split : split_of) {
+    ++counts[place_of(split)];
   }
-  return result;
+  for (std::size_t place = 0; place < lists.size(); ++place) {
+    lists[place].resize(counts[place]);
+    next[place] = lists[place].data();
+  }
+  for (std::uint32_t row = 0; row < split_of.size(); ++row) {
+    *next[place_of(split_of[row])]++ = row;
+  }
+  return {{std::move(lists[0]), std::move(lists[1]), std::move(lists[2])}};
 }
 
 /// As much of these rows as splitting them needs: their classes and groups.

@@ -9,7 +9,13 @@ namespace trellis {
 
 /// The number of classes, a two-valued output having two; 1 if there are none.
 std::size_t count_classes(const Schema& schema);
-std::size_t class_of(const Dataset& data, std::size_t row);
+inline std::size_t class_of(const Dataset& data, std::size_t row) {
+  if (data.schema.task == Task::classification) {
+    return static_cast<std::uint32_t>(data.rows.targets[row]);
+  }
+  const auto& two = data.schema.two_values;
+  return !two.empty() && data.rows.targets[row] == two[1] ? 1 : 0;
+}
 std::string class_name(const Schema& schema, std::size_t index);
 
 /// Rows in an order in which every stretch has each class in proportion and groups are unbroken.

@@ -6,6 +6,7 @@
 #include <trellis/interface/offers.hpp>
 #include <trellis/interface/pack.hpp>
 #include <trellis/random.hpp>
+#include <trellis/shared_inputs.hpp>
 #include <trellis/simd/transpose.hpp>
 
 namespace trellis {
@@ -24,11 +25,12 @@ class BatchLoader {
   explicit BatchLoader(const Pack<T>& pack)
       : pack_(pack),
         input_row_(pack.schema->inputs * pack.width()),
-        target_row_(pack.schema->outputs * pack.width()) {}
+        target_row_(pack.schema->outputs * pack.width()),
+        shared_(pack) {}
 
   Block<T> block(Split split, Batch rows) {
     const Block<T>& whole = in_order_[static_cast<std::size_t>(split)];
-    if (rows.order != nullptr || (whole.inputs == nullptr && !put_in_order(split))) {
+    if (rows.order != nullptr || (whole.inputs == nullptr && !put_in_order(split, rows))) {
       return gather(split, rows, gathered_);
     }
     return {whole.inputs + rows.first * input_row_, whole.targets + rows.first * target_row_};
@@ -39,6 +41,9 @@ class BatchLoader {
 
   /// Larger splits are interleaved block by block, not held a second time.
   static constexpr std::size_t most_bytes_kept = std::size_t{32} << 20U;
+
+  /// A split that is measured only at the start and at the end is not worth keeping.
+  static constexpr std::size_t passes_before_keeping = 2;
 
   /// Shuffled rows of a large table come from main memory, so they are asked for this early.
   static constexpr std::size_t ahead = 2;
@@ -62,20 +67,25 @@ class BatchLoader {
     }
   }
 
-  [[gnu::noinline]] bool put_in_order(Split split) {
+  [[gnu::noinline]] bool put_in_order(Split split, Batch wanted) {
     const auto index = static_cast<std::size_t>(split);
     const std::size_t rows = pack_.sizes[split];
-    if (pack_.width() == 1) {
+    if (pack_.width() == 1 && !shared_.is_needed()) {
       const Samples<T>& own = (*pack_.lanes[0].data)[split];
       in_order_[index] = {own.inputs.data(), own.targets.data()};
-    } else if (rows * (input_row_ + target_row_) * sizeof(T) <= most_bytes_kept) {
+    } else if (wanted.first == 0 && ++passes_[index] > passes_before_keeping &&
+               rows * (input_row_ + target_row_) * sizeof(T) <= most_bytes_kept) {
       in_order_[index] = gather(split, {.count = rows}, kept_[index]);
     }
     return in_order_[index].inputs != nullptr;
   }
 
-  [[gnu::noinline]] Block<T> gather(Split split, Batch rows, Samples<T>& into) const {
-    gather(split, rows, &Samples<T>::inputs, pack_.schema->inputs, into.inputs);
+  [[gnu::noinline]] Block<T> gather(Split split, Batch rows, Samples<T>& into) {
+    if (shared_.is_needed()) {
+      shared_.read(split, rows, into.inputs.reserve(rows.count * input_row_));
+    } else {
+      gather(split, rows, &Samples<T>::inputs, pack_.schema->inputs, into.inputs);
+    }
     gather(split, rows, &Samples<T>::targets, pack_.schema->outputs, into.targets);
     return {into.inputs.data(), into.targets.data()};
   }
@@ -86,7 +96,8 @@ class BatchLoader {
     const std::size_t all_rows = pack_.sizes[split];
     std::array<const T*, most_lanes> tables;
     for (std::size_t lane = 0; lane < width; ++lane) {
-      tables[lane] = ((*pack_.lanes[lane].data)[split].*part).data();
+      tables[lane] =
+          (pack_.lanes[lane].data->samples[static_cast<std::size_t>(split)].*part).data();
     }
     T* to = into.reserve(rows.count * columns * width);
     if (rows.order != nullptr && columns < vector_width<T>) {  // too narrow for vectors to pay
@@ -114,8 +125,10 @@ class BatchLoader {
   Pack<T> pack_;
   std::size_t input_row_;
   std::size_t target_row_;
+  SharedInputReader<T> shared_;
   std::array<Block<T>, splits.size()> in_order_;
   std::array<Samples<T>, splits.size()> kept_;
+  std::array<std::size_t, splits.size()> passes_{};
   Samples<T> gathered_;
 };
 
