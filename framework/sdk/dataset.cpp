@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <trellis/dataset.hpp>
+#include <trellis/large_arrays.hpp>
 
 namespace trellis {
 namespace {
@@ -26,6 +27,20 @@ std::size_t encoded_width(const std::vector<Column>& columns) {
   return width;
 }
 
+void append_cells(std::vector<double>& cells, std::span<const double> row) {
+  if (row.size() > 2) {
+    cells.insert(cells.end(), row.begin(), row.end());
+    return;
+  }
+  for (const double cell : row) {  // a call to copy them would take longer
+    cells.push_back(cell);
+  }
+}
+
+bool are_numeric(const std::vector<Column>& columns) {
+  return std::ranges::all_of(columns, [](const Column& each) { return each.categories.empty(); });
+}
+
 void check_cells(const Rows& rows, bool of_features, const std::vector<Column>& columns,
                  bool may_miss, const Settings& settings, std::size_t positions = 1) {
   const std::vector<double>& cells = of_features ? rows.features : rows.targets;
@@ -33,6 +48,9 @@ void check_cells(const Rows& rows, bool of_features, const std::vector<Column>& 
       !(of_features && rows.shared_features)) {
     throw settings.error("type",
                          fmt::format("every row must have {} numbers", positions * columns.size()));
+  }
+  if (!cells.empty() && are_numeric(columns) && are_all_finite(cells)) {
+    return;
   }
   std::vector<double> room(columns.size());
   for (std::size_t row = 0; row < rows.count * positions; ++row) {
@@ -58,8 +76,7 @@ bool all_rows(const Dataset& data, bool of_inputs, auto visit) {
   const Schema& schema = data.schema;
   std::vector<double> room(schema.features.size());
   std::vector<double> encoded(schema.inputs);
-  const bool is_numeric = std::ranges::all_of(
-      schema.features, [](const Column& column) { return column.categories.empty(); });
+  const bool is_numeric = are_numeric(schema.features);
   const auto row_of = [&](const Rows& rows, std::size_t row) -> std::span<const double> {
     if (!of_inputs) {
       return std::span(rows.targets).subspan(row * schema.targets.size(), schema.targets.size());
@@ -87,13 +104,20 @@ bool all_rows(const Dataset& data, bool of_inputs, auto visit) {
 
 std::vector<double> first_target_values(const Dataset& data) {
   std::vector<double> seen;
+  std::array<double, 2> first_two{std::nan(""), std::nan("")};
   all_rows(data, data.targets_are_inputs, [&](std::span<const double> row) {
     for (const double value : row) {
-      if (seen.size() < 3 && !std::isnan(value) && std::ranges::find(seen, value) == seen.end()) {
+      // One branch, as labels come in no order that the CPU could foresee.
+      const int repeats = (value == first_two[0] ? 1 : 0) + (value == first_two[1] ? 1 : 0);
+      if (repeats == 0 && !std::isnan(value)) {
         seen.push_back(value);
+        if (seen.size() > first_two.size()) {
+          return false;
+        }
+        first_two[seen.size() - 1] = value;
       }
     }
-    return seen.size() < 3;
+    return true;
   });
   std::ranges::sort(seen);
   return seen;
@@ -128,13 +152,13 @@ Parameter split_order_parameter() {
 }  // namespace
 
 void Rows::reserve(std::size_t rows, std::size_t row_features, std::size_t row_targets) {
-  features.reserve(rows * row_features);
-  targets.reserve(rows * row_targets);
+  reserve_large(features, rows * row_features);
+  reserve_large(targets, rows * row_targets);
 }
 
 void Rows::add(std::span<const double> row_features, std::span<const double> row_targets) {
-  features.insert(features.end(), row_features.begin(), row_features.end());
-  targets.insert(targets.end(), row_targets.begin(), row_targets.end());
+  append_cells(features, row_features);
+  append_cells(targets, row_targets);
   ++count;
   if (after_add) {
     after_add();

@@ -57,6 +57,7 @@ struct Hdf5 {
               targets ? std::move(targets->values) : std::vector<double>{}};
       return columns;
     }
+    rows.reserve(inputs.rows, columns.first, columns.second);
     for (std::size_t row = 0; row < inputs.rows; ++row) {
       if (!inputs.fault(row, data.fills_missing) && !(targets && targets->fault(row, false))) {
         rows.add(inputs.row(row), targets ? targets->row(row) : std::span<const double>{});
@@ -80,9 +81,13 @@ struct Hdf5 {
   }
 
   static void find_classes(Dataset& data, const Settings& settings) {
-    std::vector<double> targets = data.rows.targets;
-    targets.insert(targets.end(), data.test.targets.begin(), data.test.targets.end());
-    if (are_classes(targets, shown(settings.text("targets")), data, settings)) {
+    std::vector<double> both;
+    if (data.test.count > 0) {
+      both = data.rows.targets;
+      both.insert(both.end(), data.test.targets.begin(), data.test.targets.end());
+    }
+    if (are_classes(both.empty() ? data.rows.targets : both, shown(settings.text("targets")), data,
+                    settings)) {
       number_classes(data, "y1");
       if (data.schema.targets[0].width() < 2) {
         throw settings.error("targets", "there is only one class");

@@ -3,12 +3,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
 #include <fmt/format.h>
 #include <hdf5.h>
 
 #include <trellis/dataset.hpp>
+#include <trellis/large_arrays.hpp>
 #include <trellis/text_file.hpp>
 
 namespace trellis {
@@ -53,12 +55,19 @@ class Hdf5Array {
     }
     rows = shape[0];
     check_dataset_size(settings, name, rows, size / rows);
+    reserve_large(values, static_cast<std::size_t>(size));
     values.resize(static_cast<std::size_t>(size));
     columns = values.size() / rows;
-    if (H5Dread(array, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()) < 0) {
+    const Hdf5Handle type(H5Dget_type(array));
+    const bool is_float32 = H5Tget_class(type) == H5T_FLOAT && H5Tget_size(type) == sizeof(float);
+    if (H5Dread(array, is_float32 ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL,
+                H5P_DEFAULT, values.data()) < 0) {
       throw error("cannot be read as numbers");
     }
-    mask_missing(array);
+    if (is_float32) {
+      widen();
+    }
+    mask_missing(array, is_float32);
     unpack(array);
   }
 
@@ -79,6 +88,9 @@ class Hdf5Array {
   }
 
   void require_usable(bool may_miss) const {
+    if (are_all_finite(values)) {
+      return;
+    }
     for (std::size_t index = 0; index < rows; ++index) {
       if (const auto found = fault(index, may_miss)) {
         throw InputError(
@@ -112,10 +124,21 @@ class Hdf5Array {
     return numbers;
   }
 
+  /// Turns the floats at the start of `values` into doubles, faster than the library does.
+  void widen() {
+    const auto* const bytes = reinterpret_cast<const char*>(values.data());
+    std::array<float, 64> piece{};
+    std::size_t end = values.size();
+    for (; end >= piece.size(); end -= piece.size()) {
+      std::memcpy(piece.data(), bytes + (end - piece.size()) * sizeof(float), sizeof piece);
+      std::copy_n(piece.begin(), piece.size(), &values[end - piece.size()]);
+    }
+    std::memcpy(piece.data(), bytes, end * sizeof(float));
+    std::copy_n(piece.begin(), end, values.begin());
+  }
+
   /// The marks are compared with the values as they are stored, before unpacking.
-  void mask_missing(hid_t array) {
-    const Hdf5Handle type(H5Dget_type(array));
-    const bool is_float32 = H5Tget_class(type) == H5T_FLOAT && H5Tget_size(type) == sizeof(float);
+  void mask_missing(hid_t array, bool is_float32) {
     for (const char* name : {"_FillValue", "missing_value"}) {
       for (const double mark : attribute(array, name)) {
         std::ranges::replace(values, is_float32 ? static_cast<float>(mark) : mark, std::nan(""));

@@ -11,9 +11,9 @@ struct Runge {
 
   static void sample(Rows& rows, std::size_t points) {
     rows.reserve(points, 1, 1);
-    for (std::size_t index = 0; index < points; ++index) {
-      const double x = grid_point(-1, 1, index, points);
-      rows.add({x}, {1 / (1 + 25 * (x * x))});
+    for (; rows.count < points; ++rows.count) {
+      const double x = rows.features.emplace_back(grid_point(-1, 1, rows.count, points));
+      rows.targets.push_back(1 / (1 + 25 * (x * x)));
     }
   }
 

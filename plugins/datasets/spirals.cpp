@@ -1,8 +1,10 @@
 // Two spirals (Lang and Witbrock 1988). One runs from radius 6.5 in to 0.5, clockwise from the top,
 // and the other is its mirror image through the origin.
 #include <numbers>
+#include <numeric>
 
 #include <trellis/dataset.hpp>
+#include <trellis/maths.hpp>
 
 using namespace trellis;
 
@@ -15,23 +17,27 @@ struct Spirals {
       Real{"noise", 0, "Standard deviation of the Gaussian noise on the training points",
            non_negative}};
 
-  static void add_pair(Rows& rows, double share, double turns) {
-    const double angle = 2 * std::numbers::pi * turns * share;
-    const double radius = 6.5 - 6 * share;
-    const double x = radius * portable::sin(angle);
-    const double y = radius * portable::cos(angle);
-    rows.add({x, y}, {1});
-    rows.add({-x, -y}, {0});
-  }
-
   static void read(Dataset& data, const Settings& settings) {
     check_dataset_size(settings, "points", 4 * settings.real("points"), 3);
     const std::size_t halves = 2 * (settings.count("points") - 1);
     const double turns = settings.real("turns");
     data.rows.reserve(halves + 2, 2, 1);
     data.test.reserve(halves, 2, 1);
-    for (std::size_t half = 0; half <= halves; ++half) {
-      add_pair(half % 2 == 0 ? data.rows : data.test, static_cast<double>(half) / halves, turns);
+    using V = Vec<double>;
+    std::array<double, V::size> x{};
+    std::array<double, V::size> y{};
+    for (std::size_t first = 0; first <= halves; first += V::size) {
+      std::iota(x.begin(), x.end(), first);
+      const V share = V::load(x.data()) / static_cast<double>(halves);
+      const V angle = 2 * std::numbers::pi * turns * share;
+      const V radius = 6.5 - 6 * share;
+      (radius * sin(angle)).store(x.data());
+      (radius * cos(angle)).store(y.data());
+      for (std::size_t index = 0; index < V::size && first + index <= halves; ++index) {
+        Rows& rows = (first + index) % 2 == 0 ? data.rows : data.test;
+        rows.add({x[index], y[index]}, {1});
+        rows.add({-x[index], -y[index]}, {0});
+      }
     }
   }
 

@@ -1,9 +1,9 @@
 // y = Σ c f(w·x) for standard normal x. The teacher's weights are normal with variance 1 / fan-in.
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include <trellis/dataset.hpp>
+#include <trellis/maths.hpp>
 
 using namespace trellis;
 
@@ -26,6 +26,18 @@ struct TeacherStudent {
     return drawn;
   }
 
+  using V = Vec<double>;
+
+  /// [input][unit] for [unit][input], with room for a vector to run past its end.
+  static std::vector<double> by_input(const std::vector<double>& weights, std::size_t inputs) {
+    const std::size_t units = weights.size() / inputs;
+    std::vector<double> turned(weights.size() + V::size);
+    for (std::size_t at = 0; at < weights.size(); ++at) {
+      turned[at % inputs * units + at / inputs] = weights[at];
+    }
+    return turned;
+  }
+
   static void generate(Dataset& data, const Settings& settings, Random& random) {
     check_dataset_size(settings, "units", settings.real("units"), settings.real("inputs"));
     check_dataset_size(settings, "points", settings.real("points") + settings.real("test_points"),
@@ -34,15 +46,22 @@ struct TeacherStudent {
     const std::size_t units = settings.count("units");
     const bool is_tanh = settings.is("activation", "tanh");
     const bool is_relu = settings.is("activation", "relu");
-    const std::vector<double> hidden = normals(random, units * inputs, 1.0 / inputs);
+    const auto hidden = by_input(normals(random, units * inputs, 1.0 / inputs), inputs);
     const std::vector<double> output = normals(random, units, 1.0 / units);
     auto sample = [=, x = std::vector<double>(inputs)](Rows& rows, Random& own,
                                                        double noise) mutable {
       own.normal(x);
       double y = noise * own.normal();
-      for (std::size_t unit = 0; unit < units; ++unit) {
-        const double sum = std::inner_product(x.begin(), x.end(), &hidden[unit * inputs], 0.0);
-        y += output[unit] * (is_tanh ? portable::tanh(sum) : is_relu ? std::max(sum, 0.0) : sum);
+      for (std::size_t first = 0; first < units; first += V::size) {
+        V sums = 0;
+        for (std::size_t input = 0; input < inputs; ++input) {
+          sums += x[input] * V::load(&hidden[input * units + first]);
+        }
+        std::array<double, V::size> values{};
+        (is_tanh ? tanh(sums) : is_relu ? select(sums < 0, 0, sums) : sums).store(values.data());
+        for (std::size_t unit = first; unit < std::min(first + V::size, units); ++unit) {
+          y += output[unit] * values[unit - first];
+        }
       }
       rows.add(x, std::array{y});
     };
