@@ -77,7 +77,8 @@ std::string_view Replicates::split_word(const std::string& key, std::size_t run)
 Dependence Replicates::dependence(std::span<const std::size_t> runs, std::optional<Split> split) {
   using enum Dependence::Rows;
   const std::size_t run = runs.front();
-  const Sampling& sampling = results_->datasets()[results_->cell(run).dataset].sampling;
+  const StoredDataset& dataset = results_->datasets()[results_->cell(run).dataset];
+  const Sampling& sampling = dataset.sampling;
   const auto& [seeds, folds, both, all, outer] = partitions();
   const bool has_seeds = spans_groups(seeds, runs);
   const bool seed_changes_data = has_seeds && !split_key("dataset.seed", run);
@@ -104,8 +105,9 @@ Dependence Replicates::dependence(std::span<const std::size_t> runs, std::option
   // Windows are never shuffled, and a test set that comes with the data takes no share of its rows.
   const bool has_windows = sampling.window_stride > 0;
   const bool is_own_test = split == Split::test && test == 0 && !has_windows;
-  const bool is_reshuffled = seed_changes_data && !has_windows && !is_own_test &&
-                             split_word("dataset.split", run) != "time";
+  const bool keeps_order =
+      has_windows || dataset.schema.positions > 1 || split_word("dataset.split", run) == "time";
+  const bool is_reshuffled = seed_changes_data && !keeps_order && !is_own_test;
   found.mixes_splits = spans_groups(folds, runs) || (is_reshuffled && !is_fresh);
   if (is_fresh) {
     found.rows = is_own_test && !sampling.generates_test ? fixed : fresh;

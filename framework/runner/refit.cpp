@@ -144,8 +144,9 @@ void require_same_cells(const Results& results, std::span<const std::size_t> row
       const bool is_changed_on_purpose =
           column.key == "train.epochs" || column.key == "train.steps";
       const bool names_file = column[cell].find('/') != std::string::npos;
+      const bool is_label = column.role == Role::label;  // a variable may be spelt otherwise
       if (before.has(column.key) && !column[cell].empty() && !is_changed_on_purpose &&
-          !names_file && !before.is(column.key, column[cell])) {
+          !names_file && !is_label && !before.is(column.key, column[cell])) {
         throw InputError(
             fmt::format("a plugin has changed since the run: {}; run the experiment again",
                         was_and_is(column.key, before.text(column.key), column[cell])));

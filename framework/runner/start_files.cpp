@@ -22,16 +22,19 @@ class StartFile {
       throw InputError("it holds no run");
     }
     const analysis::Study study(results_, query);
-    if (study.problems().size() > 1) {
+    if (const std::size_t datasets = study.problems_across_folds().size(); datasets > 1) {
       throw InputError(fmt::format(
           "it holds {} datasets or losses, each with its own best setting; run its experiment with "
           "one of them and with `--reuse` into a new file, and start from that",
-          study.problems().size()));
+          datasets));
     }
-    const std::size_t best = analysis::Ranking(study).order[0].front();
-    setting_ = study.describe(best, false);
-    for (const std::size_t row : study.settings()[best]) {
-      rows_of_seed_.emplace(results_.seed(row), row);
+    // In nested cross-validation, each outer fold has a best setting of its own.
+    const analysis::Ranking ranking(study);
+    setting_ = ranking.order.size() == 1 ? study.describe(ranking.order[0].front(), false) : "";
+    for (const auto& best_first : ranking.order) {
+      for (const std::size_t row : study.settings()[best_first.front()]) {
+        rows_of_seed_.emplace(results_.seed(row), row);
+      }
     }
     for (const std::string& key : results_.parameter_keys()) {
       if (key != "seed" && is_replicate(results_.role(key))) {

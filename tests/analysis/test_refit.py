@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from conftest import Results
 from grids import ini
+from store.store_support import FORMAT_1, old_results
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(90, 2))
@@ -202,3 +203,37 @@ def test_each_gives_a_table_for_each_value(trellis):
         assert "model.hidden = 2" in text and "model.hidden = 12" in text
     both = trellis("compare", tuned.path, "--by", "model.hidden", *each, status=2)
     assert "cannot both compete" in both.stderr
+
+
+@pytest.mark.parametrize("name", ["patience", "folds", "table", "formulas"])
+def test_results_of_the_first_release_are_refitted(trellis, name):
+    final = refit(trellis, old_results(trellis, name), "--data-dir", FORMAT_1)
+    assert set(final["parameters/dataset.refit"]) == {"true"}
+    assert "same bits" in trellis("verify", final.path, "--data-dir", FORMAT_1).stdout
+
+
+def test_a_start_takes_the_best_setting_of_its_own_outer_fold(trellis):
+    save(trellis)
+    nested = {"cv": 2, "folds": 4}
+    tuned = trellis.run(grid(nested, model={"hidden": 12}))
+    model = {"hidden": 12, "start": tuned.path}
+    continued = trellis.run(grid(nested, {"lr": 0.1}, model, {"epochs": 0}))
+    folds = tuned["parameters/dataset.fold"]
+    for fold in range(1, 5):
+        best = (settings_of(tuned) == choice(tuned, folds == fold)[0]) & (folds == fold)
+        own = continued["parameters/dataset.fold"] == fold
+        assert np.array_equal(continued["metrics/test_loss"][own], tuned["metrics/test_loss"][best])
+
+
+def test_seeds_do_not_reshuffle_a_text(trellis):
+    trellis.write("book.txt", "to be or not to be " * 20)
+    text = ini(
+        experiment={"seeds": "1..2"},
+        dataset={"type": "text", "path": "book.txt", "context": 4},
+        model={"type": "network", "layers": "embedding(4) dense"},
+        optimizer={"type": "adam", "lr": (0.01, 0.1)},
+        train={"epochs": 3},
+    )
+    path = trellis.run(text).path
+    assert "optimistic" not in trellis("refit", path).stderr
+    assert "one fixed test set" in trellis("compare", path, "--by", "optimizer.lr").stdout

@@ -33,11 +33,21 @@ struct UndeclaredWindows {
   }
 };
 
+struct OwnHistory {
+  static inline const Parameters parameters{Integer{"history", 3, "Years of records"},
+                                            Real{"cv", 2, "The coefficient of variation"}};
+
+  static void read(Dataset& data, const Settings& settings) { CountedLine::read(data, settings); }
+};
+
 class DataCacheTest : public testing::Test, public Catalog {
  protected:
   DataCacheTest() { CountedLine::reads = 0; }
 
   [[nodiscard]] const Plugin& find(Kind /*kind*/, std::string_view name) const override {
+    if (name == "own") {
+      return own;
+    }
     return name == "line" ? static_cast<const Plugin&>(plugin) : windows;
   }
   [[nodiscard]] bool contains(Kind /*kind*/, std::string_view /*name*/) const override {
@@ -51,6 +61,7 @@ class DataCacheTest : public testing::Test, public Catalog {
 
   DatasetOf<CountedLine> plugin;
   DatasetOf<UndeclaredWindows> windows;
+  DatasetOf<OwnHistory> own;
   DataCache cache{*this};
 };
 
@@ -98,6 +109,17 @@ TEST_F(DataCacheTest, Float32IsTheRoundedFloat64) {
     EXPECT_EQ((*narrow)[Split::train].targets[row],
               static_cast<float>((*wide)[Split::train].targets[row]));
   }
+}
+
+TEST_F(DataCacheTest, LeavesAPluginTheKeysThatItDeclaresItself) {
+  for (const char* cv : {"2", "3"}) {
+    const Settings settings(
+        Settings::Values{{"dataset.type", "own"}, {"dataset.history", "3"}, {"dataset.cv", cv}});
+    EXPECT_TRUE(cache.facts(settings)->replicates.empty());
+    EXPECT_EQ(cache.facts(settings)->schema.inputs, 1U);
+    EXPECT_EQ(cache.sizes(settings, 1)[Split::train], 20U);
+  }
+  EXPECT_EQ(CountedLine::reads, 2);
 }
 
 }  // namespace
