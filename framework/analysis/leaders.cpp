@@ -82,13 +82,29 @@ Preference::Key Preference::key(std::size_t setting) const {
     return {0, 0, 0, place};
   }
   const Measure& measure = measures_[study_->rankings().codes[setting]];
-  const ScoreStatistics found = measure.of(setting);
-  if (std::isnan(found.median)) {
-    return {infinity, infinity, infinity, place};
+  const Scores& scores = measure.scores();
+  const auto runs = study_->settings()[setting];
+  if (measure.is_share()) {
+    const double share = measure.of(setting).mean;
+    return {std::isnan(share) ? infinity : scores.cost(share), 0, 0, place};
   }
-  const auto [median, failures, mean] = found.sort_key;
-  const double centre = measure.scores().cost(measure.centre(found, statistic_));
-  return {centre, failures, statistic_ == Statistic::median ? mean : median, place};
+  if (statistic_ == Statistic::median && runs.size() > 1) {
+    const auto [median, failures, mean] = scores.statistics(runs).sort_key;
+    return {median, failures, mean, place};
+  }
+  // This is asked of every setting for every metric, and needs no quartiles.
+  double sum = 0;
+  double failures = 0;
+  double count = 0;
+  for (const std::size_t row : runs) {
+    if (!scores.is_undefined(row)) {
+      sum += scores.cost(scores[row]);
+      failures += std::isinf(scores[row]) ? 1 : 0;
+      ++count;
+    }
+  }
+  return count > 0 ? Key{sum / count, failures / count, 0, place}
+                   : Key{infinity, infinity, 0, place};
 }
 
 std::vector<std::size_t> Preference::leaders(const Partition& groups) const {

@@ -3,7 +3,8 @@ set(page ${CMAKE_CURRENT_LIST_DIR}/page)
 file(READ ${CHART_JS} chart_js)
 file(READ ${page}/report.css style)
 foreach(name numbers data view elements charts cards references spreads ranking curves sensitivity
-             league heat_scale fine_map heat_map pictures tensors networks findings controls main)
+             league heat_scale fine_map heat_map pictures tensors networks findings race
+             controls main)
   file(READ ${page}/${name}.js script)
   string(APPEND scripts "${script}")
 endforeach()

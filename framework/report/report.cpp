@@ -16,6 +16,7 @@
 #include "report/digits.hpp"
 #include "report/fine_maps.hpp"
 #include "report/paths.hpp"
+#include "report/race.hpp"
 #include "sdk/class_names.hpp"
 
 namespace trellis::analysis {
@@ -93,9 +94,12 @@ class PageData {
         axis_values_(study_.axes().size()),
         warnings_(partial_notice(results)) {
     std::ranges::copy(options.warnings, std::back_inserter(warnings_));
+    Json race = page_race(results, query.rows, warnings_);
     page_ = {{"name", options.name},
+             {"race", std::move(race)},
              {"conditions", Json::array()},
-             {"runs", query.rows.size()},
+             {"runs", study_.query().rows.size()},
+             {"selectedRuns", query.rows.size()},
              {"allRuns", results.rows()},
              {"settingCount", study_.settings().size()},
              {"warnings", warnings_},
@@ -133,11 +137,21 @@ class PageData {
   }
 
  private:
+  /// Whether all runs have one value of it, so that it has no order of its own.
+  [[nodiscard]] bool is_level(const std::string& metric) const {
+    const auto& rows = study_.query().rows;
+    const Scores* scores = metric.empty() ? nullptr : &study_.scores(metric);
+    return scores != nullptr && scores->metric.split != Split::test &&
+           std::ranges::all_of(
+               rows, [&](std::size_t row) { return (*scores)[row] == (*scores)[rows.front()]; });
+  }
+
   /// The place in `preferences_` of the order by this metric.
   std::size_t order_by(const std::string& metric, Statistic statistic) {
     const bool has_replicates = study_.query().rows.size() > study_.settings().size();
-    const Preference preference(study_, standings_, metric,
-                                has_replicates ? statistic : Statistic::median);
+    const bool is_tied = is_level(metric);
+    const Preference preference(study_, standings_, is_tied ? "" : metric,
+                                has_replicates && !is_tied ? statistic : Statistic::median);
     const std::size_t place = std::ranges::find(preferences_, preference) - preferences_.begin();
     if (place == preferences_.size()) {
       preferences_.push_back(preference);
@@ -205,9 +219,20 @@ class PageData {
     std::ranges::sort(candidates_);
   }
 
+  /// Finding a run's dataset reads the file, so it is done once a problem, and only if need be.
+  std::size_t classes_of(std::size_t problem) {
+    const Results& results = study_.results();
+    const bool has_one_dataset = results.datasets().size() == 1;
+    const auto [known, is_new] = classes_.try_emplace(has_one_dataset ? 0 : problem);
+    if (is_new) {
+      const std::size_t row = study_.settings()[study_.problems()[problem].front()].front();
+      known->second = class_names(results.datasets()[results.cell(row).dataset].schema).size();
+    }
+    return known->second;
+  }
+
   /// Drops the candidates for which there is no room.
   void add_settings(std::size_t budget) {
-    const Results& results = study_.results();
     std::size_t lists = preferences_.size();
     for (const View& view : options_->views) {
       lists += 2 * view.lines.size();
@@ -232,10 +257,9 @@ class PageData {
             std::isnan(found.median) && study_.applies(measure.scores(), setting);
         spreads.push_back(is_undefined ? Json() : spread_json(found));
       }
-      const Schema& schema = results.datasets()[results.cell(runs.front()).dataset].schema;
       // A list, not an object: there may be thousands.
       settings.push_back({setting, problem, rank, study_.rankings()[setting], runs.size(),
-                          ranking_.statistics[setting].failures, class_names(schema).size(),
+                          ranking_.statistics[setting].failures, classes_of(problem),
                           all_to_digits({low, high}, digits_apart({low, high}, 5)), codes,
                           spreads});
       size += json_text(settings.back()).size() + lists * sizeof("10000");
@@ -307,9 +331,11 @@ class PageData {
     const auto tensors =
         static_cast<std::size_t>(std::ranges::count_if(options_->views, has_tensor));
     for (const View& view : options_->views) {
-      Json made{{"figure", view.figure}, {"choices", view.choices}, {"lines", Json::array()}};
-      for (const auto& [key, values] : view.filters) {
-        std::ranges::transform(values, std::back_inserter(made["choices"][key]), without_folders);
+      Json made{{"figure", view.figure}, {"choices", Json::object()}, {"lines", Json::array()}};
+      for (const auto* chosen : {&view.choices, &view.filters}) {
+        for (const auto& [key, values] : *chosen) {
+          std::ranges::transform(values, std::back_inserter(made["choices"][key]), without_folders);
+        }
       }
       for (const ReferenceLine& line : view.lines) {
         made["lines"].push_back(line_json(line));
@@ -346,6 +372,7 @@ class PageData {
   std::vector<Candidate> candidates_;
   /// Per axis, the codes that the page's settings use.
   std::vector<std::set<std::size_t>> axis_values_;
+  std::map<std::size_t, std::size_t> classes_;
   Words warnings_;
   Json page_;
 };

@@ -135,6 +135,9 @@ Words read_choice(const std::string& key, std::string_view text, const Vocabular
     if (std::ranges::count(known, vocabulary.unit) == 0) {
       known.insert(known.begin(), vocabulary.unit);
     }
+    if (std::ranges::count(vocabulary.metrics, steps_per_epoch_name, &Metric::name) > 0) {
+      known.emplace_back("steps");
+    }
     return {one_of(known, lower_case(word), "counted along this grid's curves")};
   }
   if (key == "tensor") {
@@ -242,7 +245,8 @@ bool SettingFilter::operator()(std::size_t setting) const {
 }
 
 bool is_component(const Metric& metric) {
-  return metric.role == Metric::Role::monitor && !metric.split && metric.quantity != metric.name;
+  return metric.role == Metric::Role::monitor && !metric.split && !metric.quantity.empty() &&
+         metric.quantity != metric.name;
 }
 
 bool measures_progress(const Metric& metric) {

@@ -1,8 +1,10 @@
-"""Monitors, clocks, undefined metrics and baselines on the page."""
+"""Monitors, clocks, undefined metrics, baselines and races on the page."""
+
+import json
 
 import numpy as np
 import pytest
-from analysis.browser import FIGURES
+from analysis.browser import FIGURES, RANKING
 from analysis.cases import xor_grid
 
 LINES = "Object.fromEntries(chart.data.datasets.map((it) => [it.label, it.data.map(({y}) => y)]))"
@@ -58,3 +60,57 @@ def test_a_forecast_is_drawn_beside_the_last_value(trellis, browser):
     height = browser.chart("test_rmse", f"chart.scales.y.getPixelForValue({baseline})")
     assert browser.written_in("test_rmse")["the last value"][1] == pytest.approx(height - 8, abs=3)
     assert "Repeating the last value has test_rmse" in browser.text("#ranking")
+
+
+def test_an_undefined_metric_is_called_so_and_is_no_failure(trellis, browser):
+    rows = "".join(f"{row},{'ab'[row % 2 and row < 30]}\n" for row in range(50))
+    trellis.write("rare.csv", "x,kind\n" + rows)
+    grid = """
+        [dataset.csv]
+        path = rare.csv
+        split = time
+        [model.mlp]
+        hidden = 2, 4
+        [optimizer.adam]
+        [train]
+        epochs = 5
+        metrics = auc
+    """
+    browser.open_report(trellis, trellis.run(grid))
+    browser.choose("Metric", "test_auc")
+    for row in browser.value(RANKING):
+        assert "undefined" in row and "failed" not in row and row[-1] == "0 / 1"
+    assert "test_auc is undefined for these settings" in browser.text("#figures")
+    assert browser.complaints() == []
+
+
+def test_curves_of_epochs_can_be_drawn_against_steps(trellis, browser):
+    results = trellis.run(xor_grid(1, "type = sgd\nlr = 0.5", epochs=30), "--set=train.batch=1,2")
+    browser.open_report(trellis, results)
+    browser.choose("Curves against", "steps")
+    ends = "Object.fromEntries(chart.data.datasets.map((it) => [it.label, it.data.at(-1).x]))"
+    assert browser.chart("Learning curves", ends) == {"batch = 1": 120, "batch = 2": 60}
+
+
+def test_a_race_opens_with_its_verdict_table_and_profile(trellis, browser):
+    (trellis.folder / "suite").mkdir()
+    for points in (40, 50, 60):
+        task = f"[dataset.runge]\npoints = {points}\n[model.mlp]\n[optimizer.sgd]\n"
+        trellis.write(f"suite/runge{points}.ini", task + "[train]\nepochs = 40\n")
+    words = ("race", "adam", "--against", "sgd", "--suite", "suite", "-o", "race.h5")
+    answer = json.loads(trellis(*words, "--format", "json").stdout)
+    trellis("report", "race.h5")
+    browser.open(trellis.folder / "race.html")
+    assert browser.text(".verdict") == answer["notes"][-1]
+    rows = browser.value(RANKING.replace("#ranking", "#race"))
+    assert [row[0] for row in rows] == [row["method"] for row in answer["tasks"]]
+    for row, expected in zip(rows, answer["tasks"], strict=True):
+        names = ("mean_rank", "seconds", "runge40", "runge50", "runge60")
+        assert np.array(row[1:], float) == pytest.approx([expected[it] for it in names], rel=6e-3)
+    steps = "Object.fromEntries(chart.data.datasets.map((it) => [it.label, it.data.slice(0, -1)]))"
+    for method, points in browser.chart("Performance profile", steps).items():
+        own = [step for step in answer["profile"] if step["method"] == method]
+        assert points == [{"x": step["factor"], "y": step["share"]} for step in own]
+    assert browser.complaints() == []
+
+    assert "no verdict" in trellis("report", "race.h5", "--where", "optimizer.label=adam").stderr

@@ -46,7 +46,7 @@ def test_the_sections_change_no_run(trellis):
         ("[report]\ncolor = width", "did you mean 'colour'"),
         ("[report]\ncolour = lr", "did you mean 'optimizer.lr'"),
         ("[report]\nstatistic = mode", "there are median, mean"),
-        ("[report]\nagainst = steps", "is not counted along this grid's curves"),
+        ("[report]\nagainst = train_loss", "is not counted along this grid's curves"),
         ("[report]\nwidth = 2, 3", "'3' is not among its values"),
         ("[report]\nlines = 1", "put it in a section [report.NAME]"),
         ("[report]\ntitle =", "the value is missing"),

@@ -10,6 +10,9 @@ function hasCurve(setting, metric) {
 /** From a tick to what has been spent by then. What has no curve is taken to grow evenly. */
 function progressOf(setting, against) {
   if (against === report.unit) return (tick) => tick;
+  if (against === "steps") {
+    return (tick) => tick * (statisticsOf(setting, "steps_per_epoch")?.median ?? 1);
+  }
   const end = [report.unit, against].map((name) => statisticsOf(setting, name)?.median);
   const spent = setting.curves.of[against]?.filter(([, value]) => value !== null);
   return (tick) => interpolate(spent ?? [[0, 0], end], tick);
@@ -66,13 +69,13 @@ function addCurves(parent, view, lines, shown, { title, part, remarks = [] }) {
   );
   const ends = whole.map(({ points }) => settlingPoint(points));
   const [, settled] = extent(ends);
-  const isCounted = metrics.get(view.against).role !== "time";
+  const isCounted = view.against !== clock?.name;
   const end = Math.max(1.5 * settled, isCounted ? 10 : 0);
   const series = whole.map((each) => ({
     ...each,
     points: each.points.filter(({ x }) => x <= end),
   }));
-  const isEven = view.against !== report.unit && !metrics.get(view.against).hasCurve;
+  const isEven = !isCounted && !clock.hasCurve;
   const caption = sentence([
     ...remarks,
     bandRemark(view, lines),

@@ -19,11 +19,15 @@ function showHeading() {
   part("remark").append(remark);
   const outcomes = Object.entries(report.statuses)
     .filter(([status, runs]) => runs > 0 && status !== "finished")
-    .map(([status, runs]) => `${runs.toLocaleString("en-US")} ${status}`);
+    .map(([status, runs]) =>
+      status === "pruned"
+        ? `${count(runs, "more run")} pruned and left out`
+        : `${runs.toLocaleString("en-US")} ${status}`,
+    );
   const size = `${count(report.runs, "run")} of ${count(report.settingCount, "setting")}`;
   part("facts").append([title && report.name, size, ...outcomes].filter(Boolean).join(" · "));
   const conditions = report.conditions.map((condition) => `--where ${condition}`).join(" ");
-  const selection = `This report was made with ${conditions}, and shows ${report.runs.toLocaleString("en-US")} of the file's ${count(report.allRuns, "run")}.`;
+  const selection = `This report was made with ${conditions}, and shows ${report.selectedRuns.toLocaleString("en-US")} of the file's ${count(report.allRuns, "run")}.`;
   part("warnings").append(
     ...[...(conditions ? [selection] : []), ...report.warnings].map((text) =>
       element("p", { className: "warning" }, text),
@@ -64,6 +68,7 @@ function showPage() {
   const [view, scrolled] = [new View(pageChoices()), window.scrollY];
   controlUpdates.forEach((update) => update(view));
   showData(view);
+  fill("race", view, showRace);
   fill("findings", view, showFindings);
   fill("ranking", view, showRanking);
   fill("figures", view, showCurves, showMonitors, showPictures);
@@ -86,6 +91,7 @@ function change(choices) {
 part("sensitivity").classList.toggle(
   "leading",
   FINDINGS.length === 0 &&
+    !report.race &&
     (axes.some(isLeague) || problemAxes.some((axis) => axis.isNumeric && axis.levels.length > 3)),
 );
 showHeading();

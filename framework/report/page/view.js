@@ -20,6 +20,7 @@ const clock = clocks.find(({ hasCurve }) => hasCurve) ?? clocks[0];
 const progressMetrics = [...metrics.values()]
   .filter((it) => it.isProgress && it.name !== report.unit && (it.role !== "time" || it === clock))
   .map(({ name }) => name);
+if (metrics.has("steps_per_epoch")) progressMetrics.unshift("steps");
 
 function address() {
   return new URLSearchParams(location.hash.slice(1));
