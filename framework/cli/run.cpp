@@ -24,11 +24,20 @@ struct GivenExperiment {
     }
     if (arguments.has("again")) {
       const Results stored(name);
+      if (stored.attributes().contains("replay_run") ||
+          stored.attributes().contains("refit_cells")) {
+        throw InputError(fmt::format(
+            "{} was made from other results; run those again, and then replay or refit them",
+            name.string()));
+      }
       for (const auto& entry : stored.kept_tables()) {
         tables.push_back(entry.second);
       }
       options.experiment = experiment_of(stored.attributes());
-      std::ranges::copy(options.overrides, std::back_inserter(options.experiment->overrides));
+      for (const std::string& assignment : options.overrides) {
+        std::erase(options.experiment->overrides, assignment);
+        options.experiment->overrides.push_back(assignment);
+      }
       options.output = options.output.value_or(name);
       name = options.experiment->file;
     } else if (name == "-") {

@@ -77,6 +77,8 @@ def test_refit_and_held_out_rows_need_only_the_results_file(grid, plants, comman
     refit = results.refit()
     command("refit", "a.h5", "-o", "b.h5")
     assert refit.path.name == "a.refit.h5" and refit.digest == trellis.load("b.h5").digest
+    with pytest.raises(trellis.InputError, match="was made from other results"):
+        trellis.run(refit)
     results.path.unlink()
     refit.verify()
     assert_same(refit.predict(split="test"), command("predict", refit.path, "--split", "test"))

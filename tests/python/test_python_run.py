@@ -66,6 +66,17 @@ def test_a_tuple_of_widths_is_one_network_and_zip_takes_keys():
     assert len(trellis.run(RUNGE | paired | {"experiment.zip": list(paired)})) == 2
 
 
+@pytest.mark.filterwarnings("error::trellis.TrellisWarning")
+def test_lists_of_calls_and_of_the_report():
+    results = trellis.run(
+        RUNGE
+        | {"optimizer.transforms": ["none", "l1(0.5)"], "train.metrics": ["mae", "r2"]}
+        | {"report.fit": {"metric": ["train_mae", "test_mae"]}}
+    )
+    assert len(results) == 2 and {"test_mae", "test_r2"} <= set(results.runs)
+    results.report()
+
+
 def test_an_ini_file_takes_overrides_and_gives_its_name(command):
     path = command.write("-my grid.ini", trellis.run(RUNGE).experiment)
     results = trellis.run(path.name, set={"optimizer.lr": [0.5, 0.25]})

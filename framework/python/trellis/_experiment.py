@@ -83,7 +83,7 @@ def _written_keys(section: str, keys: Mapping[str, Any]) -> Iterator[tuple[str, 
     for key, value in keys.items():
         if value is not None:
             try:
-                yield _checked_key(key), _value_text(key, value)
+                yield _checked_key(key), _value_text(section, key, value)
             except InputError as error:
                 raise InputError(f"{section}.{key} = {value!r}: {error}") from None
 
@@ -93,7 +93,7 @@ def _is_list(value: object) -> bool:
     return isinstance(value, Iterable) and not is_scalar
 
 
-def _value_text(key: str, value: Any) -> str:
+def _value_text(section: str, key: str, value: Any) -> str:
     if not _is_list(value):
         return _one_value(value)
     if isinstance(value, range) and len(value) > 2:
@@ -101,6 +101,8 @@ def _value_text(key: str, value: Any) -> str:
     items = sorted(value) if isinstance(value, Set) else list(value)
     if not items:
         raise InputError("the list is empty")
+    if section == "report":  # it has no axes, and separates all lists by commas
+        return ", ".join(map(_one_value, items))
     if key == "zip":
         groups = items if _is_list(items[0]) else [items]
         return ", ".join(" ".join(map(_checked_key, group)) for group in groups)

@@ -72,7 +72,8 @@ def run(
             name = hashlib.sha256(os.fsencode("\n".join([stdin, *overrides]))).hexdigest()[:8]
             output = full_path(out or f"results/grid-{name}.h5")
         elif isinstance(experiment, Results):
-            overrides = given.as_overrides(experiment.experiment, overrides)
+            text = "\n".join([experiment.experiment, experiment.info["overrides"]])
+            overrides = given.as_overrides(text, overrides)
             operand, output = experiment.path, full_path(out or experiment.path)
             plugin_folders = plugin_folders or experiment.plugin_path
         else:
