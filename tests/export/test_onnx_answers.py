@@ -99,6 +99,16 @@ def test_the_names_and_shapes_of_inputs_and_outputs(trellis):
     assert described(model, "outputs") == [f"kind.{kind}" for kind in KINDS]
 
 
+def test_python_writes_the_same_model(trellis):
+    pytest.importorskip("pandas")
+    import trellis as package
+
+    results, _ = trained(trellis, "dense(3) gelu dense")
+    trellis("export", results.path, "-o", "model.onnx", "--precision=float32")
+    path = package.load(results.path).to_onnx(trellis.folder / "mine.onnx", precision="float32")
+    assert path.read_bytes() == (trellis.folder / "model.onnx").read_bytes()
+
+
 def test_only_text(trellis):
     write_tables(trellis.folder)
     answers_as_predict(trellis, trellis.run(on_table("kind", features="soil label")), "new.csv")
@@ -208,12 +218,16 @@ def test_results_of_format_2(trellis):
     answers_as_predict(trellis, Results(path), FORMAT_2 / "tokens.csv")
 
 
-@pytest.mark.parametrize("name", ["hopfield", "hopfield_tsp"])
+@pytest.mark.parametrize("name", ["rbf", "perceptron", "hopfield"])
 def test_a_model_that_is_no_graph_is_refused(trellis, name):
     old = old_results(trellis, name)
-    said = trellis("export", old.path, "--run", old["id"][0], "-o", "m.onnx", status=2).stderr
-    assert f"the model '{name}' cannot be exported" in said
+    earlier = trellis.write("earlier.onnx", "a model")
+    (trellis.folder / "link.onnx").symlink_to(earlier)
+    for output in ("m.onnx", "link.onnx"):
+        said = trellis("export", old.path, "--run", old["id"][0], "-o", output, status=2).stderr
+        assert f"the model '{name}' cannot be exported" in said
     assert list(trellis.folder.glob("m.onnx*")) == []
+    assert earlier.read_text() == "a model"
 
 
 @pytest.mark.parametrize(

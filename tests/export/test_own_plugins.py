@@ -22,7 +22,7 @@ def own(tmp_path_factory):
     "layers",
     [
         "dense(9) every_function dense",
-        "dense(9) every_function(1.3, 3, false, right, learn_each=a) dense",
+        "dense(9) leaning dense(4) leaning(1.3, 3, false, right, learn_each=a) dense",
         "dense(9) spike(2) dense(4) spike(learn=height) dense",
         OPERATIONS.format(""),
     ],
@@ -43,7 +43,7 @@ def gated(trellis, own, activation):
 
 
 def test_a_model(trellis, own):
-    assert_answers_as_predict(trellis, *gated(trellis, own, "every_function"), *own)
+    assert_answers_as_predict(trellis, *gated(trellis, own, "leaning"), *own)
 
 
 def refusal(trellis, results, own):

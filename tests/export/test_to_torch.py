@@ -11,6 +11,7 @@ from export.tables import KINDS, LABELS, NEW_ROWS, SOILS, on_table, write_series
 from grids import ini
 from networks.stacks import BATCH, experiment, random_stack, write_data
 
+pytest.importorskip("pandas")
 torch = pytest.importorskip("torch")
 torch.set_num_threads(1)
 
@@ -103,7 +104,7 @@ def test_the_best_mlp_for_a_table(trellis, target, loss, columns):
         for age, soil, rain, label in NEW_ROWS[:5]
     ]
     module = package.load(results.path).to_torch()
-    assert len(module) == 3
+    assert (len(module), module.output_names) == (3, columns)
     expected = numbers(predicted_columns(trellis, results, "new.csv"), columns)[:5]
     outputs = module(torch.tensor(rows, dtype=torch.float64)).detach()
     np.testing.assert_allclose(outputs, expected, rtol=1e-9, atol=1e-12)

@@ -1,6 +1,7 @@
 #include "cli/support/model_export.hpp"
 
 #include <iostream>
+#include <sstream>
 
 #include "cli/support/panel.hpp"
 #include "cli/support/reading.hpp"
@@ -32,21 +33,24 @@ void export_network(const Arguments& arguments) {
   constexpr std::array<std::string_view, 2> precisions{"float64", "float32"};
   const bool is_float = arguments.has("precision") && arguments.word("precision", precisions) == 1;
   const Results results(given_results(arguments));
+  const Content content = is_onnx ? Content::onnx_model : Content::json;
+  const auto path = arguments.has("output") ? output_path(arguments, results, content) : "";
   const Registry registry = arguments.registry();
   const runner::Panel panel =
       runner::for_days_to_come(results, chosen_panel(arguments, results), registry);
   const analysis::TableOutput remarks{&std::cerr};
   remarks.say(panel.notes);
   remarks.say(runner::changed_plugins(results, results.settings(panel.rows.front()), registry));
-  const auto write = [&](std::ostream& file) {
-    is_onnx ? runner::write_onnx(results, panel, registry,
-                                 is_float ? sizeof(float) : sizeof(double), file)
-            : runner::write_network_description(results, panel, registry, file);
-  };
-  if (!arguments.has("output")) {
-    return write(std::cout);
+  // In memory first: a file behind a link is emptied as soon as it is opened.
+  std::ostringstream bytes;
+  is_onnx ? runner::write_onnx(results, panel, registry, is_float ? sizeof(float) : sizeof(double),
+                               bytes)
+          : runner::write_network_description(results, panel, registry, bytes);
+  if (path.empty()) {
+    std::cout << bytes.view();
+    return;
   }
-  write_file(output_path(arguments, results, is_onnx ? Content::onnx_model : Content::json), write);
+  write_file(path, [&](std::ostream& file) { file << bytes.view(); });
   remarks.say({"Wrote " + arguments.get("output")});
 }
 

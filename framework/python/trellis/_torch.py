@@ -40,7 +40,9 @@ def to_torch(description: Json) -> nn.Module:
     # New layers draw their first weights, which must not move the caller's random numbers.
     with torch.random.fork_rng(devices=[]):
         runs = [_run_module(description, run) for run in description["runs"]]
-    return (runs[0] if len(runs) == 1 else own.Ensemble(runs)).eval()
+    module = runs[0] if len(runs) == 1 else own.Ensemble(runs)
+    module.input_names, module.output_names = description["inputs"], description["outputs"]
+    return module.eval()
 
 
 def _refusal(kind: str, name: str) -> InputError:
