@@ -90,7 +90,7 @@ class LayerBuilder:
         self.precision = precision
         self.layer: Json = {}
         # What `tie` counts: each matrix, and whether a layer that is tied to it transposes it.
-        self.shared: list[tuple[nn.Parameter, bool]] = []
+        self.shared: list[tuple[Any, bool]] = []
 
     @property
     def channels(self) -> int:
@@ -119,7 +119,7 @@ class LayerBuilder:
         else:
             raise _refusal("layer", layer["name"])
 
-        inner = module.double().module if isinstance(module, own.Adapter) else module.double()
+        inner = (module.module if isinstance(module, own.Adapter) else module).double()
         # Trellis has `out_proj_weight` for `out_proj.weight`.
         tensors = {
             name.replace(".", "_"): tensor
@@ -172,7 +172,7 @@ class LayerBuilder:
 
     def make_avg_pool(self, size: int, stride: int | None = None) -> nn.Module:
         kind = nn.AvgPool1d if len(self.shape) == 2 else nn.AvgPool2d
-        return own.ChannelsFirst(kind(size, stride))
+        return own.ChannelsFirst(kind(size, stride or size))
 
     def make_reshape(self, **_: Any) -> nn.Module:
         return own.Reshape(*self.layer["shape"])

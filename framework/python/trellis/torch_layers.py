@@ -13,6 +13,10 @@ from torch.nn import functional
 class InputScaling(nn.Module):
     """Fills missing (NaN) inputs as training did, and scales them."""
 
+    fill: Tensor
+    offset: Tensor
+    scale: Tensor
+
     def __init__(self, fill: Tensor, offset: Tensor, scale: Tensor) -> None:
         super().__init__()
         self.register_buffer("fill", fill)
@@ -26,6 +30,9 @@ class InputScaling(nn.Module):
 
 class OutputScaling(nn.Module):
     """Gives the outputs the targets' own units."""
+
+    offset: Tensor
+    scale: Tensor
 
     def __init__(self, offset: Tensor, scale: Tensor) -> None:
         super().__init__()
@@ -103,6 +110,8 @@ class EveryStep(Adapter):
 
 
 class SelfAttention(Adapter):
+    module: nn.MultiheadAttention
+
     def __init__(self, module: nn.MultiheadAttention, causal: bool, scale: float | None) -> None:
         super().__init__(module)
         self.causal, self.scale = causal, scale
@@ -111,9 +120,11 @@ class SelfAttention(Adapter):
         # The module's own `forward` takes no scale.
         layer = self.module
         parts = functional.linear(x, layer.in_proj_weight, layer.in_proj_bias).chunk(3, -1)
-        heads = (part.unflatten(-1, (layer.num_heads, -1)).transpose(1, 2) for part in parts)
+        query, key, value = (
+            part.unflatten(-1, (layer.num_heads, -1)).transpose(1, 2) for part in parts
+        )
         mixed = functional.scaled_dot_product_attention(
-            *heads, is_causal=self.causal, scale=self.scale
+            query, key, value, is_causal=self.causal, scale=self.scale
         )
         return layer.out_proj(mixed.transpose(1, 2).flatten(2))
 
@@ -145,6 +156,8 @@ class SwiGLU(nn.Module):
 
 
 class Fourier(nn.Module):
+    frequencies: Tensor
+
     def __init__(self, inputs: int, units: int, sigma: float) -> None:
         super().__init__()
         self.sigma = sigma
