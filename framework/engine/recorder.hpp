@@ -74,16 +74,25 @@ class Recorder {
   void flush() {
     const std::span waiting(lanes_.data(), std::exchange(waiting_, 0));
     const LaneMask lanes = std::reduce(waiting.begin(), waiting.end(), LaneMask{0}, std::bit_or());
+    const LaneMask always = std::reduce(waiting.begin(), waiting.end(), lanes, std::bit_and());
+    const std::size_t count = rows_.size();
+    const std::size_t width = width_;
     for_each_lane(lanes, [&](std::size_t lane) {
       Record& record = runs_[lane]->progress.record;
       std::vector<double>& kept = record.trajectories;
       kept.reserve(record.layout->epochs.size() * rows_.size());
       const auto has_lane = [&](LaneMask recorded) { return (recorded & lane_bit(lane)) != 0; };
-      auto to = kept.insert(kept.end(), std::ranges::count_if(waiting, has_lane) * rows_.size(), 0);
-      for (std::size_t point = 0; point < waiting.size(); ++point) {
-        for (std::size_t row = 0; has_lane(waiting[point]) && row < rows_.size(); ++row) {
-          *to++ = values_[point * point_size() + row * width_ + lane];
+      const std::size_t points = (always & lane_bit(lane)) != 0
+                                     ? waiting.size()
+                                     : std::ranges::count_if(waiting, has_lane);
+      kept.resize(kept.size() + points * count);
+      double* to = kept.data() + kept.size() - points * count;
+      const T* from = values_.data() + lane;
+      for (const LaneMask recorded : waiting) {
+        for (std::size_t row = 0, end = has_lane(recorded) ? count : 0; row < end; ++row) {
+          *to++ = from[row * width];
         }
+        from += count * width;
       }
     });
   }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <set>
+#include <utility>
 
 namespace trellis::store {
 
@@ -136,17 +137,25 @@ void TrajectoryWriter<T>::push(const Record& record, std::size_t layout) {
       pieces_of_table_[tables[index]].push_back(
           {.chunk = segment.chunk,
            .to = row_ % chunks_.height * chunks_.width + segment.column,
-           .from = band_.size() + segment.first_point * tables.size() + index,
-           .stride = tables.size(),
+           .from = band_size_ + index * points + segment.first_point,
            .count = std::min(segment.points, points - segment.first_point)});
     }
   }
-  band_.insert(band_.end(), record.trajectories.begin(), record.trajectories.end());
+  // Transposed here, while the record is in the cache.
+  const std::size_t count = tables.size();
+  band_.resize(std::max(band_.size(), band_size_ + points * count));
+  T* to = band_.data() + std::exchange(band_size_, band_size_ + points * count);
+  for (std::size_t index = 0; index < count; ++index) {
+    const double* const from = record.trajectories.data() + index;
+    for (std::size_t point = 0; point < points; ++point) {
+      *to++ = static_cast<T>(from[point * count]);
+    }
+  }
   if (++row_ % chunks_.height == 0 || row_ == rows_) {
     for (std::size_t table = 0; table < tables_.size(); ++table) {
       flush(tables_[table], pieces_of_table_[table], (row_ - 1) / chunks_.height * chunks_.height);
     }
-    band_.clear();
+    band_size_ = 0;
   }
 }
 
@@ -160,10 +169,7 @@ void TrajectoryWriter<T>::flush(netcdf::Variable& table, std::vector<Piece>& pie
     const std::size_t chunk = next->chunk;
     chunk_ = blank_chunk_;
     for (; next != pieces.end() && next->chunk == chunk; ++next) {
-      const Piece piece = *next;
-      for (std::size_t point = 0; point < piece.count; ++point) {
-        chunk_[piece.to + point] = band_[piece.from + point * piece.stride];
-      }
+      std::copy_n(&band_[next->from], next->count, &chunk_[next->to]);
     }
     table.write_chunk({first_row, chunk * chunks_.width}, std::as_bytes(std::span(chunk_)));
   }

@@ -55,7 +55,6 @@ class TrajectoryWriter {
     std::size_t chunk;
     std::size_t to;
     std::size_t from;
-    std::size_t stride;
     std::size_t count;
   };
 
@@ -67,7 +66,9 @@ class TrajectoryWriter {
   std::vector<netcdf::Variable> tables_;
   /// [layout][trajectory]
   std::vector<std::vector<std::size_t>> table_of_trajectory_;
+  /// Its first `band_size_` values are [row][trajectory][point].
   std::vector<T> band_;
+  std::size_t band_size_ = 0;
   std::vector<std::vector<Piece>> pieces_of_table_;
   std::vector<T> chunk_;
   /// Copying it is several times faster than filling.
