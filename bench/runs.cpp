@@ -25,7 +25,9 @@ void train_grid(benchmark::State& state, const std::filesystem::path& file,
       if (record.status == Status::failed) {
         throw std::runtime_error(record.message);
       }
-      epochs += record.metrics.rbegin()[1];
+      const std::vector<Metric>& metrics = record.layout->metrics;
+      epochs +=
+          record.metrics[std::ranges::find(metrics, "epochs", &Metric::name) - metrics.begin()];
     }
   };
   for ([[maybe_unused]] auto iteration : state) {

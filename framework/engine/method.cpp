@@ -96,15 +96,16 @@ void Method::settle_metrics() {
 
 void Method::estimate_memory(const Problem& problem) {
   // In doubles, so that an absurd size cannot wrap around. A checkpoint holds the state again.
-  const double copies = 1 + (has_patience ? 1 : 0) + (keeps_epoch_start() ? 1 : 0) +
-                        (instruments.any_monitor(&MonitorPlan::needs_update) ? 1 : 0);
-  const double state = copies * model.weights + (keeps_best_state() ? 2.0 : 1.0) * model.state +
-                       optimizer.state + instruments.batch_losses();
+  const double updates = instruments.any_monitor(&MonitorPlan::needs_update) ? 1 : 0;
+  const double with_best = (1 + updates) * model.weights + instruments.batch_losses();
+  const double state = (has_patience ? 2 : 1) * with_best +
+                       (keeps_epoch_start() ? model.weights : 0) +
+                       (keeps_best_state() ? 2.0 : 1.0) * model.state + optimizer.state;
   run_bytes = (state + model.scratch + optimizer.scratch) * real_bytes + state * sizeof(double);
   data_bytes = std::accumulate(sizes.rows.begin(), sizes.rows.end(), 0.0) *
                (problem.schema->inputs + problem.schema->target_width()) * real_bytes;
   if (instruments.any_monitor(&MonitorPlan::needs_gradient) ||
-      instruments.any_monitor(&MonitorPlan::needs_layers)) {  // for its `Twin`
+      instruments.any_monitor(&MonitorPlan::needs_layers)) {  // for the `Twin`
     run_bytes += (8.0 * model.weights + model.scratch) * sizeof(double);
     data_bytes *= real_bytes < sizeof(double) ? 3 : 1;
   }

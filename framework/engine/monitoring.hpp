@@ -12,7 +12,7 @@
 
 namespace trellis {
 
-/// Where a pack's runs stand, and the training rows that they are measured on.
+/// Where a pack stands, and the training rows that its runs are measured on.
 struct Moment {
   std::int64_t epoch = 0;
   std::int64_t step = 0;
@@ -67,7 +67,7 @@ class Monitoring final : MonitoredRun {
   [[nodiscard]] const ModelPlan& model() const override { return method_.model; }
   [[nodiscard]] Random random() const override {
     // Past the positions that the engine itself draws from.
-    return {pack_.lanes[lane_].seed, Stream::analysis, (std::uint64_t{1} << 32U) + moment_.step};
+    return {pack_.lanes[lane_].seed, Stream::analysis, (std::uint64_t{1} << 32U) + step_};
   }
 
   ValueSpan weights() override {
@@ -91,13 +91,13 @@ class Monitoring final : MonitoredRun {
 
   ValueSpan update() override {
     require(current_->plan.needs_update, "needs_update");
-    return of_lane(state_.update(), moment_.step > 0 ? method_.model.weights : 0, update_);
+    return of_lane(state_.update(), step_ > 0 ? method_.model.weights : 0, update_);
   }
 
   ValueSpan batch_losses(std::size_t count) override {
     require(count <= current_->plan.batch_losses, "batch_losses");
-    losses_.resize(std::min<std::size_t>(count, moment_.step));
-    std::int64_t step = moment_.step - std::ssize(losses_);
+    losses_.resize(std::min<std::size_t>(count, step_));
+    std::int64_t step = step_ - std::ssize(losses_);
     std::ranges::generate(losses_, [&] { return state_.batch_loss(step++)[lane_]; });
     return losses_;
   }
@@ -121,6 +121,7 @@ class Monitoring final : MonitoredRun {
   }
   void turn_to(std::size_t lane) {
     lane_ = lane;
+    step_ = state_.steps_of(lane, moment_.step);
     is_twin_current_ = false;
   }
 
@@ -188,6 +189,7 @@ class Monitoring final : MonitoredRun {
   Buffer<T> gradients_;
   bool has_gradient_ = false;
   std::size_t lane_ = 0;
+  std::int64_t step_ = 0;
   bool is_twin_current_ = false;
   const PlannedMonitor* current_ = nullptr;
 

@@ -27,6 +27,8 @@ class PackState {
         epoch_start_(method.keeps_epoch_start() ? weights_.size() : 0),
         update_(method.instruments.any_monitor(&MonitorPlan::needs_update) ? weights_.size() : 0),
         batch_losses_(method.instruments.batch_losses() * width),
+        best_update_(method.has_patience ? update_.size() : 0),
+        best_batch_losses_(method.has_patience ? batch_losses_.size() : 0),
         best_(2 * width) {}
 
   [[nodiscard]] State<T> view() {
@@ -65,17 +67,24 @@ class PackState {
       best_[lane] = cost_of(lane);
       best_[width_ + lane] = tick;
     });
-    if (are_all) {
-      std::ranges::copy(weights_, best_weights_.begin());
-      std::copy_n(model_.begin(), best_model_.size(), best_model_.begin());
-    } else {
-      copy_lanes(lanes, weights_, best_weights_);
-      copy_lanes(lanes, model_, best_model_);
-    }
+    for_each_with_best([&](const Buffer<T>& array, Buffer<T>& best) {
+      if (are_all) {
+        std::copy_n(array.begin(), best.size(), best.begin());
+      } else {
+        copy_lanes(lanes, array, best);
+      }
+    });
   }
+  /// What monitors see of the steps before the weights goes back with them.
   void restore_best_weights(LaneMask lanes) {
-    copy_lanes(lanes, best_weights_, weights_);
-    copy_lanes(lanes, best_model_, model_);
+    for_each_with_best(
+        [&](Buffer<T>& array, const Buffer<T>& best) { copy_lanes(lanes, best, array); });
+    restored_ |= lanes;
+  }
+  /// The steps that lie behind a lane's weights, in a pack that has taken `steps`.
+  [[nodiscard]] std::int64_t steps_of(std::size_t lane, std::int64_t steps) const {
+    const std::int64_t each = method_.counts_steps ? 1 : method_.optimizer.steps_per_epoch;
+    return (restored_ & lane_bit(lane)) != 0 ? std::llround(best_tick(lane)) * each : steps;
   }
 
   [[nodiscard]] bool has_finite_weights(std::size_t lane) const {
@@ -130,9 +139,20 @@ class PackState {
   }
 
  private:
+  void for_each_with_best(auto visit) {
+    visit(weights_, best_weights_);
+    for (const auto& [array, best] : {std::pair{&model_, &best_model_},
+                                      {&update_, &best_update_},
+                                      {&batch_losses_, &best_batch_losses_}}) {
+      if (!best->empty()) {
+        visit(*array, *best);
+      }
+    }
+  }
   void for_each_array(auto visit) {
-    for (Buffer<T>* array : {&weights_, &model_, &optimizer_, &best_weights_, &best_model_,
-                             &epoch_start_, &update_, &batch_losses_}) {
+    for (Buffer<T>* array :
+         {&weights_, &model_, &optimizer_, &best_weights_, &best_model_, &epoch_start_, &update_,
+          &batch_losses_, &best_update_, &best_batch_losses_}) {
       visit(*array);
     }
     visit(scalars_);
@@ -170,7 +190,10 @@ class PackState {
   Buffer<T> epoch_start_;
   Buffer<T> update_;
   Buffer<T> batch_losses_;
+  Buffer<T> best_update_;
+  Buffer<T> best_batch_losses_;
   Buffer<double> best_;
+  LaneMask restored_ = 0;
 };
 
 }  // namespace trellis

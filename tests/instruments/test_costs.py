@@ -70,5 +70,5 @@ def test_refusals(trellis):
     said = trellis("compare", results.path, *RACE, "--in=second", status=2).stderr
     assert "did you mean 'seconds'" in said
     assert "--target" in trellis("compare", results.path, RACE[0], "--in=steps", status=2).stderr
-    old = [old_results(trellis, "networks").path, "--by=optimizer.type", "--metric=train_loss"]
+    old = [old_results(trellis, "networks").path, "--by=model.hidden", "--metric=train_loss"]
     assert "run them again" in trellis("compare", *old, RACE[1], "--in=seconds", status=2).stderr

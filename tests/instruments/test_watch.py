@@ -23,6 +23,7 @@ def _tables(trellis):
         ("validation_calibration_error", 1),
         ("gradient_norm", 1),
         ("batch_loss", 1),
+        ("update_norm", 1),
     ],
 )
 def test_patience_follows_it_and_it_ranks(trellis, watched, sign):
