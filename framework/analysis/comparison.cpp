@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "analysis/cell.hpp"
 #include "analysis/trajectories.hpp"
 #include "analysis/undefined.hpp"
 
@@ -100,20 +101,34 @@ class VariantComparer : ProblemComparison {
     bool is_undefined = false;
     for (const std::size_t setting : settings) {
       Variant& variant = by_value[compared.codes[setting]];
+      if (study_->settings()[setting].empty()) {
+        variant.candidates.push_back(setting);
+        continue;
+      }
       is_undefined |=
           study_->applies(ranking, setting) && ranking.is_undefined(study_->settings()[setting]);
       if (study_->applies(ranking, setting) && !ranking.is_undefined(study_->settings()[setting])) {
         variant.candidates.push_back(setting);
+        variant.survivors.push_back(setting);
         std::ranges::copy(study_->settings()[setting], std::back_inserter(rows_));
       }
     }
     Words lacking;
+    Words pruned;
     for (auto& [code, variant] : by_value) {
-      if (variant.candidates.empty()) {
+      if (variant.survivors.empty() && !variant.candidates.empty()) {
+        pruned.push_back(short_numeral(compared.values[code]));
+      } else if (variant.survivors.empty()) {
         lacking.push_back(compared.values[code]);
       } else {
         variants.push_back(std::move(variant));
       }
+    }
+    if (!pruned.empty()) {
+      const std::string problem = study_->describe(settings.front(), true);
+      comparison_->notes.push_back(fmt::format(
+          "Halving pruned every setting with {} = {}{}, which is left out.", compared.key,
+          fmt::join(pruned, " or "), problem.empty() ? "" : " for " + problem));
     }
     if (!lacking.empty()) {
       Words subject{study_->describe(settings.front(), true)};
@@ -143,9 +158,9 @@ class VariantComparer : ProblemComparison {
     }
     for (const Variant& variant : variants) {
       // Partial results may hold only some replicates of a setting.
-      const std::size_t fullest =
-          std::ranges::max(variant.candidates, {},
-                           [&](std::size_t setting) { return study_->settings()[setting].size(); });
+      const std::size_t fullest = std::ranges::max(variant.survivors, {}, [&](std::size_t setting) {
+        return study_->settings()[setting].size();
+      });
       // Where the variants differ in their data, the one that shares the most rows sets the test.
       dependence = std::ranges::max(
           study_->replicates().dependence(study_->settings()[fullest], reported->metric.split),
@@ -192,13 +207,16 @@ class VariantComparer : ProblemComparison {
   }
 
   void choose_for_all_replicates(Variant& variant) const {
-    std::pair best{ScoreStatistics{}.sort_key, variant.candidates.front()};
-    for (const std::size_t setting : variant.candidates) {
+    // Halving may leave a setting only some outer folds, and those could be the easy ones.
+    const bool prefers_more_runs = is_halved(study_->results().attributes());
+    std::tuple best{std::ptrdiff_t{0}, ScoreStatistics{}.sort_key, variant.survivors.front()};
+    for (const std::size_t setting : variant.survivors) {
       const auto rows = rows_for(setting, true);
-      best = std::min(best, {tuned_on->statistics(rows).sort_key, setting});
+      const std::ptrdiff_t lack = prefers_more_runs ? -std::ssize(rows) : 0;
+      best = std::min(best, {lack, tuned_on->statistics(rows).sort_key, setting});
       variant.tuning_runs += rows.size();
     }
-    variant.setting = best.second;
+    variant.setting = std::get<2>(best);
     variant.rows = rows_for(variant.setting, false);
     variant.times_chosen = variant.rows.size();
   }
@@ -207,7 +225,7 @@ class VariantComparer : ProblemComparison {
   void choose_in_each_outer_fold(Variant& variant) const {
     using Rows = std::vector<std::size_t>;
     std::map<std::size_t, std::tuple<std::array<double, 3>, std::size_t, Rows>> choices;
-    for (const std::size_t setting : variant.candidates) {
+    for (const std::size_t setting : variant.survivors) {
       std::map<std::size_t, Rows> folds;
       for (const std::size_t row : study_->settings()[setting]) {
         folds[study_->replicates().outer_folds().group_of(row)].push_back(row);
@@ -239,7 +257,7 @@ class VariantComparer : ProblemComparison {
     const Scores& tie_break =
         *(loss == metrics.end() ? tuned_on : on_split_or(*loss, *tuned_on->metric.split, tuned_on));
     std::map<std::size_t, std::tuple<double, double, std::size_t, std::size_t>> choices;
-    for (const std::size_t setting : variant.candidates) {
+    for (const std::size_t setting : variant.survivors) {
       for (const std::size_t row : study_->settings()[setting]) {
         const std::tuple own{tuned_on->cost((*tuned_on)[row]), tie_break.cost(tie_break[row]),
                              setting, row};
@@ -333,11 +351,17 @@ void name_winners(std::vector<ProblemComparison>& problems) {
 }  // namespace
 
 Comparison::Comparison(const Results& results, const Query& query, std::optional<double> race_to)
-    : study(results, query),
+    : study(results, query, Study::Pruned::without_runs),
       compared(&compared_axis(study)),
       target(race_to),
       costs(target ? add_costs_to_target(study, *target) : Words{}),
       notes(partial_notice(results)) {
+  if (is_halved(results.attributes()) && !compared->is_choice && compared->role != Role::data) {
+    notes.push_back(fmt::format(
+        "The values of {} competed in halving, so those that start slowly are at a disadvantage; "
+        "give each a labelled section to halve it on its own.",
+        compared->key));
+  }
   for (std::size_t problem = 0; problem < study.problems().size(); ++problem) {
     problems.push_back(VariantComparer(*this).compare(study.problems()[problem]));
   }

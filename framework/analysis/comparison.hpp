@@ -12,6 +12,8 @@ struct Variant : ScoreStatistics {
   std::size_t setting = 0;
   std::size_t times_chosen = 0;
   std::vector<std::size_t> candidates;
+  /// The candidates that have runs: those that halving has not pruned.
+  std::vector<std::size_t> survivors;
   std::size_t tuning_runs = 0;
   /// The runs that are reported.
   std::vector<std::size_t> rows;

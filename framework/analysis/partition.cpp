@@ -19,6 +19,19 @@ Groups::Groups(const Partition& partition, std::span<const std::size_t> members)
   }
 }
 
+void Groups::erase(const std::vector<bool>& is_marked) {
+  std::size_t kept = 0;
+  std::size_t next = 0;
+  for (std::size_t& start : starts_) {
+    for (; next < start; ++next) {
+      members_[kept] = members_[next];
+      kept += is_marked[members_[next]] ? 0 : 1;
+    }
+    start = kept;
+  }
+  members_.resize(kept);
+}
+
 std::vector<std::size_t> indices(std::size_t count) {
   std::vector<std::size_t> all(count);
   std::iota(all.begin(), all.end(), 0);

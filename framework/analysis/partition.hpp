@@ -19,6 +19,8 @@ class Groups {
   std::span<const std::size_t> operator[](std::size_t group) const {
     return std::span(members_).subspan(starts_[group], starts_[group + 1] - starts_[group]);
   }
+  /// Takes out the members that are marked, which may leave a group empty.
+  void erase(const std::vector<bool>& is_marked);
 
  private:
   std::vector<std::size_t> starts_{0};

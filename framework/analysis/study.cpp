@@ -7,6 +7,7 @@
 #include <fmt/ranges.h>
 
 #include "analysis/cell.hpp"
+#include "analysis/pruned.hpp"
 
 namespace trellis::analysis {
 namespace {
@@ -78,8 +79,19 @@ KeyColumn ranking_metrics(const Study& study) {
 
 }  // namespace
 
-Study::Study(const Results& results, const Query& query)
-    : results_(&results), query_(&query), statuses_(results.statuses()), replicates_(results) {
+Study::Study(const Results& results, const Query& asked, Pruned pruned)
+    : results_(&results), query_(asked), statuses_(results.statuses()), replicates_(results) {
+  const std::vector<bool> is_pruned = rows_of_pruned_settings(results, statuses_);
+  const auto is_of_pruned = [&](std::size_t row) { return !is_pruned.empty() && is_pruned[row]; };
+  if (!asked.rows.empty() && std::ranges::all_of(asked.rows, is_of_pruned)) {
+    throw InputError(
+        "halving pruned the settings of all these runs, so they have no results to rank; `trellis "
+        "export` lists them");
+  }
+  if (pruned == Pruned::left_out) {
+    std::erase_if(query_.rows, is_of_pruned);
+  }
+  const Query& query = query_;
   for (const std::string& key : query.pooled_by) {
     require_known("parameter", key, results.parameter_keys());
   }
@@ -113,6 +125,9 @@ Study::Study(const Results& results, const Query& query)
     }
   }
   settings_ = Groups(settings, query.rows);
+  if (!is_pruned.empty()) {
+    settings_.erase(is_pruned);
+  }
   rankings_ = restricted(rankings, settings.firsts());
 
   std::vector<KeyColumn> of_settings;
@@ -127,25 +142,25 @@ Study::Study(const Results& results, const Query& query)
 }
 
 bool Study::ranks_by_loss() const {
-  return query_->metric.empty() || scores(query_->metric).metric.role == Metric::Role::loss;
+  return query_.metric.empty() || scores(query_.metric).metric.role == Metric::Role::loss;
 }
 
 bool Study::separates_problems(const KeyColumn& column) const {
   return column.role == Role::data || is_replicate(column.role) ||
-         is_listed(query_->each, column.key) || (column.role == Role::loss && ranks_by_loss());
+         is_listed(query_.each, column.key) || (column.role == Role::loss && ranks_by_loss());
 }
 
 void Study::choose_axes(std::vector<KeyColumn> columns) {
   // Comparing two datasets or losses means comparing the keys that come with each.
   Partition variants(settings_.size());
-  const auto compared = std::ranges::find(columns, query_->compared, &KeyColumn::key);
+  const auto compared = std::ranges::find(columns, query_.compared, &KeyColumn::key);
   if (compared != columns.end() && separates_problems(*compared)) {
     variants.refine(*compared);
   }
   Partition problems(settings_.size());
   problems.refine(rankings_);
   for (const KeyColumn& column : columns) {
-    if (is_listed(query_->each, column.key) ||
+    if (is_listed(query_.each, column.key) ||
         (separates_problems(column) && !variants.determines(column))) {
       problems.refine(column);
     }
@@ -158,8 +173,8 @@ void Study::choose_axes(std::vector<KeyColumn> columns) {
   std::stable_partition(axes_.begin(), axes_.end(), [](auto& axis) { return axis.is_of_problem; });
 
   const auto is_asked_for = [&](const Axis& axis) {
-    return axis.key == query_->compared || is_listed(query_->pooled_by, axis.key) ||
-           is_listed(query_->each, axis.key) || axis.key == outer_fold_key;
+    return axis.key == query_.compared || is_listed(query_.pooled_by, axis.key) ||
+           is_listed(query_.each, axis.key) || axis.key == outer_fold_key;
   };
   // A key that merely comes with a choice, as Adam's beta1 does, is no axis unless nothing else
   // tells two settings apart. Of two that move together, the one that applies more widely is.
@@ -218,7 +233,7 @@ void Study::add_metric(const Metric& metric, std::vector<double> values) {
 }
 
 bool Study::applies(const Scores& scores, std::size_t setting) const {
-  return scores.is_measured(settings_[setting]) ||
+  return settings_[setting].empty() || scores.is_measured(settings_[setting]) ||
          results_->measures(settings_[setting].front(), scores.metric.name);
 }
 
@@ -258,11 +273,13 @@ void require_known(std::string_view kind, const std::string& name,
 }
 
 std::vector<std::string> partial_notice(const Results& results) {
-  if (results.rows() >= results.planned_runs()) {
-    return {};
+  Words notices = pruning_notice(results);
+  if (results.rows() < results.planned_runs()) {
+    notices.insert(notices.begin(),
+                   fmt::format("These results are partial: {} of the grid's {} runs.",
+                               results.rows(), results.planned_runs()));
   }
-  return {fmt::format("These results are partial: {} of the grid's {} runs.", results.rows(),
-                      results.planned_runs())};
+  return notices;
 }
 
 }  // namespace trellis::analysis

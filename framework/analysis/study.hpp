@@ -40,11 +40,15 @@ struct Axis : KeyColumn {
 /// outer fold of nested cross-validation is one too, except in a comparison, which pairs the folds.
 class Study {
  public:
-  /// It refers to both, which must outlive it.
-  Study(const Results& results, const Query& query);
+  /// What becomes of a setting that halving has pruned.
+  enum class Pruned { left_out, without_runs };
+
+  /// It refers to the results, which must outlive it. Throws an InputError if all runs are pruned.
+  Study(const Results& results, const Query& asked, Pruned pruned = Pruned::left_out);
 
   [[nodiscard]] const Results& results() const { return *results_; }
-  [[nodiscard]] const Query& query() const { return *query_; }
+  /// Without the rows of pruned settings, if those are left out.
+  [[nodiscard]] const Query& query() const { return query_; }
   /// The rows of each setting.
   [[nodiscard]] const Groups& settings() const { return settings_; }
   /// The settings of each problem.
@@ -75,7 +79,8 @@ class Study {
   }
   /// Adds a metric that the file does not hold, with a value for each of its rows.
   void add_metric(const Metric& metric, std::vector<double> values);
-  /// Whether the setting's runs measure this metric, or would have if they had not failed.
+  /// Whether the setting's runs measure this metric, or would have if they had not failed or been
+  /// pruned.
   [[nodiscard]] bool applies(const Scores& scores, std::size_t setting) const;
   /// Without values if the metric does not apply.
   [[nodiscard]] ScoreStatistics statistics(const Scores& scores, std::size_t setting) const {
@@ -91,7 +96,7 @@ class Study {
   void choose_axes(std::vector<KeyColumn> columns);
 
   const Results* results_;
-  const Query* query_;
+  Query query_;
   std::vector<Status> statuses_;
   mutable std::map<std::string, Scores> scores_;
   mutable Replicates replicates_;
@@ -107,7 +112,7 @@ class Study {
 void require_known(std::string_view kind, const std::string& name,
                    std::span<const std::string> known);
 
-/// A sentence that says so if the file lacks some runs of its grid, else nothing.
+/// A sentence that says so if the file lacks some runs of its grid, and one if some are pruned.
 std::vector<std::string> partial_notice(const Results& results);
 
 }  // namespace trellis::analysis

@@ -12,6 +12,7 @@
 #include "check/checks.hpp"
 #include "check/difference.hpp"
 #include "engine/method.hpp"
+#include "records/coverage.hpp"
 
 namespace trellis::check {
 namespace {
@@ -22,11 +23,6 @@ double median_of(std::vector<double> values) {
   const auto middle = values.begin() + std::ssize(values) / 2;
   std::ranges::nth_element(values, middle);
   return *middle;
-}
-
-double final_value(const Record& record, std::string_view metric) {
-  const auto& metrics = record.layout->metrics;
-  return record.metrics.at(std::ranges::find(metrics, metric, &Metric::name) - metrics.begin());
 }
 
 /// How far the first trajectories of two runs part in their first records, relative to their size.

@@ -20,8 +20,9 @@ class GroupTrainer {
       : plan_(plan), group_(group), training_(training), host_(host), runs_(group.runs.size()) {}
 
   void train() {
-    // A pack's runs agree in their step and, as grouped rows may split unevenly, in their sizes.
-    std::map<std::tuple<SplitSizes, bool, std::int64_t>, Runs> compatible_runs;
+    // A pack's runs agree in their step, in where they are pruned and, as grouped rows may split
+    // unevenly, in their sizes.
+    std::map<std::tuple<SplitSizes, bool, std::int64_t, std::int64_t>, Runs> compatible_runs;
     for (std::size_t place = 0; place < runs_.size(); ++place) {
       Run<T>& run = runs_[place];
       run.index = group_.runs[place];
@@ -33,8 +34,9 @@ class GroupTrainer {
         continue;
       }
       resume(run);
-      compatible_runs[{sizes_of(run), run.progress.state.empty(), run.progress.step}].push_back(
-          &run);
+      compatible_runs[{sizes_of(run), run.progress.state.empty(), run.progress.step,
+                       pruning_tick(run)}]
+          .push_back(&run);
     }
     for (const auto& entry : compatible_runs) {
       train_together(entry.second, group_.widest);
@@ -53,6 +55,10 @@ class GroupTrainer {
   static SplitSizes sizes_of(const Run<T>& run) {
     const auto& samples = run.lane.data->samples;
     return {{samples[0].rows, samples[1].rows, samples[2].rows}};
+  }
+
+  [[nodiscard]] std::int64_t pruning_tick(const Run<T>& run) const {
+    return training_.prune_at ? training_.prune_at(run.index) : 0;
   }
 
   void reset(Run<T>& run) const {
@@ -110,17 +116,24 @@ class GroupTrainer {
         return;
       }
     }
+    const std::int64_t tick = pruning_tick(*runs[0]);
+    const std::int64_t last_step =
+        tick == 0 ? std::numeric_limits<std::int64_t>::max()
+                  : tick * (method.counts_steps ? 1 : method.optimizer.steps_per_epoch);
+    if (runs[0]->progress.step >= last_step) {
+      std::ranges::for_each(runs, [&](Run<T>* run) { reset(*run); });
+    }
     Packs packs = pack(runs, method, problem, widest);
     // Long enough to pay for repacking.
     const auto least_steps = static_cast<std::int64_t>(1 + 20'000 / (method.step_cost() + 1));
     for (std::int64_t until = runs[0]->progress.step; !packs.empty();) {
-      until += std::max(least_steps, until / 8);
+      until = std::min(until + std::max(least_steps, until / 8), last_step);
       for (auto next = packs.begin(); next != packs.end();) {
         if (is_cancelled(training_)) {
           checkpoint(packs);
           return;
         }
-        if (!advance(*next, until)) {
+        if (!advance(*next, until, last_step)) {
           next = packs.erase(next);
         } else if (next->has_reached(until)) {
           ++next;
@@ -171,15 +184,25 @@ class GroupTrainer {
   }
 
   /// Returns whether the pack still has runs.
-  bool advance(PackTrainer<T>& trainer, std::int64_t until) {
+  bool advance(PackTrainer<T>& trainer, std::int64_t until, std::int64_t last_step) {
     Runs unfinished;
+    std::vector<Checkpoint> paused;
     try {
       trainer.advance(until, Clock::now() + time_slice);
+      if (trainer.has_reached(last_step) && !trainer.unfinished().empty()) {
+        if (training_.paused) {
+          add_checkpoints(trainer, paused);
+        }
+        trainer.prune();
+      }
       unfinished = trainer.unfinished();
     } catch (const std::exception& error) {
       for (Run<T>* run : trainer.unfinished()) {
         trainer.width() == 1 ? fail(*run, error) : to_retry_.push_back(run);
       }
+    }
+    if (!paused.empty()) {
+      training_.paused(std::move(paused));
     }
     std::vector<Record> records;
     for (Run<T>* run : trainer.take_ended()) {
@@ -190,12 +213,23 @@ class GroupTrainer {
       training_.finished(std::move(records));
     }
     for (Run<T>* run : unfinished) {
-      report(*run, static_cast<double>(trainer.tick()) / run->layout().epochs.back());
+      const std::int64_t tick = pruning_tick(*run);
+      report(*run,
+             static_cast<double>(trainer.tick()) / (tick > 0 ? tick : run->layout().epochs.back()));
     }
     if (training_.cost_done != nullptr) {
       *training_.cost_done += std::exchange(unreported_cost_, 0);
     }
     return !unfinished.empty();
+  }
+
+  static void add_checkpoints(PackTrainer<T>& trainer, std::vector<Checkpoint>& checkpoints) {
+    trainer.save();
+    for (const Run<T>* run : trainer.unfinished()) {
+      if (!run->progress.state.empty()) {
+        checkpoints.push_back(run->progress);
+      }
+    }
   }
 
   void checkpoint(Packs& packs) {
@@ -205,12 +239,7 @@ class GroupTrainer {
     }
     std::vector<Checkpoint> checkpoints;
     for (PackTrainer<T>& trainer : packs) {
-      trainer.save();
-      for (const Run<T>* run : trainer.unfinished()) {
-        if (!run->progress.state.empty()) {
-          checkpoints.push_back(run->progress);
-        }
-      }
+      add_checkpoints(trainer, checkpoints);
     }
     if (!checkpoints.empty()) {
       training_.checkpointed(std::move(checkpoints));

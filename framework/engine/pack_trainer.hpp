@@ -68,6 +68,21 @@ class PackTrainer {
     charge_time();
   }
 
+  /// Ends the unfinished runs where they are, which is at a tick.
+  void prune() {
+    stopwatch_.start();
+    {
+      const Stopwatch::Pause pause(stopwatch_);
+      if (method_.has_patience) {
+        keep_best(active_);
+        state_.restore_best_weights(active_);
+      }
+      measurer_->measure(epoch_, step_, RowChoice::all, active_);
+    }
+    charge_time();
+    end(active_, Status::pruned, "other settings were better at this rung of halving");
+  }
+
   /// The runs that have ended since the last call; their records are complete.
   std::vector<Run<T>*> take_ended() { return std::exchange(ended_, {}); }
   [[nodiscard]] std::vector<Run<T>*> unfinished() const {
@@ -266,6 +281,13 @@ class PackTrainer {
   /// Returns the lanes whose patience has run out.
   LaneMask apply_patience(LaneMask lanes) {
     const Stopwatch::Pause pause(stopwatch_);
+    keep_best(lanes);
+    return lanes_where(lanes, [&](std::size_t lane) {
+      return tick() - state_.best_tick(lane) >= patience_[lane];
+    });
+  }
+
+  void keep_best(LaneMask lanes) {
     const double* const values = measurer_->watched(epoch_, step_, lanes);
     const double sign = method_.watch.metric.better == Better::lower ? 1 : -1;
     // Any value is better than none, which is what some monitors have before the first step.
@@ -276,9 +298,6 @@ class PackTrainer {
       return step_ == 0 || cost_of(lane) < state_.best_cost(lane);
     });
     state_.keep_as_best(improved, improved == active_, cost_of, tick());
-    return lanes_where(lanes, [&](std::size_t lane) {
-      return tick() - state_.best_tick(lane) >= patience_[lane];
-    });
   }
 
   /// Measures the runs that record this tick, and the `others` too.

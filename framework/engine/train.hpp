@@ -22,8 +22,14 @@ struct Training {
   /// Optional: takes unfinished runs once per `checkpoint_interval`, and when cancelled.
   std::function<void(std::vector<Checkpoint>)> checkpointed;
   std::chrono::duration<double> checkpoint_interval{60};
-  /// Optional: the checkpoint to go on from. One with another code or layout is passed over.
+  /// Optional: the checkpoint to go on from. One with another code or layout is passed over, as
+  /// is one that has reached `prune_at`.
   std::function<std::optional<Checkpoint>(const RunId&)> resume;
+
+  /// Optional: the epoch or step at which a run that has not ended is `pruned`; 0 for none.
+  std::function<std::int64_t(std::size_t run)> prune_at;
+  /// Optional: takes the checkpoints from which such runs could go on.
+  std::function<void(std::vector<Checkpoint>)> paused;
 
   /// Optional: once it is true, `train` returns within a fraction of a second.
   const std::atomic<bool>* cancelled = nullptr;

@@ -61,7 +61,7 @@ Sweep::Sweep(const Experiment& experiment, const Origins& origins, const Registr
 
 const Words& Sweep::own_keys() {
   static const Words keys{"experiment.seeds", "experiment.zip", "experiment.exclude",
-                          "experiment.samples"};
+                          "experiment.samples", "experiment.halving"};
   return keys;
 }
 

@@ -23,7 +23,7 @@ class Sweep {
  public:
   Sweep(const Experiment& experiment, const Origins& origins, const Registry& registry);
 
-  /// Whether `key` is `seeds`, `zip`, `exclude` or `samples`, which no cell holds.
+  /// Whether `key` is `seeds`, `zip`, `exclude`, `samples` or `halving`, which no cell holds.
   static bool owns(std::string_view key);
   static const Words& own_keys();
 

@@ -73,6 +73,11 @@ void narrow(Record& record, const std::shared_ptr<const RecordLayout>& wanted) {
   record.layout = wanted;
 }
 
+double final_value(const Record& record, std::string_view metric) {
+  const auto& metrics = record.layout->metrics;
+  return record.metrics.at(std::ranges::find(metrics, metric, &Metric::name) - metrics.begin());
+}
+
 void keep_storable(std::vector<Output>& outputs) {
   for (auto output = outputs.begin(); output != outputs.end();) {
     std::ranges::replace(output->name, '/', '_');

@@ -18,4 +18,11 @@ void narrow(Record& record, const std::shared_ptr<const RecordLayout>& wanted);
 /// Leaves the outputs that a file can hold, named as there: the first of each name that has values.
 void keep_storable(std::vector<Output>& outputs);
 
+/// The last value of a metric that the record's layout has.
+double final_value(const Record& record, std::string_view metric);
+/// The epoch or the step at which a run ended that did not fail.
+inline std::int64_t last_tick(const Record& record) {
+  return static_cast<std::int64_t>(final_value(record, record.layout->unit));
+}
+
 }  // namespace trellis

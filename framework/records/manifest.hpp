@@ -63,6 +63,8 @@ std::vector<std::string> changed_code(const Attributes& before, const Attributes
 
 /// Whether both are of the same runs, labels, recording and code.
 bool is_same_grid(const Attributes& one, const Attributes& other);
+/// Whether the grid is searched by successive halving.
+inline bool is_halved(const Attributes& attributes) { return attributes.contains("halving"); }
 /// Whether both were asked for in the same words.
 bool is_same_experiment(const Attributes& one, const Attributes& other);
 

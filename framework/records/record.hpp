@@ -20,9 +20,9 @@ struct RunId {
   auto operator<=>(const RunId&) const = default;
 };
 
-enum class Status : std::uint8_t { finished, converged, stopped, diverged, failed };
-inline constexpr std::array<std::string_view, 5> status_names{"finished", "converged", "stopped",
-                                                              "diverged", "failed"};
+enum class Status : std::uint8_t { finished, converged, stopped, diverged, failed, pruned };
+inline constexpr std::array<std::string_view, 6> status_names{"finished", "converged", "stopped",
+                                                              "diverged", "failed",    "pruned"};
 
 /// What a run measures. Runs of one cell share it.
 struct RecordLayout {

@@ -10,6 +10,7 @@
 
 #include "data/window_days.hpp"
 #include "engine/method.hpp"
+#include "grid/halving_key.hpp"
 #include "records/column.hpp"
 #include "records/digest.hpp"
 #include "records/encoding.hpp"
@@ -116,6 +117,9 @@ std::string grid_hash(const Manifest& manifest, const Plan& plan) {
     if (column.is_choice || column.role == Role::label) {
       out(column);
     }
+  }
+  if (is_halved(manifest.attributes)) {
+    out(manifest.attributes.at("halving"));
   }
   return hash_text(out.bytes);
 }
@@ -239,6 +243,9 @@ Manifest PlannedExperiment::manifest(std::vector<std::size_t> runs, Attributes a
   }
   if (refit_) {
     refit_->describe(attributes);
+  }
+  if (const std::size_t factor = read_halving(grid_); factor > 0 && !replay_ && !refit_) {
+    attributes["halving"] = std::to_string(factor);
   }
   describe_origin(attributes, experiment_, plan_.fingerprints());
   attributes["cpu_level"] = registry_.cpu_level();

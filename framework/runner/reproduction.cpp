@@ -6,6 +6,7 @@
 
 #include "analysis/partition.hpp"
 #include "check/difference.hpp"
+#include "records/coverage.hpp"
 #include "records/digest.hpp"
 #include "runner/run.hpp"
 #include "runner/wording.hpp"
@@ -91,14 +92,26 @@ std::vector<std::string> changes_since(const Results& file, std::size_t row, con
   return changes;
 }
 
+/// Where halving pruned the run of `row`, or else 0.
+std::int64_t pruning_tick(const Results& file, std::size_t row) {
+  if (file.status(row) != Status::pruned) {
+    return 0;
+  }
+  Record stored;
+  file.read_unchecked(row, stored);
+  return last_tick(stored);
+}
+
 std::map<std::size_t, std::string> train_and_compare(const Results& file,
                                                      std::span<const std::size_t> rows,
                                                      const Plan& plan, const Options& options) {
   std::map<RunId, std::size_t> row_of_id;
   std::vector<std::size_t> runs;
+  std::map<std::size_t, std::int64_t> pruning_ticks;
   for (const std::size_t row : rows) {
     if (row_of_id.emplace(plan.id(file.place(row)), row).second) {
       runs.push_back(file.place(row));
+      pruning_ticks[runs.back()] = pruning_tick(file, row);
     }
   }
   std::map<std::size_t, std::string> differences;
@@ -114,7 +127,8 @@ std::map<std::size_t, std::string> train_and_compare(const Results& file,
       }
     }
   };
-  train_with(options, plan, runs, {.finished = compare}, [] {});
+  const auto prune_at = [&](std::size_t run) { return pruning_ticks.at(run); };
+  train_with(options, plan, runs, {.finished = compare, .prune_at = prune_at}, [] {});
   return differences;
 }
 
@@ -187,7 +201,7 @@ Reproduction replay(const Results& file, std::size_t row, std::size_t every,
   const ResultsPlan results(planned, file.path(), options,
                             std::filesystem::path(file.path()).replace_extension(ending));
   options.listener->note(results.describe_size());
-  results.fill();
+  results.fill(pruning_tick(file, row));
 
   Record fresh;
   Results(results.output).read(0, fresh);

@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 
 #include "analysis/partition.hpp"
+#include "grid/halving_key.hpp"
+#include "runner/brackets.hpp"
+#include "runner/halving.hpp"
 #include "runner/network_text.hpp"
 #include "runner/output_path.hpp"
 #include "runner/sharding.hpp"
@@ -21,6 +24,9 @@ constexpr std::string_view how_to_shrink =
     "record less (train.record_every, train.record) or train fewer runs";
 
 Manifest manifest_of(const PlannedExperiment& planned, const std::optional<store::Shard>& shard) {
+  if (shard) {
+    check_can_be_sharded(planned.plan().grid());
+  }
   return shard ? planned.manifest(split_into_shards(planned.plan(), shard->count)[shard->index],
                                   {{"shard", shard->text()}})
                : planned.manifest(analysis::indices(planned.plan().grid().runs()), {});
@@ -40,11 +46,13 @@ void check_room(const fs::path& results, double bytes, const store::ReusePlan& r
   }
 }
 
-void train_into(store::ResultsWriter& writer, const Plan& plan, const Options& options) {
+void train_into(store::ResultsWriter& writer, const Plan& plan, const Options& options,
+                std::int64_t prune_at) {
   const Training callbacks{
       .finished = [&](const std::vector<Record>& records) { writer.add(records); },
       .checkpointed = [&](const std::vector<Checkpoint>& runs) { writer.save(runs); },
-      .resume = [&](const RunId& id) { return writer.checkpoint(id); }};
+      .resume = [&](const RunId& id) { return writer.checkpoint(id); },
+      .prune_at = [&](std::size_t /*run*/) { return prune_at; }};
   writer.begin();
   train_with(options, plan, writer.reuse().to_train, callbacks, [&] { writer.sync(); });
 }
@@ -66,6 +74,15 @@ std::string finish(store::ResultsWriter& writer, Listener& listener) {
 
 }  // namespace
 
+void check_can_be_sharded(const Grid& grid) {
+  if (read_halving(grid) > 0) {
+    throw grid.locate(0, {std::string(halving_key),
+                          "halving needs every run's results at each rung, so its grid cannot be "
+                          "divided into shards; use `trellis run` in one job with many cores, or "
+                          "set halving = none"});
+  }
+}
+
 void train_with(const Options& options, const Plan& plan, std::span<const std::size_t> runs,
                 const Training& callbacks, const std::function<void()>& save) {
   double cost = 0;
@@ -78,6 +95,8 @@ void train_with(const Options& options, const Plan& plan, std::span<const std::s
   Training training{.threads = options.threads,
                     .checkpointed = callbacks.checkpointed,
                     .checkpoint_interval = options.checkpoint_interval,
+                    .prune_at = callbacks.prune_at,
+                    .paused = callbacks.paused,
                     .cancelled = options.cancelled,
                     .cost_done = &cost_done};
   training.finished = [&](std::vector<Record> records) {
@@ -127,12 +146,13 @@ ResultsPlan::ResultsPlan(const PlannedExperiment& planned, const fs::path& sourc
 }
 
 std::string ResultsPlan::describe_size() const {
-  return fmt::format("{}{}, about {} of results\n",
+  return fmt::format("{}{}, about {} of results\n{}",
                      options->shard ? fmt::format("Shard {}: ", options->shard->text()) : "",
-                     count_text(manifest.runs.size(), "run"), bytes_text(bytes));
+                     count_text(manifest.runs.size(), "run"), bytes_text(bytes),
+                     is_halved(manifest.attributes) ? Brackets(manifest).describe() : "");
 }
 
-std::string ResultsPlan::fill() const try {
+std::string ResultsPlan::fill(std::int64_t prune_at) const try {
   const auto start = std::chrono::steady_clock::now();
   Listener& listener = *options->listener;
   store::ResultsWriter writer(output, manifest, options->reused_files);
@@ -140,12 +160,16 @@ std::string ResultsPlan::fill() const try {
   listener.note(describe_reuse(reuse));
   check_room(output, bytes, reuse);
   try {
-    if (!reuse.to_train.empty()) {
-      train_into(writer, *plan, *options);
+    std::size_t pruned = 0;
+    if (!reuse.to_train.empty() && is_halved(manifest.attributes)) {
+      pruned = train_by_halving(writer, *plan, *options);
+    } else if (!reuse.to_train.empty()) {
+      train_into(writer, *plan, *options, prune_at);
     }
     std::string digest = finish(writer, listener);
-    listener.note(fmt::format("Trained {} in {}\n", count_text(reuse.to_train.size(), "run"),
-                              duration_text(std::chrono::steady_clock::now() - start)));
+    listener.note(fmt::format("Trained {} in {}{}\n", count_text(reuse.to_train.size(), "run"),
+                              duration_text(std::chrono::steady_clock::now() - start),
+                              pruned > 0 ? fmt::format(", and pruned {} of them", pruned) : ""));
     return digest;
   } catch (const InputError&) {
     throw;

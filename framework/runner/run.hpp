@@ -34,10 +34,11 @@ struct ResultsPlan {
               const Options& given,
               const std::optional<std::filesystem::path>& default_output = {});
 
-  /// The number of runs and the size of their results, as a line.
+  /// The number of runs and the size of their results, and what halving will do, as lines.
   [[nodiscard]] std::string describe_size() const;
-  /// Trains what the file lacks and puts it in place. Returns its digest.
-  std::string fill() const;
+  /// Trains what the file lacks and puts it in place. Returns its digest. With `prune_at`, every
+  /// run ends as pruned at that epoch or step.
+  std::string fill(std::int64_t prune_at = 0) const;
 
   const Plan* plan;
   const Options* options;
@@ -45,6 +46,9 @@ struct ResultsPlan {
   std::filesystem::path output;
   double bytes;
 };
+
+/// Throws an InputError if the grid cannot be divided among jobs.
+void check_can_be_sharded(const Grid& grid);
 
 /// `train`, with the options' threads and listener. If it is cancelled, it calls `save` and throws.
 void train_with(const Options& options, const Plan& plan, std::span<const std::size_t> runs,

@@ -114,6 +114,7 @@ Submission submit(const fs::path& experiment, const SlurmOptions& cluster, const
     throw InputError("--at-once and --array give different limits; keep one of them");
   }
   const PlannedExperiment planned(experiment, options);
+  check_can_be_sharded(planned.plan().grid());
   const ResultsPlan results(planned, experiment, options);
   const fs::path output = absolute(results.output);
   // Canonical, so that its jobs are found in the queue however the output is spelled.

@@ -132,6 +132,7 @@ ResultsWriter::Outcome ResultsWriter::finish() {
   // The parts go only when the names that replace them are safe.
   sync_folder(path_.parent_path());
   outcome.kept_checkpoints = checkpoints_.finish();
+  remove_all(rungs_folder());
   for (const fs::path& file : numbered_files(lock_.folder(), PartFile::extension)) {
     remove(file);
   }

@@ -45,6 +45,9 @@ class ResultsWriter {
     return checkpoints_.load(id);
   }
 
+  /// For `RungRecords`. It goes with the parts.
+  [[nodiscard]] std::filesystem::path rungs_folder() const { return lock_.folder() / "rungs"; }
+
   /// Waits until all that was added is on the disk.
   void sync() { part_->sync(); }
   /// Puts the finished file in place and removes the parts.

@@ -16,8 +16,12 @@ ReusePlan::ReusePlan(const std::filesystem::path& results, const Manifest& manif
   };
   if (const auto& file = stored.file) {
     file_loses_runs = add(file).lost() > 0;
-    file_is_whole = is_same_grid(file->attributes(), manifest.attributes) && own.damaged == 0 &&
-                    index.rows_to_train().empty();
+    const bool is_same = is_same_grid(file->attributes(), manifest.attributes);
+    // Which runs halving prunes depends on the whole grid.
+    if (is_same && is_halved(manifest.attributes)) {
+      index.accept_pruned();
+    }
+    file_is_whole = is_same && own.damaged == 0 && index.rows_to_train().empty();
     is_up_to_date = file_is_whole && is_same_experiment(file->attributes(), manifest.attributes);
   }
   for (const auto& part : stored.parts) {

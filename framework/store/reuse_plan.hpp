@@ -20,7 +20,8 @@ struct ReusePlan {
 
   StoredFiles stored;
   RunIndex index;
-  /// The runs that are missing, failed, stale or damaged, by their place in the grid.
+  /// The runs that are missing, failed, stale, damaged or pruned in another grid, by their place in
+  /// the grid.
   std::vector<std::size_t> to_train;
   /// What becomes of the runs under `results`, and of those in the other files.
   ReuseCounts own;

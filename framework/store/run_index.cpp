@@ -104,6 +104,7 @@ void RunIndex::place(const RecordSource& source, const RecordSource::Entry& entr
     place.source = &source;
     place.fit = match.fit;
     place.has_failed = entry.status == Status::failed;
+    place.is_pruned = entry.status == Status::pruned;
   }
 }
 
@@ -181,6 +182,15 @@ std::vector<std::size_t> RunIndex::rows_to_train() const {
     }
   }
   return rows;
+}
+
+void RunIndex::accept_pruned() {
+  const auto rows = rows_to_train();
+  if (std::ranges::all_of(rows, [&](std::size_t row) { return places_[row].is_pruned; })) {
+    for (const std::size_t row : rows) {
+      places_[row].is_pruned = false;
+    }
+  }
 }
 
 void RunIndex::read(std::size_t row, Record& record) const {

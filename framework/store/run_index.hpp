@@ -46,7 +46,8 @@ class RunIndex {
 
   [[nodiscard]] const Manifest& manifest() const { return *manifest_; }
 
-  /// Takes in the records of `source` for the rows that have none, or only a failed one.
+  /// Takes in the records of `source` for the rows that have none, or only a failed or pruned
+  /// one.
   ReuseCounts add(const std::shared_ptr<const RecordSource>& source);
   /// The same, but it copies them to `part`, which was added, so that `source` need not stay open.
   ReuseCounts copy(const RecordSource& source, PartFile& part);
@@ -57,8 +58,10 @@ class RunIndex {
 
   /// The rows that have a record.
   [[nodiscard]] std::vector<std::size_t> stored_rows() const;
-  /// The first row of each id that has no record, or a failed one.
+  /// The first row of each id that has no record, or a failed or pruned one.
   [[nodiscard]] std::vector<std::size_t> rows_to_train() const;
+  /// Takes the pruned runs as final, unless another run is still to be trained.
+  void accept_pruned();
   [[nodiscard]] std::size_t distinct_runs() const { return distinct_runs_; }
 
   /// The row's record, in the row's layout.
@@ -73,8 +76,9 @@ class RunIndex {
     std::uint32_t first_row = 0;
     Fit fit = Fit::lacking;
     bool has_failed = false;
+    bool is_pruned = false;
 
-    [[nodiscard]] bool is_open() const { return source == nullptr || has_failed; }
+    [[nodiscard]] bool is_open() const { return source == nullptr || has_failed || is_pruned; }
   };
 
   /// The first row that a record could fill, if `fit` is not `lacking`.
