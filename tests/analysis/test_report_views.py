@@ -116,7 +116,7 @@ statistic = mean"""
     scales = "[chart.scales.x.type, chart.scales.y.min, chart.scales.y.max]"
     assert browser.chart("Both", scales) == ["logarithmic", 0, 0.5]
     height = browser.chart("Both", "chart.scales.y.getPixelForValue(0.04)")
-    assert browser.written_in("Both")["a fifth of lr"][1] == pytest.approx(height - 8)
+    assert browser.written_in("Both")["a fifth of lr"][1] == pytest.approx(height, abs=9.5)
 
     means = [results["metrics/test_loss"][is_fast & (widths == it)].mean() for it in (2, 4, 8)]
     assert browser.chart("By width", LINES)["lr = 0.2"] == pytest.approx(means, rel=1e-4)

@@ -56,8 +56,20 @@ function bandRemark(view, lines) {
   return runs > 1 && `${view.statistic} and quartiles of ${of}${isSampled ? ", a sample" : ""}`;
 }
 
-/** `lines` are each a setting, a name and a colour. */
-function addCurves(parent, view, lines, shown, { title, part, remarks = [] }) {
+/** Accuracies compare across datasets, so their panels share a scale, which must hold these points. */
+function pointsOfPanels(view, panels, shown) {
+  const alike = shown.filter((metric) => CHANCE.has(metrics.get(metric).quantity));
+  return panels
+    .flatMap(({ lines }) => lines)
+    .flatMap(({ setting }) =>
+      alike.flatMap((metric) =>
+        setting.curves.of[metric] ? curvePoints(view, setting, metric) : [],
+      ),
+    );
+}
+
+/** `lines` are each a setting, a name and a colour. `panels` are those of the whole figure. */
+function addCurves(parent, view, lines, shown, { title, part, remarks = [], panels = [] }) {
   const whole = seriesOfMetrics(shown, (metric) =>
     lines
       .filter(({ setting }) => setting.curves.of[metric])
@@ -88,6 +100,7 @@ function addCurves(parent, view, lines, shown, { title, part, remarks = [] }) {
       metric: shown[0],
       xTitle: view.against,
       yTitle: commonName(shown),
+      otherPoints: pointsOfPanels(view, panels, shown),
       isLogX: end > 300 && suitsLogScale(soundEnds, 20),
     }),
   );
@@ -150,10 +163,16 @@ function showCurves(parent, view) {
     const missing =
       !isAskedFor && missingCurveText(view.ranksAsUsual ? group[0].rankedBy : view.metric);
     if (missing) parent.append(notice(`${missing}. The curves show ${metric}.`));
-    for (const { lines, part, remark } of withCurves(view, group, [metric])) {
+    const panels = withCurves(view, group, [metric]);
+    for (const { lines, part, remark } of panels) {
       if (isAskedFor || metric === group[0].rankedBy || metrics.get(metric).onTraining) {
         const remarks = [remark, group.some(endsAtOnce) && "without those that end in one step"];
-        addCurves(parent, view, lines, [metric], { title: "Learning curves", part, remarks });
+        addCurves(parent, view, lines, [metric], {
+          title: "Learning curves",
+          part,
+          remarks,
+          panels,
+        });
         continue;
       }
       // A figure that does not rank, such as an energy, may have its own scale in each setting.
@@ -186,7 +205,7 @@ function addCurvesOf(parent, view, shown) {
   const panels = withCurves(view, view.settings, shown);
   for (const { lines, part, remark } of panels) {
     if (shown.length <= 2 && !isComponent) {
-      addCurves(parent, view, lines, shown, { title, part, remarks: [remark] });
+      addCurves(parent, view, lines, shown, { title, part, remarks: [remark], panels });
       continue;
     }
     for (const line of lines.slice(0, panels.length > 1 ? 1 : MOST_PANELS)) {

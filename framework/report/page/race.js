@@ -27,7 +27,9 @@ function taskTable({ key, tasks, methods, entrant }) {
   return panel(table(columns, methods, ({ name }) => (name === entrant ? "entrant" : "")));
 }
 
-function addProfile(parent, view, { methods, entrant }) {
+function addProfile(parent, view, { key, methods, entrant }) {
+  // A method has the colour that it has in the other figures.
+  const colourOf = (name, place) => colour(axisNamed(key)?.levelNamed(name)?.place ?? place);
   const [, widest] = extent(methods.flatMap(({ profile }) => profile.map(({ factor }) => factor)));
   const end = Math.max(widest, 1.01) ** 1.05;
   const datasetOf = ({ name, profile }, place) => ({
@@ -40,8 +42,8 @@ function addProfile(parent, view, { methods, entrant }) {
     stepped: true,
     pointRadius: 0,
     borderWidth: name === entrant ? 3.5 : 1.8,
-    borderColor: colour(place),
-    backgroundColor: colour(place),
+    borderColor: colourOf(name, place),
+    backgroundColor: colourOf(name, place),
     clip: 3,
   });
   const caption =

@@ -57,19 +57,40 @@ function referenceLines({ heightOf }, datasets, { x, y }) {
   }));
 }
 
+/** Above or below an end of the line, where it covers the fewest points. */
+function labelPlace(points, width, { x, y }, datasets) {
+  const drawn = datasets
+    .flatMap(({ data }) => data.filter((point) => point.y !== null))
+    .map((point) => [pixelOf(x, point.x), pixelOf(y, point.y)]);
+  const covered = ([left, middle]) =>
+    drawn.filter(
+      ([across, down]) => across > left && across < left + width && Math.abs(down - middle) < 7,
+    ).length;
+  const [[start, first], [end, last]] = [points[0], points.at(-1)];
+  return [
+    [end - width - 4, last - 8],
+    [start + 4, first - 8],
+    [end - width - 4, last + 9],
+    [start + 4, first + 9],
+  ]
+    .filter(([, middle]) => middle > y.top + 5 && middle < y.bottom - 5)
+    .toSorted((a, b) => covered(a) - covered(b))[0];
+}
+
 function drawReferences(context, scales, references, datasets) {
-  const { x, y } = scales;
-  Chart.helpers.clipArea(context, x.chart.chartArea);
+  Chart.helpers.clipArea(context, scales.x.chart.chartArea);
   for (const reference of references) {
     for (const { colour, points } of referenceLines(reference, datasets, scales)) {
       context.beginPath();
       points.forEach((point) => context.lineTo(...point));
       context.setLineDash([3, 3]);
       Object.assign(context, { strokeStyle: colour, lineWidth: 1.2 }).stroke();
-      const [end, height] = points.at(-1);
-      if (height < y.top || height > y.bottom) continue;
-      const place = [end - 4, height + (height - y.top > 16 ? -8 : 9)];
-      drawLabel(context, { fillStyle: colour, textAlign: "right" }, reference.label, ...place);
+      const style = { fillStyle: colour, textAlign: "left" };
+      const { width } = Object.assign(context, { font: `11px ${FONT}` }).measureText(
+        reference.label,
+      );
+      const place = labelPlace(points, width, scales, datasets);
+      if (place) drawLabel(context, style, reference.label, ...place);
     }
   }
   Chart.helpers.unclipArea(context);

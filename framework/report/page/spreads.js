@@ -203,7 +203,7 @@ function commonName(shown) {
  * switch each numeric scale.
  */
 function plotSpreads(canvas, card, view, series, plot) {
-  const { metric, xTitle, yTitle, names, values } = plot;
+  const { metric, xTitle, yTitle, names, values, otherPoints = [] } = plot;
   const points = series.flatMap((each) => each.points);
   const logScales = { y: suitsLogMetric(metric, points), ...(!names && { x: plot.isLogX }) };
   const gap = names ? Math.min(0.16, 0.7 / series.length) : 0;
@@ -229,7 +229,7 @@ function plotSpreads(canvas, card, view, series, plot) {
         drawReferences(context, scales, referencesOf(view, metric), visible());
         drawFailures(context, scales, visible(), metric);
       },
-      scales: { x, y: metricScale(view, shown, metric, yTitle, isLog.y) },
+      scales: { x, y: metricScale(view, [...shown, ...otherPoints], metric, yTitle, isLog.y) },
       layout: { padding: { top: 4, right: 8 } },
       legend: {
         display:
