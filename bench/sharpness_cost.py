@@ -10,7 +10,7 @@ from harness import Keys, argument_parser, ini, print_header, print_row, run_tre
 
 EPOCHS, EVERY = 2000, 100
 NETWORKS: dict[str, Keys] = {
-    "1-100-1 tanh, at the edge of stability": under("dataset", type="runge", points=200)
+    "1-100-1 tanh, gradient descent": under("dataset", type="runge", points=200)
     | under("model", hidden=100)
     | under("optimizer", type="sgd", lr=0.1),
     "2-32-32-1 relu, Adam": under("dataset", type="spirals")
