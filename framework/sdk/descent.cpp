@@ -63,7 +63,10 @@ void check_schedule(const Problem& problem, const ModelPlan& model) {
   }
 }
 
-void check_stream(const Settings& settings) {
+void check_stream(const Settings& settings, const ModelPlan& model) {
+  if (!model.is_supervised) {
+    throw InputError("dataset.stream", "this model reads its own rows, so it cannot take a stream");
+  }
   if (!settings.has("train.steps")) {
     throw InputError("dataset.stream",
                      "a stream never ends, so it has no epochs; set train.steps instead");
@@ -224,7 +227,7 @@ OptimizerPlan descent_plan(const Problem& problem, const ModelPlan& model, const
   check_has_rate(problem.settings, model);
   check_schedule(problem, model);
   if (is_streamed(problem)) {
-    check_stream(problem.settings);
+    check_stream(problem.settings, model);
   }
   const std::vector<ParameterGroup> groups = parameter_groups(problem, model, rule);
   // The gradient; with groups, also a copy of frozen weights and the point where it is taken.
