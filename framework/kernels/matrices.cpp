@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include <trellis/product.hpp>
+#include <trellis/simd/across.hpp>
 #include <trellis/simd/transpose.hpp>
 
 namespace trellis {
@@ -114,9 +115,39 @@ std::size_t lone_cost(const Factor<T>& left, const Factor<T>& right) {
   return left.rows * left.columns * divide_up(right.columns, vector_width<T>) + copying;
 }
 
+/// The chains of `multiply`, for a product that is done before that could choose its tiles.
+template <Across Way, class T>
+TRELLIS_INLINE void multiply_tiny(const Factor<T>& left, const Factor<T>& right, T* result) {
+  using V = Vec<T>;
+  constexpr std::size_t width = Way == Across::lanes ? V::size : 1;
+  const std::size_t vectors = Way == Across::lanes ? right.columns : 1;
+  for (std::size_t row = 0; row < left.rows; ++row) {
+    for (std::size_t column = 0; column < vectors; ++column) {
+      const T* first = left.view.data + row * left.view.row_stride * width;
+      const T* second = right.view.data + column * right.view.column_stride * width;
+      V sum = 0;
+      for (std::size_t step = 0; step < left.columns; ++step) {
+        sum = fma(load_across<Way>(first + step * left.view.column_stride * width),
+                  V::load(second + step * right.view.row_stride * width), sum);
+      }
+      // A lone run's row runs into the next, which is written later, or into the spare vector.
+      sum.store(result + (row * right.columns + column) * width);
+    }
+  }
+}
+
 template <class T>
-void multiply_into(const Factor<T>& left, const Factor<T>& right, const LaneMatrix<T>& result) {
+TRELLIS_INLINE void multiply_into(const Factor<T>& left, const Factor<T>& right,
+                                  const LaneMatrix<T>& result) {
+  constexpr std::size_t most_tiny_steps = 64;
   const MatrixWorkspace<T>& workspace = *result.layout().workspace;
+  const std::size_t steps = left.rows * left.columns;
+  if (workspace.width == 1 && right.columns <= vector_width<T> && steps <= most_tiny_steps) {
+    return multiply_tiny<Across::columns>(left, right, result.layout().data);
+  }
+  if (workspace.width == vector_width<T> && steps * right.columns <= most_tiny_steps) {
+    return multiply_tiny<Across::lanes>(left, right, result.layout().data);
+  }
   multiply<T>({left.rows, right.columns, left.columns, left.view, right.view, result.layout().data},
               workspace.width, workspace.host);
 }
