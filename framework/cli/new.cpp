@@ -8,6 +8,7 @@
 #include <fmt/ranges.h>
 
 #include "cli/support/command.hpp"
+#include "runner/race_field.hpp"
 
 namespace trellis::cli {
 namespace {
@@ -90,6 +91,12 @@ Exit start_plugin(const Arguments& arguments) {
       "  trellis run {1}/{1}.ini --plugin-path {1}/build\n"
       "  trellis compare results/{1}.h5 --by {2}\n",
       kind_name(kind), name, raced_key(kind));
+  if (std::ranges::count(runner::raced_kinds, kind) > 0) {
+    std::cout << fmt::format(
+        "\nThen see whether it is better than the usual ones, on a suite of tasks:\n\n"
+        "  trellis race {0}/{1} --plugin-path {1}/build\n",
+        kind_name(kind), name);
+  }
   return Exit::done;
 }
 

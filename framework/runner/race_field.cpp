@@ -17,8 +17,6 @@
 namespace trellis::runner {
 namespace {
 
-constexpr std::array raced_kinds{Kind::optimizer, Kind::transform, Kind::activation, Kind::layer};
-
 /// A section of `rivals.ini`: where in a task a kind of plugin goes, and who is usually there.
 struct RacePlace {
   /// The variable of a task that holds the call; empty for what an optimizer's keys choose.
@@ -26,6 +24,8 @@ struct RacePlace {
   std::string rivals;
   /// Whether only a layer with a number of outputs fits.
   bool is_sized = false;
+  /// Of an optimizer's place: the one that trains a task which names none.
+  std::string fallback;
 };
 
 std::vector<RacePlace> places_of(Kind kind) {
@@ -37,7 +37,8 @@ std::vector<RacePlace> places_of(Kind kind) {
       for (const grid::IniKey& key : section.keys) {
         keys[key.name] = key.value;
       }
-      places.push_back({keys["variable"], keys["rivals"], keys["sized"] == "true"});
+      places.push_back(
+          {keys["variable"], keys["rivals"], keys["sized"] == "true", keys["default"]});
     }
   }
   return places;
@@ -144,8 +145,18 @@ class FieldFinder {
 
   /// Checks a task as its file has it, so that errors point there, and holds out what it lacks.
   void add_task(RaceTask task) {
+    if (!task.keys.contains("optimizer.type")) {
+      const std::string& type = task.keys["optimizer.type"] =
+          places_of(Kind::optimizer).at(0).fallback;
+      task.experiment.overrides = {"optimizer.type=" + type};
+    }
     const Grid grid = expand(task.experiment, *registry_, data_);
     const Plan plan(grid, *registry_, data_, start_files(*registry_));
+    if (!tasks_.empty() &&
+        task.keys.contains("train.steps") != tasks_[0].keys.contains("train.steps")) {
+      throw InputError(fmt::format("{}: it and {} must both count steps, or both epochs",
+                                   task.experiment.file.string(), tasks_[0].name));
+    }
     for (const Split split : {Split::validation, Split::test}) {
       if (plan.cells()[0].method->sizes[split] == 0) {
         const std::string_view name = split_names.at(static_cast<std::size_t>(split));
@@ -261,37 +272,31 @@ class FieldFinder {
     }
     for (std::size_t index = 0; index < methods.size(); ++index) {
       field.methods[index].name = methods[index].name;
-      field.methods[index].keys.merge(methods[index].keys);
+      field.methods[index].keys.insert(methods[index].keys.begin(), methods[index].keys.end());
       field.tuned[index].push_back(tuned[index]);
     }
-    drop_undeclared(task, methods_types(field.methods));
+    drop_unused(task, methods);
     field.tasks.push_back(std::move(task));
   }
 
-  /// The optimizers that the methods choose; none unless they are optimizers.
-  static Words methods_types(std::span<const RaceMethod> methods) {
-    Words types;
-    for (const RaceMethod& method : methods) {
-      if (const auto type = method.keys.find("optimizer.type"); type != method.keys.end()) {
-        types.push_back(type->second);
-      }
-    }
-    return types;
-  }
-
-  /// A solver has no schedule, and does without the task's.
-  void drop_undeclared(RaceTask& task, const Words& types) const {
+  /// Drops the optimizer's keys that none of `methods` has. A solver does without the task's
+  /// schedule, and a rule with `schedule=none` without that schedule's keys.
+  void drop_unused(RaceTask& task, std::span<const RaceMethod> methods) const {
     std::erase_if(task.keys, [&](const auto& entry) {
-      const std::string_view name = optimizer_parameter(entry.first);
-      return !name.empty() && !types.empty() && std::ranges::none_of(types, [&](const auto& type) {
-        return declares(registry_->find(Kind::optimizer, type).parameters, name);
-      });
+      const std::string name(optimizer_parameter(entry.first));
+      const auto uses = [&](const RaceMethod& method) {
+        const auto own = method.keys.find("optimizer." + name);
+        const bool is_off = own != method.keys.end() && lower_case(own->second) == "none";
+        return !is_off &&
+               declares(registry_->find(kind_, method.keys.at("optimizer.type")).parameters, name);
+      };
+      return kind_ == Kind::optimizer && !name.empty() && std::ranges::none_of(methods, uses);
     });
   }
 
   /// Throws an InputError unless the method can train the task.
   TunedKey try_out(RaceTask task, const RaceMethod& method, const std::string& section) const {
-    drop_undeclared(task, methods_types({&method, 1}));
+    drop_unused(task, {&method, 1});
     Experiment alone = experiment_;
     alone.text = race_grid({&task, 1}, {&method, 1}, section);
     const Grid grid = expand(alone, *registry_, data_);

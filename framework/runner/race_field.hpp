@@ -6,6 +6,9 @@
 // Who meets whom in a race, and on which tasks.
 namespace trellis::runner {
 
+inline constexpr std::array raced_kinds{Kind::optimizer, Kind::transform, Kind::activation,
+                                        Kind::layer};
+
 /// The learning rate of a method on a task, or what stands in for it.
 struct TunedKey {
   /// Empty if there is nothing to tune.

@@ -35,6 +35,8 @@ def raced(installed):
         author = Trellis(installed.folder) if kind == KINDS[-1] else installed
         advice = author("new", kind, f"my_{kind}").stdout.splitlines()
         commands = " && ".join(line for line in advice if line.startswith("  "))
+        if "trellis race" in commands:  # which comes last
+            commands += " --set train.steps=5 --set experiment.seeds=1"
         return shell(f"PATH='{author.program.parent}':$PATH; {commands}", installed.folder)
 
     with ThreadPoolExecutor() as pool:
@@ -45,6 +47,7 @@ def raced(installed):
 def test_a_template_is_built_checked_and_raced(installed, raced, kind):
     name = f"my_{kind}"
     assert "winner" in raced[kind].lower() and "budgets differ" not in raced[kind]
+    assert ("Verdict over" in raced[kind]) == (kind not in ("model", "dataset"))
     results = Results(installed.folder / f"results/{name}.h5")
     keys = {"activation": "model.activation", "layer": "variables.layer"}
     key = (keys | {"transform": "optimizer.transforms"}).get(kind, f"{kind}.type")

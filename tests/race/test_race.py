@@ -36,7 +36,7 @@ batch = 8
 steps = 100
 record_every = 100
 """
-PLAIN_TASK = "[dataset.runge]\npoints = 40\n[model.mlp]\n[optimizer.sgd]\n[train]\nepochs = 40\n"
+PLAIN_TASK = "[dataset.runge]\npoints = 40\n[model.mlp]\n[train]\nepochs = 40\n"
 
 
 def write_suite(trellis, tasks):
@@ -201,6 +201,20 @@ def test_an_ordinary_experiment_is_a_task(trellis):
     assert "task2" not in solver["tasks"][0]
 
 
+def test_a_rule_may_do_without_the_schedule_and_without_lr(trellis):
+    (trellis.folder / "suite").mkdir()
+    trellis.write(
+        "suite/a.ini", TASK.format(inputs=2).replace("cosine", "cosine\nschedule.warmup=5")
+    )
+    results = race(trellis, "adam(schedule=none)", "--against", "adam")["results"]
+    has_schedule = results["parameters/optimizer.label"] == "adam"
+    assert list(results["parameters/optimizer.schedule.warmup"] == 5) == list(has_schedule)
+    answer = race(trellis, "stepping", "--against", "adam(schedule=none)")
+    assert "stepping has no learning rate, so optimizer.size is tuned" in answer["said"]
+    sizes = answer["results"]["parameters/optimizer.size"]
+    assert len(set(sizes[~np.isnan(sizes)])) == 11
+
+
 def test_few_tasks_must_each_show_the_difference(trellis):
     write_suite(trellis, 2)
     answer = race(trellis, "adam_copy(every=10)", "--against", "adam")
@@ -238,6 +252,8 @@ def test_a_fault_in_a_suite_is_shown_where_it_is(trellis):
     write_suite(trellis, 1)
     trellis.write("suite/wrong.ini", PLAIN_TASK.replace("points", "pionts"))
     assert "wrong.ini:2" in trellis("race", "adam", "--suite", "suite", status=2).stderr
+    trellis.write("suite/wrong.ini", PLAIN_TASK)
+    assert "both count steps" in trellis("race", "adam", "--suite", "suite", status=2).stderr
 
 
 @pytest.mark.parametrize(("entrant", "tasks"), [("lion", 12), ("rnn", 3), ("conv2d(kernel=1)", 1)])
