@@ -70,7 +70,8 @@ class MapPlane {
   [[nodiscard]] std::size_t cells() const { return across_.size() * down_.size(); }
 
   [[nodiscard]] nlohmann::json map(const MapFacet& facet, std::span<const Standing> standings,
-                                   const std::string& metric, Statistic statistic) const {
+                                   const std::string& metric, Statistic statistic,
+                                   double line) const {
     const Preference preference(*study_, standings, metric, statistic);
     const Measure measure(*study_, metric);
     std::vector<double> values(cells(), no_value);
@@ -82,7 +83,7 @@ class MapPlane {
         values[cell] = measure.centre(measure.of(setting), statistic);
       }
     }
-    nlohmann::json made = encoded(std::move(values));
+    nlohmann::json made = encoded(std::move(values), line);
     made.update(
         {{"across", across_.json()},
          {"down", down_.json()},
@@ -129,13 +130,18 @@ class MapPlane {
     }
   }
 
-  static nlohmann::json encoded(std::vector<double> values) {
+  /// No value is rounded onto or across `line`, which divides the colours.
+  static nlohmann::json encoded(std::vector<double> values, double line) {
     std::vector<double> distinct;
     std::ranges::copy_if(values, std::back_inserter(distinct),
                          [](double it) { return !std::isnan(it); });
     const Quartiles middle = quartiles(distinct);
     const int digits = digits_apart({middle.q1, middle.q3}, 3);
-    values = all_to_digits(std::move(values), digits);
+    for (double& value : values) {
+      const double rough = to_digits(value, digits);
+      const bool crosses = (rough <=> line) != (value <=> line);
+      value = crosses ? to_digits(value, digits_apart({value, line}, digits)) : rough;
+    }
     distinct = values;
     std::erase_if(distinct, [](double it) { return std::isnan(it); });
     std::ranges::sort(distinct);
@@ -180,7 +186,12 @@ class MapShelf {
           const auto [first, second] = std::minmax(across.key, down.key);
           const nlohmann::json name{first, second, metric, statistic, facet.covers};
           if (2 * plane.cells() <= room_ && names_.insert(json_text(name)).second) {
-            keep(plane.map(facet, standings_, metric, statistic));
+            const double line =
+                view.lines.empty()
+                    ? no_value
+                    : line_heights(*study_, view.lines.front(), std::span(facet.settings).first(1))
+                          .front();
+            keep(plane.map(facet, standings_, metric, statistic, line));
           }
         }
       }

@@ -8,8 +8,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <trellis/expression.hpp>
-
 #include "analysis/baseline.hpp"
 #include "analysis/escape.hpp"
 #include "report/curves.hpp"
@@ -235,7 +233,7 @@ class PageData {
   void add_settings(std::size_t budget) {
     std::size_t lists = preferences_.size();
     for (const View& view : options_->views) {
-      lists += 2 * view.lines.size();
+      lists += 3 * view.lines.size();
     }
     Json& settings = page_["settings"];
     for (std::size_t size = 0; size < budget && settings.size() < candidates_.size();) {
@@ -305,28 +303,9 @@ class PageData {
     }
   }
 
-  /// A reference line's height for each of the page's settings.
-  [[nodiscard]] Json line_json(const ReferenceLine& line) const {
-    const Results& results = study_.results();
-    const Expression formula(line.formula, results.parameter_keys());
-    std::vector<KeyColumn> columns;
-    for (const std::string& name : formula.names()) {
-      columns.push_back(results.parameter(name));
-    }
-    Json heights;
-    std::vector<std::string_view> operands(columns.size());
-    for (const Candidate& candidate : candidates_) {
-      const std::size_t row = study_.settings()[candidate.setting].front();
-      std::ranges::transform(columns, operands.begin(), [&](const KeyColumn& column) {
-        return std::string_view(column[row]);
-      });
-      heights.push_back(
-          to_digits(parse_number(formula.text(operands, false)).value_or(no_value), 6));
-    }
-    return {{"label", line.label}, {"heights", heights}};
-  }
-
   void add_views() {
+    std::vector<std::size_t> held;
+    std::ranges::transform(candidates_, std::back_inserter(held), &Candidate::setting);
     const auto has_tensor = [](const View& view) { return view.choices.contains("tensor"); };
     const auto tensors =
         static_cast<std::size_t>(std::ranges::count_if(options_->views, has_tensor));
@@ -338,7 +317,8 @@ class PageData {
         }
       }
       for (const ReferenceLine& line : view.lines) {
-        made["lines"].push_back(line_json(line));
+        made["lines"].push_back(
+            {{"label", line.label}, {"heights", line_heights(study_, line, held)}});
       }
       if (has_tensor(view)) {
         made["tensors"] = tensor_pictures(study_, candidates_, view, tensors_budget / tensors);

@@ -244,6 +244,25 @@ bool SettingFilter::operator()(std::size_t setting) const {
                              [&](const auto& it) { return it.second[it.first->codes[setting]]; });
 }
 
+std::vector<double> line_heights(const Study& study, const ReferenceLine& line,
+                                 std::span<const std::size_t> settings) {
+  const Results& results = study.results();
+  const Expression formula(line.formula, results.parameter_keys());
+  std::vector<KeyColumn> columns;
+  for (const std::string& name : formula.names()) {
+    columns.push_back(results.parameter(name));
+  }
+  std::vector<double> heights;
+  std::vector<std::string_view> operands(columns.size());
+  for (const std::size_t setting : settings) {
+    const std::size_t row = study.settings()[setting].front();
+    std::ranges::transform(columns, operands.begin(),
+                           [&](const KeyColumn& column) { return std::string_view(column[row]); });
+    heights.push_back(parse_number(formula.text(operands, false)).value_or(no_value));
+  }
+  return heights;
+}
+
 bool is_component(const Metric& metric) {
   return metric.role == Metric::Role::monitor && !metric.split && !metric.quantity.empty() &&
          metric.quantity != metric.name;

@@ -60,6 +60,10 @@ class SettingFilter {
   std::vector<std::pair<const Axis*, std::vector<bool>>> axes_;
 };
 
+/// Its height for each of `settings`; NaN where the formula has no value.
+std::vector<double> line_heights(const Study& study, const ReferenceLine& line,
+                                 std::span<const std::size_t> settings);
+
 /// Whether it is one of a monitor's several numbers. Its quantity is then the monitor's name.
 bool is_component(const Metric& metric);
 

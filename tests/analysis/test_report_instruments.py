@@ -114,3 +114,16 @@ def test_a_race_opens_with_its_verdict_table_and_profile(trellis, browser):
     assert browser.complaints() == []
 
     assert "no verdict" in trellis("report", "race.h5", "--where", "optimizer.label=adam").stderr
+
+
+def test_pruned_runs_are_counted_and_are_neither_ranked_nor_failures(trellis, browser):
+    grid = xor_grid(2, "type = sgd\nlr = logspace(0.01, 0.5, 16)", epochs=64)
+    results = trellis.run(grid, "--set=experiment.halving=4")
+    is_pruned = results["status"] == "pruned"
+    survivors = np.unique(results["parameters/optimizer.lr"][~is_pruned])
+    assert 0 < len(survivors) < 16
+    browser.open_report(trellis, results)
+    assert f"{is_pruned.sum()} more runs pruned" in browser.text("#facts")
+    rows = browser.value(RANKING)
+    assert len(rows) == len(survivors) and {row[-1] for row in rows} == {"0 / 2"}
+    assert "✕" not in browser.text() and browser.complaints() == []

@@ -185,8 +185,7 @@ def test_a_fine_grid_has_a_cell_for_every_run(trellis, browser):
     red, green, blue, _ = np.moveaxis(np.array(browser.chart("Every run", colours)), -1, 0)
     is_failed, is_warm = (red > 2 * green) & (green < 50), (red > blue + 50) & (green > 100)
     assert (is_failed == np.isinf(both[1])).all() and 100 < is_failed.sum() < 10_000
-    is_clear = np.abs(both[1] - 0.3) > 0.001
-    assert (is_warm == ((both[1] > 0.3) & ~is_failed))[is_clear].all() and is_warm.sum() > 100
+    assert (is_warm == ((both[1] > 0.3) & ~is_failed)).all() and is_warm.sum() > 100
     for x, y in ((3, 7), (31, 98)):
         assert float(browser.point_at("Every run", x, y)[0]) == pytest.approx(both[1, x, y], 5e-3)
         best = both[:, x, y].min()

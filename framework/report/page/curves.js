@@ -82,7 +82,9 @@ function addCurves(parent, view, lines, shown, { title, part, remarks = [], pane
   const ends = whole.map(({ points }) => settlingPoint(points));
   const [, settled] = extent(ends);
   const isCounted = view.against !== clock?.name;
-  const end = Math.max(1.5 * settled, isCounted ? 10 : 0);
+  const [, longest] = extent(whole.map(({ points }) => points.at(-1)?.x));
+  // A flat tail is cut off only where it would squeeze the rest.
+  const end = 3 * settled < longest ? Math.max(1.5 * settled, isCounted ? 10 : 0) : longest;
   const series = whole.map((each) => ({
     ...each,
     points: each.points.filter(({ x }) => x <= end),
