@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <numeric>
 #include <set>
+#include <utility>
 
 #include <fmt/format.h>
 
+#include <trellis/history.hpp>
 #include <trellis/interface/offers.hpp>
 
 #include "engine/resources.hpp"
@@ -68,6 +70,7 @@ void Method::merge(const Method& other) {
   settle_metrics();
   run_bytes = std::max(run_bytes, other.run_bytes);
   data_bytes = std::max(data_bytes, other.data_bytes);
+  shareable_bytes = std::min(shareable_bytes, other.shareable_bytes);
   vector_lanes = std::max(vector_lanes, other.vector_lanes);
 }
 
@@ -102,12 +105,20 @@ void Method::estimate_memory(const Problem& problem) {
                        (keeps_epoch_start() ? model.weights : 0) +
                        (keeps_best_state() ? 2.0 : 1.0) * model.state + optimizer.state;
   run_bytes = (state + model.scratch + optimizer.scratch) * real_bytes + state * sizeof(double);
-  data_bytes = std::accumulate(sizes.rows.begin(), sizes.rows.end(), 0.0) *
-               (problem.schema->inputs + problem.schema->target_width()) * real_bytes;
+  const double rows = std::accumulate(sizes.rows.begin(), sizes.rows.end(), 0.0);
+  data_bytes = rows * (problem.schema->inputs + problem.schema->target_width()) * real_bytes;
+  // A model that takes positions reads its rows only in blocks. It then holds a number for each.
+  shareable_bytes = model.takes_positions
+                        ? rows * (problem.schema->inputs * real_bytes - sizeof(std::uint32_t))
+                        : 0;
   if (instruments.any_monitor(&MonitorPlan::needs_gradient) ||
       instruments.any_monitor(&MonitorPlan::needs_layers)) {  // for the `Twin`
     run_bytes += (8.0 * model.weights + model.scratch) * sizeof(double);
     data_bytes *= real_bytes < sizeof(double) ? 3 : 1;
+    shareable_bytes = 0;
+  }
+  if (const double history = history_of(*problem.schema, problem.settings); history > 1) {
+    data_bytes -= std::exchange(shareable_bytes, 0) * (1 - 2 / history);  // its rows, in float64
   }
   if (std::ranges::any_of(instruments.metrics,
                           [](const InstrumentCall& call) { return !call.metric().sums_rows; })) {

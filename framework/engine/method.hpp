@@ -62,6 +62,8 @@ struct Method {
   /// The memory of one run in training, and of its data.
   double run_bytes = 0;
   double data_bytes = 0;
+  /// The part of that which it does without where runs share their inputs.
+  double shareable_bytes = 0;
   /// The lanes of the widest vector that one of its plugins uses; the plan sets it.
   std::size_t vector_lanes = 1;
 

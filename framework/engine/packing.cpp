@@ -31,10 +31,12 @@ void add_groups(const Plan& plan, std::span<const std::size_t> runs, double tota
   const CellPlan& first = plan.of_run(runs[0]);
   const Method& method = *first.method;
   const auto has_start = [&](std::size_t run) { return plan.of_run(run).start != nullptr; };
+  const Settings settings = plan.grid().settings(plan.grid().cell_of(runs[0]));
   const bool shares_data =
-      std::ranges::none_of(runs, has_start) &&
-      plan.data().is_same_for_all_seeds(plan.grid().settings(plan.grid().cell_of(runs[0])));
-  const double bytes_each = method.run_bytes + (shares_data ? 0 : method.data_bytes);
+      std::ranges::none_of(runs, has_start) && plan.data().is_same_for_all_seeds(settings);
+  const double own_data =
+      method.data_bytes - (plan.data().shares_inputs(settings) ? method.shareable_bytes : 0);
+  const double bytes_each = method.run_bytes + (shares_data ? 0 : own_data);
   const double fitting = std::min(most_group_bytes, memory_limit() / (2 * threads)) / bytes_each;
   const double fair =
       threads == 1 ? fitting : total_cost / (groups_per_thread * threads) / first.cost;
