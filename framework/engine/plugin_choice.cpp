@@ -12,6 +12,16 @@
 #include "sdk/call_parser.hpp"
 
 namespace trellis {
+namespace {
+
+/// A choice or a flag that is absent unless it is set stands for its first word, or for `false`.
+std::string default_of(const Parameter& parameter) {
+  return parameter.fallback.value_or(parameter.type == Parameter::Type::choice ? parameter.words[0]
+                                     : parameter.type == Parameter::Type::flag ? "false"
+                                                                               : "");
+}
+
+}  // namespace
 
 PluginChoice PluginChooser::choices_of(const Settings& settings) {
   PluginChoice choices{registry_.declared_keys(settings)};
@@ -52,7 +62,7 @@ std::vector<IdentityPiece> PluginChooser::identity_pieces(const Settings& settin
       continue;
     }
     if (!declared.parameter->is_default_in_id &&
-        settings.is(key, declared.parameter->fallback.value_or(""))) {
+        settings.is(key, default_of(*declared.parameter))) {
       continue;
     }
     if (const auto calls = calls_with_contents(settings, declared)) {

@@ -96,7 +96,7 @@ Parameter refit_parameter() {
   Parameter refit =
       Flag{"dataset.refit", false, "Train on the validation rows too, as `trellis refit` does"};
   refit.fallback.reset();
-  return refit.as(Role::data);
+  return refit.as(Role::data).in_id_if_changed();
 }
 
 }  // namespace

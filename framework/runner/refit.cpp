@@ -141,8 +141,8 @@ void require_same_cells(const Results& results, std::span<const std::size_t> row
     require_same_data(results, rows[cell], plan, cell * plan.grid().seeds.size());
     const Settings before = results.settings(rows[cell]);
     for (const KeyColumn& column : plan.grid().columns) {
-      const bool is_changed_on_purpose =
-          column.key == "train.epochs" || column.key == "train.steps";
+      const bool is_changed_on_purpose = column.key == "train.epochs" ||
+                                         column.key == "train.steps" || column.key == "train.watch";
       const bool names_file = column[cell].find('/') != std::string::npos;
       const bool is_label = column.role == Role::label;  // a variable may be spelt otherwise
       if (before.has(column.key) && !column[cell].empty() && !is_changed_on_purpose &&

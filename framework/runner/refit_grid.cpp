@@ -91,8 +91,14 @@ Grid refitted(Grid grid, const std::optional<Refit>& refit, const Registry& regi
       shorten(grid, cell, lengths[cell], registry);
     }
     set_value(grid, "dataset.refit", cell, "true", Role::data);
-    for (const char* key : {"dataset.cv_fold", "train.patience", "train.watch"}) {
-      set_value(grid, key, cell, "");
+    set_value(grid, "dataset.cv_fold", cell, "");
+    set_value(grid, "train.patience", cell, "");
+    // What was watched is still measured, and so has a test figure.
+    const Settings settings = grid.settings(cell);
+    constexpr std::string_view split = "validation_";
+    if (settings.has("train.watch") && settings.text("train.watch").starts_with(split)) {
+      set_value(grid, "train.watch", cell,
+                "train_" + settings.text("train.watch").substr(split.size()));
     }
   }
   keep_cells(grid, analysis::indices(grid.cells));  // forgets the values that are no longer used

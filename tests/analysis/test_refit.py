@@ -237,3 +237,26 @@ def test_seeds_do_not_reshuffle_a_text(trellis):
     path = trellis.run(text).path
     assert "optimistic" not in trellis("refit", path).stderr
     assert "one fixed test set" in trellis("compare", path, "--by", "optimizer.lr").stdout
+
+
+def test_a_metric_that_was_only_watched_keeps_its_test_figure(trellis):
+    save(trellis, y=Y > 0)
+    tuned = trellis.run(grid(train={"epochs": 40, "patience": 5, "watch": "validation_auc"}))
+    settings, scores = settings_of(tuned), tuned["metrics/validation_auc"]
+    final = refit(trellis, tuned)
+    medians = {it: np.median(scores[settings == it]) for it in settings}
+    assert medians[settings_of(final)[0]] == max(medians.values())
+    assert (final["metrics/test_auc"] > 0.7).all()
+    trellis("verify", final.path)
+
+
+def test_a_default_that_is_written_out_changes_no_id(trellis):
+    save(trellis)
+    for bare, defaults in [
+        ({}, {"split": "random", "refit": False}),
+        ({"history": 2}, {"split": "time", "horizon": 1}),
+    ]:
+        one, other = (
+            trellis.run(grid(keys, train={"epochs": 0})) for keys in (bare, bare | defaults)
+        )
+        assert one["id"].tolist() == other["id"].tolist()
