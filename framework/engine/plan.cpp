@@ -85,8 +85,8 @@ class Planner {
       return *known;
     }
     const auto keys_read = std::make_shared<Settings::ReadLog>();
-    auto choices =
-        std::make_shared<const PluginChoice>(chooser_.choices_of(grid_.settings(cell, keys_read)));
+    const Settings settings = grid_.settings(cell, keys_read);  // the log points into them
+    auto choices = std::make_shared<const PluginChoice>(chooser_.choices_of(settings));
     for (const LoadedPlugin* plugin : choices->plugins) {
       note_fingerprint(*plugin);
     }
