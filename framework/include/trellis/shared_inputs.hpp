@@ -10,7 +10,7 @@ namespace trellis {
 /// Reads a pack's inputs where some lane has `Data::shared_inputs`. It fills and scales them on the
 /// way, to the same bits that a run's own copy has.
 template <class T>
-class SharedInputReader {
+class TRELLIS_SHARED SharedInputReader {
  public:
   explicit SharedInputReader(const Pack<T>& pack);
 
