@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <set>
 #include <utility>
 
@@ -65,8 +66,11 @@ double trajectory_bytes(const Layouts& layouts, std::span<const std::uint32_t> l
   const double real_bytes = std::ranges::all_of(layouts, &RecordLayout::is_float32) ? 4 : 8;
   const double chunk_bytes = real_bytes * chunks.height * chunks.width;
   // A deflated chunk takes a little for its NaNs and its index entry, besides what was recorded in
-  // it. Of that, losses hardly shrink, and counts and accuracies nearly vanish.
-  constexpr double deflated_share = 0.65;
+  // it. Of that, losses hardly shrink, and counts and times, which runs share, nearly vanish.
+  const auto deflated_share = [](double sum, const Metric& metric) {
+    const bool is_shared = metric.role == Metric::Role::cost || metric.role == Metric::Role::time;
+    return sum + (!metric.has_trajectory ? 0 : is_shared ? 0.1 : 0.7);
+  };
   const double bytes_each = chunks.is_sparse ? chunk_bytes / 200 + 80 : chunk_bytes;
   double bytes = 8.0 * chunks.epochs.size();
   for (const auto& layout : layouts) {
@@ -90,8 +94,9 @@ double trajectory_bytes(const Layouts& layouts, std::span<const std::uint32_t> l
     }
     bytes += bytes_each * written.size();
     for (const std::uint32_t layout : rows.first(chunks.is_sparse ? rows.size() : 0)) {
-      bytes += deflated_share * real_bytes * layouts[layout]->epochs.size() *
-               layouts[layout]->trajectories.size();
+      const std::vector<Metric>& metrics = layouts[layout]->metrics;
+      bytes += real_bytes * layouts[layout]->epochs.size() *
+               std::accumulate(metrics.begin(), metrics.end(), 0.0, deflated_share);
     }
   }
   return bytes;

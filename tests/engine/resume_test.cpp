@@ -74,7 +74,7 @@ INSTANTIATE_TEST_SUITE_P(
     testing::Values(
         Words{"train.epochs=20", "optimizer.schedule=cosine", "train.patience=3"},
         Words{"train.epochs=20", "train.record=batch_loss(70) update_norm sharpness dead_units",
-              "train.watch=validation_auc", "train.patience=3", "train.measure_rows=20"},
+              "train.watch=validation_auc", "train.patience=12", "train.measure_rows=20"},
         Words{"train.steps=999", "optimizer.schedule=cosine", "train.patience=200"},
         Words{"train.steps=999", "optimizer.type=bold_driver", "experiment.precision=float32"},
         Words{"train.epochs=20", "optimizer.type=schedule_free_adamw", "train.target_loss=0"},

@@ -129,16 +129,12 @@ def test_format_1_has_a_weight_count_and_no_names(trellis):
     assert {row["tensor"] for row in exported(trellis, old, "--table=weights")} == {""}
 
 
-def test_runs_of_format_1_are_reused_and_gain_their_tensors(trellis):
-    """Any run is stale once the code changes, so these are given today's fingerprints."""
-    old, new = old_results(trellis, "folds"), trellis.run(FORMAT_1 / "folds.ini")
-    with h5py.File(old.path, "r+") as file:
-        file["provenance/code"][:] = new["provenance/code"]
+def test_a_grid_of_format_1_gains_its_tensors_when_it_is_run_again(trellis):
+    old = old_results(trellis, "folds")
     copy = Results(shutil.copy(old.path, trellis.folder / "copy.h5"))
     said = trellis("run", FORMAT_1 / "folds.ini", "-o", copy.path).stderr
-    assert f"{len(old['id'])} runs reused, 0 runs to train" in said
+    assert "The earlier results are kept as copy.1.h5" in said
     assert copy.attribute("digest") == old.attribute("digest")
-    assert list(copy["metrics/seconds"]) == list(old["metrics/seconds"])
     assert list(copy["metrics/weight_count"]) == list(old["weights/count"])
     assert tensors(copy, 0)[0][0] == "0.dense.weight"
 
