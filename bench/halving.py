@@ -2,7 +2,8 @@
 """Searches 256 sampled settings on each of ten small tasks, in full and with `halving = 4`.
 
 The table has the share of the full grid's epochs and of its CPU time that halving takes, and the
-rank that its winner has in the full grid. The best 5% are the ranks 1 to 12.
+rank that its winner has in the full grid. The best 5% are the ranks 1 to 12. Two more rows
+repeat a task with early stopping.
 """
 
 import statistics
@@ -48,13 +49,21 @@ TASKS = {
 }
 
 
+# Halving does worst on these, whose networks have more weights than they have training rows.
+REMEDIES = {
+    f"{name}, with `patience = 40`": keys | {"train.patience": 40}
+    for name, keys in TASKS.items()
+    if name.startswith("mnist1d")
+}
+
+
 def ranking(results: Any) -> list[float]:
     """The settings that were not pruned, by their sampled rates, best first."""
     losses, pruned = defaultdict(list), set()
     columns = ("parameters/optimizer.lr", "metrics/validation_loss", "status")
     for rate, loss, letters in zip(*(results[name][()] for name in columns), strict=True):
         status = letters.tobytes().rstrip(b"\0")
-        losses[rate].append(loss if status == b"finished" else float("inf"))
+        losses[rate].append(float("inf") if status in (b"diverged", b"failed") else loss)
         pruned |= {rate} if status == b"pruned" else set()
     return sorted(losses.keys() - pruned, key=lambda rate: statistics.median(losses[rate]))
 
@@ -63,15 +72,15 @@ def main() -> None:
     program = argument_parser(__doc__).parse_args().trellis
     print_header("Task", "Epochs", "CPU time", "Rank of the winner")
     ranks = []
-    for name, keys in TASKS.items():
+    for name, keys in (TASKS | REMEDIES).items():
         full, halved = (
             run_trellis(program, ini(keys | by)) for by in ({}, {"experiment.halving": 4})
         )
         ranks.append(1 + ranking(full.result).index(ranking(halved.result)[0]))
         epochs = [each.result["metrics/epochs"][()].sum() for each in (halved, full)]
         print_row(name, f"{epochs[0] / epochs[1]:.1%}", f"{halved.cpu / full.cpu:.1%}", ranks[-1])
-    hits = sum(rank <= 0.05 * SETTINGS for rank in ranks)
-    print(f"\nThe winner is among the best 5% on {hits} of {len(ranks)} tasks.")
+    hits = sum(rank <= 0.05 * SETTINGS for rank in ranks[: len(TASKS)])
+    print(f"\nThe winner is among the best 5% on {hits} of the first {len(TASKS)} tasks.")
 
 
 if __name__ == "__main__":

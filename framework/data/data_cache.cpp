@@ -101,6 +101,12 @@ DatasetFacts gather_facts(const Source& source, const SplitRule& rule) {
   return facts;
 }
 
+/// In one run's copy, at most.
+std::size_t numbers_in(const Dataset& data, const SplitRule& rule) {
+  const std::size_t inputs = data.schema.inputs * std::max<std::size_t>(rule.history, 1);
+  return (data.rows.count + data.test.count) * (inputs + data.schema.target_width());
+}
+
 /// Whoever takes the lock first prepares the data.
 template <class T>
 struct DataSlot {
@@ -174,14 +180,28 @@ struct DataCache::State {
       std::erase_if(slots, [](const auto& each) { return each.second.expired(); });
       next_sweep = 2 * slots.size() + 64;
     }
-    std::weak_ptr<void>& weak = slots[{source, seed, sizeof(T), rule}];
-    auto found = std::static_pointer_cast<DataSlot<T>>(weak.lock());
+    const auto [entry, is_new] = slots.try_emplace({source, seed, sizeof(T), rule});
+    auto found = std::static_pointer_cast<DataSlot<T>>(entry->second.lock());
     if (!found) {
       found = std::make_shared<DataSlot<T>>();
-      weak = found;
+      entry->second = found;
+      if (!is_new) {
+        keep_if_room(found, sizeof(T) * numbers_in(source->sample(), rule));
+      }
     }
     latest = found;
     return found;
+  }
+
+  /// Data that is needed a second time is likely to be needed again, as by each setting of a
+  /// search.
+  void keep_if_room(std::shared_ptr<void> slot, std::size_t bytes) {
+    constexpr std::size_t most_bytes = std::size_t{32} << 20U;
+    constexpr std::size_t overhead = 2048;
+    if (kept_bytes + bytes + overhead <= most_bytes) {
+      kept_bytes += bytes + overhead;
+      kept.push_back(std::move(slot));
+    }
   }
 
   /// Null where the run gets its own copy, as do the runs of the first split that is asked for: a
@@ -213,6 +233,8 @@ struct DataCache::State {
   std::mutex slots_mutex;
   std::map<std::tuple<const Source*, std::uint64_t, std::size_t, SplitRule>, std::weak_ptr<void>>
       slots;
+  std::vector<std::shared_ptr<void>> kept;
+  std::size_t kept_bytes = 0;
   std::size_t next_sweep = 0;
   std::map<const Source*, std::tuple<SplitRule, std::uint64_t, std::shared_ptr<EncodedTables>>>
       shared_tables;

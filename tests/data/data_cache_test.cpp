@@ -96,6 +96,15 @@ TEST_F(DataCacheTest, LetsGoOfDataThatNoRunUses) {
   EXPECT_TRUE(first.expired());
 }
 
+TEST_F(DataCacheTest, KeepsSmallDataThatIsNeededAgain) {
+  const Settings settings = with({{"dataset.test", "0.5"}});
+  std::ignore = cache.prepare<double>(settings, 1);
+  std::ignore = cache.prepare<double>(settings, 2);
+  const std::weak_ptr again = cache.prepare<double>(settings, 1);
+  std::ignore = cache.prepare<double>(settings, 3);
+  EXPECT_FALSE(again.expired());
+}
+
 TEST_F(DataCacheTest, RefusesWindowsThatNoKeyTellsApart) {
   const Settings settings(Settings::Values{{"dataset.type", "windows"}});
   EXPECT_THROW(std::ignore = cache.facts(settings), InputError);
