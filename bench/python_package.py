@@ -85,9 +85,11 @@ def time_package(runs: int, megabytes: int) -> None:
 
 
 def time_search(name: str, batch: int, epochs: int, cores: int) -> None:
-    """Both train every setting for the same epochs on five folds, and then refit the best."""
+    """Both train every setting in float32 for equal epochs on five folds, and refit the best."""
     x, y = getattr(datasets, f"load_{name}")(return_X_y=True)
-    x, x_test, y, y_test = model_selection.train_test_split(x, y, stratify=y, random_state=0)
+    x, x_test, y, y_test = model_selection.train_test_split(
+        x.astype(np.float32), y, stratify=y, random_state=0
+    )
     widths, rates = [8, 16, 32], [0.001, 0.003, 0.01, 0.03]
     ours = GridClassifier(
         {
@@ -124,7 +126,7 @@ def main() -> None:
     parser.add_argument("part", nargs="?", choices=["package", "search"], help="by default, both")
     parser.add_argument("--runs", type=int, default=100_000)
     parser.add_argument("--megabytes", type=int, default=200)
-    parser.add_argument("--epochs", type=int, default=100)
+    parser.add_argument("--epochs", type=int, default=200)
     parser.add_argument("--cores", type=int, default=len(os.sched_getaffinity(0)))
     given = parser.parse_args()
     os.environ["TRELLIS_PROGRAM"] = str(given.trellis.resolve())
@@ -146,7 +148,7 @@ def main() -> None:
                 "Its accuracy",
                 "Theirs",
             )
-            for name, batch in itertools.product(["breast_cancer", "digits"], [32, 200]):
+            for name, batch in itertools.product(["wine", "breast_cancer", "digits"], [32, 200]):
                 time_search(name, batch, given.epochs, given.cores)
         os.chdir(PACKAGE)
 

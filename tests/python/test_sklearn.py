@@ -27,9 +27,13 @@ def test_a_pipeline_is_cross_validated_in_other_processes():
 
 def test_the_best_setting_is_refitted_on_every_row():
     x, y = datasets.make_regression(80, 3, n_targets=2, random_state=0)
-    model = GridRegressor(QUICK | {"optimizer.lr": [1e-5, 0.1]}, cv=4, seeds=3).fit(x, y)
-    assert model.best_params_ == {"optimizer.lr": 0.1} and model.score(x, y) > 0.95
-    runs = model.results_.runs
+    model = GridRegressor(
+        QUICK | {"optimizer.lr": [1e-5, 0.1], "model.hidden": [1, 8]}, cv=4, seeds=3
+    ).fit(x, y)
+    assert (
+        model.best_params_ == {"model.hidden": 8, "optimizer.lr": 0.1} and model.score(x, y) > 0.95
+    )
+    runs = model.results_.runs.query("`model.hidden` == '8'")
     assert model.best_score_ == runs[runs["optimizer.lr"] == 0.1]["validation_loss"].median()
     assert len(runs) == 2 * 4 * 3 and list(model.refit_.runs["seed"]) == [1, 2, 3]
     mean_loss = np.mean(
@@ -38,7 +42,7 @@ def test_the_best_setting_is_refitted_on_every_row():
             for run in model.refit_.runs["id"]
         ]
     )
-    assert mean_loss == pytest.approx(model.refit_.runs["train_loss"].mean())
+    assert mean_loss == pytest.approx(model.refit_.runs["train_loss"].mean(), rel=1e-4)
 
 
 @pytest.mark.filterwarnings("error::UserWarning")

@@ -73,7 +73,8 @@ class Results(Figures):
             return f"<trellis.Results {str(self.path)!r}: the file is gone>"
         runs, planned = self.info["runs"], self.info["planned_runs"]
         count = runs if runs == planned else f"{runs} of {planned}"
-        lines = [f"<trellis.Results {str(self.path)!r}: {count} runs, digest {self.digest}>"]
+        count += " run" if planned == "1" else " runs"
+        lines = [f"<trellis.Results {str(self.path)!r}: {count}, digest {self.digest}>"]
         if runs != "0":
             lines += self._call("summary", top=5).text.splitlines()
         return "\n".join(lines[:MOST_LINES_SHOWN] + ["..."] * (len(lines) > MOST_LINES_SHOWN))

@@ -34,6 +34,8 @@ DEFAULT_GRID: Sections = {
     "optimizer": {"type": "adam", "lr": [0.003, 0.01, 0.03]},
     "train": {"epochs": 200, "batch": 128, "patience": 20},
 }
+# Measuring after every epoch would take a third of the time of a search.
+RECORDED_EPOCHS = [digit * 10**power for power in range(6) for digit in (1, 2, 5)]
 
 
 class _OwnResults(Results):
@@ -141,7 +143,14 @@ class _GridEstimator(BaseEstimator):
         if not isinstance(first, numbers.Integral):
             first = check_random_state(first).randint(2**31)
         seeds = range(int(first), int(first) + self.seeds)
-        sections.setdefault("experiment", {}).setdefault("seeds", seeds)
+        own = sections.get("experiment", {})
+        sections["experiment"] = {"seeds": seeds, "precision": "float32"} | own
+        if not any(
+            key.endswith(("record_at", "record_every"))
+            for keys in sections.values()
+            for key in keys
+        ):
+            sections.setdefault("train", {})["record_at"] = RECORDED_EPOCHS
         return sections
 
     def _fit(self, inputs: Any, targets: Table, task: str, groups: Any) -> None:
@@ -182,7 +191,12 @@ class _GridEstimator(BaseEstimator):
         self.cv_results_ = self.results_.summary(metric=self.metric)
         best = self.cv_results_[:1].to_dict("records")[0]
         axes = self.cv_results_.loc[:, "rank":"metric"].columns[1:-1]
-        self.best_params_ = {key: best[key] for key in axes if not pd.isna(best[key])}
+        # A single layer's width is stored as text, as `32x32` is.
+        self.best_params_ = {
+            key: int(best[key]) if key == "model.hidden" and best[key].isdigit() else best[key]
+            for key in axes
+            if not pd.isna(best[key])
+        }
         self.best_score_ = best["median"]
 
     def _answers(self, X: Any) -> pd.DataFrame:
@@ -235,7 +249,8 @@ class GridClassifier(ClassifierMixin, _GridEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """[row, class], with the classes in the order of `classes_`."""
         answers = self._answers(X)
-        return answers[[f"y.{index}" for index in range(len(self.classes_))]].to_numpy(copy=True)
+        shares = answers[[f"y.{index}" for index in range(len(self.classes_))]].to_numpy()
+        return shares / shares.sum(axis=1, keepdims=True)  # in float32 they sum to 1 only roughly
 
 
 class GridRegressor(RegressorMixin, _GridEstimator):
