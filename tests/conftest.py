@@ -1,6 +1,7 @@
 """Runs the built program as a user does. TRELLIS_BUILD names the build folder."""
 
 import os
+import signal
 import subprocess
 import textwrap
 from pathlib import Path
@@ -14,6 +15,8 @@ BUILD = Path(os.environ.get("TRELLIS_BUILD", ROOT / "build")).resolve()
 # The package `trellis` comes from the sources and drives the built program, in child processes too.
 os.environ["TRELLIS_PROGRAM"] = str(BUILD / "bin/trellis")
 os.environ["PYTHONPATH"] = str(ROOT / "framework/python")
+# A shell's background job ignores Ctrl-C, and so would the processes that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class Results:
