@@ -215,7 +215,8 @@ def best_time(stack: Stack, epochs: int, together: tuple[int, ...] = (1, 4)) -> 
         trained = jax.lax.scan(step, (weights, rule.init(weights)), batches)[0][0]
         return loss(trained, np.arange(stack.rows), key, False)
 
-    best, losses = math.inf, []
+    best = math.inf
+    losses: list[float] = []
     for unrolls in {False, "conv" in stack.layers}:
         one = functools.partial(train, unrolls)
         for runs in together:

@@ -66,7 +66,7 @@ def test_a_shipped_plugin_keeps_the_contract(shipped_checks, plugin):
 
 def test_a_wrong_derivative_is_found(trellis):
     output = trellis("check", "wrong_slope", *FAULTY, status=1).stdout
-    assert failed_checks(output) == {"slopes", "gradient"}
+    assert failed_checks(output) == {"slopes", "gradient", "learned"}
 
 
 def test_an_overflow_is_found(trellis):
