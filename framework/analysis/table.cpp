@@ -215,6 +215,7 @@ void TableWriter::write(const OutputTable& piece) {
 void TableWriter::finish() {
   if (output_.format == Format::binary) {
     std::vector<BinaryColumn> columns;
+    columns.reserve(binary_columns_.size());
     for (BinaryColumnWriter& column : binary_columns_) {
       columns.push_back(std::move(column).finish());
     }

@@ -17,6 +17,7 @@ namespace {
 /// Each problem by as few axes as tell it from the others, a dataset's label or type if that does.
 Words task_names(const Comparison& comparison) {
   std::vector<std::size_t> settings;
+  settings.reserve(comparison.problems.size());
   for (const ProblemComparison& problem : comparison.problems) {
     settings.push_back(problem.variants.front().setting);
   }
@@ -67,6 +68,7 @@ double factor_from_best(double value, double best, Better better) {
 double median_seconds(const Study& study, const Variant& variant) {
   const std::vector<double>& of_runs = study.scores("seconds").values;
   std::vector<double> seconds;
+  seconds.reserve(variant.rows.size());
   for (const std::size_t row : variant.rows) {
     seconds.push_back(std::isfinite(of_runs[row]) ? of_runs[row] : 0);
   }

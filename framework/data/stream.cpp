@@ -189,7 +189,7 @@ struct StreamRule {
 
   void check_tokens(const std::vector<double>& features) const {
     for (const double token : features) {
-      if (!(token >= 0 && token < vocabulary) || token != std::floor(token)) {
+      if (token < 0 || token >= vocabulary || token != std::floor(token)) {
         throw InputError("dataset.type",
                          fmt::format("a streamed row has the token {}, but the fixed rows have "
                                      "only those below {}",

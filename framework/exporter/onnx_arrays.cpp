@@ -163,6 +163,7 @@ void ScanArrays::close() {
       body_.output(body_.reserve_name(use), body_.expand(next, next.shape, true));
     }
   }
+  zeros.reserve(stepped_.size());
   for (const auto& [array, state] : stepped_) {
     zeros.push_back(graph.expand(graph.number(0), {state.size}, true));
   }

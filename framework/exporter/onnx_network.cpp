@@ -169,6 +169,7 @@ class NetworkWriter {
         return writer.formula({*operation.activation, network_->pack().under(operation.key)});
       case Operation::Kind::map: {
         std::vector<std::optional<double>> known;
+        known.reserve(operation.inputs.size());
         for (const View& input : operation.inputs) {
           known.push_back(outer_.known_number(input));
         }

@@ -88,14 +88,14 @@ TRELLIS_INLINE void copy_by_rows(const LaneMatrix<T>& from, const LaneMatrix<T>&
 
 /// An operand whose rows and columns are even.
 template <class T>
-struct Factor {
-  explicit Factor(const LaneMatrix<T>& matrix)
+struct EvenMatrix {
+  explicit EvenMatrix(const LaneMatrix<T>& matrix)
       : rows(matrix.rows()),
         columns(matrix.columns()),
         view{matrix.elements(), matrix.layout().rows.stride, matrix.layout().columns.stride} {}
 
-  [[nodiscard]] Factor turned() const {
-    Factor other = *this;
+  [[nodiscard]] EvenMatrix turned() const {
+    EvenMatrix other = *this;
     std::swap(other.rows, other.columns);
     std::swap(other.view.row_stride, other.view.column_stride);
     return other;
@@ -110,14 +110,15 @@ struct Factor {
 
 /// The vector operations of a lone run's product, with the copy that it may need.
 template <class T>
-std::size_t lone_cost(const Factor<T>& left, const Factor<T>& right) {
+std::size_t lone_cost(const EvenMatrix<T>& left, const EvenMatrix<T>& right) {
   const std::size_t copying = right.has_whole_rows() ? 0 : 64 + right.rows * right.columns / 2;
   return left.rows * left.columns * divide_up(right.columns, vector_width<T>) + copying;
 }
 
 /// The chains of `multiply`, for a product that is done before that could choose its tiles.
 template <Across Way, class T>
-TRELLIS_INLINE void multiply_tiny(const Factor<T>& left, const Factor<T>& right, T* result) {
+TRELLIS_INLINE void multiply_tiny(const EvenMatrix<T>& left, const EvenMatrix<T>& right,
+                                  T* result) {
   using V = Vec<T>;
   constexpr std::size_t width = Way == Across::lanes ? V::size : 1;
   const std::size_t vectors = Way == Across::lanes ? right.columns : 1;
@@ -137,7 +138,7 @@ TRELLIS_INLINE void multiply_tiny(const Factor<T>& left, const Factor<T>& right,
 }
 
 template <class T>
-TRELLIS_INLINE void multiply_into(const Factor<T>& left, const Factor<T>& right,
+TRELLIS_INLINE void multiply_into(const EvenMatrix<T>& left, const EvenMatrix<T>& right,
                                   const LaneMatrix<T>& result) {
   constexpr std::size_t most_tiny_steps = 64;
   const MatrixWorkspace<T>& workspace = *result.layout().workspace;
@@ -282,18 +283,18 @@ LaneMatrix<T> matmul(const LaneMatrix<T>& left, const LaneMatrix<T>& right) {
                   right.is_even() ? right : row_major_copy(right));
   }
   // (Bᵀ Aᵀ)ᵀ has the bits of A B, and may suit a lone run better.
-  const Factor<T> first(left);
-  const Factor<T> second(right);
+  const EvenMatrix<T> first(left);
+  const EvenMatrix<T> second(right);
   const bool is_alone = left.lanes().width() == 1;
   const bool turns =
       is_alone && lone_cost(second.turned(), first.turned()) < lone_cost(first, second);
   LaneMatrix<T> result = temporary_matrix(left, left.rows(), right.columns(), !turns);
-  const Factor<T> outer = turns ? second.turned() : first;
-  if (const Factor<T> inner = turns ? first.turned() : second;
+  const EvenMatrix<T> outer = turns ? second.turned() : first;
+  if (const EvenMatrix<T> inner = turns ? first.turned() : second;
       !is_alone || inner.has_whole_rows()) {
     multiply_into(outer, inner, result);
   } else {
-    multiply_into(outer, Factor<T>(row_major_copy(turns ? left.transposed() : right)), result);
+    multiply_into(outer, EvenMatrix<T>(row_major_copy(turns ? left.transposed() : right)), result);
   }
   return result;
 }

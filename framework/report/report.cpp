@@ -269,6 +269,7 @@ class PageData {
   void add_orders() {
     for (const Preference& preference : preferences_) {
       std::vector<std::tuple<std::size_t, Preference::Key, std::size_t>> keyed;
+      keyed.reserve(candidates_.size());
       for (const Candidate& candidate : candidates_) {
         keyed.emplace_back(candidate.problem, preference.key(candidate.setting), keyed.size());
       }

@@ -229,6 +229,7 @@ SettingFilter::SettingFilter(const Study& study, const View& view,
       continue;
     }
     std::vector<bool> is_kept;
+    is_kept.reserve(axis.values.size());
     for (const std::string& value : axis.values) {
       is_kept.push_back(std::ranges::any_of(
           filter->second, [&](const std::string& typed) { return spells_value(typed, value); }));

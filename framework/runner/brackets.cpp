@@ -134,6 +134,7 @@ void Brackets::prune(std::size_t rung, analysis::Scores scores) {
     }
     scores.metric = metric(first_run_of(bracket.settings[0]));
     std::vector<std::pair<std::array<double, 3>, std::size_t>> order;
+    order.reserve(bracket.settings.size());
     for (const std::size_t setting : bracket.settings) {
       order.emplace_back(scores.statistics(runs_of(setting)).sort_key, setting);
     }

@@ -200,9 +200,9 @@ std::filesystem::path race(const Race& asked, const Options& options) {
   RaceSearch search(field);
   // Each round's grid holds the one before. All but the last go into a folder of their own, so that
   // the results file is a whole race at any time.
-  const auto output = ResultsPlan(PlannedExperiment(search.experiment(), options, std::nullopt),
-                                  source, options, usual)
-                          .output;
+  auto output = ResultsPlan(PlannedExperiment(search.experiment(), options, std::nullopt), source,
+                            options, usual)
+                    .output;
   const auto rounds_folder = std::filesystem::path(output) += ".rounds";
   const Paths others = earlier_races(output);
   constexpr std::size_t rounds = RateSearch::later_distances.size() + 1;

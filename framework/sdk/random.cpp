@@ -66,7 +66,9 @@ double polar_normal(double x, double square) {
 }
 
 /// The compiler vectorises it.
-[[gnu::flatten, gnu::noinline]] void to_normals(double* __restrict xs, const double* __restrict squares, std::size_t count) {
+[[gnu::flatten, gnu::noinline]] void to_normals(double* __restrict xs,
+                                                const double* __restrict squares,
+                                                std::size_t count) {
   for (std::size_t index = 0; index < count; ++index) {
     xs[index] = polar_normal(xs[index], squares[index]);
   }

@@ -55,10 +55,12 @@ struct Vec<double, 0> {
 
 #define TRELLIS_UNARY(name, primitive) \
   friend Vec name(const Vec& a) { return Vec(apply_primitive(Primitive::primitive, a.term)); }
+// NOLINTBEGIN(bugprone-macro-parentheses): `Result` is the name of a type
 #define TRELLIS_BINARY(Result, name, primitive)                           \
   friend Result name(const Vec& a, const Vec& b) {                        \
     return Result{apply_primitive(Primitive::primitive, a.term, b.term)}; \
   }
+  // NOLINTEND(bugprone-macro-parentheses)
   TRELLIS_UNARY(operator-, negate)
   TRELLIS_UNARY(abs, abs)
   TRELLIS_UNARY(floor, floor)
