@@ -31,13 +31,14 @@ bool is_matrix_times_column(const Loops& nest, Factor matrix) {
 }
 
 /// Vectors run along the result's neighbouring elements, so the factor that varies there must be
-/// the right one. Multiplication commutes, so a swap changes no bit.
+/// the right one. Multiplication commutes, so a swap changes no bit. If neither varies there, as in
+/// the gradient of a mean, a lone run repeats the right one.
 MatrixLoops sort_loops(LoopNest& nest, bool is_lone) {
   Loops& loops = nest.loops;
   const auto gives_columns = [&](const Loop& loop) {
     return loop.strides[result] == 1 && !loop.overlaps &&
-           (loop.strides[left] == 0) != (loop.strides[right] == 0) &&
-           loop.strides[left] + loop.strides[right] > 0;
+           (loop.strides[left] == 0 || loop.strides[right] == 0) &&
+           loop.strides[left] + loop.strides[right] >= (is_lone ? 0 : 1);
   };
   const auto turns_of = [&](Factor factor, Factor other) {
     double turns = 1;
