@@ -318,6 +318,7 @@ class VariantComparer : ProblemComparison {
         is_resampled() ? corrected_t_test(std::move(differences), dependence.overlap, count, tries)
                        : signed_rank_test(std::move(differences));
     VariantPair pair{test, first, second, count, wins / static_cast<double>(count)};
+    pair.units = units.size();
     pair.favours_first = test.leans_negative == (scores.metric.better == Better::lower);
     return pair;
   }
@@ -366,6 +367,12 @@ Comparison::Comparison(const Results& results, const Query& query, std::optional
     problems.push_back(VariantComparer(*this).compare(study.problems()[problem]));
   }
   std::erase_if(problems, [](const ProblemComparison& it) { return it.variants.empty(); });
+  const auto mixes_splits = [](const ProblemComparison& it) { return it.dependence.mixes_splits; };
+  if (is_halved(results.attributes()) && std::ranges::any_of(problems, mixes_splits)) {
+    notes.emplace_back(
+        "Halving chose settings on rows that other seeds or folds test on, so the figures are "
+        "optimistic. With `dataset.cv`, no test row takes part in the choice.");
+  }
   if (problems.empty()) {
     const Scores& scores = study.ranking_scores(0);
     throw InputError(fmt::format(study.applies(scores, 0)

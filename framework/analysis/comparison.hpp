@@ -33,6 +33,8 @@ struct VariantPair : PairedTest {
   double share_won = no_value;
   double corrected_p = no_value;
   bool favours_first = false;
+  /// What the test counts. The folds of one seed are one unit.
+  std::size_t units = 0;
 
   [[nodiscard]] bool is_won_by_first() const { return favours_first && corrected_p < significance; }
 };

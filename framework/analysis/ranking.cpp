@@ -94,6 +94,12 @@ Ranking::Ranking(const Study& study) : statistics(study.settings().size()) {
 Words held_out_metrics(const Study& study, const Metric& metric) {
   const auto& metrics = study.results().metrics();
   Words names{study.on_split(metric, Split::test)};
+  const auto test_loss = std::ranges::find_if(metrics, [](const Metric& it) {
+    return it.role == Metric::Role::loss && it.split == Split::test;
+  });
+  if (metric.role == Metric::Role::monitor && !metric.split && test_loss != metrics.end()) {
+    names.push_back(test_loss->name);  // a monitor has no twin on the test rows
+  }
   const auto add_score = [&](Split split, Better better) {
     const auto found = std::ranges::find_if(metrics, [&](const Metric& it) {
       return it.role == Metric::Role::score && it.split == split && it.better == better;
@@ -151,7 +157,9 @@ Words ranking_notes(const Study& study) {
         fmt::format("These runs trained on the training and validation rows together{}.",
                     has_test ? "; the test figure is the one to report" : ""));
   } else if (uses(Split::train) && !is_users_choice) {
-    notes.emplace_back("Without validation data, training data ranks the settings.");
+    notes.emplace_back(study.has_validation(study.query().rows.front())
+                           ? "Training data ranks the settings, as `train.watch` asks."
+                           : "Without validation data, training data ranks the settings.");
   }
   if (uses(Split::test) && has_rivals) {
     notes.emplace_back(

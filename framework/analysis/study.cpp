@@ -30,10 +30,12 @@ auto reading_order(const KeyColumn& column) {
 }
 
 /// The columns that differ among the query's rows, at those rows.
-std::vector<KeyColumn> varying_columns(const Results& results, const Query& query) {
+std::vector<KeyColumn> varying_columns(const Results& results, const Query& query,
+                                       const Words& searched) {
   std::vector<KeyColumn> columns;
   for (const std::string& key : query.varying_keys.value_or(results.parameter_keys())) {
-    const bool is_asked_for = is_listed(query.pooled_by, key) || is_listed(query.each, key);
+    const bool is_asked_for =
+        is_listed(query.pooled_by, key) || is_listed(query.each, key) || is_listed(searched, key);
     if (is_replicate(results.role(key)) && !is_asked_for) {
       continue;
     }
@@ -70,7 +72,7 @@ KeyColumn ranking_metrics(const Study& study) {
     }
   }
   for (std::size_t row = 0; row < results.rows(); ++row) {
-    if (!folds[row].empty()) {
+    if (!folds[row].empty() && !study.has_validation(row)) {
       rankings.codes[row] = with_folds[rankings.codes[row]];
     }
   }
@@ -88,8 +90,13 @@ Study::Study(const Results& results, const Query& asked, Pruned pruned)
         "halving pruned the settings of all these runs, so they have no results to rank; `trellis "
         "export` lists them");
   }
-  if (pruned == Pruned::left_out) {
-    std::erase_if(query_.rows, is_of_pruned);
+  if (pruned == Pruned::left_out && std::erase_if(query_.rows, is_of_pruned) > 0) {
+    const Study whole(results, asked, Pruned::without_runs);
+    for (const Axis& axis : whole.axes()) {
+      if (!axis.is_of_problem && !axis.is_implied) {
+        searched_keys_.push_back(axis.key);
+      }
+    }
   }
   const Query& query = query_;
   for (const std::string& key : query.pooled_by) {
@@ -106,7 +113,7 @@ Study::Study(const Results& results, const Query& asked, Pruned pruned)
       query.metric.empty()
           ? restricted(ranking_metrics(*this), query.rows)
           : KeyColumn{.values = {query.metric}, .codes = std::vector(query.rows.size(), 0U)};
-  auto columns = varying_columns(results, query);
+  auto columns = varying_columns(results, query, searched_keys_);
   if (const auto folds = query.compared.empty() ? outer_folds(results) : std::nullopt) {
     KeyColumn column = restricted(*folds, query.rows);
     separates_outer_folds_ = column.values.size() > 1;
@@ -141,6 +148,12 @@ Study::Study(const Results& results, const Query& asked, Pruned pruned)
   choose_axes(std::move(of_settings));
 }
 
+bool Study::has_validation(std::size_t row) const {
+  const auto& metrics = results_->metrics();
+  const auto first = std::ranges::find(metrics, Split::validation, &Metric::split);
+  return first != metrics.end() && scores(first->name).is_measured(std::array{row});
+}
+
 bool Study::ranks_by_loss() const {
   return query_.metric.empty() || scores(query_.metric).metric.role == Metric::Role::loss;
 }
@@ -167,14 +180,16 @@ void Study::choose_axes(std::vector<KeyColumn> columns) {
   }
   problems_ = Groups(problems, indices(settings_.size()));
   for (KeyColumn& column : columns) {
-    const bool is_of_problem = problems.determines(column);
+    const bool is_of_problem =
+        problems.determines(column) && !is_listed(searched_keys_, column.key);
     axes_.push_back({std::move(column), is_of_problem});
   }
   std::stable_partition(axes_.begin(), axes_.end(), [](auto& axis) { return axis.is_of_problem; });
 
   const auto is_asked_for = [&](const Axis& axis) {
     return axis.key == query_.compared || is_listed(query_.pooled_by, axis.key) ||
-           is_listed(query_.each, axis.key) || axis.key == outer_fold_key;
+           is_listed(query_.each, axis.key) || is_listed(searched_keys_, axis.key) ||
+           axis.key == outer_fold_key;
   };
   // A key that merely comes with a choice, as Adam's beta1 does, is no axis unless nothing else
   // tells two settings apart. Of two that move together, the one that applies more widely is.
@@ -207,6 +222,14 @@ Groups Study::problems_across_folds() const {
     }
   }
   return {alike, indices(firsts.size())};
+}
+
+void require_no_test_metric(const Study& study) {
+  const std::string& name = study.query().metric;
+  if (!name.empty() && study.scores(name).metric.split == Split::test) {
+    throw InputError(fmt::format(
+        "{} is measured on the test rows, which must not choose; name a validation metric", name));
+  }
 }
 
 std::size_t Study::count(std::span<const std::size_t> rows, Status status) const {

@@ -87,6 +87,8 @@ class Study {
     return applies(scores, setting) ? scores.statistics(settings_[setting]) : ScoreStatistics{};
   }
 
+  [[nodiscard]] bool has_validation(std::size_t row) const;
+
   /// As `model.hidden = 16, optimizer.lr = 0.01`, by the axes of problems or by the others.
   [[nodiscard]] std::string describe(std::size_t setting, bool of_problem,
                                      std::string_view without_key = "") const;
@@ -104,9 +106,14 @@ class Study {
   Groups problems_;
   std::vector<Axis> axes_;
   std::vector<std::string> pooled_keys_;
+  /// The axes of a halved grid. They stay axes even if all the settings that are left agree.
+  Words searched_keys_;
   KeyColumn rankings_;
   bool separates_outer_folds_ = false;
 };
+
+/// Throws an InputError if the query's metric is measured on the test rows.
+void require_no_test_metric(const Study& study);
 
 /// Throws an InputError unless `name` is among `known`. `kind` is "metric", say.
 void require_known(std::string_view kind, const std::string& name,

@@ -53,9 +53,11 @@ std::string verdict(const Comparison& comparison, const ProblemComparison& probl
   Words level;
   double highest_p = 0;
   std::size_t most_pairs = 0;
+  bool counts_seeds = false;
   for (const VariantPair& pair : problem.pairs_of_best()) {
     highest_p = std::max(highest_p, pair.corrected_p);
-    most_pairs = std::max(most_pairs, pair.pairs);
+    most_pairs = std::max(most_pairs, pair.units);
+    counts_seeds = counts_seeds || pair.units < pair.pairs;
     if (!pair.is_won_by_first()) {
       level.push_back(variant_name(comparison, problem.variants[pair.second]));
     }
@@ -74,7 +76,8 @@ std::string verdict(const Comparison& comparison, const ProblemComparison& probl
   return fmt::format("No winner: {} is not significantly different from {} at the 5% level.{}",
                      best, fmt::join(level, ", "),
                      most_pairs < needed && !problem.is_resampled()
-                         ? fmt::format(" That takes at least {} pairs of runs here.", needed)
+                         ? fmt::format(" That takes at least {} {} here.", needed,
+                                       counts_seeds ? "seeds" : "pairs of runs")
                          : "");
 }
 

@@ -17,6 +17,7 @@
 #include "data/prepare.hpp"
 #include "data/source.hpp"
 #include "data/split.hpp"
+#include "data/stratify.hpp"
 #include "data/stream.hpp"
 
 namespace trellis {
@@ -77,7 +78,16 @@ DatasetFacts gather_facts(const Source& source, const SplitRule& rule) {
     facts.defaults.emplace("dataset.horizon", "1");
   }
   if (count_classes(data.schema) == 2) {
-    const auto sizes = class_sizes(data);
+    auto sizes = class_sizes(data);
+    // It may decide what is watched, so test rows that all runs share have no say in it.
+    if (rule.folds == 0 && data.windows.empty() && (rule.cv > 0 || !rule.shuffles(data))) {
+      const RowPartition rows = partition(data, rule, 0);
+      for (const std::uint32_t row : rows.rows[static_cast<std::size_t>(Split::test)]) {
+        if (!rows.has_own_test) {
+          --sizes[class_of(data, row)];
+        }
+      }
+    }
     facts.rarer_class = sizes[0] < sizes[1] ? 0 : 1;
   }
   if (!data.windows.empty()) {
@@ -140,8 +150,8 @@ struct DataCache::State {
         SplitRule::from(split_settings(made.source->plugin(), own), data);
     made.is_seeded = (made.source->is_random() && rule.cv == 0) || rule.shuffles(data) ||
                      rule.label_noise > 0 || data.schema.is_streamed;
-    auto& shared =
-        facts[{made.source, rule.folds, rule.cv, rule.refits, rule.validation, rule.test}];
+    auto& shared = facts[{made.source, rule.folds, rule.cv, rule.refits, rule.validation, rule.test,
+                          rule.shuffles(data)}];
     if (!shared) {
       shared = std::make_shared<const DatasetFacts>(gather_facts(*made.source, made.rule));
     }
@@ -226,7 +236,7 @@ struct DataCache::State {
   std::shared_mutex recipes_mutex;
   std::unordered_map<std::string, Recipe> recipes;
   std::multimap<std::string, Source> sources;
-  std::map<std::tuple<const Source*, std::size_t, std::size_t, bool, double, double>,
+  std::map<std::tuple<const Source*, std::size_t, std::size_t, bool, double, double, bool>,
            std::shared_ptr<const DatasetFacts>>
       facts;
 

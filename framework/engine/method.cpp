@@ -9,6 +9,7 @@
 
 #include <trellis/history.hpp>
 #include <trellis/interface/offers.hpp>
+#include <trellis/objective.hpp>
 
 #include "engine/resources.hpp"
 #include "records/roles.hpp"
@@ -61,6 +62,13 @@ void Method::plan(const Problem& problem) {
                      "this model has no loss to watch");
   }
   instruments.plan(problem, model, optimizer);
+  for (const PlannedMonitor& monitor : instruments.monitors) {
+    if (monitor.name == watched_name && monitor.plan.batch_losses > 0 && shapes_loss(problem)) {
+      throw InputError("train.watch",
+                       "the loss of a batch has the class weights and label smoothing in it, so it "
+                       "cannot compare runs; watch train_loss");
+    }
+  }
   settle_metrics();
   estimate_memory(problem);
 }

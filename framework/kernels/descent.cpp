@@ -107,7 +107,9 @@ class Descent final : public Optimizer<T> {
     const std::int64_t passes_for_loss = !traits_.watches_loss ? 0 : shares_loss() ? 1 : done + 1;
     const double part = static_cast<double>(rows_done_) / rows_;
     const double probes = chain_ ? chain_->probes() * (done + part) : 0;
-    metrics = std::fill_n(metrics, width_, done + passes_for_loss + part + probes);
+    const double stretch =
+        static_cast<double>(rows_) / pack_.train_rows();  // above 1 only on a stream
+    metrics = std::fill_n(metrics, width_, (done + passes_for_loss + part + probes) * stretch);
     metrics = std::copy_n(shown_group().state_array(state, traits_.weight_state),
                           traits_.trajectories.size() * width_, metrics);
     if (chain_) {

@@ -103,7 +103,8 @@ std::int64_t Brackets::tick(std::size_t run, std::size_t rung) const {
 const Metric& Brackets::metric(std::size_t run) const {
   const RecordLayout& layout = *manifest_->layout(run);
   const Metric& own = *std::ranges::find(layout.metrics, layout.ranking, &Metric::name);
-  if (own.split != Split::train || folds_ == nullptr ||
+  const bool validates = std::ranges::count(layout.metrics, Split::validation, &Metric::split) > 0;
+  if (own.split != Split::train || validates || folds_ == nullptr ||
       (*folds_)[manifest_->cell_of(run)].empty()) {
     return own;
   }

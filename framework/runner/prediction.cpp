@@ -118,6 +118,7 @@ Words changed_plugins(const Results& results, const Settings& settings, const Re
 
 Panel best_setting(const Results& results, const Query& query) {
   const Study study(results, query);
+  analysis::require_no_test_metric(study);
   const bool is_one_dataset = study.problems_across_folds().size() == 1;
   if (!is_one_dataset && !is_one_network(study)) {
     refuse_several_problems(study);

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/pruned.hpp"
 #include "analysis/ranking.hpp"
 #include "check/difference.hpp"
 #include "runner/reproduction.hpp"
@@ -59,7 +60,8 @@ class Chooser {
     for (const auto& best_first : ranking.order) {
       const std::size_t best = best_first.front();
       add(best);
-      is_optimistic |= best_first.size() > 1 && has_seen_test_rows(study, best);
+      const bool had_rivals = best_first.size() > 1 || !analysis::pruning_notice(results_).empty();
+      is_optimistic |= had_rivals && has_seen_test_rows(study, best);
     }
     if (is_optimistic) {
       listener.note(
@@ -162,11 +164,7 @@ RunOutcome refit(const Results& results, const analysis::Query& query, const Opt
     throw InputError("this is one replayed run; refit the results that it came from");
   }
   const Study study(results, query);
-  if (!query.metric.empty() && study.scores(query.metric).metric.split == Split::test) {
-    throw InputError(fmt::format(
-        "{} is measured on the test rows, which must not choose; name a validation metric",
-        query.metric));
-  }
+  analysis::require_no_test_metric(study);
   for (const std::string& notice : analysis::partial_notice(results)) {
     options.listener->note(notice + '\n');
   }

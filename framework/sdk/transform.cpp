@@ -45,6 +45,11 @@ TransformPlan::TransformPlan(const Problem& problem, const ModelPlan& model, con
     const std::string scope = "transforms." + std::to_string(call.position);
     const Settings own = list.settings.under(scope);
     plugin.check(own);
+    if (plugin.acts_in(Stage::probe) && count(Stage::gradient) > 0) {
+      throw list.settings.error(scope,
+                                "its second gradient would replace what earlier transforms made of "
+                                "the first; write it before them");
+    }
     if (plugin.measured) {
       if (trained_offset) {
         throw list.settings.error(

@@ -139,7 +139,8 @@ inline std::optional<std::string_view> unit_of(std::string_view text) {
 inline std::string doubt_about(const std::vector<std::string>& categories, std::size_t rows) {
   constexpr std::size_t many = 1000;
   const auto unit = unit_of(categories[0]);
-  if (unit && categories.size() > 1 &&
+  const bool is_time_of_day = unit && unit->find(':') != std::string_view::npos;
+  if (unit && !is_time_of_day && categories.size() > 1 &&
       std::ranges::all_of(categories, [&](const auto& each) { return unit_of(each) == unit; })) {
     return fmt::format("holds numbers with a unit, such as {}: remove the unit",
                        shown(categories[0]));

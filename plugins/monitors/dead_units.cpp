@@ -24,6 +24,8 @@ struct DeadUnits {
     for (const std::size_t place : layers_of(run.model(), layer)) {
       std::vector<char> lives(channels_of(run.model().summary[place]));
       run.for_each_output(place, [&](ValueSpan outputs) {
+        dead =
+            std::ranges::any_of(outputs, [](double x) { return std::isnan(x); }) ? undefined : dead;
         for (; !outputs.empty(); outputs = outputs.subspan(lives.size())) {
           for (std::size_t unit = 0; unit < lives.size(); ++unit) {
             lives[unit] |= std::abs(outputs[unit]) <= threshold ? 0 : 1;

@@ -68,9 +68,17 @@ def condition_texts(where: Where) -> list[str]:
         return [where] if isinstance(where, str) else list(where or [])
     return [
         f"{_checked_key(key)}="
-        + ",".join(f'"{_plain(each)}"' for each in (value if _is_list(value) else [value]))
+        + ",".join(f'"{_plain(each)}"' for each in _alternatives(key, value))
         for key, value in where.items()
     ]
+
+
+def _alternatives(key: str, value: Any) -> list[Any]:
+    def is_network(each: Any) -> bool:
+        return isinstance(each, tuple) and key.endswith("hidden") and _are_widths(list(each))
+
+    values = value if _is_list(value) and not is_network(value) else [value]
+    return [_one_value(list(each)) if is_network(each) else each for each in values]
 
 
 def _checked_key(key: object) -> str:

@@ -191,6 +191,8 @@ class Results(Figures):
                 split=split,
                 plugin_path=self.plugin_path,
             )
+        if file is not None and not isinstance(data, str | os.PathLike):
+            answers = _in_given_order(answers)
         if hasattr(data, "iloc") and len(data) == len(answers):
             answers.index = data.index
         self._restore_numeric_labels(answers)
@@ -337,5 +339,13 @@ class Results(Figures):
         import pandas as pd
 
         for name in json.loads(self.info["numeric_classes"]):
-            if name in answers:
-                answers[name] = pd.to_numeric(answers[name])
+            for column in {name, f"{name}.actual"} & set(answers):
+                answers[column] = pd.to_numeric(answers[column])
+
+
+def _in_given_order(answers: pd.DataFrame) -> pd.DataFrame:
+    """The program answers a series oldest first. If that turns it round, it numbers the rows."""
+    numbering = max((name for name in answers if name.strip("_") == "line"), key=len, default=None)
+    if numbering is None or list(answers[numbering]) != list(range(len(answers), 0, -1)):
+        return answers
+    return answers.drop(columns=numbering)[::-1].reset_index(drop=True)

@@ -57,7 +57,8 @@ class _GridEstimator(BaseEstimator):
             from `DEFAULT_GRID`, and so do the types of the model and the optimizer.
         cv: The number of folds. They are stratified by class.
         seeds: How many seeds each setting is trained with. The refitted networks are averaged.
-        metric: The metric that chooses the best setting; by default `validation_loss`.
+        metric: The metric that chooses the best setting; by default `validation_loss`. One such as
+            `validation_auc` needs its entry in the grid's `train.metrics`.
         random_state: The first seed.
         threads: By default, every core trains.
         plugin_path: Folders with your own plugins.
@@ -189,6 +190,8 @@ class _GridEstimator(BaseEstimator):
                 _OwnResults(each.path.read_bytes(), each.plugin_path) for each in (search, refit)
             )
         self.cv_results_ = self.results_.summary(metric=self.metric)
+        if (self.cv_results_["rank"] == 1).sum() > 1:
+            raise InputError("settings with different losses or data do not compete; choose one")
         best = self.cv_results_[:1].to_dict("records")[0]
         axes = self.cv_results_.loc[:, "rank":"metric"].columns[1:-1]
         # A single layer's width is stored as text, as `32x32` is.

@@ -150,6 +150,7 @@ class _GivenData:
         self._keys: dict[str, Any] = {}
         self._samples: Samples | None = None
         self._has_class_numbers = False
+        self._last_has_class_numbers = False
         if target is not None:
             self._keys["target"] = target if isinstance(target, list) else [target]
         for key, given in (("path", data), ("test_path", test_data)):
@@ -178,6 +179,8 @@ class _GivenData:
                 str(labels[index]) if place is None else samples.reference(place)
                 for index, place in enumerate(places)
             ]
+        elif not labels:
+            self._last_has_class_numbers = samples.has_class_numbers(len(samples.table.columns) - 1)
         if len(places) == 1 and places[0] is not None:
             self._has_class_numbers = samples.has_class_numbers(places[0])
         if test_data is not None:
@@ -213,6 +216,7 @@ class _GivenData:
         has_type = r"\[\s*dataset\.|dataset\.type|\[\s*dataset\s*\]((?!^\s*\[).)*^\s*type\s*[=:]"
         if "path" in keys and not re.search(has_type, text, re.MULTILINE | re.DOTALL):
             keys = {"type": "csv"} | keys
-        if self._has_class_numbers and not re.search(r"\b(task|loss)\s*[=:]", text):
+        is_last = self._last_has_class_numbers and not re.search(r"\btarget\s*[=:]", text)
+        if (self._has_class_numbers or is_last) and not re.search(r"\b(task|loss)\s*[=:]", text):
             keys["task"] = "classification"
         return keys
