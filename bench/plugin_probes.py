@@ -19,6 +19,7 @@ REQUIRED: dict[tuple[str, str], Keys] = {
     ("activation", "formula"): {"expression": "x * tanh(softplus(x))"},
     ("schedule", "exponential"): {"gamma": peers.GAMMA},
     ("schedule", "formula"): {"expression": "lr / sqrt(1 + epoch)"},
+    ("schedule", "warm_restarts"): {"t_0": 100},
     ("schedule", "step"): {"gamma": peers.GAMMA, "step_size": 10},
 }
 
@@ -149,6 +150,7 @@ class Probes:
         shapes = Shape((2, 8, 1), 64, 64), Shape((16, 128, 1), 1024, 1024)
         units = self.sized(*shapes).sizes[1]
         sizes: dict[str, Keys] = {
+            "network": under("model", layers=f"dense({units}) relu dense"),
             "rbf": under("model", centers="random", units=units, learn="all"),
             "gaussian_bar": under("model", units=units, prune=0),
         }
