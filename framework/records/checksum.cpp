@@ -4,18 +4,15 @@
 #include <cmath>
 #include <span>
 
-#include <xxhash.h>
-
 #include <trellis/text.hpp>
 
 #include "records/encoding.hpp"
+#include "records/hash.hpp"
 
 namespace trellis {
 namespace {
 
-std::uint64_t chain(std::uint64_t hash, const auto& array) {
-  return XXH3_64bits_withSeed(array.data(), array.size() * sizeof(array[0]), hash);
-}
+std::uint64_t chain(std::uint64_t hash, const auto& array) { return hash_array(array, hash); }
 
 /// A file pads a run that ended early with NaN.
 std::span<const double> without_padding(std::span<const double> values) {

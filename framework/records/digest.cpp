@@ -5,9 +5,14 @@
 #include <charconv>
 #include <cmath>
 #include <limits>
+#include <numeric>
+#include <utility>
 
 #include <fmt/format.h>
-#include <xxhash.h>
+
+#include <trellis/large_arrays.hpp>
+
+#include "records/hash.hpp"
 
 namespace trellis {
 namespace {
@@ -40,9 +45,7 @@ std::optional<RunId> parse_id(std::string_view digits) {
   return is_valid ? std::optional(id) : std::nullopt;
 }
 
-std::string hash_text(std::string_view bytes) {
-  return fmt::format("{:016x}", XXH3_64bits(bytes.data(), bytes.size()));
-}
+std::string hash_text(std::string_view bytes) { return fmt::format("{:016x}", hash_array(bytes)); }
 
 std::uint64_t result_hash(const Record& record) {
   // A sum, so that the order in which a layout lists its metrics plays no part.
@@ -52,17 +55,39 @@ std::uint64_t result_hash(const Record& record) {
     if (metric.role != Metric::Role::time &&
         (metric.role != Metric::Role::monitor || metric.name == record.layout->ranking)) {
       const auto bits = std::bit_cast<std::uint64_t>(with_one_nan(record.metrics[index]));
-      hash += XXH3_64bits_withSeed(metric.name.data(), metric.name.size(), bits);
+      hash += hash_array(metric.name, bits);
     }
   }
-  thread_local std::vector<double> weights;
-  weights.resize(record.weights.size());
+  if (are_all_finite(record.weights)) {
+    return hash_array(record.weights, hash);
+  }
+  std::vector<double> weights(record.weights.size());
   std::ranges::transform(record.weights, weights.begin(), with_one_nan);
-  return XXH3_64bits_withSeed(weights.data(), weights.size() * sizeof(double), hash);
+  return hash_array(weights, hash);
+}
+
+/// Ids are hashes, so their first bits nearly sort them.
+void Digest::sort() {
+  const int bits = std::bit_width(runs_.size() / 8 + 1);
+  const auto bucket_of = [bits](const Run& run) { return run.id.high >> (64 - bits); };
+  std::vector<std::size_t> next(std::size_t{1} << bits);
+  for (const Run& run : runs_) {
+    ++next[bucket_of(run)];
+  }
+  std::exclusive_scan(next.begin(), next.end(), next.begin(), std::size_t{0});
+  std::vector<Run> sorted(runs_.size());
+  for (const Run& run : runs_) {
+    sorted[next[bucket_of(run)]++] = run;
+  }
+  std::size_t first = 0;
+  for (const std::size_t end : next) {
+    std::sort(sorted.data() + std::exchange(first, end), sorted.data() + end);
+  }
+  runs_ = std::move(sorted);
 }
 
 std::string Digest::text() {
-  std::sort(runs_.begin(), runs_.end());
+  sort();
   runs_.erase(std::unique(runs_.begin(), runs_.end()), runs_.end());
   return hash_text({reinterpret_cast<const char*>(runs_.data()), runs_.size() * sizeof(Run)});
 }

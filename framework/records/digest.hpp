@@ -27,6 +27,9 @@ std::uint64_t result_hash(const Record& record);
 class Digest {
  public:
   void add(const Record& record) { runs_.push_back({record.id, result_hash(record)}); }
+  void add(const Digest& other) {
+    runs_.insert(runs_.end(), other.runs_.begin(), other.runs_.end());
+  }
   [[nodiscard]] std::string text();
 
  private:
@@ -36,6 +39,8 @@ class Digest {
 
     auto operator<=>(const Run&) const = default;
   };
+
+  void sort();
 
   std::vector<Run> runs_;
 };

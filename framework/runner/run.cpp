@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "analysis/partition.hpp"
+#include "engine/resources.hpp"
 #include "grid/halving_key.hpp"
 #include "runner/brackets.hpp"
 #include "runner/halving.hpp"
@@ -58,8 +59,9 @@ void train_into(store::ResultsWriter& writer, const Plan& plan, const Options& o
 }
 
 /// Finishes the file, says which older ones were kept, and returns its digest.
-std::string finish(store::ResultsWriter& writer, Listener& listener) {
-  const auto outcome = writer.finish();
+std::string finish(store::ResultsWriter& writer, const Options& options) {
+  Listener& listener = *options.listener;
+  const auto outcome = writer.finish(options.threads > 0 ? options.threads : usable_cores());
   for (const fs::path& kept : outcome.kept) {
     listener.note(fmt::format("The earlier results are kept as {}\n", proximate(kept).string()));
   }
@@ -166,7 +168,7 @@ std::string ResultsPlan::fill(std::int64_t prune_at) const try {
     } else if (!reuse.to_train.empty()) {
       train_into(writer, *plan, *options, prune_at);
     }
-    std::string digest = finish(writer, listener);
+    std::string digest = finish(writer, *options);
     listener.note(fmt::format("Trained {} in {}{}\n", count_text(reuse.to_train.size(), "run"),
                               duration_text(std::chrono::steady_clock::now() - start),
                               pruned > 0 ? fmt::format(", and pruned {} of them", pruned) : ""));
@@ -216,8 +218,7 @@ MergeOutcome merge(const Paths& shards, const fs::path& output, const Options& o
                     "Run such a shard again: only its damaged runs are trained.",
                     count_text(counts.damaged, "damaged run"), describe_damage(counts)));
   }
-  return {file, finish(writer, *options.listener), manifest.runs.size(),
-          writer.reuse().to_train.size()};
+  return {file, finish(writer, options), manifest.runs.size(), writer.reuse().to_train.size()};
 }
 
 }  // namespace trellis::runner

@@ -6,10 +6,7 @@
 
 #include <trellis/text.hpp>
 
-#include "records/checksum.hpp"
-#include "records/coverage.hpp"
 #include "records/digest.hpp"
-#include "store/columns.hpp"
 #include "store/kept_tables.hpp"
 #include "store/lookup_tables.hpp"
 #include "store/tensors.hpp"
@@ -22,70 +19,33 @@ using netcdf::Compression;
 
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
-class MetricWriter {
- public:
-  MetricWriter(hid_t file, const netcdf::Dimension& runs, const Layouts& layouts) {
-    const auto group = hdf5::create_group(file, "metrics");
-    const auto metrics = stored_metrics(layouts);
-    count_column_ = std::ranges::find(metrics, weight_count, &Metric::name) - metrics.begin();
-    for (const Metric& metric : metrics) {
-      auto& column = columns_.emplace_back(
-          group, metric.name, runs,
-          metric.name == weight_count ? Compression::deflated : Compression::none);
-      const hid_t id = column.variable().id();
-      hdf5::write_attribute(id, "better", metric.better == Better::higher ? "higher" : "lower");
-      hdf5::write_attribute(id, "quantity", metric.quantity);
-      hdf5::write_attribute(id, "role",
-                            std::string(metric_role_names[static_cast<std::size_t>(metric.role)]));
-      if (metric.split) {
-        hdf5::write_attribute(id, "split",
-                              std::string(split_names[static_cast<std::size_t>(*metric.split)]));
-      }
-    }
-    for (const auto& layout : layouts) {
-      auto& places = places_.emplace_back();
-      for (const Metric& metric : metrics) {
-        places.push_back(std::ranges::find(layout->metrics, metric.name, &Metric::name) -
-                         layout->metrics.begin());
-      }
-    }
+/// Does `work` with the library to itself, and names the file if the library fails.
+auto writing(const std::filesystem::path& path, const auto& work) {
+  const auto lock = hdf5::lock();
+  try {
+    return work();
+  } catch (const hdf5::Error& error) {
+    throw std::runtime_error(fmt::format("cannot write {}: {}", path.string(), error.what()));
   }
+}
 
-  void push(const Record& record, std::size_t layout) {
-    for (std::size_t column = 0; column < columns_.size(); ++column) {
-      const std::size_t place = places_[layout][column];
-      columns_[column].push(place < record.metrics.size() ? record.metrics[place]
-                            : column == count_column_
-                                ? weight_count_of(record.status, record.weights.size())
-                                : not_a_number);
-    }
-  }
+}  // namespace
 
- private:
-  std::vector<netcdf::Column<double>> columns_;
-  std::size_t count_column_ = 0;
-  /// [layout][column]: the place in a record, or one past its end.
-  std::vector<std::vector<std::size_t>> places_;
-};
-
-class Assembly {
+class Assembly::OpenFile {
  public:
-  Assembly(const RunIndex& index, std::vector<std::size_t> rows, hid_t file,
-           std::function<void(std::size_t)> wait_for)
-      : index_(&index),
-        manifest_(&index.manifest()),
-        file_(file),
-        text_(file),
-        wait_for_(std::move(wait_for)),
-        rows_(std::move(rows)) {}
-
-  std::string write() {
+  OpenFile(const RunIndex& index, std::span<const std::size_t> rows, hid_t file)
+      : manifest_(&index.manifest()), file_(file), text_(file), rows_(rows) {
     write_runs();
     write_parameters();
     write_provenance();
     write_kept_tables(file_, manifest_->columns);
-    const bool is_float32 = std::ranges::all_of(manifest_->layouts, &RecordLayout::is_float32);
-    std::string digest = is_float32 ? write_records<float>() : write_records<double>();
+    records_ = RecordTables::create(file_, text_, runs_, index, rows_);
+  }
+
+  RecordTables& records() { return *records_; }
+
+  std::string finish() {
+    std::string digest = records_->finish();
     write_attributes(digest);
     return digest;
   }
@@ -165,62 +125,6 @@ class Assembly {
                   [&](std::size_t row) { return cell(row).tensors; });
   }
 
-  template <class T>
-  std::string write_records() {
-    std::vector<std::uint32_t> layouts;
-    layouts.reserve(rows_.size());
-    for (std::size_t row = 0; row < rows_.size(); ++row) {
-      layouts.push_back(cell(row).layout);
-    }
-    Checksums checksums(manifest_->layouts, manifest_->datasets, manifest_->tensors);
-    for (const KeyColumn& column : manifest_->columns) {
-      checksums.add_parameter(column);
-    }
-    netcdf::Column<std::uint64_t> checksum(file_, "provenance/checksum", runs_, Compression::none);
-    MetricWriter metrics(file_, runs_, manifest_->layouts);
-    TrajectoryWriter<T> trajectories(file_, runs_, manifest_->layouts, layouts);
-    netcdf::Ragged<T> weights(file_, "weights", runs_);
-    // Which outputs there are is known only once every record has been seen.
-    const auto outputs = hdf5::create_group(file_, "outputs");
-    std::map<std::string, netcdf::Ragged<T>> histories;
-    std::map<std::string, netcdf::Ragged<double>> others;
-    std::vector<Status> statuses;
-    KeyColumn messages;
-    DictionaryEncoder dictionary;
-    Digest digest;
-    Record record;
-    for (std::size_t row = 0; row < rows_.size(); ++row) {
-      wait_for_(rows_[row]);
-      index_->read(rows_[row], record);
-      keep_storable(record.outputs);
-      checksum.push(
-          checksums.of(record, {manifest_->runs[rows_[row]], seed(row), cells_[row], cell(row)}));
-      statuses.push_back(record.status);
-      messages.codes.push_back(dictionary.code(record.message, messages));
-      metrics.push(record, cell(row).layout);
-      trajectories.push(record, cell(row).layout);
-      weights.put(row, record.weights);
-      for (const Output& output : record.outputs) {
-        const auto put = [&](auto& arrays) {
-          arrays.try_emplace(output.name, outputs, output.name, runs_)
-              .first->second.put(row, output.values);
-        };
-        output.name == weight_history ? put(histories) : put(others);
-      }
-      digest.add(record);
-    }
-    weights.finish();
-    const auto finish = [](auto& named) { named.second.finish(); };
-    std::ranges::for_each(histories, finish);
-    std::ranges::for_each(others, finish);
-    hdf5::write_attribute(outputs, "names", join_items(hdf5::members(file_, "outputs")));
-    text_.write_coded(file_, "status", runs_, status_names,
-                      [&](std::size_t row) { return static_cast<std::size_t>(statuses[row]); });
-    text_.write_coded(file_, "message", runs_, messages.values,
-                      [&](std::size_t row) { return messages.codes[row]; });
-    return digest.text();
-  }
-
   void write_attributes(const std::string& digest) {
     const auto seeds = static_cast<std::int64_t>(manifest_->seeds.size());
     const auto cells = static_cast<std::int64_t>(manifest_->cells.size());
@@ -236,30 +140,54 @@ class Assembly {
     }
   }
 
-  const RunIndex* index_;
   const Manifest* manifest_;
   hid_t file_;
   netcdf::TextWriter text_;
-  std::function<void(std::size_t)> wait_for_;
   /// Per row of the file, its row in the manifest and its cell.
-  std::vector<std::size_t> rows_;
+  std::span<const std::size_t> rows_;
   std::vector<std::uint32_t> cells_;
   netcdf::Dimension runs_;
+  std::unique_ptr<RecordTables> records_;
 };
 
-}  // namespace
+Assembly::Assembly(const RunIndex& index, std::span<const std::size_t> rows,
+                   std::filesystem::path path)
+    : path_(std::move(path)) {
+  writing(path_, [&] {
+    hdf5::Handle file = hdf5::create_file(path_);
+    open_ = std::make_unique<OpenFile>(index, rows, file);
+    file_ = std::move(file);
+  });
+}
 
-std::string assemble(const RunIndex& index, std::vector<std::size_t> rows,
-                     const std::filesystem::path& path,
-                     const std::function<void(std::size_t)>& wait_for) {
-  try {
-    hdf5::Handle file = hdf5::create_file(path);
-    std::string digest = Assembly(index, std::move(rows), file, wait_for).write();
-    hdf5::check(H5Fclose(file.release()));
+Assembly::~Assembly() {
+  const auto lock = hdf5::lock();
+  open_.reset();
+  file_ = {};
+}
+
+std::span<const Assembly::Band> Assembly::bands() const { return open_->records().bands(); }
+
+std::function<void()> Assembly::prepare(const Band& band) {
+  return [this, write = open_->records().prepare(band)] { writing(path_, write); };
+}
+
+std::string Assembly::finish() {
+  return writing(path_, [&] {
+    std::string digest = open_->finish();
+    open_.reset();
+    hdf5::check(H5Fclose(file_.release()));
     return digest;
-  } catch (const hdf5::Error& error) {
-    throw std::runtime_error(fmt::format("cannot write {}: {}", path.string(), error.what()));
+  });
+}
+
+std::string assemble(const RunIndex& index, std::span<const std::size_t> rows,
+                     const std::filesystem::path& path) {
+  Assembly assembly(index, rows, path);
+  for (const Assembly::Band& band : assembly.bands()) {
+    assembly.prepare(band)();
   }
+  return assembly.finish();
 }
 
 double expected_bytes(const Manifest& manifest,

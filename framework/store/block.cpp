@@ -3,14 +3,13 @@
 #include <array>
 #include <cstring>
 
-#include <xxhash.h>
+#include "records/hash.hpp"
 
 namespace trellis::store {
 
 std::string seal_block(Encoder block) {
   const auto content = std::string_view(block.bytes).substr(block_header);
-  const std::array<std::uint64_t, 2> header{content.size(),
-                                            XXH3_64bits(content.data(), content.size())};
+  const std::array<std::uint64_t, 2> header{content.size(), hash_array(content)};
   std::memcpy(block.bytes.data(), header.data(), block_header);
   return std::move(block.bytes);
 }
@@ -22,7 +21,7 @@ std::optional<Block> next_block(const File& file, std::uint64_t position) {
          size <= file.size()) {
     Block block{position, position + block_header + size, std::string(size, '\0')};
     if (file.read(position + block_header, block.content) &&
-        XXH3_64bits(block.content.data(), size) == checksum) {
+        hash_array(block.content) == checksum) {
       return block;
     }
     position = block.end;

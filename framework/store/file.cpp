@@ -81,7 +81,9 @@ void File::write(std::uint64_t position, std::string_view bytes) const {
   }
 }
 
-void File::try_sync() const noexcept { ::fsync(descriptor_); }
+void File::start_sync() const noexcept {
+  ::sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE);
+}
 
 void File::sync() const {
   // EINVAL: this file system has nothing to wait for, as some have for folders.

@@ -31,8 +31,8 @@ class File {
   void close() noexcept;
   /// Waits until what was written is on the disk.
   void sync() const;
-  /// The same, but it passes over a failure.
-  void try_sync() const noexcept;
+  /// Has the disk start on that. A failure is left for `sync` to report.
+  void start_sync() const noexcept;
   /// False if another process holds the lock, and true where there are no locks. It lasts until the
   /// file is closed.
   [[nodiscard]] bool try_lock() const;

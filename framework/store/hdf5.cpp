@@ -13,10 +13,15 @@
 namespace trellis::hdf5 {
 namespace {
 
-Handle file_access() {
+/// A thread-safe build of the library has a handler of errors for each thread.
+void prepare_thread() {
   // The library's own clean-up crashes on a file whose closing failed, as on a full disk.
   H5dont_atexit();
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+}
+
+Handle file_access() {
+  prepare_thread();
   Handle access(H5Pcreate(H5P_FILE_ACCESS));
   check(H5Pset_file_locking(access, false, true));
   return access;
@@ -79,6 +84,13 @@ Damage::Damage(hid_t object, const std::string& what_is_wrong)
     : InputError(file_name(object) + " is damaged: " + what_is_wrong), cause(what_is_wrong) {}
 
 std::int64_t check(std::int64_t result) { return result >= 0 ? result : throw Error(last_error()); }
+
+std::unique_lock<std::mutex> lock() {
+  static std::mutex mutex;
+  std::unique_lock held(mutex);
+  prepare_thread();
+  return held;
+}
 
 Handle::~Handle() {
   if (id_ >= 0) {

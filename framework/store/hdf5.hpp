@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <mutex>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
@@ -30,6 +31,9 @@ struct Damage : InputError {
 
 /// Returns `result`, or throws what the library says went wrong if it is negative.
 std::int64_t check(std::int64_t result);
+
+/// Where several threads use the library, each holds this while it does.
+[[nodiscard]] std::unique_lock<std::mutex> lock();
 
 /// Owns an identifier of any kind.
 class Handle {

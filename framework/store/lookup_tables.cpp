@@ -134,7 +134,9 @@ void write_lookup_tables(hid_t file, netcdf::TextWriter& text, const Manifest& m
                   [](const auto& column, auto& row) { layout_columns(column, *row); });
   netcdf::Ragged<std::int64_t> epochs(file, "layouts/epochs", layouts);
   for (std::size_t row = 0; row < layouts.size; ++row) {
-    epochs.put(row, manifest.layouts[row]->epochs);
+    netcdf::RowArrays<std::int64_t> own;
+    own.add(row, manifest.layouts[row]->epochs);
+    epochs.put(own);
   }
   epochs.finish();
 }

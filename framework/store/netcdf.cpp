@@ -17,8 +17,9 @@ using hdf5::Handle;
 
 int deflate_level(Compression compression) { return compression == Compression::deflated ? 1 : 0; }
 
-void deflate_chunk(std::span<const std::byte> bytes, Compression compression,
-                   std::vector<unsigned char>& deflated) {
+}  // namespace
+
+std::vector<std::byte> deflate(std::span<const std::byte> bytes, Compression compression) {
   using Compressor = std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)>;
   thread_local const std::array by_level{
       Compressor(libdeflate_alloc_compressor(0), libdeflate_free_compressor),
@@ -27,12 +28,11 @@ void deflate_chunk(std::span<const std::byte> bytes, Compression compression,
   if (compressor == nullptr) {
     throw std::bad_alloc();
   }
-  deflated.resize(libdeflate_zlib_compress_bound(compressor, bytes.size()));
+  std::vector<std::byte> deflated(libdeflate_zlib_compress_bound(compressor, bytes.size()));
   deflated.resize(libdeflate_zlib_compress(compressor, bytes.data(), bytes.size(), deflated.data(),
                                            deflated.size()));
+  return deflated;
 }
-
-}  // namespace
 
 Dimension make_dimension(hid_t group, const std::string& name, std::size_t size) {
   // netCDF recognises such a dimension by this exact text.
@@ -85,10 +85,15 @@ void Variable::write_chunk(std::array<hsize_t, 2> corner, std::span<const std::b
   if (compression_ != Compression::none) {
     if (last_chunk_.empty() || std::memcmp(bytes.data(), last_chunk_.data(), bytes.size()) != 0) {
       last_chunk_.assign(bytes.begin(), bytes.end());
-      deflate_chunk(bytes, compression_, last_deflated_);
+      last_deflated_ = deflate(bytes, compression_);
     }
-    bytes = std::as_bytes(std::span(last_deflated_));
+    bytes = last_deflated_;
   }
+  write_encoded_chunk(corner, bytes);
+}
+
+void Variable::write_encoded_chunk(std::array<hsize_t, 2> corner,
+                                   std::span<const std::byte> bytes) {
   check(H5Dwrite_chunk(dataset_, H5P_DEFAULT, 0, corner.data(), bytes.size(), bytes.data()));
 }
 

@@ -22,6 +22,9 @@ enum class Compression {
   framed,
 };
 
+/// A chunk as a file holds it, unless its compression is `none`. Any thread may call it.
+std::vector<std::byte> deflate(std::span<const std::byte> bytes, Compression compression);
+
 using Shape = std::vector<hsize_t>;
 
 struct Dimension {
@@ -45,13 +48,15 @@ class Variable {
   Dimension into_dimension(const std::string& name, std::size_t size) &&;
   void grow(hsize_t rows);
   void write_chunk(std::array<hsize_t, 2> corner, std::span<const std::byte> bytes);
+  /// For one that is compressed already, if the variable's are.
+  void write_encoded_chunk(std::array<hsize_t, 2> corner, std::span<const std::byte> bytes);
 
  private:
   hdf5::Handle dataset_;
   Compression compression_;
   /// Most columns repeat one chunk, which is then deflated once.
   std::vector<std::byte> last_chunk_;
-  std::vector<unsigned char> last_deflated_;
+  std::vector<std::byte> last_deflated_;
 };
 
 /// The length of the fewest equal chunks, of at most `most`, that cover `size`.
@@ -136,6 +141,24 @@ class TextWriter {
   std::map<std::size_t, Dimension> widths_;
 };
 
+/// Arrays of some ascending rows, end to end.
+template <class T>
+struct RowArrays {
+  struct Row {
+    std::size_t row;
+    std::size_t count;
+  };
+
+  template <class From>
+  void add(std::size_t row, const std::vector<From>& array) {
+    rows.push_back({row, array.size()});
+    values.insert(values.end(), array.begin(), array.end());
+  }
+
+  std::vector<Row> rows;
+  std::vector<T> values;
+};
+
 /// A group that holds an array a row, as `offset`, `count` and `values`.
 template <class T>
 class Ragged {
@@ -147,16 +170,21 @@ class Ragged {
         rows_(rows.size) {}
 
   /// Rows come in order, and those that are passed over are empty.
-  template <class From>
-  void put(std::size_t row, const std::vector<From>& array) {
-    start_row(row, array.size());
-    std::span values(array);
-    while (!values.empty()) {
+  void put(const RowArrays<T>& arrays) {
+    for (const auto& [row, count] : arrays.rows) {
+      start_row(row, count);
+    }
+    for (std::span values(arrays.values); !values.empty();) {
       const auto taken = values.first(std::min(values.size(), longest_chunk - chunk_.size()));
-      chunk_.insert(chunk_.end(), taken.begin(), taken.end());
       values = values.subspan(taken.size());
+      if (taken.size() == longest_chunk) {
+        write(taken);
+        continue;
+      }
+      chunk_.insert(chunk_.end(), taken.begin(), taken.end());
       if (chunk_.size() == longest_chunk) {
-        flush();
+        write(chunk_);
+        chunk_.clear();
       }
     }
   }
@@ -165,8 +193,11 @@ class Ragged {
     if (next_row_ < rows_) {
       start_row(rows_ - 1, 0);
     }
-    flush();
-    values_->attach(0, make_dimension(group_, "total", written_));
+    if (values_ && !chunk_.empty()) {
+      chunk_.resize(longest_chunk);
+    }
+    write(chunk_);
+    values_->attach(0, make_dimension(group_, "total", total_));
   }
 
  private:
@@ -174,25 +205,24 @@ class Ragged {
 
   void start_row(std::size_t row, std::size_t count) {
     for (; next_row_ <= row; ++next_row_) {
-      offsets_.push(static_cast<std::int64_t>(written_ + chunk_.size()));
+      offsets_.push(static_cast<std::int64_t>(total_));
       counts_.push(next_row_ == row ? static_cast<std::int64_t>(count) : 0);
     }
+    total_ += count;
   }
 
-  void flush() {
-    const std::size_t filled = chunk_.size();
-    if (values_) {
-      chunk_.resize(longest_chunk);
-    } else {  // made only now, so that a short array gets a chunk of its own length
+  void write(std::span<const T> chunk) {
+    if (!values_) {  // made only now, so that a short array gets a chunk of its own length
       values_.emplace(group_, "values", hdf5::type_of<T>(), Shape{0},
-                      Shape{std::max<hsize_t>(filled, 1)}, Compression::none);
+                      Shape{std::max<hsize_t>(chunk.size(), 1)}, Compression::none);
     }
-    if (filled > 0) {
-      values_->grow(written_ + filled);
-      values_->write_chunk({written_, 0}, std::as_bytes(std::span(chunk_)));
+    if (extent_ < total_) {
+      values_->grow(extent_ = total_);
     }
-    written_ += filled;
-    chunk_.clear();
+    if (!chunk.empty()) {
+      values_->write_chunk({written_, 0}, std::as_bytes(chunk));
+    }
+    written_ += chunk.size();
   }
 
   hdf5::Handle group_;
@@ -202,6 +232,9 @@ class Ragged {
   std::vector<T> chunk_;
   std::size_t rows_;
   std::size_t next_row_ = 0;
+  /// The values of the rows so far, those that the dataset has room for, and those that it holds.
+  std::size_t total_ = 0;
+  std::size_t extent_ = 0;
   std::size_t written_ = 0;
 };
 

@@ -15,6 +15,9 @@ namespace {
 /// Raised with every change to the encoding of parts or checkpoints.
 constexpr std::uint64_t part_version = 3;
 
+/// A thread keeps no larger buffer for its next record.
+constexpr std::size_t most_bytes_kept = 1 << 23;
+
 /// The start of a record's bytes: all that `list` needs.
 struct RecordHead {
   RunId id;
@@ -23,6 +26,16 @@ struct RecordHead {
   std::uint32_t layout = 0;
   std::uint32_t status = 0;
 };
+
+/// The bytes of a part from `start` on, since a thread mostly reads records in the order written.
+struct PartWindow {
+  std::uint64_t part = 0;
+  std::uint64_t start = 0;
+  std::string bytes;
+};
+thread_local PartWindow part_window;
+
+std::atomic<std::uint64_t> parts_opened = 0;
 
 /// All of a record that follows its head. Those of its numbers that are floats are stored so.
 void transfer_body(auto& io, auto& record) {
@@ -38,6 +51,9 @@ void transfer_body(auto& io, auto& record) {
       floats.assign(values->begin(), values->end());
       io(floats);
     }
+  }
+  if (floats.capacity() * sizeof(float) > most_bytes_kept) {
+    floats = std::vector<float>();
   }
 }
 
@@ -104,7 +120,8 @@ PartFile::PartFile(File file, const Manifest& manifest, std::uint64_t first_bloc
       attributes_(manifest.attributes),
       layouts_(manifest.layouts),
       first_block_(first_block),
-      end_(first_block) {}
+      end_(first_block),
+      number_(++parts_opened) {}
 
 Manifest PartFile::manifest() const { return decode_manifest(next_block(file_, 0).value(), file_); }
 
@@ -121,14 +138,17 @@ void PartFile::list(const Visitor& visit) const {
 
 std::string_view PartFile::bytes_at(std::uint64_t position, std::uint64_t size) const {
   constexpr std::uint64_t read_ahead = 1 << 14;
-  if (position < window_start_ || position + size > window_start_ + window_.size()) {
-    window_start_ = position;
-    window_.resize(size > read_ahead / 4 ? size : std::min(read_ahead, end_ - position));
-    if (!file_.read(position, window_)) {
+  auto& [part, start, bytes] = part_window;
+  if (part != number_ || position < start || position + size > start + bytes.size()) {
+    part = 0;  // in case the reading fails
+    start = position;
+    bytes.resize(size > read_ahead / 4 ? size : std::min(read_ahead, end_ - position));
+    if (!file_.read(position, bytes)) {
       throw std::runtime_error(fmt::format("{} was cut short", file_.path().string()));
     }
+    part = number_;
   }
-  return std::string_view(window_).substr(position - window_start_, size);
+  return std::string_view(bytes).substr(position - start, size);
 }
 
 void PartFile::read(std::uint64_t position, Record& record) const {
@@ -136,9 +156,14 @@ void PartFile::read(std::uint64_t position, Record& record) const {
   record.id = head.id;
   record.code = head.code;
   record.status = static_cast<Status>(head.status);
-  record.layout = layouts_.at(head.layout);
+  if (record.layout != layouts_.at(head.layout)) {  // threads would vie for its count
+    record.layout = layouts_[head.layout];
+  }
   Decoder in{bytes_at(position + sizeof head, head.size - sizeof head)};
   transfer_body(in, record);
+  if (head.size > most_bytes_kept) {
+    std::string().swap(part_window.bytes);
+  }
 }
 
 std::vector<RecordSource::Entry> PartFile::append(std::span<const Record> records,
@@ -146,6 +171,7 @@ std::vector<RecordSource::Entry> PartFile::append(std::span<const Record> record
   // Small blocks stay in the cache between being encoded, hashed and written.
   constexpr std::size_t block_bytes = 1 << 16;
   std::vector<Entry> entries;
+  entries.reserve(records.size());
   while (entries.size() < records.size()) {
     const std::size_t first = entries.size();
     Encoder out = start_block();

@@ -34,6 +34,7 @@ class PartFile final : public RecordSource {
   [[nodiscard]] const Attributes& attributes() const override { return attributes_; }
   void list(const Visitor& visit) const override;
   void read(std::uint64_t position, Record& record) const override;
+  [[nodiscard]] bool uses_hdf5() const override { return false; }
 
   /// Whether it holds its manifest and nothing more.
   [[nodiscard]] bool is_empty() const { return file_.size() == first_block_; }
@@ -53,9 +54,8 @@ class PartFile final : public RecordSource {
   std::mutex appending_;
   /// Records are read while others are appended.
   mutable std::atomic<std::uint64_t> end_;
-  /// The bytes from `window_start_` on, since records are mostly read in the order written.
-  mutable std::string window_;
-  mutable std::uint64_t window_start_ = 0;
+  /// No other part of this process has it, as another may have its address.
+  std::uint64_t number_;
 };
 
 }  // namespace trellis::store

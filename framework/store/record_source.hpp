@@ -35,6 +35,8 @@ class RecordSource {
   virtual void list(const Visitor& visit) const = 0;
   /// Reuses the memory of `record`. Throws DamagedRun.
   virtual void read(std::uint64_t position, Record& record) const = 0;
+  /// If not, several threads may `read` at once.
+  [[nodiscard]] virtual bool uses_hdf5() const = 0;
 };
 
 }  // namespace trellis::store

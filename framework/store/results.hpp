@@ -86,6 +86,7 @@ class Results final : public store::RecordSource {
   void list(const Visitor& visit) const override;
   /// A record's position is its row. Its trajectories go on to the last epoch, padded with NaN.
   void read(std::uint64_t row, Record& record) const override;
+  [[nodiscard]] bool uses_hdf5() const override { return true; }
   /// The record as it is now, damaged or not.
   void read_unchecked(std::size_t row, Record& record) const;
   /// Throws DamagedRun, as `read` does.

@@ -55,7 +55,6 @@ void ResultsWriter::add(std::span<const Record> records) {
     part_->sync();
     checkpoints_.forget(records);
   }
-  const std::scoped_lock lock(mutex_);
   check_syncs();
   has_unsynced_ = true;
   pending_->arrive(rows);
@@ -78,6 +77,7 @@ void ResultsWriter::sync_new_records() try {
 
 /// After a failed sync the part may read back other bytes than were written.
 void ResultsWriter::check_syncs() const {
+  const std::scoped_lock lock(mutex_);
   if (sync_failure_) {
     std::rethrow_exception(sync_failure_);
   }
@@ -106,7 +106,7 @@ fs::path ResultsWriter::keep_old_file() const {
   return name;
 }
 
-ResultsWriter::Outcome ResultsWriter::finish() {
+ResultsWriter::Outcome ResultsWriter::finish(std::size_t threads) {
   syncer_ = {};
   lock_.check_held();
   check_syncs();
@@ -114,7 +114,7 @@ ResultsWriter::Outcome ResultsWriter::finish() {
     pending_.emplace(reuse_.index, scratch_, PendingResultsFile::Rows::stored);
   }
   Outcome outcome{reuse_.is_up_to_date ? reuse_.stored.file->attributes().at("digest")
-                                       : pending_->finish()};
+                                       : pending_->finish(threads)};
   for (const auto& part : reuse_.parts_losing_runs) {
     outcome.kept.push_back(keep_runs_of(*part));
   }

@@ -51,7 +51,7 @@ class ResultsWriter {
   /// Waits until all that was added is on the disk.
   void sync() { part_->sync(); }
   /// Puts the finished file in place and removes the parts.
-  Outcome finish();
+  Outcome finish(std::size_t threads);
 
  private:
   void sync_new_records();
@@ -65,7 +65,7 @@ class ResultsWriter {
   ReusePlan reuse_;
   Checkpoints checkpoints_;
   std::shared_ptr<PartFile> part_;
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::atomic<bool> has_unsynced_ = false;
   std::exception_ptr sync_failure_;
   std::optional<PendingResultsFile> pending_;

@@ -66,6 +66,10 @@ class RunIndex {
 
   /// The row's record, in the row's layout.
   void read(std::size_t row, Record& record) const;
+  /// As `RecordSource::uses_hdf5`, for that.
+  [[nodiscard]] bool uses_hdf5(std::size_t row) const {
+    return places_[places_[row].first_row].source->uses_hdf5();
+  }
 
  private:
   enum class Fit : std::uint8_t { lacking, other_sources, same, reordered, wider };

@@ -124,7 +124,6 @@ TrajectoryWriter<T>::TrajectoryWriter(hid_t file, const netcdf::Dimension& runs,
     tables_.back().attach(0, runs);
     tables_.back().attach(1, epoch);
   }
-  pieces_of_table_.resize(names.size());
   for (const auto& layout : layouts) {
     auto& tables = table_of_trajectory_.emplace_back();
     for (const std::string& name : layout->trajectories) {
@@ -134,51 +133,95 @@ TrajectoryWriter<T>::TrajectoryWriter(hid_t file, const netcdf::Dimension& runs,
 }
 
 template <class T>
-void TrajectoryWriter<T>::push(const Record& record, std::size_t layout) {
+bool TrajectoryWriter<T>::has_whole_chunks(const Band& band) const {
+  return band.first_row % chunks_.height == 0 &&
+         band.rows == std::min(chunks_.height, rows_ - band.first_row);
+}
+
+template <class T>
+T* TrajectoryWriter<T>::values_of(Band& band, std::vector<typename Band::Slice>& slices,
+                                  std::size_t table) const {
+  slices.resize(tables_.size());
+  std::vector<T>& values = slices[table].values;
+  if (values.empty()) {
+    const std::size_t rows = has_whole_chunks(band) ? chunks_.height : band.rows;
+    values.assign(blank_chunk_.data(), blank_chunk_.data() + rows * chunks_.width);
+  }
+  return values.data();
+}
+
+template <class T>
+void TrajectoryWriter<T>::put(std::size_t row, const Record& record, std::size_t layout,
+                              Band& band) const {
   const auto& tables = table_of_trajectory_[layout];
-  const std::size_t points = tables.empty() ? 0 : record.trajectories.size() / tables.size();
-  for (const auto& segment : chunks_.segments_of_layout[layout]) {
-    for (std::size_t index = 0; segment.first_point < points && index < tables.size(); ++index) {
-      pieces_of_table_[tables[index]].push_back(
-          {.chunk = segment.chunk,
-           .to = row_ % chunks_.height * chunks_.width + segment.column,
-           .from = band_size_ + index * points + segment.first_point,
-           .count = std::min(segment.points, points - segment.first_point)});
-    }
-  }
-  // Transposed here, while the record is in the cache.
   const std::size_t count = tables.size();
-  band_.resize(std::max(band_.size(), band_size_ + points * count));
-  T* to = band_.data() + std::exchange(band_size_, band_size_ + points * count);
-  for (std::size_t index = 0; index < count; ++index) {
-    const double* const from = record.trajectories.data() + index;
-    for (std::size_t point = 0; point < points; ++point) {
-      *to++ = static_cast<T>(from[point * count]);
+  const std::size_t points = count == 0 ? 0 : record.trajectories.size() / count;
+  for (const auto& segment : chunks_.segments_of_layout[layout]) {
+    if (segment.first_point >= points) {
+      break;
     }
-  }
-  if (++row_ % chunks_.height == 0 || row_ == rows_) {
-    for (std::size_t table = 0; table < tables_.size(); ++table) {
-      flush(tables_[table], pieces_of_table_[table], (row_ - 1) / chunks_.height * chunks_.height);
+    auto& slices = band.slices[segment.chunk];
+    const std::size_t place = (row - band.first_row) * chunks_.width + segment.column;
+    const std::size_t length = std::min(segment.points, points - segment.first_point);
+    for (std::size_t index = 0; index < count; ++index) {
+      T* const to = values_of(band, slices, tables[index]) + place;
+      const double* const from = &record.trajectories[segment.first_point * count + index];
+      for (std::size_t point = 0; point < length; ++point) {
+        to[point] = static_cast<T>(from[point * count]);
+      }
     }
-    band_size_ = 0;
   }
 }
 
 template <class T>
-void TrajectoryWriter<T>::flush(netcdf::Variable& table, std::vector<Piece>& pieces,
-                                std::size_t first_row) {
-  if (!std::ranges::is_sorted(pieces, {}, &Piece::chunk)) {
-    std::ranges::sort(pieces, {}, &Piece::chunk);
+void TrajectoryWriter<T>::compress(Band& band) const {
+  if (!chunks_.is_sparse || !has_whole_chunks(band)) {
+    return;
   }
-  for (auto next = pieces.begin(); next != pieces.end();) {
-    const std::size_t chunk = next->chunk;
-    chunk_ = blank_chunk_;
-    for (; next != pieces.end() && next->chunk == chunk; ++next) {
-      std::copy_n(&band_[next->from], next->count, &chunk_[next->to]);
+  for (auto& [chunk, slices] : band.slices) {
+    for (auto& [values, deflated] : slices) {
+      if (!values.empty()) {
+        deflated = netcdf::deflate(std::as_bytes(std::span(values)), netcdf::Compression::deflated);
+        deflated.shrink_to_fit();
+        values = std::vector<T>();
+      }
     }
-    table.write_chunk({first_row, chunk * chunks_.width}, std::as_bytes(std::span(chunk_)));
   }
-  pieces.clear();
+}
+
+template <class T>
+void TrajectoryWriter<T>::write(const Band& band) {
+  if (has_whole_chunks(band)) {
+    return write_chunks(band);
+  }
+  if (band.first_row % chunks_.height == 0) {
+    joined_ = {band.first_row, std::min(chunks_.height, rows_ - band.first_row)};
+  }
+  const std::size_t place = (band.first_row - joined_.first_row) * chunks_.width;
+  for (const auto& [chunk, slices] : band.slices) {
+    for (std::size_t table = 0; table < slices.size(); ++table) {
+      if (const std::vector<T>& values = slices[table].values; !values.empty()) {
+        std::ranges::copy(values, values_of(joined_, joined_.slices[chunk], table) + place);
+      }
+    }
+  }
+  if (band.first_row + band.rows == joined_.first_row + joined_.rows) {
+    compress(joined_);
+    write_chunks(joined_);
+  }
+}
+
+template <class T>
+void TrajectoryWriter<T>::write_chunks(const Band& band) {
+  for (std::size_t table = 0; table < tables_.size(); ++table) {
+    for (const auto& [chunk, slices] : band.slices) {
+      const auto& [values, deflated] = slices[table];
+      const auto bytes = values.empty() ? std::span(deflated) : std::as_bytes(std::span(values));
+      if (!bytes.empty()) {
+        tables_[table].write_encoded_chunk({band.first_row, chunk * chunks_.width}, bytes);
+      }
+    }
+  }
 }
 
 template class TrajectoryWriter<float>;

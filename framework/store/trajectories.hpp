@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -41,36 +42,48 @@ struct TrajectoryChunks {
 double trajectory_bytes(const Layouts& layouts, std::span<const std::uint32_t> layout_of_row);
 
 /// Writes the tables a band of rows at a time. `T` is the type in the file.
+///
+/// A band lies within one row of chunks. Several threads may each fill one, with the const methods.
 template <class T>
 class TrajectoryWriter {
  public:
+  struct Band {
+    struct Slice {
+      /// [row][column]; empty if nothing was recorded there.
+      std::vector<T> values;
+      std::vector<std::byte> deflated;
+    };
+
+    std::size_t first_row = 0;
+    std::size_t rows = 0;
+    /// The band's rows of each chunk that has any, as [chunk][table].
+    std::map<std::size_t, std::vector<Slice>> slices{};
+  };
+
   TrajectoryWriter(hid_t file, const netcdf::Dimension& runs, const Layouts& layouts,
                    std::span<const std::uint32_t> layout_of_row);
 
-  void push(const Record& record, std::size_t layout);
+  [[nodiscard]] std::size_t chunk_height() const { return chunks_.height; }
+
+  void put(std::size_t row, const Record& record, std::size_t layout, Band& band) const;
+  /// Ends the filling.
+  void compress(Band& band) const;
+  /// Bands come in order.
+  void write(const Band& band);
 
  private:
-  /// Values of the band that belong side by side in one chunk.
-  struct Piece {
-    std::size_t chunk;
-    std::size_t to;
-    std::size_t from;
-    std::size_t count;
-  };
-
-  void flush(netcdf::Variable& table, std::vector<Piece>& pieces, std::size_t first_row);
+  [[nodiscard]] bool has_whole_chunks(const Band& band) const;
+  [[nodiscard]] T* values_of(Band& band, std::vector<typename Band::Slice>& slices,
+                             std::size_t table) const;
+  void write_chunks(const Band& band);
 
   TrajectoryChunks chunks_;
   std::size_t rows_;
-  std::size_t row_ = 0;
   std::vector<netcdf::Variable> tables_;
   /// [layout][trajectory]
   std::vector<std::vector<std::size_t>> table_of_trajectory_;
-  /// Its first `band_size_` values are [row][trajectory][point].
-  std::vector<T> band_;
-  std::size_t band_size_ = 0;
-  std::vector<std::vector<Piece>> pieces_of_table_;
-  std::vector<T> chunk_;
+  /// Gathers the bands that are lower than a chunk.
+  Band joined_;
   /// Copying it is several times faster than filling.
   std::vector<T> blank_chunk_;
 };
