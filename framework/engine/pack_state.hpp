@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <vector>
 
@@ -8,6 +9,7 @@
 
 #include "engine/method.hpp"
 #include "engine/start.hpp"
+#include "graph/stored_order.hpp"
 
 namespace trellis {
 
@@ -87,29 +89,52 @@ class PackState {
     return (restored_ & lane_bit(lane)) != 0 ? std::llround(best_tick(lane)) * each : steps;
   }
 
-  [[nodiscard]] bool has_finite_weights(std::size_t lane) const {
-    for (std::size_t weight = 0; weight < method_.model.weights; ++weight) {
-      if (!std::isfinite(weights_[weight * width_ + lane])) {
-        return false;
+  /// The lanes in which some weight is not finite.
+  [[nodiscard]] LaneMask not_finite() const {
+    const std::size_t size = method_.model.weights * width_;
+    const T* const numbers = weights_.data();
+    std::array<T, most_lanes> faults{};
+    std::size_t first = 0;
+    for (; first + faults.size() <= size; first += faults.size()) {
+      for (std::size_t at = 0; at < faults.size(); ++at) {
+        faults[at] += 0 * numbers[first + at];
       }
     }
-    return true;
+    LaneMask lanes = 0;
+    for (std::size_t at = 0; at < faults.size(); ++at) {
+      if (faults[at] != 0 || (first + at < size && !std::isfinite(numbers[first + at]))) {
+        lanes |= lane_bit(at % width_);
+      }
+    }
+    return lanes;
   }
 
-  /// Appends a lane's weights in stored order.
-  void append_weights(std::size_t lane, std::vector<double>& to) const {
-    const std::size_t first = to.size();
-    to.resize(first + method_.model.weights);
-    for_each_stored_weight(method_.model.layers, method_.model.weights,
-                           [&](std::size_t stored, std::size_t packed) {
-                             to[first + stored] = weights_[packed * width_ + lane];
-                           });
+  /// Copies the weights of each of `lanes`, in stored order, to the vector `place_of(lane)`.
+  void copy_weights(LaneMask lanes, auto place_of) const {
+    std::array<double*, most_lanes> places;
+    for_each_lane(lanes, [&](std::size_t lane) {
+      std::vector<double>& place = place_of(lane);
+      place.resize(method_.model.weights);
+      places[lane] = place.data();
+    });
+    for_each_weight_stretch(
+        method_.model.layers, method_.model.weights,
+        [&, width = width_, all = weights_.data()](const WeightStretch& stretch) {
+          const std::size_t stride = stretch.stride * width;
+          for_each_lane(lanes, [&](std::size_t lane) {
+            const T* const from = all + stretch.packed * width + lane;
+            double* const to = places[lane] + stretch.stored;
+            _Pragma("GCC unroll 8") for (std::size_t at = 0; at < stretch.count; ++at) {
+              to[at] = from[at * stride];
+            }
+          });
+        });
   }
 
   /// Puts what a run takes from trained weights over what its model has started with.
   void take(std::size_t lane, const Start& start, std::size_t run) {
     std::vector<double> weights;
-    append_weights(lane, weights);
+    copy_weights(lane_bit(lane), [&](std::size_t) -> auto& { return weights; });
     std::vector<double> state(method_.model.state);
     for (std::size_t index = 0; index < state.size(); ++index) {
       state[index] = model_[index * width_ + lane];

@@ -49,7 +49,7 @@ class PackTrainer {
 
   /// Trains up to step `until`, but returns early once `deadline` has passed.
   void advance(std::int64_t until, Clock::time_point deadline) {
-    stopwatch_.start();
+    stopwatch_.start(step_);
     if (!optimizer_) {
       initialise();
     }
@@ -70,9 +70,9 @@ class PackTrainer {
 
   /// Ends the unfinished runs where they are, which is at a tick.
   void prune() {
-    stopwatch_.start();
+    stopwatch_.start(step_);
     {
-      const Stopwatch::Pause pause(stopwatch_);
+      const Stopwatch::Pause pause(stopwatch_, step_);
       if (method_.has_patience) {
         keep_best(active_);
         state_.restore_best_weights(active_);
@@ -233,7 +233,7 @@ class PackTrainer {
     if (ending == 0 && !is_recorded) {
       return;
     }
-    const Stopwatch::Pause pause(stopwatch_);
+    const Stopwatch::Pause pause(stopwatch_, step_, ending == 0 ? &recording_ : nullptr);
     // Those whose final metrics are of the weights that they have now.
     const LaneMask as_they_are = method_.has_patience ? 0 : ending;
     const bool is_record_final = is_recorded && !measurer_->has_sample();
@@ -254,9 +254,11 @@ class PackTrainer {
       measurer_->measure(epoch_, step_, RowChoice::all, ending);
     }
     charge_time();
-    end(outcome.diverged, Status::diverged,
-        fmt::format("the loss or the state stopped being finite by {} {}",
-                    method_.counts_steps ? "step" : "epoch", tick()));
+    if ((outcome.diverged & active_) != 0) {
+      end(outcome.diverged, Status::diverged,
+          fmt::format("the loss or the state stopped being finite by {} {}",
+                      method_.counts_steps ? "step" : "epoch", tick()));
+    }
     end(on_target, Status::converged, "train_loss reached target_loss");
     end(outcome.converged, Status::converged, outcome.why_converged);
     const Metric& watched = method_.watch.metric;
@@ -271,7 +273,7 @@ class PackTrainer {
     const T* loss =
         step_in_epoch_ == 0 && !shapes_loss_ ? optimizer_->train_loss(state_.view()) : nullptr;
     if (loss == nullptr) {
-      const Stopwatch::Pause pause(stopwatch_);
+      const Stopwatch::Pause pause(stopwatch_, step_, &finding_loss_);
       loss = measurer_->loss_on(Split::train);
     }
     diverged |= lanes_where(lanes, [&](std::size_t lane) { return !std::isfinite(loss[lane]); });
@@ -280,7 +282,7 @@ class PackTrainer {
 
   /// Returns the lanes whose patience has run out.
   LaneMask apply_patience(LaneMask lanes) {
-    const Stopwatch::Pause pause(stopwatch_);
+    const Stopwatch::Pause pause(stopwatch_, step_, &watching_);
     keep_best(lanes);
     return lanes_where(lanes, [&](std::size_t lane) {
       return tick() - state_.best_tick(lane) >= patience_[lane];
@@ -305,7 +307,7 @@ class PackTrainer {
     const LaneMask recorded = recorder_.take_tick(tick(), active_);
     std::transform(training_seconds_.begin(), training_seconds_.begin() + width(),
                    measurer_->row(rows_.own + MetricRows::training_seconds),
-                   [share = stopwatch_.training() / std::popcount(active_)](double charged) {
+                   [share = stopwatch_.training(step_) / std::popcount(active_)](double charged) {
                      return charged + share;
                    });
     measurer_->measure(epoch_, step_, RowChoice::sample, recorded | others);
@@ -321,16 +323,22 @@ class PackTrainer {
     const std::vector<Metric>& metrics = method_.model.metrics;
     const std::size_t row =
         std::ranges::find(metrics, "train_loss", &Metric::name) - metrics.begin();
-    return lanes_where(lanes, [&](std::size_t lane) {
-      return (row < metrics.size() && !std::isfinite(measurer_->row(row)[lane])) ||
-             !state_.has_finite_weights(lane);
-    });
+    const auto has_no_loss = [&](std::size_t lane) {
+      return row < metrics.size() && !std::isfinite(measurer_->row(row)[lane]);
+    };
+    return lanes == 0 ? 0 : (lanes & state_.not_finite()) | lanes_where(lanes, has_no_loss);
   }
 
   /// Ends those of `lanes` that have not ended yet, so the first reason that holds for a run
   /// counts.
   void end(LaneMask lanes, Status status, const std::string& reason) {
-    for_each_lane(lanes & active_, [&](std::size_t lane) {
+    lanes &= active_;
+    if (lanes == 0) {
+      return;
+    }
+    state_.copy_weights(
+        lanes, [&](std::size_t lane) -> auto& { return runs_[lane]->progress.record.weights; });
+    for_each_lane(lanes, [&](std::size_t lane) {
       Run<T>& run = *runs_[lane];
       Record& record = run.progress.record;
       const auto own = [&](MetricRows::Own row) -> double& {
@@ -346,7 +354,6 @@ class PackTrainer {
       record.metrics.resize(rows_.of_metrics.size());
       std::ranges::transform(rows_.of_metrics, record.metrics.begin(),
                              [&](std::size_t row) { return measurer_->row(row)[lane]; });
-      state_.append_weights(lane, record.weights);
       record.status = status;
       record.message = reason;
       if (method_.has_patience && state_.best_tick(lane) < tick()) {
@@ -387,6 +394,9 @@ class PackTrainer {
   MetricRows rows_;
   Recorder<T> recorder_;
   Stopwatch stopwatch_;
+  Stopwatch::Routine recording_;
+  Stopwatch::Routine finding_loss_;
+  Stopwatch::Routine watching_;
   /// Each run's, as far as it has been charged. Its record would be far from the cache.
   std::array<double, most_lanes> training_seconds_{};
   std::optional<Measurer<T>> measurer_;

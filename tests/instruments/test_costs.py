@@ -72,3 +72,15 @@ def test_refusals(trellis):
     assert "--target" in trellis("compare", results.path, RACE[0], "--in=steps", status=2).stderr
     old = [old_results(trellis, "networks").path, "--by=model.hidden", "--metric=train_loss"]
     assert "run them again" in trellis("compare", *old, RACE[1], "--in=seconds", status=2).stderr
+
+
+@pytest.mark.parametrize("stop", [{}, {"train__target_loss": 0}])
+def test_records_too_quick_to_time_each_still_have_their_own_seconds(trellis, stop):
+    tiny = sets(experiment__seeds=1, train__batch="full", train__epochs=5000, **stop)
+    results = trellis.run(GRID, *tiny)
+    (along,), (total,) = (
+        results["trajectories/training_seconds"],
+        results["metrics/training_seconds"],
+    )
+    assert (np.diff(along) >= 0).all() and len(set(along)) > len(along) / 2
+    assert along[-1] <= total <= results["metrics/seconds"][0]
