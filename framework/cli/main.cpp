@@ -4,6 +4,7 @@
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include "cli/support/command.hpp"
 #include "cli/support/python_advice.hpp"
@@ -113,6 +114,11 @@ int complain(const std::exception& error, Exit status) {
 
 int main(int argc, char** argv) {
   using namespace trellis::cli;
+  // Each pack frees what the next one needs, and mapping pages anew costs more than filling them.
+  // These are the limits that malloc itself reaches once a large block has been freed.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  mallopt(M_TOP_PAD, 1 << 20);
   try {
     return static_cast<int>(run({argv + 1, argv + argc}));
   } catch (const trellis::InputError& error) {

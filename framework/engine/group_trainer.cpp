@@ -4,6 +4,7 @@
 #include <limits>
 #include <list>
 #include <map>
+#include <optional>
 
 #include "engine/pack_trainer.hpp"
 
@@ -104,11 +105,11 @@ class GroupTrainer {
     const Settings& settings = runs[0]->lane.settings;
     const Problem problem =
         problem_of(settings, cell.dataset->schema, sizes_of(*runs[0]), plan_.registry());
-    Method method = *cell.method;
-    if (problem.sizes != method.sizes) {  // the plan saw another seed's split
+    std::optional<Method> own;
+    if (problem.sizes != cell.method->sizes) {  // the plan saw another seed's split
       try {
-        method.plan(problem);
-        if (method.metrics() != cell.layout->metrics) {
+        own.emplace(*cell.method).plan(problem);
+        if (own->metrics() != cell.layout->metrics) {
           throw std::runtime_error("with this seed, one of the splits is empty");
         }
       } catch (const std::exception& error) {
@@ -116,6 +117,7 @@ class GroupTrainer {
         return;
       }
     }
+    const Method& method = own ? *own : *cell.method;
     const std::int64_t tick = pruning_tick(*runs[0]);
     const std::int64_t last_step =
         tick == 0 ? std::numeric_limits<std::int64_t>::max()
@@ -204,8 +206,10 @@ class GroupTrainer {
     if (!paused.empty()) {
       training_.paused(std::move(paused));
     }
+    const Runs ended = trainer.take_ended();
     std::vector<Record> records;
-    for (Run<T>* run : trainer.take_ended()) {
+    records.reserve(ended.size());
+    for (Run<T>* run : ended) {
       report(*run, 1);
       records.push_back(std::move(run->progress.record));
     }

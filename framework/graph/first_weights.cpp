@@ -1,8 +1,7 @@
+#include "graph/first_weights.hpp"
+
 #include <algorithm>
-
-#include <trellis/initialiser.hpp>
-
-#include "graph/network.hpp"
+#include <utility>
 
 namespace trellis {
 namespace {
@@ -18,9 +17,8 @@ const InitialiserPlugin* initialiser(const Settings& settings, const Network& ne
              : nullptr;
 }
 
-void draw(const DeclaredTensor& tensor, const Settings& layer, Random& random,
-          std::span<double> all) {
-  const std::span values = all.subspan(tensor.offset, tensor.size);
+void draw_tensor(const DeclaredTensor& tensor, const Settings& layer, Random& random,
+                 std::span<double> values) {
   const LayerStart start{layer, random};
   switch (tensor.start.draw) {
     case Init::Draw::constant:
@@ -32,33 +30,6 @@ void draw(const DeclaredTensor& tensor, const Settings& layer, Random& random,
     case Init::Draw::normal:
       return start.normal(values, tensor.start.size);
   }
-}
-
-/// Has `plugin` start the `chosen` tensors, each matrix together with its bias. `own` are the
-/// weights that it may set as a whole.
-template <class Chosen>
-void fill(const InitialiserPlugin& plugin, const Settings& settings, const Network& network,
-          Chosen is_chosen, Random& random, std::span<double> all, std::span<double> own) {
-  std::vector<LayerStart> starts;
-  std::size_t inputs = 1;
-  for (const DeclaredTensor& tensor : network.weights) {
-    const std::span values = all.subspan(tensor.offset, tensor.size);
-    const std::size_t outputs = tensor.shape.empty() ? 1 : tensor.shape[0];
-    inputs = tensor.role == DeclaredTensor::bias ? inputs : tensor.size / outputs;
-    if (!is_chosen(tensor)) {
-      continue;
-    }
-    std::ranges::fill(values, 0);
-    const bool is_last = tensor.layer == network.weights.back().layer;
-    if (tensor.role != DeclaredTensor::bias) {
-      starts.push_back({settings, random, values, {}, inputs, outputs, is_last});
-    } else if (!starts.empty() && starts.back().bias.empty() && starts.back().outputs == outputs) {
-      starts.back().bias = values;
-    } else {
-      starts.push_back({settings, random, {}, values, inputs, outputs, is_last});
-    }
-  }
-  plugin.fill(settings, starts, own);
 }
 
 /// Calls `visit(layer, its settings, its first weight, their number)` for each call with weights.
@@ -92,10 +63,8 @@ void check_initialisers(const Network& network) {
 }
 
 /// The model's initialiser starts its matrices and their biases, and a layer's all of its tensors.
-std::vector<double> first_weights(const Network& network, const Settings& settings,
-                                  std::uint64_t seed) {
-  std::vector<double> weights(total_size(network.weights));
-  Random random(seed, Stream::weights);
+FirstWeights::FirstWeights(const Network& network, const Settings& settings)
+    : network_(network), weights_(total_size(network.weights)) {
   std::vector<bool> has_own(network.layers.size());
   for_each_call(network, settings, [&](std::size_t index, const Settings& layer, auto...) {
     has_own[index] = initialiser(layer, network) != nullptr;
@@ -106,30 +75,83 @@ std::vector<double> first_weights(const Network& network, const Settings& settin
   };
   for (const DeclaredTensor& tensor : network.weights) {
     if (!has_own[tensor.layer] && !is_models(tensor)) {
-      draw(tensor, settings_of(network.layers[tensor.layer], settings), random, weights);
+      steps_.emplace_back(
+          [this, &tensor, layer = settings_of(network.layers[tensor.layer], settings)] {
+            draw_tensor(tensor, layer, random_, values_of(tensor));
+          });
     }
   }
   if (of_model != nullptr) {
-    fill(*of_model, settings.under("init"), network, is_models, random, weights, weights);
+    add_initialiser(*of_model, settings, is_models, weights_);
   }
   for_each_call(
       network, settings,
       [&](std::size_t index, const Settings& layer, std::size_t first, std::size_t count) {
-        const auto is_own = [&](const DeclaredTensor& tensor) { return tensor.layer == index; };
         if (has_own[index]) {
-          fill(*initialiser(layer, network), layer.under("init"), network, is_own, random, weights,
-               std::span(weights).subspan(first, count));
+          const std::span own(&weights_[first], count);
+          // The model's initialiser may have set all weights.
+          steps_.emplace_back([own] { std::ranges::fill(own, 0); });
+          add_initialiser(
+              *initialiser(layer, network), layer,
+              [&](const DeclaredTensor& tensor) { return tensor.layer == index; }, own);
         }
         if (const double scale = layer.real_or("init_scale", 1); scale != 1) {
-          for (const DeclaredTensor& tensor : network.weights) {
-            for (std::size_t at = 0; is_own(tensor) && tensor.shape.size() > 1 && at < tensor.size;
-                 ++at) {
-              weights[tensor.offset + at] *= scale;
-            }
-          }
+          add_scaling(index, scale);
         }
       });
-  return weights;
+}
+
+/// `plugin` starts the chosen tensors, each matrix together with its bias. `own` are the weights
+/// that it may set as a whole.
+void FirstWeights::add_initialiser(const InitialiserPlugin& plugin, const Settings& settings,
+                                   const std::function<bool(const DeclaredTensor&)>& is_chosen,
+                                   std::span<double> own) {
+  const Settings& keys = settings_.emplace_back(settings.under("init"));
+  std::vector<LayerStart> starts;
+  std::size_t inputs = 1;
+  for (const DeclaredTensor& tensor : network_.weights) {
+    const std::span values = values_of(tensor);
+    const std::size_t outputs = tensor.shape.empty() ? 1 : tensor.shape[0];
+    inputs = tensor.role == DeclaredTensor::bias ? inputs : tensor.size / outputs;
+    if (!is_chosen(tensor)) {
+      continue;
+    }
+    const bool is_last = tensor.layer == network_.weights.back().layer;
+    if (tensor.role != DeclaredTensor::bias) {
+      starts.push_back({keys, random_, values, {}, inputs, outputs, is_last});
+    } else if (!starts.empty() && starts.back().bias.empty() && starts.back().outputs == outputs) {
+      starts.back().bias = values;
+    } else {
+      starts.push_back({keys, random_, {}, values, inputs, outputs, is_last});
+    }
+  }
+  steps_.emplace_back(
+      [&plugin, &keys, starts = std::move(starts), own] { plugin.fill(keys, starts, own); });
+}
+
+void FirstWeights::add_scaling(std::size_t layer, double scale) {
+  for (const DeclaredTensor& tensor : network_.weights) {
+    if (tensor.layer == layer && tensor.shape.size() > 1) {
+      steps_.emplace_back([values = values_of(tensor), scale] {
+        std::ranges::for_each(values, [&](double& weight) { weight *= scale; });
+      });
+    }
+  }
+}
+
+std::span<double> FirstWeights::values_of(const DeclaredTensor& tensor) {
+  return {weights_.data() + tensor.offset, tensor.size};
+}
+
+const Buffer<double>& FirstWeights::draw(std::uint64_t seed) {
+  if (!std::exchange(are_zero_, false)) {
+    std::fill(weights_.begin(), weights_.end(), 0.0);
+  }
+  random_ = Random(seed, Stream::weights);
+  for (const auto& step : steps_) {
+    step();
+  }
+  return weights_;
 }
 
 std::vector<double> first_state(const Network& network, const Settings& settings,
@@ -137,7 +159,8 @@ std::vector<double> first_state(const Network& network, const Settings& settings
   std::vector<double> state(total_size(network.state));
   Random random(seed, Stream::model);
   for (const DeclaredTensor& tensor : network.state) {
-    draw(tensor, settings_of(network.layers[tensor.layer], settings), random, state);
+    draw_tensor(tensor, settings_of(network.layers[tensor.layer], settings), random,
+                std::span(state).subspan(tensor.offset, tensor.size));
   }
   return state;
 }

@@ -83,10 +83,5 @@ void check_not_squashed(const Network& network);
 
 /// Throws an InputError if an initialiser cannot start the weights that it is named for.
 void check_initialisers(const Network& network);
-/// One run's first weights, in stored order, and its first state. `settings` are `with_arguments`.
-std::vector<double> first_weights(const Network& network, const Settings& settings,
-                                  std::uint64_t seed);
-std::vector<double> first_state(const Network& network, const Settings& settings,
-                                std::uint64_t seed);
 
 }  // namespace trellis

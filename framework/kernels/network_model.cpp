@@ -8,7 +8,9 @@
 #include <trellis/network.hpp>
 #include <trellis/objective.hpp>
 #include <trellis/row_jacobians.hpp>
+#include <trellis/simd/transpose.hpp>
 
+#include "graph/first_weights.hpp"
 #include "kernels/executor.hpp"
 #include "kernels/network_cost.hpp"
 
@@ -48,6 +50,38 @@ std::vector<Lane<T>> lanes_with_arguments(const Plugin& plugin, const Pack<T>& p
                                    : with_arguments(plugin, pack.settings_of(lane), *pack.catalog);
   }
   return lanes;
+}
+
+/// One run's weights, from stored order into that of a pack of one lane. It uses `room`.
+template <class T>
+TRELLIS_KERNEL void pack_weights(std::span<const Layer> matrices, const Buffer<double>& stored,
+                                 Buffer<T>& room, T* packed) {
+  const auto convert = [](const double* from, std::size_t count, T* __restrict to) {
+    constexpr std::size_t step = vector_width<T>;
+    for (; count >= step; count -= step, from += step, to += step) {
+      std::copy_n(from, step, to);
+    }
+    std::copy_n(from, count, to);
+  };
+  std::size_t next = 0;
+  for (const Layer& layer : matrices) {
+    if (layer.inputs == 1 || layer.outputs == 1) {
+      continue;
+    }
+    convert(&stored[next], layer.offset - next, packed + next);
+    // A few rows at a time, which stay in the cache.
+    constexpr std::size_t height = 32;
+    T* const rows = room.reserve(std::min(height, layer.outputs) * layer.inputs);
+    for (std::size_t top = 0; top < layer.outputs; top += height) {
+      const std::size_t count = std::min(height, layer.outputs - top);
+      convert(&stored[layer.offset + top * layer.inputs], count * layer.inputs, rows);
+      transpose(
+          count, layer.inputs, [&](std::size_t row) { return rows + row * layer.inputs; },
+          packed + layer.offset + top, layer.outputs);
+    }
+    next = layer.bias_offset();
+  }
+  convert(&stored[next], stored.size() - next, packed + next);
 }
 
 /// A pack's networks: as they are measured and, if that differs, as they are trained.
@@ -94,14 +128,27 @@ class NetworkModel final : public RowJacobians<T>,
     state_ = state.model;
     const std::vector<Layer> matrices = network_.matrices();
     const std::size_t width = this->width_;
+    const std::size_t count = total_size(network_.weights);
+    // A vector of lanes at a time, as [lane][weight], since a lane alone would miss the cache.
+    const std::size_t height = std::min(width, vector_width<T>);
+    Buffer<T> by_lane(width == 1 ? 0 : height * count);
+    Buffer<T> room;
+    Settings settings;
+    std::optional<FirstWeights> first;
     for (std::size_t lane = 0; lane < width; ++lane) {
-      const Settings settings = expanded_.settings_of(lane);
-      const std::vector<double> weights =
-          first_weights(network_, settings, expanded_.lanes[lane].seed);
-      for_each_stored_weight(matrices, weights.size(), [&](std::size_t stored, std::size_t packed) {
-        state.weights[packed * width + lane] = static_cast<T>(weights[stored]);
-      });
-      const std::vector<double> kept = first_state(network_, settings, expanded_.lanes[lane].seed);
+      const Lane<T>& run = expanded_.lanes[lane];
+      if (lane == 0 || &run.settings.values() != &settings.values()) {
+        settings = expanded_.settings_of(lane);
+        first.emplace(network_, settings);
+      }
+      pack_weights(matrices, first->draw(run.seed), room,
+                   width == 1 ? state.weights : &by_lane[lane % height * count]);
+      if (width > 1 && (lane + 1) % height == 0) {
+        transpose(
+            height, count, [&](std::size_t row) { return &by_lane[row * count]; },
+            state.weights + lane + 1 - height, width);
+      }
+      const std::vector<double> kept = first_state(network_, settings, run.seed);
       for (std::size_t index = 0; index < kept.size(); ++index) {
         state.model[index * width + lane] = static_cast<T>(kept[index]);
       }

@@ -6,8 +6,9 @@ struct NormalStart {
       trellis::Real{"std", 1, "Standard deviation", trellis::non_negative}};
 
   void operator()(const trellis::LayerStart& layer) const {
-    layer.normal(layer.matrix, layer.settings.real("std"));
-    layer.normal(layer.bias, layer.settings.real("std"));
+    const double deviation = layer.settings.real("std");
+    layer.normal(layer.matrix, deviation);
+    layer.normal(layer.bias, deviation);
   }
 };
 TRELLIS_INITIALISER(NormalStart, "normal")

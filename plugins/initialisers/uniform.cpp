@@ -6,8 +6,9 @@ struct UniformStart {
       trellis::Real{"range", 1, "The largest absolute value of a weight", trellis::non_negative}};
 
   void operator()(const trellis::LayerStart& layer) const {
-    layer.uniform(layer.matrix, layer.settings.real("range"));
-    layer.uniform(layer.bias, layer.settings.real("range"));
+    const double range = layer.settings.real("range");
+    layer.uniform(layer.matrix, range);
+    layer.uniform(layer.bias, range);
   }
 };
 TRELLIS_INITIALISER(UniformStart, "uniform")
