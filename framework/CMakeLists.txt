@@ -20,14 +20,12 @@ target_precompile_headers(trellis_sdk REUSE_FROM trellis_precompiled)
 target_link_libraries(trellis_sdk PUBLIC fmt::fmt
   PRIVATE PkgConfig::muparser PkgConfig::utf8proc ZLIB::ZLIB
           $<$<BOOL:${ICONV_LIBRARY}>:${ICONV_LIBRARY}>)
-if(NOT TRELLIS_CPU_LEVEL STREQUAL neon)
-  # Every plugin needs the instruction anyway, and a library call for each use is slow.
-  set_source_files_properties(sdk/portable_maths.cpp PROPERTIES
-    COMPILE_OPTIONS -mfma SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
-  set_source_files_properties(sdk/random.cpp PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
-endif()
-set_property(SOURCE sdk/random.cpp APPEND PROPERTY COMPILE_OPTIONS -ftree-vectorize -fno-trapping-math)
-set_source_files_properties(sdk/random.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
+# What calls `with_wide_vectors`. Clang flattens only one level deep.
+set(wide_loops -ftree-vectorize -fno-trapping-math
+               $<$<CXX_COMPILER_ID:Clang>:-mllvm$<SEMICOLON>-inline-threshold=1000>)
+set_source_files_properties(sdk/large_arrays.cpp sdk/portable_maths.cpp sdk/random.cpp
+  registry/linked_hdf5.cpp PROPERTIES
+  COMPILE_OPTIONS "${wide_loops}" SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 
 # A folder that includes a later one fails the build.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.hpp)
@@ -59,11 +57,16 @@ target_link_libraries(trellis_exporter PRIVATE trellis_sdk onnx_proto nlohmann_j
 target_compile_definitions(trellis_exporter PRIVATE TRELLIS_VERSION="${PROJECT_VERSION}")
 target_precompile_headers(trellis_exporter REUSE_FROM trellis_precompiled)
 
-trellis_layer(registry trellis_sdk Boost::headers ${CMAKE_DL_LIBS})
+trellis_layer(registry trellis_sdk Boost::headers HDF5::HDF5 ${CMAKE_DL_LIBS})
+target_link_options(trellis_registry INTERFACE LINKER:--as-needed)
 target_compile_definitions(trellis_registry PRIVATE BOOST_DLL_USE_STD_FS)
 
 trellis_layer(data trellis_records PkgConfig::xxhash)
 target_compile_options(trellis_data PRIVATE -ftree-vectorize) # for fitting and scaling columns
+if(NOT TRELLIS_CPU_LEVEL STREQUAL neon) # a dataset is hashed only once its plugin has proved to run
+  set_source_files_properties(data/byte_hash.cpp PROPERTIES
+    COMPILE_OPTIONS -mavx2 SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
+endif()
 
 trellis_layer(grid trellis_records trellis_registry trellis_data)
 

@@ -3,8 +3,8 @@ set(TRELLIS_EXTRA_CPU_LEVELS "" CACHE STRING "More CPU levels to build the plugi
 
 # The few plugins that need more than the SDK.
 set(libraries_dataset_bitmaps PkgConfig::magick)
-set(libraries_dataset_hdf5 PkgConfig::hdf5)  # a plugin cannot hold the static one
 set(libraries_dataset_idx PkgConfig::deflate)
+set(options_dataset -ftree-vectorize) # their loops are plain C++
 
 # Fingerprints leave framework/text out, since what it reads enters a run's id as values and data.
 # The meaning of an activation's or a schedule's formula does not, so theirs hold the parser.
@@ -54,6 +54,7 @@ foreach(level IN LISTS levels)
       target_precompile_headers(${target} REUSE_FROM trellis_precompiled_${level})
       target_link_libraries(${target} PRIVATE ${libraries_${kind}_${name}})
       target_compile_definitions(${target} PRIVATE ${definitions_${kind}_${name}})
+      target_compile_options(${target} PRIVATE ${options_${kind}})
       set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name}
         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/trellis/plugins/${level}/${kind})
       add_dependencies(trellis_plugins ${target})

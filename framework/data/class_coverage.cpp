@@ -134,10 +134,14 @@ bool trains_on_every_class(const Dataset& data, const RowSplits& split_of) {
 }  // namespace
 
 std::vector<std::size_t> class_sizes(const Dataset& data) {
-  std::vector<std::size_t> sizes(count_classes(data.schema));
+  // Four counts a class, so that a row seldom waits for the one before it.
+  std::vector<std::array<std::uint32_t, 4>> counts(count_classes(data.schema));
   for (std::size_t row = 0; row < data.rows.count; ++row) {
-    ++sizes[class_of(data, row)];
+    ++counts[class_of(data, row)][row % 4];
   }
+  std::vector<std::size_t> sizes(counts.size());
+  std::ranges::transform(counts, sizes.begin(),
+                         [](const auto& own) { return own[0] + own[1] + own[2] + own[3]; });
   return sizes;
 }
 

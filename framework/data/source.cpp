@@ -1,81 +1,30 @@
 #include "data/source.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 #include <fmt/format.h>
-#define XXH_STATIC_LINKING_ONLY
-#include <xxhash.h>
+
+#include <trellis/large_arrays.hpp>
 
 #include "data/class_coverage.hpp"
+#include "data/content_hash.hpp"
 #include "data/history.hpp"
 #include "data/stream.hpp"
 
 namespace trellis {
 namespace {
 
-class ContentHash {
- public:
-  ContentHash() { XXH3_128bits_reset(&state_); }
-
-  void add(const Dataset& data) {
-    for (const auto* columns : {&data.schema.features, &data.schema.targets}) {
-      add_count(columns->size());
-      for (const Column& column : *columns) {
-        add_all(column.name);
-        add_count(column.categories.size());
-        for (const std::string& category : column.categories) {
-          add_all(category);
-        }
-      }
-    }
-    add_count(static_cast<std::uint64_t>(data.schema.task));
-    add_count(data.schema.picture_width);
-    for (const Rows* rows : {&data.rows, &data.test}) {
-      add_count(rows->count);
-      add_features(*rows, data.schema.features.size());
-      add_all(rows->targets);
-      add_all(std::span(rows->bytes.get(), rows->bytes ? rows->count * data.schema.inputs : 0));
-    }
-    add_all(data.groups);
-    add_all(data.windows);
+/// As by assignment, but onto huge pages.
+Dataset large_copy(const Dataset& data) {
+  Dataset copy;
+  for (const auto part : {&Dataset::rows, &Dataset::test}) {
+    reserve_large((copy.*part).features, (data.*part).features.size());
+    reserve_large((copy.*part).targets, (data.*part).targets.size());
   }
-
-  [[nodiscard]] std::string text() const {
-    const XXH128_hash_t hash = XXH3_128bits_digest(&state_);
-    return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
-  }
-
-  void add_count(std::uint64_t count) { XXH3_128bits_update(&state_, &count, sizeof count); }
-
- private:
-  void add_all(const auto& items) {
-    add_count(items.size());
-    XXH3_128bits_update(&state_, items.data(), std::span(items).size_bytes());
-  }
-
-  void add_features(const Rows& rows, std::size_t width) {
-    if (!rows.shared_features) {
-      add_all(rows.features);
-      return;
-    }
-    add_count(rows.count * width);
-    // Many rows at a time, as short updates are slow.
-    std::vector<double> batch((1 + 4096 / (width + 1)) * width);
-    std::size_t filled = 0;
-    for (std::size_t row = 0; row < rows.count; ++row) {
-      const std::span room = std::span(batch).subspan(filled, width);
-      std::memmove(room.data(), rows.features_of(row, room), room.size_bytes());
-      filled += width;
-      if (filled == batch.size() || row + 1 == rows.count) {
-        XXH3_128bits_update(&state_, batch.data(), std::exchange(filled, 0) * sizeof(double));
-      }
-    }
-  }
-
-  XXH3_state_t state_{};
-};
+  copy = data;
+  return copy;
+}
 
 void refuse_untrained_classes(const Dataset& data, const Settings& settings) {
   if (!data.holds_out || data.overlapping_rows || data.schema.task != Task::classification ||
@@ -104,7 +53,7 @@ Source::Source(const DatasetPlugin& plugin, Settings settings, std::optional<Tas
   data->task_of_loss = task_of_loss;
   plugin.read(*data, settings_);
   if (plugin.generates) {
-    before_drawing_ = *data;
+    before_drawing_ = large_copy(*data);
     hash.add(*data);
     Random random(0, Stream::data);
     Random unused = random;
@@ -113,13 +62,14 @@ Source::Source(const DatasetPlugin& plugin, Settings settings, std::optional<Tas
       before_drawing_.reset();
     }
   }
-  finish(*data);
-  if (history_ == 0) {
-    refuse_untrained_classes(*data, settings_);
-  }
-  hash.add(*data);
   if (history_ > 0) {
+    finish(*data);
+    hash.add(*data);
     hash.add_count(history_);
+  } else {
+    complete_columns(*data, settings_);
+    finish(*data, hash.add(*data));
+    refuse_untrained_classes(*data, settings_);
   }
   if (is_streamed_) {
     check_can_stream(*data, generator(), history_ > 0);
@@ -133,7 +83,7 @@ std::shared_ptr<const Dataset> Source::for_seed(std::uint64_t seed) const {
   if (!is_random()) {
     return sample_;
   }
-  auto data = std::make_shared<Dataset>(*before_drawing_);
+  auto data = std::make_shared<Dataset>(large_copy(*before_drawing_));
   Random random(seed, Stream::data);
   plugin_->generate(*data, settings_, random);
   finish(*data);
@@ -154,12 +104,12 @@ Generator Source::generator() const {
   return {plugin_, &settings_, before_drawing_ ? &*before_drawing_ : nullptr};
 }
 
-void Source::finish(Dataset& data) const {
+void Source::finish(Dataset& data, bool is_known_finite) const {
   data.schema.is_streamed = is_streamed_;
   if (history_ > 0) {
     complete_series(data, settings_, history_);
   } else {
-    complete(data, settings_);
+    complete(data, settings_, is_known_finite);
   }
 }
 

@@ -30,7 +30,7 @@ class Source {
 
  private:
   [[nodiscard]] Generator generator() const;
-  void finish(Dataset& data) const;
+  void finish(Dataset& data, bool is_known_finite = false) const;
 
   const DatasetPlugin* plugin_;
   Settings settings_;

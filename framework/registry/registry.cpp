@@ -11,6 +11,7 @@
 #include <fmt/ranges.h>
 
 #include "registry/cpu_level.hpp"
+#include "registry/linked_hdf5.hpp"
 #include "sdk/call_parser.hpp"
 
 namespace trellis {
@@ -154,6 +155,7 @@ fs::path installation_root() {
 }
 
 Registry::Registry(const std::vector<fs::path>& folders) {
+  set_hdf5_reader(linked_hdf5_reader());
   add_built_in();
   for (const fs::path& folder : folders) {
     add_folder(folder);

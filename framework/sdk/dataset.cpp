@@ -41,15 +41,23 @@ bool are_numeric(const std::vector<Column>& columns) {
   return std::ranges::all_of(columns, [](const Column& each) { return each.categories.empty(); });
 }
 
+/// Whether each is the index of a category of `column`.
+bool are_indices(std::span<const double> cells, const Column& column) {
+  const auto largest = largest_whole_number(cells);
+  return largest && *largest < column.categories.size();
+}
+
 void check_cells(const Rows& rows, bool of_features, const std::vector<Column>& columns,
-                 bool may_miss, const Settings& settings, std::size_t positions = 1) {
+                 bool may_miss, bool is_known_finite, const Settings& settings,
+                 std::size_t positions = 1) {
   const std::vector<double>& cells = of_features ? rows.features : rows.targets;
-  if (cells.size() != rows.count * positions * columns.size() &&
-      !(of_features && rows.shared_features)) {
+  const bool is_shared = of_features && rows.shared_features;
+  if (cells.size() != rows.count * positions * columns.size() && !is_shared) {
     throw settings.error("type",
                          fmt::format("every row must have {} numbers", positions * columns.size()));
   }
-  if (!cells.empty() && are_numeric(columns) && are_all_finite(cells)) {
+  if (are_numeric(columns) ? is_known_finite || (!is_shared && are_all_finite(cells))
+                           : !is_shared && columns.size() == 1 && are_indices(cells, columns[0])) {
     return;
   }
   std::vector<double> room(columns.size());
@@ -71,16 +79,15 @@ void check_cells(const Rows& rows, bool of_features, const std::vector<Column>& 
   }
 }
 
-/// Calls `visit(row)` with each row's inputs, or its targets, for as long as that returns true.
+/// Calls `visit` with the inputs, or the targets, of one or more rows at a time, for as long as
+/// that returns true.
 bool all_rows(const Dataset& data, bool of_inputs, auto visit) {
+  constexpr std::size_t piece = 4096;
   const Schema& schema = data.schema;
   std::vector<double> room(schema.features.size());
   std::vector<double> encoded(schema.inputs);
   const bool is_numeric = are_numeric(schema.features);
-  const auto row_of = [&](const Rows& rows, std::size_t row) -> std::span<const double> {
-    if (!of_inputs) {
-      return std::span(rows.targets).subspan(row * schema.targets.size(), schema.targets.size());
-    }
+  const auto inputs_of = [&](const Rows& rows, std::size_t row) -> std::span<const double> {
     if (rows.bytes) {
       const std::uint8_t* first = rows.bytes.get() + row * encoded.size();
       std::transform(first, first + encoded.size(), encoded.begin(),
@@ -93,8 +100,15 @@ bool all_rows(const Dataset& data, bool of_inputs, auto visit) {
     return encoded;
   };
   for (const Rows* rows : {&data.rows, &data.test}) {
-    for (std::size_t row = 0; row < rows->count; ++row) {
-      if (!visit(row_of(*rows, row))) {
+    const bool are_together = !of_inputs || (is_numeric && !rows->bytes && !rows->shared_features);
+    const std::span cells = of_inputs ? rows->features : rows->targets;
+    for (std::size_t first = 0; are_together && first < cells.size(); first += piece) {
+      if (!visit(cells.subspan(first, std::min(piece, cells.size() - first)))) {
+        return false;
+      }
+    }
+    for (std::size_t row = 0; !are_together && row < rows->count; ++row) {
+      if (!visit(inputs_of(*rows, row))) {
         return false;
       }
     }
@@ -104,38 +118,28 @@ bool all_rows(const Dataset& data, bool of_inputs, auto visit) {
 
 std::vector<double> first_target_values(const Dataset& data) {
   std::vector<double> seen;
-  std::array<double, 2> first_two{std::nan(""), std::nan("")};
-  all_rows(data, data.targets_are_inputs, [&](std::span<const double> row) {
-    for (const double value : row) {
-      // One branch, as labels come in no order that the CPU could foresee.
-      const int repeats = (value == first_two[0] ? 1 : 0) + (value == first_two[1] ? 1 : 0);
-      if (repeats == 0 && !std::isnan(value)) {
-        seen.push_back(value);
-        if (seen.size() > first_two.size()) {
-          return false;
-        }
-        first_two[seen.size() - 1] = value;
-      }
+  all_rows(data, data.targets_are_inputs, [&](std::span<const double> values) {
+    if (!seen.empty() && are_all_among(values, seen.front(), seen.back())) {
+      return true;
     }
-    return true;
+    return std::ranges::all_of(values, [&](double value) {
+      if (!std::isnan(value) && std::ranges::count(seen, value) == 0) {
+        seen.push_back(value);
+      }
+      return seen.size() < 3;
+    });
   });
   std::ranges::sort(seen);
   return seen;
 }
 
-/// Most data that holds no tokens shows it in its first row.
+/// Most data that holds no tokens shows it in its first rows.
 std::size_t count_vocabulary(const Dataset& data) {
-  std::int64_t largest = 0;
-  const bool are_tokens = all_rows(data, true, [&](std::span<const double> row) {
-    for (const double value : row) {
-      const std::int64_t token =
-          value >= 0 && value < 0x1p53 ? static_cast<std::int64_t>(value) : 0;
-      if (static_cast<double>(token) != value) {
-        return false;
-      }
-      largest = std::max(largest, token);
-    }
-    return true;
+  std::uint64_t largest = 0;
+  const bool are_tokens = all_rows(data, true, [&](std::span<const double> values) {
+    const auto own = largest_whole_number(values);
+    largest = std::max(largest, own.value_or(0));
+    return own.has_value();
   });
   return are_tokens ? largest + 1 : 0;
 }
@@ -231,10 +235,9 @@ void check_dataset_size(const Settings& settings, std::string_view name, double 
 }
 
 double grid_point(double low, double high, std::size_t index, std::size_t count) {
-  if (count == 1) {
-    return low;
-  }
-  return index + 1 == count ? high : index * ((high - low) / (count - 1)) + low;
+  double point = 0;
+  grid_points(low, high, index, count, {&point, 1});
+  return point;
 }
 
 void encode_row(std::span<const Column> columns, const double* cells, double* inputs) {
@@ -250,7 +253,7 @@ void encode_row(std::span<const Column> columns, const double* cells, double* in
   }
 }
 
-void complete(Dataset& data, const Settings& settings) {
+void complete_columns(Dataset& data, const Settings& settings) {
   if (data.rows.count == 0) {
     throw settings.error("type", "the dataset has no rows");
   }
@@ -272,20 +275,25 @@ void complete(Dataset& data, const Settings& settings) {
   schema.outputs = schema.positions * encoded_width(schema.targets);
   check_dataset_size(settings, "type", data.rows.count + data.test.count,
                      schema.inputs + schema.target_width());
+  if (has_classes) {
+    schema.task = Task::classification;
+  }
+}
+
+void complete(Dataset& data, const Settings& settings, bool is_known_finite) {
+  complete_columns(data, settings);
+  Schema& schema = data.schema;
   for (const Rows* rows : {&data.rows, &data.test}) {
     if (!rows->bytes) {
-      check_cells(*rows, true, schema.features, data.fills_missing, settings);
+      check_cells(*rows, true, schema.features, data.fills_missing, is_known_finite, settings);
     }
     if (!data.targets_are_inputs) {
-      check_cells(*rows, false, schema.targets, false, settings, schema.positions);
+      check_cells(*rows, false, schema.targets, false, is_known_finite, settings, schema.positions);
     }
   }
 
   if (schema.vocabulary == 0) {
     schema.vocabulary = count_vocabulary(data);
-  }
-  if (has_classes) {
-    schema.task = Task::classification;
   }
   if (schema.task < Task::custom) {
     schema.task_name = task_names[static_cast<std::size_t>(schema.task)];

@@ -1,20 +1,30 @@
 #include <trellis/portable_maths.hpp>
 
 #include "sdk/portable_number.hpp"
+#include "sdk/wide_loops.hpp"
 
 namespace trellis::portable {
+namespace {
 
-double exp(double x) { return elementary::exp(Number(x)).value; }
-[[gnu::flatten]] double log(double x) { return elementary::log(Number(x)).value; }
-double expm1(double x) { return elementary::expm1(Number(x)).value; }
-double log1p(double x) { return elementary::log1p(Number(x)).value; }
-double erf(double x) { return elementary::erf(Number(x)).value; }
-double atan2(double y, double x) { return elementary::atan2(Number(y), Number(x)).value; }
-double sin(double x) { return elementary::shifted_sine<0>(Number(x)).value; }
-double cos(double x) { return elementary::shifted_sine<1>(Number(x)).value; }
-double tanh(double x) { return elementary::tanh(Number(x)).value; }
+/// Where the CPU has wide vectors it also has fused multiply-adds, which are slow as library calls.
+template <auto formula>
+double evaluate(auto... operands) {
+  return with_wide_vectors([=] { return formula(Number(operands)...).value; });
+}
+
+}  // namespace
+
+double exp(double x) { return evaluate<elementary::exp<Number>>(x); }
+double log(double x) { return evaluate<elementary::log<Number>>(x); }
+double expm1(double x) { return evaluate<elementary::expm1<Number>>(x); }
+double log1p(double x) { return evaluate<elementary::log1p<Number>>(x); }
+double erf(double x) { return evaluate<elementary::erf<Number>>(x); }
+double atan2(double y, double x) { return evaluate<elementary::atan2<Number>>(y, x); }
+double sin(double x) { return evaluate<elementary::shifted_sine<0, Number>>(x); }
+double cos(double x) { return evaluate<elementary::shifted_sine<1, Number>>(x); }
+double tanh(double x) { return evaluate<elementary::tanh<Number>>(x); }
 double pow(double base, double exponent) {
-  return elementary::pow(Number(base), Number(exponent)).value;
+  return evaluate<elementary::pow<Number>>(base, exponent);
 }
 
 }  // namespace trellis::portable

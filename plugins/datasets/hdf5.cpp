@@ -31,7 +31,7 @@ struct Hdf5 {
       scale_parameter("standard")};
 
   /// Returns the columns of the inputs and of the targets.
-  static std::pair<std::size_t, std::size_t> read_rows(Dataset& data, hid_t file,
+  static std::pair<std::size_t, std::size_t> read_rows(Dataset& data, const Hdf5File& file,
                                                        const Settings& settings,
                                                        const std::string& prefix) {
     Hdf5Array inputs(file, settings, prefix + "inputs");
@@ -96,8 +96,8 @@ struct Hdf5 {
   }
 
   static void read(Dataset& data, const Settings& settings) {
-    const Hdf5Handle file = open_hdf5(settings.text("path"));
-    if (file < 0) {
+    const auto file = hdf5_reader().open(settings.text("path"));
+    if (!file) {
       throw settings.error("path", "it is missing, damaged or no HDF5 file");
     }
     if (settings.has("target")) {
@@ -107,8 +107,8 @@ struct Hdf5 {
                            "give both test_inputs and test_targets, or neither");
     }
     data.fills_missing = settings.is("missing", "mean");
-    const auto columns = read_rows(data, file, settings, "");
-    if (settings.has("test_inputs") && read_rows(data, file, settings, "test_") != columns) {
+    const auto columns = read_rows(data, *file, settings, "");
+    if (settings.has("test_inputs") && read_rows(data, *file, settings, "test_") != columns) {
       throw settings.error("test_inputs", "test rows must be as long as the training rows");
     }
     if (columns.second == 1) {
@@ -122,16 +122,15 @@ struct Hdf5 {
   /// The array `inputs` of an HDF5 file, or else a table.
   static NewRows read_new_rows(const Settings& settings, const Schema& schema,
                                const NewFile& file) {
-    H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
-    if (!std::filesystem::is_regular_file(file.path) || H5Fis_hdf5(file.path.c_str()) <= 0) {
+    if (!std::filesystem::is_regular_file(file.path) || !hdf5_reader().recognises(file.path)) {
       return read_table_rows(settings, schema, file);
     }
     file.refuse_kept_columns();
-    const Hdf5Handle opened = open_hdf5(file.path);
-    if (opened < 0) {
+    const auto opened = hdf5_reader().open(file.path);
+    if (!opened) {
       throw UserFile{file.path}.error("this HDF5 file is damaged");
     }
-    Hdf5Array inputs(opened, settings, "inputs");
+    Hdf5Array inputs(*opened, settings, "inputs");
     if (inputs.columns != schema.inputs) {
       throw UserFile{file.path}.error(fmt::format(
           "the rows of {} have {}, and the network has {}", shown(settings.text("inputs")),

@@ -48,3 +48,26 @@ def test_a_test_class_without_a_training_row_is_refused(datasets):
     with h5py.File(datasets.folder / "a.h5", "r+") as file:
         file["later"] = [0, 1, 7, 1]
     assert "class '7'" in datasets.refusal("hdf5", test_inputs="x", test_targets="later", **keys)
+
+
+def test_every_type_of_number_is_read_whole_however_it_is_stored(datasets):
+    """The arrays are longer than the pieces in which they are read."""
+    numbers = np.random.default_rng(0).uniform(-100, 100, (700, 7, 7))
+    types = ["f8", "f4", "f2", ">f4", "u1", "i1", "u2", ">i2", "i4", "u4", "i8", "?"]
+    stored = [(abs(numbers) if "u" in kind else numbers).astype(kind) for kind in types]
+    keys = arrays(datasets, stored[0], np.arange(700.0))
+    with h5py.File(datasets.folder / "a.h5", "r+") as file:
+        for index, x in enumerate(stored):
+            layout = {"chunks": (300, 2, 7), "compression": "gzip"} if index % 2 else {}
+            file.create_dataset(f"x{index}", data=x, **layout)
+    names = ", ".join(f"x{index}" for index in range(len(stored)))
+    for run, x in zip(datasets.runs("hdf5", inputs=names, **keys), stored, strict=True):
+        np.testing.assert_array_equal(run.train.x, x.reshape(700, 49).astype(float))
+
+
+@pytest.mark.parametrize("row", [0, 39_999])
+def test_an_infinity_is_found_in_any_piece_of_a_long_array(datasets, row):
+    x = np.ones(40_000, np.float32)
+    x[row] = np.inf
+    refusal = datasets.refusal("hdf5", **arrays(datasets, x, np.arange(40_000.0)))
+    assert f"row {row + 1} of 'x' holds an infinity" in refusal

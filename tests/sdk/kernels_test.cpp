@@ -149,15 +149,24 @@ TEST(Random, IsPhilox) {
   }
 }
 
-TEST(Random, DrawsTheSameNormalNumbersSinglyAndTogether) {
-  Random singly(3, Stream::weights);
-  Random together = singly;
-  std::vector<double> values(333);
-  together.normal(values);
-  for (const double value : values) {
-    EXPECT_EQ(value, singly.normal());
+TEST(Random, DrawsTheSameNumbersSinglyAndTogether) {
+  for (std::uint64_t position = 0; position < 40; ++position) {
+    Random singly(3, Stream::weights, position);
+    Random together = singly;
+    for (std::size_t size = position; size < 400; size += 67) {
+      std::vector<double> normals(size);
+      std::vector<double> uniforms(size);
+      together.normal(normals);
+      together.uniform(uniforms, -0.3, 7);
+      for (const double value : normals) {
+        ASSERT_EQ(value, singly.normal());
+      }
+      for (const double value : uniforms) {
+        ASSERT_EQ(value, singly.uniform(-0.3, 7));
+      }
+      ASSERT_EQ(together.bits(), singly.bits());  // which also shifts the next numbers by a word
+    }
   }
-  EXPECT_EQ(together.bits(), singly.bits());
 }
 
 TEST(Random, DrawsEveryPermutationEquallyOften) {

@@ -148,8 +148,10 @@ class DatasetPlugin : public Plugin {
   bool writes_outputs = false;
 };
 
+/// The first step of `complete`: the columns, their widths and the task, which need no cell read.
+void complete_columns(Dataset& data, const Settings& settings);
 /// Fills in what a plugin may leave out of its schema and defaults, and checks its rows.
-void complete(Dataset& data, const Settings& settings);
+void complete(Dataset& data, const Settings& settings, bool is_known_finite = false);
 
 template <class Author>
 class DatasetOf final : public DatasetPlugin {

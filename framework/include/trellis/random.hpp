@@ -43,7 +43,8 @@ class Random {
   }
   double uniform(double low, double high) { return low + (high - low) * uniform(); }
   double normal();
-  /// The same numbers as from one call each, but faster.
+  /// These two give the same numbers as one call for each would, but faster.
+  void uniform(std::span<double> values, double low = 0, double high = 1);
   void normal(std::span<double> values);
   /// Uniform in 0 ... count - 1, without bias.
   std::uint32_t below(std::uint32_t count) {
@@ -60,6 +61,9 @@ class Random {
 
  private:
   void refill();
+  /// Adds about `wanted` words, or as many as it has drawn so far, to the fewer than 32 that are
+  /// left.
+  void draw_ahead(std::size_t wanted);
 
   std::uint64_t seed_;
   Stream stream_;
