@@ -21,10 +21,12 @@ struct Adding {
 
   static void generate(Dataset& data, const Settings& settings, Random& random) {
     const std::size_t length = settings.count("length");
-    data.draw = [length, row = std::vector<double>(2 * length)](Rows& rows, std::uint64_t,
-                                                                Random& own) mutable {
+    data.draw = [length, values = std::vector<double>(length),
+                 row = std::vector<double>(2 * length)](Rows& rows, std::uint64_t,
+                                                        Random& own) mutable {
+      own.uniform(values);
       for (std::size_t step = 0; step < length; ++step) {
-        row[2 * step] = own.uniform();
+        row[2 * step] = values[step];
         row[2 * step + 1] = 0;
       }
       const std::size_t half = length / 2;

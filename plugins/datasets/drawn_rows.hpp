@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include <trellis/dataset.hpp>
 
 namespace trellis {
@@ -13,6 +15,17 @@ inline void draw_fixed_sets(Dataset& data, const Settings& settings, Random& ran
     rows->reserve(count, features, targets);
     while (rows->count < count) {
       data.draw(*rows, rows->count, random);
+    }
+  }
+}
+
+inline void add_noise(std::span<double> values, double deviation, Random& random) {
+  std::array<double, 256> normals{};
+  for (std::size_t first = 0; first < values.size(); first += normals.size()) {
+    const std::size_t count = std::min(normals.size(), values.size() - first);
+    random.normal(std::span(normals).first(count));
+    for (std::size_t index = 0; index < count; ++index) {
+      values[first + index] += deviation * normals[index];
     }
   }
 }

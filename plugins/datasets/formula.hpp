@@ -7,6 +7,9 @@
 #include <fmt/ranges.h>
 
 #include <trellis/expression.hpp>
+#include <trellis/large_arrays.hpp>
+
+#include "formula_columns.hpp"
 
 namespace trellis {
 
@@ -37,11 +40,28 @@ class Formula {
     std::ranges::transform(places_, values_.begin(), [&](std::size_t at) { return point[at]; });
     const double value = expression_(values_);
     if (!std::isfinite(value)) {
-      throw settings_.error(
-          "formula", fmt::format("it has no finite value at {} = {}", fmt::join(variables_, ", "),
-                                 fmt::join(point, point + variables_.size(), ", ")));
+      throw no_value_at(point);
     }
     return value;
+  }
+
+  /// The same for many points, each `width` after the one before.
+  void evaluate(const double* points, std::size_t width, std::span<double> results) {
+    FormulaColumns columns(expression_);
+    for (std::size_t first = 0; first < results.size(); first += FormulaColumns::height) {
+      const std::size_t count = std::min(FormulaColumns::height, results.size() - first);
+      for (std::size_t name = 0; name < places_.size(); ++name) {
+        double* const column = columns.of(name);
+        for (std::size_t row = 0; row < count; ++row) {
+          column[row] = points[(first + row) * width + places_[name]];
+        }
+      }
+      std::copy_n(columns.evaluate(count), count, &results[first]);
+    }
+    if (!are_all_finite(results)) {
+      const auto bad = std::ranges::find_if_not(results, [](double y) { return std::isfinite(y); });
+      throw no_value_at(points + (bad - results.begin()) * width);
+    }
   }
 
  private:
@@ -49,6 +69,12 @@ class Formula {
   static constexpr std::size_t most_variables = 10'000;
 
   static std::string numbered(std::size_t place) { return fmt::format("x{}", place + 1); }
+
+  [[nodiscard]] InputError no_value_at(const double* point) const {
+    return settings_.error(
+        "formula", fmt::format("it has no finite value at {} = {}", fmt::join(variables_, ", "),
+                               fmt::join(point, point + variables_.size(), ", ")));
+  }
 
   [[nodiscard]] std::size_t place_of(const std::string& name) const {
     if (name.size() == 1 && letters.find(name) != letters.npos) {

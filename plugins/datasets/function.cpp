@@ -3,6 +3,7 @@
 #include <trellis/dataset.hpp>
 #include <trellis/table.hpp>
 
+#include "drawn_rows.hpp"
 #include "formula.hpp"
 
 using namespace trellis;
@@ -46,17 +47,40 @@ class FunctionSampler {
     for (std::size_t index = 0; index < variables_; ++index) {
       count *= points;
     }
-    return sample(key, count, [&](std::size_t row, double* point) {
-      for (std::size_t index = variables_; index-- > 0; row /= points) {
-        point[index] = is_chebyshev ? chebyshev_node(index, row % points, points)
-                                    : grid_point(low(index), high(index), row % points, points);
+    std::vector<double> nodes;
+    return sample(key, count, [&](std::size_t first, std::size_t rows, double* cells) {
+      std::size_t repeats = 1;
+      for (std::size_t index = variables_; index-- > 0; repeats *= points) {
+        // Only the nodes that these rows have, from `node` on and round to the first again.
+        const std::size_t node = first / repeats % points;
+        nodes.resize(std::min(points, rows / repeats + 2));
+        const std::size_t before_end = std::min(nodes.size(), points - node);
+        place_nodes(index, is_chebyshev, node, points, std::span(nodes).first(before_end));
+        place_nodes(index, is_chebyshev, 0, points, std::span(nodes).subspan(before_end));
+        for (std::size_t row = 0, at = 0, left = repeats - first % repeats; row < rows; ++row) {
+          cells[row * width_ + index] = nodes[at];
+          if (--left == 0) {
+            left = repeats;
+            at = at + 1 < points ? at + 1 : 0;
+          }
+        }
       }
     });
   }
 
   Rows at_random(std::string_view key, std::size_t points, Random& random) {
-    return sample(key, points,
-                  [&](std::size_t /*row*/, double* point) { draw_point(point, random); });
+    std::vector<double> shares;
+    return sample(key, points, [&](std::size_t /*first*/, std::size_t rows, double* cells) {
+      shares.resize(rows * variables_);
+      random.uniform(shares);
+      for (std::size_t index = 0; index < variables_; ++index) {
+        const double start = low(index);
+        const double length = high(index) - start;
+        for (std::size_t row = 0; row < rows; ++row) {
+          cells[row * width_ + index] = start + length * shares[row * variables_ + index];
+        }
+      }
+    });
   }
 
   /// Adds a row with fresh noise, at one of the `nodes`, or anywhere if there are none.
@@ -89,15 +113,19 @@ class FunctionSampler {
                                            columns.size(), fmt::join(formula_.variables(), ", ")));
     }
     const std::vector<double> nodes = table.complete_numbers(columns);
-    return sample("nodes", table.rows(), [&](std::size_t row, double* point) {
-      std::copy_n(&nodes[row * variables_], variables_, point);
+    return sample("nodes", table.rows(), [&](std::size_t first, std::size_t rows, double* cells) {
+      for (std::size_t row = 0; row < rows; ++row) {
+        std::copy_n(&nodes[(first + row) * variables_], variables_, cells + row * width_);
+      }
     });
   }
 
   void draw_noise_inputs(Rows& rows, Random& random) const {
+    std::vector<double> column(width_ > variables_ ? rows.count : 0);
     for (std::size_t index = variables_; index < width_; ++index) {
+      random.uniform(column, low(0), high(0));
       for (std::size_t row = 0; row < rows.count; ++row) {
-        rows.features[row * width_ + index] = random.uniform(low(0), high(0));
+        rows.features[row * width_ + index] = column[row];
       }
     }
   }
@@ -120,14 +148,31 @@ class FunctionSampler {
     return (low(index) + high(index)) / 2 + root * (high(index) - low(index)) / 2;
   }
 
+  /// Some of the `points` nodes of a variable, from the `first` on.
+  void place_nodes(std::size_t index, bool is_chebyshev, std::size_t first, std::size_t points,
+                   std::span<double> nodes) const {
+    if (is_chebyshev) {
+      std::ranges::generate(nodes, [&] { return chebyshev_node(index, first++, points); });
+    } else {
+      grid_points(low(index), high(index), first, points, nodes);
+    }
+  }
+
+  /// `place(first, rows, cells)` writes the variables of some rows, which then stay in the cache.
   Rows sample(std::string_view key, double count, auto place) {
     check_dataset_size(settings_, key, count, width_ + 1);
+    const auto total = static_cast<std::size_t>(count);
+    const std::size_t most = std::max<std::size_t>(FormulaColumns::height, 16'384 / width_);
     Rows rows;
-    rows.reserve(static_cast<std::size_t>(count), width_, 1);
-    std::vector<double> point(width_);
-    for (std::size_t row = 0; row < count; ++row) {
-      place(row, point.data());
-      rows.add(point, std::array{formula_(point.data())});
+    rows.reserve(total, width_, 1);
+    while (rows.count < total) {
+      const std::size_t first = rows.count;
+      rows.count = std::min(first + most, total);
+      rows.features.resize(rows.count * width_);
+      rows.targets.resize(rows.count);
+      double* const cells = &rows.features[first * width_];
+      place(first, rows.count - first, cells);
+      formula_.evaluate(cells, width_, std::span(rows.targets).subspan(first));
     }
     return rows;
   }
@@ -206,9 +251,7 @@ struct Function {
       data.rows = sampler.at_random("points", settings.count("points"), random);
     }
     if (noise > 0) {
-      for (double& target : data.rows.targets) {
-        target += noise * random.normal();
-      }
+      add_noise(data.rows.targets, noise, random);
     }
     sampler.draw_noise_inputs(data.rows, random);
   }

@@ -1,5 +1,7 @@
 // Runge's function, y = 1 / (1 + 25 x^2), at equidistant points of [-1, 1].
 #include <trellis/dataset.hpp>
+#include <trellis/large_arrays.hpp>
+#include <trellis/maths.hpp>
 
 using namespace trellis;
 
@@ -11,9 +13,18 @@ struct Runge {
 
   static void sample(Rows& rows, std::size_t points) {
     rows.reserve(points, 1, 1);
-    for (; rows.count < points; ++rows.count) {
-      const double x = rows.features.emplace_back(grid_point(-1, 1, rows.count, points));
-      rows.targets.push_back(1 / (1 + 25 * (x * x)));
+    using V = Vec<double>;
+    std::array<double, 512> xs{};
+    std::array<double, xs.size()> ys{};
+    while (rows.count < points) {
+      const std::size_t count = std::min(xs.size(), points - rows.count);
+      grid_points(-1, 1, rows.count, points, std::span(xs).first(count));
+      for (std::size_t index = 0; index < count; index += V::size) {
+        (1 / (1 + 25 * square(V::load(&xs[index])))).store(&ys[index]);
+      }
+      rows.features.insert(rows.features.end(), xs.begin(), xs.begin() + count);
+      rows.targets.insert(rows.targets.end(), ys.begin(), ys.begin() + count);
+      rows.count += count;
     }
   }
 

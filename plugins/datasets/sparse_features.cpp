@@ -20,11 +20,13 @@ struct SparseFeatures {
     data.targets_are_inputs = true;
     const double probability = settings.real("probability");
     const std::size_t inputs = settings.count("inputs");
-    data.draw = [probability, row = std::vector<double>(inputs)](Rows& rows, std::uint64_t,
-                                                                 Random& own) mutable {
-      for (double& feature : row) {
-        const double value = own.uniform();
-        feature = own.uniform() < probability ? value : 0;
+    data.draw = [probability, drawn = std::vector<double>(2 * inputs),
+                 row = std::vector<double>(inputs)](Rows& rows, std::uint64_t,
+                                                    Random& own) mutable {
+      own.uniform(drawn);
+      for (std::size_t index = 0; index < row.size(); ++index) {
+        // As a product, since the CPU could not foresee a branch.
+        row[index] = drawn[2 * index] * static_cast<int>(drawn[2 * index + 1] < probability);
       }
       rows.add(row, {});
     };

@@ -1,10 +1,12 @@
 // Two spirals (Lang and Witbrock 1988). One runs from radius 6.5 in to 0.5, clockwise from the top,
 // and the other is its mirror image through the origin.
+#include <algorithm>
 #include <numbers>
-#include <numeric>
 
 #include <trellis/dataset.hpp>
 #include <trellis/maths.hpp>
+
+#include "drawn_rows.hpp"
 
 using namespace trellis;
 
@@ -17,28 +19,40 @@ struct Spirals {
       Real{"noise", 0, "Standard deviation of the Gaussian noise on the training points",
            non_negative}};
 
+  /// The points numbered `first`, `first` + 2 ... up to `last`, each with its mirror image.
+  TRELLIS_KERNEL static void sample(Rows& rows, std::size_t first, std::size_t last, double turns) {
+    using V = Vec<double>;
+    const std::size_t points = (last - first) / 2 + 1;
+    rows.reserve(2 * points, 2, 1);
+    std::array<double, 4 * V::size> cells{};
+    std::array<double, 2 * V::size> labels{};
+    std::array<double, V::size> steps{};
+    for (std::size_t index = 0; index < V::size; ++index) {
+      labels[2 * index] = 1;
+      steps[index] = 2 * index;
+    }
+    for (std::size_t point = 0; point < points; point += V::size) {
+      const V share = (V::load(steps.data()) + (first + 2 * point)) / last;
+      const V angle = 2 * std::numbers::pi * turns * share;
+      const V radius = 6.5 - 6 * share;
+      const auto x = (radius * sin(angle)).numbers();
+      const auto y = (radius * cos(angle)).numbers();
+      for (std::size_t index = 0; index < V::size; ++index) {
+        cells[4 * index + 2] = -(cells[4 * index] = x[index]);
+        cells[4 * index + 3] = -(cells[4 * index + 1] = y[index]);
+      }
+      const std::size_t count = 2 * std::min(V::size, points - point);
+      rows.features.insert(rows.features.end(), cells.begin(), cells.begin() + 2 * count);
+      rows.targets.insert(rows.targets.end(), labels.begin(), labels.begin() + count);
+      rows.count += count;
+    }
+  }
+
   static void read(Dataset& data, const Settings& settings) {
     check_dataset_size(settings, "points", 4 * settings.real("points"), 3);
     const std::size_t halves = 2 * (settings.count("points") - 1);
-    const double turns = settings.real("turns");
-    data.rows.reserve(halves + 2, 2, 1);
-    data.test.reserve(halves, 2, 1);
-    using V = Vec<double>;
-    std::array<double, V::size> x{};
-    std::array<double, V::size> y{};
-    for (std::size_t first = 0; first <= halves; first += V::size) {
-      std::iota(x.begin(), x.end(), first);
-      const V share = V::load(x.data()) / static_cast<double>(halves);
-      const V angle = 2 * std::numbers::pi * turns * share;
-      const V radius = 6.5 - 6 * share;
-      (radius * sin(angle)).store(x.data());
-      (radius * cos(angle)).store(y.data());
-      for (std::size_t index = 0; index < V::size && first + index <= halves; ++index) {
-        Rows& rows = (first + index) % 2 == 0 ? data.rows : data.test;
-        rows.add({x[index], y[index]}, {1});
-        rows.add({-x[index], -y[index]}, {0});
-      }
-    }
+    sample(data.rows, 0, halves, settings.real("turns"));
+    sample(data.test, 1, halves, settings.real("turns"));
   }
 
   static void generate(Dataset& data, const Settings& settings, Random& random) {
@@ -50,9 +64,7 @@ struct Spirals {
         const double y = clean->features[2 * row + 1] + noise * own.normal();
         rows.add({x, y}, {clean->targets[row]});
       };
-      for (double& coordinate : data.rows.features) {
-        coordinate += noise * random.normal();
-      }
+      add_noise(data.rows.features, noise, random);
     }
   }
 };

@@ -38,6 +38,10 @@ struct TeacherStudent {
     return turned;
   }
 
+  TRELLIS_KERNEL static V activate(const V& sums, bool is_tanh, bool is_relu) {
+    return is_tanh ? tanh(sums) : is_relu ? select(sums < 0, 0, sums) : sums;
+  }
+
   static void generate(Dataset& data, const Settings& settings, Random& random) {
     check_dataset_size(settings, "units", settings.real("units"), settings.real("inputs"));
     check_dataset_size(settings, "points", settings.real("points") + settings.real("test_points"),
@@ -48,22 +52,22 @@ struct TeacherStudent {
     const bool is_relu = settings.is("activation", "relu");
     const auto hidden = by_input(normals(random, units * inputs, 1.0 / inputs), inputs);
     const std::vector<double> output = normals(random, units, 1.0 / units);
-    auto sample = [=, x = std::vector<double>(inputs)](Rows& rows, Random& own,
-                                                       double noise) mutable {
-      own.normal(x);
-      double y = noise * own.normal();
+    auto sample = [=, x = std::vector<double>(inputs + 1)](Rows& rows, Random& own,
+                                                           double noise) mutable {
+      own.normal(x);  // the last one is for the noise
+      double y = noise * x.back();
       for (std::size_t first = 0; first < units; first += V::size) {
         V sums = 0;
         for (std::size_t input = 0; input < inputs; ++input) {
           sums += x[input] * V::load(&hidden[input * units + first]);
         }
         std::array<double, V::size> values{};
-        (is_tanh ? tanh(sums) : is_relu ? select(sums < 0, 0, sums) : sums).store(values.data());
+        activate(sums, is_tanh, is_relu).store(values.data());
         for (std::size_t unit = first; unit < std::min(first + V::size, units); ++unit) {
           y += output[unit] * values[unit - first];
         }
       }
-      rows.add(x, std::array{y});
+      rows.add(std::span(x).first(inputs), std::array{y});
     };
     const auto fill = [&](Rows& rows, std::size_t points, double noise) {
       rows.reserve(points, inputs, 1);

@@ -17,8 +17,8 @@ def evaluate(formula, **variables):
 
 
 def test_runge_has_numpys_points(datasets):
-    data = datasets("runge")
-    for part, points in ((data.train, 21), (data.test, 101)):
+    data, long = datasets("runge"), datasets("runge", points=1500)
+    for part, points in ((data.train, 21), (data.test, 101), (long.train, 1500)):
         x = np.linspace(-1, 1, points)[:, None]
         assert (part.x == x).all()
         assert (part.y == 1 / (1 + 25 * x**2)).all()
@@ -33,9 +33,9 @@ def test_truth_tables(datasets):
     gates = datasets.runs("logic", gate="and, or, xor, nand, nor, xnor")
     columns = ["".join(str(int(y)) for y in run.train.y.ravel()) for run in gates]
     assert columns == ["0001", "0111", "0110", "1110", "1000", "1001"]
-    parity = datasets("parity", bits=5, coding="bipolar")
-    assert parity.train.x.tolist() == [list(p) for p in itertools.product([-1, 1], repeat=5)]
-    assert (parity.train.y.ravel() == parity.train.x.prod(1)).all()
+    parity = datasets("parity", bits=8, coding="bipolar")
+    assert parity.train.x.tolist() == [list(p) for p in itertools.product([-1, 1], repeat=8)]
+    assert (parity.train.y.ravel() == -parity.train.x.prod(1)).all()
 
 
 def test_random_labels(datasets):
@@ -62,6 +62,38 @@ def test_formulas_agree_with_numpy(datasets, formula):
     data = datasets("function", formula=f'"{formula}"')
     np.testing.assert_allclose(data.test.y, evaluate(formula, x=data.test.x), atol=1e-14)
     assert data.is_shared
+
+
+def test_a_grid_of_more_rows_than_are_made_at_once(datasets):
+    data = datasets("function", formula='"x > y ? x^-2 : y^3"', domain="1 2 0 3", points=101)
+    points = np.array(list(itertools.product(np.linspace(1, 2, 101), np.linspace(0, 3, 101))))
+    assert (data.train.x == points).all()
+    x, y = points.T
+    np.testing.assert_allclose(data.train.y.ravel(), np.where(x > y, x**-2, y**3), rtol=1e-15)
+
+
+def test_a_formula_has_the_same_bits_in_fixed_rows_and_in_a_stream(datasets):
+    """Fixed rows take each operation over many points, and a stream takes one point at a time."""
+    calls = [
+        "abs",
+        "sqrt",
+        "exp",
+        "expm1",
+        "log",
+        "log1p",
+        "sin",
+        "cos",
+        "tan",
+        "tanh",
+        "erf",
+        "sigmoid",
+        "softplus",
+    ]
+    formulas = [f"{name}(x)" for name in calls] + ["x^0.3", "x^-5", "x^70", "-x / 3 - x * x"]
+    keys = {"domain": "0.1 2", "points": 50, "noise_inputs": 1, "stream": "true"}
+    for run in datasets.runs("function", formula=", ".join(formulas), **keys):
+        fixed = dict(zip(run.train.x[:, 0], run.train.y[:, 0], strict=True))
+        assert run.stream.y[:, 0].tolist() == [fixed[x] for x in run.stream.x[:, 0]]
 
 
 def test_nodes(datasets):
