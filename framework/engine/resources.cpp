@@ -41,6 +41,10 @@ void tighten(CgroupLimits& limits, const fs::path& group) {
   }
 }
 
+bool has_option(const std::string& options, const std::string& option) {
+  return (',' + options + ',').find(',' + option + ',') != std::string::npos;
+}
+
 /// The process's group in the hierarchy that is mounted with `options`. Its lines are
 /// `NUMBER:CONTROLLERS:GROUP`, and that of version 2 names no controllers.
 fs::path own_group(const fs::path& process, const std::string& options) {
@@ -48,11 +52,16 @@ fs::path own_group(const fs::path& process, const std::string& options) {
   for (std::string number, controllers, group; std::getline(lines, number, ':') &&
                                                std::getline(lines, controllers, ':') &&
                                                std::getline(lines, group);) {
-    if ((',' + options + ',').find(',' + controllers + ',') != std::string::npos) {
+    if (has_option(options, controllers)) {
       return group;
     }
   }
   return {};
+}
+
+const CgroupLimits& own_limits() {
+  static const CgroupLimits limits = cgroup_limits();
+  return limits;
 }
 
 }  // namespace
@@ -63,7 +72,9 @@ CgroupLimits cgroup_limits(const fs::path& process) {
   for (std::string line, skipped, root, place, type, options; std::getline(mounts, line);) {
     std::istringstream(line) >> skipped >> skipped >> skipped >> root >> place;
     std::istringstream(line.substr(line.find(" - ") + 3)) >> type >> skipped >> options;
-    if (!type.starts_with("cgroup")) {
+    // Version 1 has a hierarchy for each of a dozen controllers.
+    if (type != "cgroup2" &&
+        !(type == "cgroup" && (has_option(options, "cpu") || has_option(options, "memory")))) {
       continue;
     }
     // A container's mount shows only the groups from `root` down.
@@ -85,7 +96,7 @@ double memory_limit() {
   static const double limit = [] {
     rlimit address_space{};
     getrlimit(RLIMIT_AS, &address_space);
-    return std::min({static_cast<double>(address_space.rlim_cur), cgroup_limits().bytes,
+    return std::min({static_cast<double>(address_space.rlim_cur), own_limits().bytes,
                      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE)});
   }();
   return limit;
@@ -99,7 +110,7 @@ double cpu_seconds() {
 
 std::size_t usable_cores() {
   return static_cast<std::size_t>(
-      std::min<double>(tbb::info::default_concurrency(), std::ceil(cgroup_limits().cpus)));
+      std::min<double>(tbb::info::default_concurrency(), std::ceil(own_limits().cpus)));
 }
 
 }  // namespace trellis
