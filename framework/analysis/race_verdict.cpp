@@ -150,8 +150,11 @@ void write_duels(const std::vector<Duel>& duels, const TableOutput& output) {
 
 }  // namespace
 
-RaceVerdict::RaceVerdict(const Comparison& comparison, const TaskTable& table,
-                         const std::string& entrant) {
+RaceVerdict::RaceVerdict(const Results& results, std::vector<std::size_t> rows)
+    : entrant(results.attributes().at(race_entrant_attribute)),
+      comparison(results, {.rows = std::move(rows), .compared = race_key(results)}, std::nullopt),
+      table(comparison),
+      notes(comparison.notes) {
   const std::size_t needed = fewest_pairs(table.methods.size() - 1);
   const std::size_t tasks = table.tasks.size();
   duels = duels_of(comparison, table, entrant, tasks >= needed);
@@ -159,19 +162,18 @@ RaceVerdict::RaceVerdict(const Comparison& comparison, const TaskTable& table,
     throw InputError(fmt::format("{} has no rival in these results", entrant));
   }
   if (tasks < needed) {
-    warnings.push_back(fmt::format(
+    notes.push_back(fmt::format(
         "With fewer than {} tasks, a difference counts only if it is significant on each of them.",
         needed));
   }
-  if (const std::size_t seeds = comparison.study.results().planned_seeds();
-      tasks < needed && seeds < needed) {
-    warnings.push_back(fmt::format("Warning: that takes at least {} seeds here.", needed));
+  if (const std::size_t seeds = results.planned_seeds(); tasks < needed && seeds < needed) {
+    notes.push_back(fmt::format("Warning: that takes at least {} seeds here.", needed));
   }
   Words at_edge;
   for (const auto& [method, places] : tasks_at_edge(comparison, table)) {
     at_edge.push_back(fmt::format("{} on {}", method, counted(places.size(), "task")));
-    warnings.push_back(fmt::format("Warning: {} may do better past the edge of the search on {}.",
-                                   method, in_prose(places)));
+    notes.push_back(fmt::format("Warning: {} may do better past the edge of the search on {}.",
+                                method, in_prose(places)));
   }
   verdict = fmt::format(
       "Verdict over {}: {}{}.", counted(tasks, "task"), outcomes_in_words(duels, entrant),
@@ -186,13 +188,9 @@ std::string race_key(const Results& results) {
 }
 
 void write_race(const Results& results, std::optional<RaceTable> only, const TableOutput& output) {
-  const Query query{.rows = indices(results.rows()), .compared = race_key(results)};
-  const Comparison comparison(results, query, std::nullopt);
-  const TaskTable table(comparison);
-  const std::string& entrant = results.attributes().at(race_entrant_attribute);
-  const RaceVerdict race(comparison, table, entrant);
-  Words notes = comparison.notes;
-  notes.insert(notes.end(), race.warnings.begin(), race.warnings.end());
+  const RaceVerdict race(results, indices(results.rows()));
+  const TaskTable& table = race.table;
+  Words notes = race.notes;
   notes.push_back(race.verdict);
   const std::array<NamedTable, 3> tables{
       {{race_table_names[0], [&] { write_tasks(table, output); }},
@@ -205,7 +203,8 @@ void write_race(const Results& results, std::optional<RaceTable> only, const Tab
   }
   const std::array<std::string, 3> headings{
       tasks_heading(table), profile_heading,
-      entrant + " against each rival; ratio is its result over the rival's, in the median task:"};
+      race.entrant +
+          " against each rival; ratio is its result over the rival's, in the median task:"};
   for (std::size_t index = 0; index < tables.size(); ++index) {
     if (chosen.value_or(index) == index) {
       output.say({headings.at(index), ""});

@@ -28,15 +28,19 @@ struct Duel {
 };
 
 struct RaceVerdict {
-  /// `entrant` is a value of the compared key.
-  RaceVerdict(const Comparison& comparison, const TaskTable& table, const std::string& entrant);
+  /// Of these rows of a race's results, which must outlive it.
+  RaceVerdict(const Results& results, std::vector<std::size_t> rows);
 
+  /// A value of the compared key.
+  std::string entrant;
+  Comparison comparison;
+  TaskTable table;
   /// In the order of the table's methods.
   std::vector<Duel> duels;
   /// One sentence.
   std::string verdict;
-  /// What could make it unfair.
-  Words warnings;
+  /// The comparison's, and what could make the verdict unfair.
+  Words notes;
 };
 
 enum class RaceTable { tasks, profile, rivals };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -29,29 +30,7 @@ auto reading_order(const KeyColumn& column) {
                     key.substr(0, key.find('.')), !column.is_choice, key);
 }
 
-/// The columns that differ among the query's rows, at those rows.
-std::vector<KeyColumn> varying_columns(const Results& results, const Query& query,
-                                       const Words& searched) {
-  std::vector<KeyColumn> columns;
-  for (const std::string& key : query.varying_keys.value_or(results.parameter_keys())) {
-    const bool is_asked_for =
-        is_listed(query.pooled_by, key) || is_listed(query.each, key) || is_listed(searched, key);
-    if (is_replicate(results.role(key)) && !is_asked_for) {
-      continue;
-    }
-    KeyColumn column = results.parameter(key);
-    if (column.values.size() > 1 || is_asked_for) {
-      column = restricted(column, query.rows);
-    }
-    if (column.values.size() > 1 || is_asked_for) {
-      columns.push_back(std::move(column));
-    }
-  }
-  return columns;
-}
-
-/// The metric that ranks each run. With folds and no validation rows, the held-out fold stands in
-/// for them: training data would put the setting that overfits most on top.
+/// The metric that ranks each run.
 KeyColumn ranking_metrics(const Study& study) {
   const Results& results = study.results();
   KeyColumn rankings = results.rankings();
@@ -59,24 +38,28 @@ KeyColumn ranking_metrics(const Study& study) {
     return rankings;
   }
   const KeyColumn folds = results.parameter("dataset.folds");
-  std::vector<std::uint32_t> with_folds;
-  for (std::string name : Words(rankings.values)) {
-    const auto metric = std::ranges::find(results.metrics(), name, &Metric::name);
-    if (metric != results.metrics().end() && metric->split == Split::train &&
-        !study.on_split(*metric, Split::test).empty()) {
-      name = study.on_split(*metric, Split::test);
-    }
-    with_folds.push_back(std::ranges::find(rankings.values, name) - rankings.values.begin());
-    if (with_folds.back() == rankings.values.size()) {
-      rankings.values.push_back(name);
-    }
-  }
+  ColumnBuilder chosen(rankings.key, results.rows());
+  // For each ranking, whether the run has folds, and whether it has validation rows.
+  std::vector<std::array<std::array<std::uint32_t, 2>, 2>> codes(rankings.values.size());
   for (std::size_t row = 0; row < results.rows(); ++row) {
-    if (!folds[row].empty() && !study.has_validation(row)) {
-      rankings.codes[row] = with_folds[rankings.codes[row]];
+    const bool has_folds = !folds[row].empty();
+    const bool validates = study.has_validation(row);
+    std::uint32_t& code = codes[rankings.codes[row]].at(has_folds ? 1 : 0).at(validates ? 1 : 0);
+    if (code == 0) {
+      code = chosen.code_of(ranking_metric(results.metrics(), rankings[row], has_folds, validates));
     }
+    chosen.codes[row] = code;
   }
+  rankings.values = std::move(chosen.values);
+  rankings.codes = std::move(chosen.codes);
   return rankings;
+}
+
+std::string metric_on(std::span<const Metric> metrics, const Metric& metric, Split split) {
+  const auto found = std::ranges::find_if(metrics, [&](const Metric& other) {
+    return metric.split && other.quantity == metric.quantity && other.split == split;
+  });
+  return found == metrics.end() ? "" : found->name;
 }
 
 }  // namespace
@@ -89,14 +72,6 @@ Study::Study(const Results& results, const Query& asked, Pruned pruned)
     throw InputError(
         "halving pruned the settings of all these runs, so they have no results to rank; `trellis "
         "export` lists them");
-  }
-  if (pruned == Pruned::left_out && std::erase_if(query_.rows, is_of_pruned) > 0) {
-    const Study whole(results, asked, Pruned::without_runs);
-    for (const Axis& axis : whole.axes()) {
-      if (!axis.is_of_problem && !axis.is_implied) {
-        searched_keys_.push_back(axis.key);
-      }
-    }
   }
   const Query& query = query_;
   for (const std::string& key : query.pooled_by) {
@@ -113,16 +88,67 @@ Study::Study(const Results& results, const Query& asked, Pruned pruned)
       query.metric.empty()
           ? restricted(ranking_metrics(*this), query.rows)
           : KeyColumn{.values = {query.metric}, .codes = std::vector(query.rows.size(), 0U)};
-  auto columns = varying_columns(results, query, searched_keys_);
-  if (const auto folds = query.compared.empty() ? outer_folds(results) : std::nullopt) {
-    KeyColumn column = restricted(*folds, query.rows);
+  std::vector<KeyColumn> columns = varying_columns();
+  group(rankings, columns, is_pruned);
+  if (pruned == Pruned::left_out && std::ranges::any_of(query.rows, is_of_pruned)) {
+    leave_out(rankings, std::move(columns), is_pruned);
+  }
+}
+
+bool Study::is_asked_for(const std::string& key) const {
+  return is_listed(query_.pooled_by, key) || is_listed(query_.each, key) ||
+         is_listed(searched_keys_, key);
+}
+
+std::vector<KeyColumn> Study::varying_columns() {
+  std::vector<KeyColumn> columns;
+  for (const std::string& key : query_.varying_keys.value_or(results_->parameter_keys())) {
+    if (is_replicate(results_->role(key)) && !is_asked_for(key)) {
+      continue;
+    }
+    KeyColumn column = results_->parameter(key);
+    if (column.values.size() > 1 || is_asked_for(key)) {
+      column = restricted(column, query_.rows);
+    }
+    if (column.values.size() > 1 || is_asked_for(key)) {
+      columns.push_back(std::move(column));
+    }
+  }
+  if (const auto folds = query_.compared.empty() ? outer_folds(*results_) : std::nullopt) {
+    KeyColumn column = restricted(*folds, query_.rows);
     separates_outer_folds_ = column.values.size() > 1;
     if (separates_outer_folds_ && std::ranges::count(columns, column.key, &KeyColumn::key) == 0) {
       columns.push_back(std::move(column));
     }
   }
   std::ranges::sort(columns, {}, reading_order);
+  return columns;
+}
 
+void Study::leave_out(const KeyColumn& rankings, std::vector<KeyColumn> columns,
+                      const std::vector<bool>& is_pruned) {
+  for (const Axis& axis : std::exchange(axes_, {})) {
+    if (!axis.is_of_problem && !axis.is_implied) {
+      searched_keys_.push_back(axis.key);
+    }
+  }
+  std::vector<std::size_t> kept = indices(query_.rows.size());
+  std::erase_if(kept, [&](std::size_t place) { return is_pruned[query_.rows[place]]; });
+  std::erase_if(query_.rows, [&](std::size_t row) { return is_pruned[row]; });
+  for (KeyColumn& column : columns) {
+    column = restricted(column, kept);
+    separates_outer_folds_ &= column.key != outer_fold_key || column.values.size() > 1;
+  }
+  std::erase_if(columns, [&](const KeyColumn& column) {
+    return column.values.size() == 1 && !is_asked_for(column.key);
+  });
+  pooled_keys_.clear();
+  group(restricted(rankings, kept), columns, is_pruned);
+}
+
+void Study::group(const KeyColumn& rankings, const std::vector<KeyColumn>& columns,
+                  const std::vector<bool>& is_pruned) {
+  const Query& query = query_;
   Partition settings(query.rows.size());
   settings.refine(rankings);
   for (const KeyColumn& column : columns) {
@@ -186,10 +212,8 @@ void Study::choose_axes(std::vector<KeyColumn> columns) {
   }
   std::stable_partition(axes_.begin(), axes_.end(), [](auto& axis) { return axis.is_of_problem; });
 
-  const auto is_asked_for = [&](const Axis& axis) {
-    return axis.key == query_.compared || is_listed(query_.pooled_by, axis.key) ||
-           is_listed(query_.each, axis.key) || is_listed(searched_keys_, axis.key) ||
-           axis.key == outer_fold_key;
+  const auto is_wanted = [&](const Axis& axis) {
+    return is_asked_for(axis.key) || axis.key == query_.compared || axis.key == outer_fold_key;
   };
   // A key that merely comes with a choice, as Adam's beta1 does, is no axis unless nothing else
   // tells two settings apart. Of two that move together, the one that applies more widely is.
@@ -197,14 +221,14 @@ void Study::choose_axes(std::vector<KeyColumn> columns) {
   for (Axis& axis : axes_) {
     const auto absent =
         std::ranges::count_if(axis.codes, [&](auto at) { return axis.values[at].empty(); });
-    order.emplace_back(!axis.is_of_problem, !is_asked_for(axis), !takes_several_values(axis),
-                       absent, &axis);
+    order.emplace_back(!axis.is_of_problem, !is_wanted(axis), !takes_several_values(axis), absent,
+                       &axis);
   }
   std::sort(order.begin(), order.end());
   Partition told_apart(settings_.size());
   for (const auto& entry : order) {
     Axis& axis = *std::get<Axis*>(entry);
-    axis.is_implied = !told_apart.refine(axis) && !is_asked_for(axis);
+    axis.is_implied = !told_apart.refine(axis) && !is_wanted(axis);
   }
   std::erase_if(axes_, [](auto& axis) { return axis.is_implied && !takes_several_values(axis); });
 }
@@ -273,10 +297,17 @@ std::string Study::describe(std::size_t setting, bool of_problem,
 }
 
 std::string Study::on_split(const Metric& metric, Split split) const {
-  const auto found = std::ranges::find_if(results_->metrics(), [&](const Metric& other) {
-    return metric.split && other.quantity == metric.quantity && other.split == split;
-  });
-  return found == results_->metrics().end() ? "" : found->name;
+  return metric_on(results_->metrics(), metric, split);
+}
+
+std::string ranking_metric(std::span<const Metric> metrics, const std::string& own, bool has_folds,
+                           bool has_validation) {
+  const auto metric = std::ranges::find(metrics, own, &Metric::name);
+  if (!has_folds || has_validation || metric == metrics.end() || metric->split != Split::train) {
+    return own;
+  }
+  const std::string held_out = metric_on(metrics, *metric, Split::test);
+  return held_out.empty() ? own : held_out;
 }
 
 void require_known(std::string_view kind, const std::string& name,
@@ -299,8 +330,8 @@ std::vector<std::string> partial_notice(const Results& results) {
   Words notices = pruning_notice(results);
   if (results.rows() < results.planned_runs()) {
     notices.insert(notices.begin(),
-                   fmt::format("These results are partial: {} of the grid's {} runs.",
-                               results.rows(), results.planned_runs()));
+                   fmt::format("These results are partial: {} of the grid's {}.", results.rows(),
+                               counted(results.planned_runs(), "run")));
   }
   return notices;
 }

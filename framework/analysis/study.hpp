@@ -95,6 +95,16 @@ class Study {
 
  private:
   [[nodiscard]] bool separates_problems(const KeyColumn& column) const;
+  /// Whether it stays an axis even if it has one value.
+  [[nodiscard]] bool is_asked_for(const std::string& key) const;
+  /// Those that differ among the query's rows, at those rows.
+  std::vector<KeyColumn> varying_columns();
+  /// Makes the settings and the problems. The columns are at the query's rows.
+  void group(const KeyColumn& rankings, const std::vector<KeyColumn>& columns,
+             const std::vector<bool>& is_pruned);
+  /// Takes the pruned rows out of the query, and groups the few that are left.
+  void leave_out(const KeyColumn& rankings, std::vector<KeyColumn> columns,
+                 const std::vector<bool>& is_pruned);
   void choose_axes(std::vector<KeyColumn> columns);
 
   const Results* results_;
@@ -111,6 +121,12 @@ class Study {
   KeyColumn rankings_;
   bool separates_outer_folds_ = false;
 };
+
+/// The one of `metrics` that ranks a run whose own choice is `own`. With folds and no validation
+/// rows, the held-out fold stands in for them: training data would put the setting that overfits
+/// most on top.
+std::string ranking_metric(std::span<const Metric> metrics, const std::string& own, bool has_folds,
+                           bool has_validation);
 
 /// Throws an InputError if the query's metric is measured on the test rows.
 void require_no_test_metric(const Study& study);

@@ -7,7 +7,7 @@
 
 #include <trellis/buffer.hpp>
 
-#include "analysis/replicates.hpp"
+#include "analysis/study.hpp"
 #include "runner/wording.hpp"
 
 namespace trellis::runner {
@@ -99,19 +99,14 @@ std::int64_t Brackets::tick(std::size_t run, std::size_t rung) const {
   return std::max<std::int64_t>(shortened(manifest_->layout(run)->epochs.back(), factor_, rung), 1);
 }
 
-// As in `summary`, the held-out fold stands in for validation rows.
 const Metric& Brackets::metric(std::size_t run) const {
   const RecordLayout& layout = *manifest_->layout(run);
-  const Metric& own = *std::ranges::find(layout.metrics, layout.ranking, &Metric::name);
+  const bool has_folds = folds_ != nullptr && !(*folds_)[manifest_->cell_of(run)].empty();
   const bool validates = std::ranges::count(layout.metrics, Split::validation, &Metric::split) > 0;
-  if (own.split != Split::train || validates || folds_ == nullptr ||
-      (*folds_)[manifest_->cell_of(run)].empty()) {
-    return own;
-  }
-  const auto held_out = std::ranges::find_if(layout.metrics, [&](const Metric& other) {
-    return other.quantity == own.quantity && other.split == Split::test;
-  });
-  return held_out == layout.metrics.end() ? own : *held_out;
+  return *std::ranges::find(
+      layout.metrics,
+      analysis::ranking_metric(layout.metrics, layout.ranking, has_folds, validates),
+      &Metric::name);
 }
 
 std::vector<std::size_t> Brackets::runs_left() const { return runs_at(0); }
