@@ -35,12 +35,26 @@ std::set<std::string> numeric_classes(const Results& results) {
   return names;
 }
 
+/// The columns of data from memory whose 0 and 1 were given as false and true.
+std::set<std::string> boolean_columns(const Results& results) {
+  std::set<std::string> names;
+  for (const auto& [name, bytes] : results.kept_tables()) {
+    for (const BinaryColumn& column : BinaryTable(*bytes, {name}).columns) {
+      if (column.holds_flags()) {
+        names.insert(column.name);
+      }
+    }
+  }
+  return names;
+}
+
 Exit show_info(const Arguments& arguments) {
   const Results results(given_results(arguments));
   Attributes facts = results.attributes();
   facts["runs"] = std::to_string(results.rows());
   facts["unit"] = results.unit();
   facts["numeric_classes"] = analysis::json_text(numeric_classes(results));
+  facts["boolean_columns"] = analysis::json_text(boolean_columns(results));
 
   const std::vector<std::pair<std::string_view, std::string_view>> rows(facts.begin(), facts.end());
   analysis::OutputTable table{rows.size()};

@@ -26,8 +26,18 @@ struct BinaryColumn {
     plain,
     whole,       ///< counts and parameters, as opposed to measurements that happen to be whole
     categories,  ///< even its numbers are categories
+    flags,       ///< `plain`, where 0 and 1 stand for false and true
+    flag_categories,
   };
-  static constexpr std::array<std::string_view, 3> kind_names{"plain", "whole", "categories"};
+  static constexpr std::array<std::string_view, 5> kind_names{"plain", "whole", "categories",
+                                                              "flags", "flag_categories"};
+
+  [[nodiscard]] bool holds_categories() const {
+    return kind == Kind::categories || kind == Kind::flag_categories;
+  }
+  [[nodiscard]] bool holds_flags() const {
+    return kind == Kind::flags || kind == Kind::flag_categories;
+  }
 
   /// Empty if it has none.
   std::string name;

@@ -104,7 +104,7 @@ void DataTable::read_binary(const BinaryTable& table, const TableFormat& format)
   ColumnList verbatim = format.verbatim ? format.verbatim(*this) : ColumnList{};
   for (std::size_t column = 0; column < columns_.size(); ++column) {
     readers.emplace_back(table.columns[column], columns_[column], format);
-    if (table.columns[column].kind == BinaryColumn::Kind::categories) {
+    if (table.columns[column].holds_categories()) {
       columns_[column].holds_categories = true;
       verbatim.push_back(column);
     }

@@ -171,3 +171,13 @@ def test_a_damaged_binary_table_is_refused(grid, plants, command):
         Path("a.table").write_bytes(content)
         refusal = command("predict", results.path, "--input", "a.table", status=2)
         assert "a.table: this binary table is damaged" in refusal.stderr
+
+
+@pytest.mark.parametrize("dtype", ["bool", "boolean", "category", "object", "array"])
+def test_a_boolean_target_is_answered_as_booleans(grid, plants, dtype):
+    is_ash = plants.pop("kind") == "ash"
+    y = is_ash.to_numpy() if dtype == "array" else is_ash.astype(dtype).rename("y")
+    results = trellis.run(grid | {"train": {"epochs": 60}}, (plants, y), out="a.h5", progress=False)
+    answers, tested = trellis.load("a.h5").predict(plants), results.predict(split="test")
+    assert answers["y"].dtype == tested["y"].dtype == tested["y.actual"].dtype == bool
+    assert (answers["y"] == is_ash).mean() > 0.9

@@ -72,3 +72,45 @@ def test_only_cross_entropy_gives_probabilities():
     model = GridClassifier(QUICK | {"train.loss": "mse"})
     assert not hasattr(model, "predict_proba")
     assert hasattr(base.clone(model).set_params(grid=QUICK), "predict_proba")
+
+
+@pytest.mark.parametrize("dtype", ["bool", "boolean", "category", "object"])
+def test_a_boolean_target_is_predicted_as_booleans(plants, dtype):
+    y = (plants.pop("kind") == "ash").astype(dtype)
+    model = GridClassifier(QUICK, cv=2).fit(plants, y)
+    assert model.predict(plants).dtype == model.classes_.dtype == bool
+    assert np.mean(model.predict(plants) == y.to_numpy(bool)) > 0.9
+
+
+@pytest.mark.parametrize("listed", [None, "f1", ["f1", "recall"]])
+def test_the_choosing_metric_need_not_be_listed(listed):
+    x, y = datasets.make_classification(60, 4, random_state=0)
+    model = GridClassifier(QUICK | {"train.metrics": listed}, cv=2, metric="validation_auc")
+    runs = model.fit(x, y).results_.runs
+    assert model.best_score_ == runs.groupby("optimizer.lr")["validation_auc"].median().max()
+    assert ("validation_f1" in runs) == (listed is not None)
+
+
+@pytest.mark.parametrize(
+    ("keys", "metric", "message"),
+    [
+        ({"train.loss": ["mse", "cross_entropy"]}, None, "train.loss: .* do not compete"),
+        ({"train.loss": ["mse", "mae"]}, "validation_loss", "train.loss: .* do not compete"),
+        ({"dataset.scale": ["standard", "none"]}, "validation_accuracy", "different data"),
+        ({}, "validation_auk", "did you mean 'auc'"),
+        ({}, "validation_rmse", "it is for regression"),
+        ({}, "accuracy", "metric='accuracy': .* not a metric"),
+        ({}, "test_loss", "must not choose"),
+    ],
+)
+def test_a_search_without_one_best_setting_is_refused_before_it_trains(keys, metric, message):
+    x, y = datasets.make_classification(60, 4, random_state=0)
+    endless = QUICK | {"train.epochs": 10**11} | keys
+    with pytest.raises(ValueError, match=message):
+        GridClassifier(endless, cv=2, metric=metric).fit(x, y)
+
+
+def test_losses_compete_by_a_metric_that_they_share():
+    x, y = datasets.make_regression(60, 3, random_state=0)
+    model = GridRegressor(QUICK | {"train.loss": ["mse", "mae"]}, cv=2, metric="validation_rmse")
+    assert list(model.fit(x, y).cv_results_["rank"]) == [1, 2, 3, 4]

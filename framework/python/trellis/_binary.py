@@ -29,6 +29,13 @@ class Column:
     name: str = ""
     words: list[str] = dataclasses.field(default_factory=list)
     holds_categories: bool = False
+    holds_flags: bool = False
+
+    @property
+    def kind(self) -> str:
+        if self.holds_flags:
+            return "flag_categories" if self.holds_categories else "flags"
+        return "categories" if self.holds_categories else "plain"
 
 
 @dataclasses.dataclass
@@ -75,8 +82,7 @@ def _pieces(table: Table) -> Iterator[Any]:
         blocks = [block[first : first + step] for block in table.blocks]
         yield np.concatenate(blocks, axis=1, out=piece, casting="unsafe")
     for column in table.columns:
-        kind = "categories" if column.holds_categories else "plain"
-        texts = "\0".join([column.name, kind, str(len(column.words)), *column.words, ""])
+        texts = "\0".join([column.name, column.kind, str(len(column.words)), *column.words, ""])
         if texts.count("\0") != len(column.words) + 3:
             raise InputError(f"column {column.name!r} holds a NUL character")
         yield texts.encode(errors="backslashreplace")

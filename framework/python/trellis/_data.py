@@ -42,11 +42,17 @@ def table_of(data: Any) -> Table:
         array = np.ma.filled(array.astype(float if array.dtype.kind in "biuf" else object), np.nan)
     array = np.asarray(array).reshape(len(array), -1)
     if array.dtype.kind in "biuf":
-        return Table([Column() for _ in range(array.shape[1])], [array])
+        return Table(
+            [Column(holds_flags=array.dtype.kind == "b") for _ in range(array.shape[1])], [array]
+        )
     table = _table_of_frame(array)
     for column in table.columns:
         column.name = ""
     return table
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def _require_cells(shape: tuple[int, ...]) -> None:
@@ -79,8 +85,9 @@ def column_name(label: object) -> str:
 
 
 def _cells_of(values: Any, column: Column) -> np.ndarray:
-    """Fills in the column's words."""
+    """Fills in the column's words and its kind."""
     kind = values.dtype.kind
+    column.holds_flags = kind == "b"
     if kind == "c":
         raise InputError(f"column {column.name!r} holds complex numbers")
     # Longer integers are ids, whose last digits a float64 would lose.
@@ -94,6 +101,7 @@ def _cells_of(values: Any, column: Column) -> np.ndarray:
     except TypeError:
         raise InputError(f"column {column.name!r} holds lists or other containers") from None
     distinct = np.asarray(distinct, object)
+    column.holds_flags = all(isinstance(value, bool | np.bool_) for value in distinct)
     is_word = np.array([not (is_exact and _is_number(value)) for value in distinct], bool)
     column.words = [
         word.decode(errors="replace") if isinstance(word, bytes) else str(word)
@@ -152,10 +160,12 @@ def samples_of(data: Any) -> Samples:
     if not isinstance(data, tuple):
         return Samples(table_of(data), [])
     if len(data) != 2:
-        raise InputError(f"a tuple of data is (X, y), and this one has {len(data)} items")
+        raise InputError(
+            f"a tuple of data is (X, y), and this one has {_counted(len(data), 'item')}"
+        )
     inputs, targets = map(table_of, data)
     if inputs.rows != targets.rows:
-        raise InputError(f"X has {inputs.rows} rows and y has {targets.rows}")
+        raise InputError(f"X has {_counted(inputs.rows, 'row')} and y has {targets.rows}")
     for index, column in enumerate(inputs.columns, 1):
         column.name = column.name or f"x{index}"
     taken = {column.name for column in inputs.columns}

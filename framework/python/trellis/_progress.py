@@ -86,7 +86,9 @@ class Notebook(Display):
             self._bar.update({"text/plain": ""}, raw=True)
 
 
-def display_for(progress: Progress) -> Display:
+def display_for(progress: Progress | Display) -> Display:
+    if isinstance(progress, Display):
+        return progress
     if callable(progress):
         return Callback(progress)
     if not progress or sys.stderr is None:

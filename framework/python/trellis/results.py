@@ -335,12 +335,15 @@ class Results(Figures):
         return frame
 
     def _restore_numeric_labels(self, answers: pd.DataFrame) -> None:
-        """The program spells every class as text, even if the data gave it as a number."""
+        """The program spells every class as text, even if the data gave a number or a boolean."""
         import pandas as pd
 
         for name in json.loads(self.info["numeric_classes"]):
             for column in {name, f"{name}.actual"} & set(answers):
-                answers[column] = pd.to_numeric(answers[column])
+                labels = pd.to_numeric(answers[column])
+                if name in json.loads(self.info["boolean_columns"]):
+                    labels = labels.astype("boolean" if labels.hasnans else bool)
+                answers[column] = labels
 
 
 def _in_given_order(answers: pd.DataFrame) -> pd.DataFrame:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import numbers
+import re
 import shutil
 import tempfile
 import weakref
@@ -23,6 +25,7 @@ from ._binary import Column, Table, write_table
 from ._data import table_of
 from ._experiment import Sections, sections_of
 from ._program import FilePath
+from ._progress import Display
 from .errors import InputError
 from .results import Results
 from .training import run
@@ -51,14 +54,45 @@ class _OwnResults(Results):
         return type(self), (self.path.read_bytes(), self.plugin_path)
 
 
+class _RivalryCheck(Display):
+    """Stops a search as soon as the program lists an axis whose values cannot compete."""
+
+    def __init__(self, metric: str | None) -> None:
+        self._metric = metric
+
+    def note(self, line: str) -> None:
+        axis = re.match(r"(\S+)  ", line)
+        key = axis[1] if axis else ""
+        if key.startswith("dataset.") and key not in ("dataset.fold", "dataset.cv_fold"):
+            raise InputError(f"{key}: settings with different data do not compete; choose one")
+        is_by_loss = (self._metric or "_loss").endswith("_loss")
+        if (key.startswith("train.loss") and is_by_loss) or (
+            key == "train.watch" and not self._metric
+        ):
+            raise InputError(
+                f"{key}: settings that are judged differently do not compete; choose one value, or "
+                "a `metric` that they share, such as validation_accuracy or validation_rmse"
+            )
+
+
+def _add_metric(sections: Sections, name: str) -> None:
+    """To every list that is `train.metrics`, and as the list of the settings that have none."""
+    sections.setdefault("train", {}).setdefault("metrics", None)
+    for heading, keys in sections.items():
+        key = "metrics" if heading.partition(".")[0] == "train" else "train.metrics"
+        if key in keys:
+            listed = [keys[key]] if isinstance(keys[key], str) else keys[key] or []
+            keys[key] = [*listed, name]
+
+
 class _GridEstimator(BaseEstimator):
     """Parameters:
         grid: An experiment as `trellis.run` takes it, without the data. Sections that it lacks come
             from `DEFAULT_GRID`, and so do the types of the model and the optimizer.
         cv: The number of folds. They are stratified by class.
         seeds: How many seeds each setting is trained with. The refitted networks are averaged.
-        metric: The metric that chooses the best setting; by default `validation_loss`. One such as
-            `validation_auc` needs its entry in the grid's `train.metrics`.
+        metric: The metric that chooses the best setting; by default `validation_loss`. Any metric
+            plugin will do, as in `validation_auc`.
         random_state: The first seed.
         threads: By default, every core trains.
         plugin_path: Folders with your own plugins.
@@ -154,6 +188,33 @@ class _GridEstimator(BaseEstimator):
             sections.setdefault("train", {})["record_at"] = RECORDED_EPOCHS
         return sections
 
+    def _search(self, sections: Sections, out: Path) -> Results:
+        """Refuses a search without one best setting before it trains, not after."""
+        train = functools.partial(
+            run,
+            sections,
+            out=out,
+            threads=self.threads,
+            plugin_path=self.plugin_path,
+            progress=_RivalryCheck(self.metric),
+        )
+        if self.metric is None:
+            return train()
+        split, _, name = self.metric.partition("_")
+        if split == "test":
+            raise InputError(f"metric={self.metric!r}: test rows must not choose the setting")
+        # The program checks a figure's metric against those that the grid measures.
+        sections["report.search"] = {"metric": self.metric}
+        try:
+            return train()
+        except InputError as error:
+            if not (found := re.match(r"metric = [^:]*: (.*)", str(error))):
+                raise
+            if split not in ("train", "validation") or name == "loss":
+                raise InputError(f"metric={self.metric!r}: {found[1]}") from None
+        _add_metric(sections, name)
+        return train()
+
     def _fit(self, inputs: Any, targets: Table, task: str, groups: Any) -> None:
         if not isinstance(self.cv, numbers.Integral) or self.cv < 2:
             raise InputError(f"cv is the number of folds, at least 2, and not {self.cv!r}")
@@ -181,11 +242,8 @@ class _GridEstimator(BaseEstimator):
         # As a file of its own, the data is not kept in the results, and so stays out of a pickle.
         with tempfile.TemporaryDirectory(prefix="trellis-") as folder:
             sections["dataset"]["path"] = write_table(table, Path(folder))
-            options: dict[str, Any] = {"threads": self.threads, "progress": False}
-            search = run(
-                sections, out=Path(folder, "search.h5"), plugin_path=self.plugin_path, **options
-            )
-            refit = search.refit(metric=self.metric, **options)
+            search = self._search(sections, Path(folder, "search.h5"))
+            refit = search.refit(metric=self.metric, threads=self.threads, progress=False)
             self.results_, self.refit_ = (
                 _OwnResults(each.path.read_bytes(), each.plugin_path) for each in (search, refit)
             )
@@ -213,6 +271,11 @@ class _GridEstimator(BaseEstimator):
 def _checked_targets(y: Any, dtype: type | None) -> np.ndarray:
     if y is None:
         raise InputError("fit requires y to be passed, but the target y is None")
+    if isinstance(y, pd.Series | pd.DataFrame | pd.api.extensions.ExtensionArray) and dtype is None:
+        # scikit-learn would make floats of pandas' own booleans and integers.
+        labels = pd.DataFrame(y)
+        if labels.notna().all(axis=None):
+            y = labels.astype(object).infer_objects().to_numpy().reshape(y.shape)
     return check_array(y, ensure_2d=False, dtype=dtype, input_name="y")
 
 

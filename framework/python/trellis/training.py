@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from ._experiment import Overrides, Sections, ini_text, override_texts, sections_of
 from ._program import FilePath, call, full_path, full_paths
-from ._progress import Progress, display_for
+from ._progress import Display, Progress, display_for
 from .errors import InputError
 from .results import Results, trained_results
 
@@ -33,7 +33,7 @@ def run(
     threads: int | None = None,
     plugin_path: FilePath | Sequence[FilePath] | None = None,
     reuse: FilePath | Sequence[FilePath] | None = None,
-    progress: Progress = True,
+    progress: Progress | Display = True,
 ) -> Results:
     """Trains those runs of a grid that `out` does not hold yet.
 
