@@ -104,8 +104,8 @@ std::vector<std::size_t> select_rows(const Results& results,
   auto rows = indices(results.rows());
   if (rows.empty()) {
     throw InputError(
-        fmt::format("these results are partial: none of the grid's {} runs has finished yet",
-                    results.planned_runs()));
+        fmt::format("these results are partial: none of the grid's {} has finished yet",
+                    counted(results.planned_runs(), "run")));
   }
   for (const std::string& condition : conditions) {
     try {

@@ -115,7 +115,8 @@ class Summary {
                                   fmt::join(study_->pooled_keys(), ", ")));
     }
     if (shown_.size() < study_->settings().size()) {
-      notes.push_back(fmt::format("These are {} of {} settings; {}.", shown_.size(),
+      notes.push_back(fmt::format("{} {} of {} settings; {}.",
+                                  shown_.size() == 1 ? "This is" : "These are", shown_.size(),
                                   study_->settings().size(), how_to_see_all));
     }
     if (!notes.empty()) {

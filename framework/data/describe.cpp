@@ -13,7 +13,7 @@ std::string describe_samples(const Dataset& data, const SplitRule& rule) {
     text += fmt::format(" (inputs [{}, {}], forecasting {} ahead)", rule.history,
                         schema.inputs / rule.history, counted(rule.horizon, "row"));
   } else if (schema.inputs != schema.features.size()) {
-    text += fmt::format(" ({} inputs)", schema.inputs);
+    text += fmt::format(" ({})", counted(schema.inputs, "input"));
   }
   if (data.targets_are_inputs) {
     return text + ", target = inputs";

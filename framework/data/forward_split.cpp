@@ -19,8 +19,8 @@ std::array<RowRange, 3> split_window(const Window& window, const SplitRule& rule
 RowRange forward_fold(std::size_t rows, std::size_t fold, std::size_t folds, const char* key) {
   const std::size_t size = rows / (folds + 1);
   if (size == 0) {
-    throw InputError(key, fmt::format("{} folds in time order need {} rows, and there are only {}",
-                                      folds, folds + 1, rows));
+    throw InputError(key, fmt::format("{} folds in time order need {} rows, and there {} only {}",
+                                      folds, folds + 1, rows == 1 ? "is" : "are", rows));
   }
   return {rows - (folds - fold) * size, size};
 }

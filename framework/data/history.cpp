@@ -52,7 +52,7 @@ void complete_series(Dataset& data, const Settings& settings, std::size_t histor
   data.test.targets = std::move(test_targets);
   data.fills_missing = fills_missing;
   if (history >= data.rows.count) {
-    throw settings.error("history", fmt::format("there are only {} rows", data.rows.count));
+    throw settings.error("history", "the data has only " + counted(data.rows.count, "row"));
   }
   data.schema.inputs *= history;
   data.schema.picture_width = 0;

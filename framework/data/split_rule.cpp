@@ -36,8 +36,10 @@ std::size_t count_or_zero(const Settings& settings, std::string_view name) {
 std::size_t replicate_of(const Settings& settings, const char* key, const char* counting_key,
                          std::size_t count, const char* noun) {
   if (count_or_zero(settings, key) > count) {
-    throw settings.error(key, count == 0 ? fmt::format("`{}` needs `{}`", key, counting_key)
-                                         : fmt::format("there are only {} {}s", count, noun));
+    throw settings.error(key, count == 0
+                                  ? fmt::format("`{}` needs `{}`", key, counting_key)
+                                  : fmt::format("there {} only {}", count == 1 ? "is" : "are",
+                                                counted(count, noun)));
   }
   return std::max<std::size_t>(count_or_zero(settings, key), 1) - 1;
 }
@@ -77,7 +79,7 @@ void check_held_out(const SplitRule& rule, const Settings& settings, const Datas
   }
   if (std::max(rule.folds, rule.cv) > data.rows.count) {
     throw settings.error(rule.folds > rule.cv ? "folds" : "cv",
-                         fmt::format("there are only {} rows", data.rows.count));
+                         "the data has only " + counted(data.rows.count, "row"));
   }
 }
 
@@ -126,7 +128,7 @@ bool SplitRule::shuffles(const Dataset& data) const {
 std::size_t SplitRule::limited_training(std::size_t rows) const {
   if (train_size > rows) {
     throw InputError("dataset.train_size",
-                     fmt::format("the split leaves only {} training rows", rows));
+                     "the split leaves only " + counted(rows, "training row"));
   }
   return train_size > 0 ? train_size : rows;
 }
@@ -136,9 +138,9 @@ std::size_t share_of(double fraction, std::size_t rows) { return std::llround(fr
 void require_training_rows(std::size_t rows, std::size_t validation, std::size_t test) {
   if (test + validation >= rows) {
     throw InputError(validation > 0 ? "dataset.validation" : "dataset.test",
-                     fmt::format("of {} rows, {} for validation and {} for testing leave none to "
+                     fmt::format("of {}, {} for validation and {} for testing leave none to "
                                  "train on",
-                                 rows, validation, test));
+                                 counted(rows, "row"), validation, test));
   }
 }
 

@@ -127,7 +127,7 @@ struct CellEncoding {
              T* to) const {
     if (cells.size() != rows * columns.size()) {
       throw InputError("dataset.type",
-                       fmt::format("every streamed row must have {} numbers", columns.size()));
+                       "every streamed row must have " + counted(columns.size(), "number"));
     }
     if (!has_categories && fill.empty() && scaling.offset.empty()) {
       std::ranges::copy(cells, to);

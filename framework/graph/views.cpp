@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <trellis/error.hpp>
+#include <trellis/text.hpp>
 
 #include "graph/graph.hpp"
 
@@ -48,8 +49,8 @@ Tensor room_for(const std::vector<Tensor>& parts, const Shape& shape, bool keeps
 
 Tensor reshape(const Tensor& x, const Shape& shape) {
   if (elements(shape) != elements(x.shape)) {
-    throw InputError(fmt::format("the shape {} has {} numbers, but {} before it has {}",
-                                 shape_text(shape), elements(shape), shape_text(x.shape),
+    throw InputError(fmt::format("the shape {} has {}, but {} before it has {}", shape_text(shape),
+                                 counted(elements(shape), "number"), shape_text(x.shape),
                                  elements(x.shape)));
   }
   const std::optional<Shape> strides = strides_as(x, shape);
@@ -74,8 +75,8 @@ Tensor flip(Tensor x, int axis) {
 
 Tensor slice(Tensor x, int axis, std::int64_t first, std::int64_t count) {
   if (first < 0 || count < 1 || count > x.size(axis) - first) {
-    throw InputError(fmt::format("{} elements from {} on are no slice of axis {} of {}", count,
-                                 first, axis, shape_text(x.shape)));
+    throw InputError(fmt::format("a slice of length {} from {} on does not fit in axis {} of {}",
+                                 count, first, axis, shape_text(x.shape)));
   }
   x.view.offset += first * x.view.strides[axis_of(x, axis)];
   x.shape[axis_of(x, axis)] = count;

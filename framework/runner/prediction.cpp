@@ -186,8 +186,9 @@ Prediction::Prediction(const Results& results, const Panel& panel, const Registr
   rows_ = dataset_->read_new_rows(first_.settings.under("dataset"), of_row, file);
   const std::size_t rows = rows_.inputs.size() / row_size_;
   if (rows < history_ && history_ > 1) {
-    throw UserFile{file.path}.error(fmt::format(
-        "a forecast needs the last {} rows of the series, and there are only {}", history_, rows));
+    throw UserFile{file.path}.error(
+        fmt::format("a forecast needs the last {} rows of the series, and there {} only {}",
+                    history_, rows == 1 ? "is" : "are", rows));
   }
   answers_ = {first_.schema, rows, has_spread};
   for (const auto& [row, reason] : rows_.unanswered) {

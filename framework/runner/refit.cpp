@@ -122,9 +122,10 @@ class Chooser {
       listener_.note(fmt::format("Best setting by {}{}: {}\n", scores.metric.name, subject, name));
     }
     if (stops_early) {
-      listener_.note(fmt::format(
-          "Training for {} {}{}, the median of best_epoch{}\n", length, results_.unit(), subject,
-          length == 0 ? ": training never improved on the first weights" : ""));
+      listener_.note(
+          fmt::format("Training for {}{}, the median of best_epoch{}\n",
+                      counted(length, results_.unit() == "steps" ? "step" : "epoch"), subject,
+                      length == 0 ? ": training never improved on the first weights" : ""));
     }
   }
 

@@ -52,7 +52,8 @@ class ShardMerger {
       throw refusal("the layouts, datasets or tensors of one were altered or damaged");
     }
     if (shard.count != names_.size()) {
-      throw refusal(fmt::format("one is of {} shards and one of {}", names_.size(), shard.count));
+      throw refusal(
+          fmt::format("one is of {} and one of {}", counted(names_.size(), "shard"), shard.count));
     }
     if (!names_[shard.index].empty()) {
       throw InputError(
@@ -75,8 +76,8 @@ class ShardMerger {
                       fmt::format("missing shards: {}", fmt::join(missing, ", ")));
     }
     if (problems.empty() && rows_ != manifest_.runs.size()) {
-      problems.push_back(
-          fmt::format("the shards hold {} of the grid's {} runs", rows_, manifest_.runs.size()));
+      problems.push_back(fmt::format("the shards hold {} of the grid's {}", rows_,
+                                     counted(manifest_.runs.size(), "run")));
     }
     if (!problems.empty()) {
       throw InputError(fmt::format("{}", fmt::join(problems, "\n  ")));

@@ -137,7 +137,8 @@ ColumnList DataTable::select(const Settings& settings, std::string_view name) co
       throw settings.error(
           name,
           fmt::format("{} has no column {}; {}", file_.path, shown(item),
-                      has_header_ ? fmt::format("its {} columns are {}{}", names.size(),
+                      has_header_ ? fmt::format("its {} {} {}{}", counted(names.size(), "column"),
+                                                names.size() == 1 ? "is" : "are",
                                                 list_columns(columns_), did_you_mean(item, names))
                                   : fmt::format("it has no header, so give a number from 1 to {}",
                                                 names.size())));

@@ -49,9 +49,9 @@ ColumnList match_features(const DataTable& table, const Settings& settings, cons
                                  !settings.has("ignore") && !may_start_with_id;
   if (columns.size() != features && !ends_with_targets) {
     throw table.file().error(
-        fmt::format("it has {} columns and the network has {} features; give just those, in "
+        fmt::format("it has {} and the network has {}; give just those, in "
                     "order, or name them in a header",
-                    columns.size(), features));
+                    counted(columns.size(), "column"), counted(features, "feature")));
   }
   columns.resize(features);
   return columns;
@@ -116,8 +116,11 @@ class FeatureCells {
                             "fills it"
                : categories_.empty()
                    ? fmt::format("{} is not a number", shown(text))
-                   : fmt::format("{} is not one of the {} categories seen in training{}",
-                                 shown(text), categories_.size(), did_you_mean(text, categories_));
+                   : fmt::format("{} is not {} seen in training{}", shown(text),
+                                 categories_.size() == 1
+                                     ? "the one category"
+                                     : fmt::format("one of the {} categories", categories_.size()),
+                                 did_you_mean(text, categories_));
     }
     return table_->error(row, column_, reason).what();
   }

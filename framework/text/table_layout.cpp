@@ -299,10 +299,12 @@ class LayoutFinder {
       const bool is_prose =
           sample_.delimiter.least_spaces == 1 && record.numbers == 0 && record.filled + 1 != width_;
       if (!record.is_remark && !is_prose && (record.filled > 1 || record.numbers > 0)) {
-        throw file_.error(record.line,
-                          fmt::format("{} cells are filled, but the table has {} columns; if this "
-                                      "is a title, set `skip = {}`",
-                                      record.filled, width_, records_[first].line - 1));
+        throw file_.error(
+            record.line,
+            fmt::format("{} {} filled, but the table has {}; if this "
+                        "is a title, set `skip = {}`",
+                        counted(record.filled, "cell"), record.filled == 1 ? "is" : "are",
+                        counted(width_, "column"), records_[first].line - 1));
       }
     }
   }

@@ -134,7 +134,7 @@ struct Drifting {
   static void read(Dataset& data, const Settings& settings) {
     if (settings.count("slow_inputs") > settings.count("inputs")) {
       throw settings.error("slow_inputs",
-                           fmt::format("there are only {} inputs", settings.count("inputs")));
+                           "the data has only " + counted(settings.count("inputs"), "input"));
     }
     check_dataset_size(settings, "points", settings.real("points") + settings.real("test_points"),
                        settings.real("inputs") + 1);

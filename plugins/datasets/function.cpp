@@ -109,8 +109,9 @@ class FunctionSampler {
       columns = table.data_columns();
     }
     if (columns.size() != variables_) {
-      throw table.file().error(fmt::format("it has {} columns, but the formula's variables are {}",
-                                           columns.size(), fmt::join(formula_.variables(), ", ")));
+      throw table.file().error(fmt::format("it has {}, but the formula's variables are {}",
+                                           counted(columns.size(), "column"),
+                                           fmt::join(formula_.variables(), ", ")));
     }
     const std::vector<double> nodes = table.complete_numbers(columns);
     return sample("nodes", table.rows(), [&](std::size_t first, std::size_t rows, double* cells) {

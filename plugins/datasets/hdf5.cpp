@@ -41,9 +41,9 @@ struct Hdf5 {
     }
     if (targets && inputs.rows != targets->rows) {
       throw settings.error(prefix + "targets",
-                           fmt::format("there are {} rows of targets for {} of inputs; samples "
+                           fmt::format("it has {} of targets for {} of inputs; samples "
                                        "must lie along the first axis",
-                                       targets->rows, inputs.rows));
+                                       counted(targets->rows, "row"), inputs.rows));
     }
     inputs.require_usable(settings.has("missing"));
     if (targets) {

@@ -35,8 +35,9 @@ struct Idx {
       throw settings.error(images_key, fmt::format("a picture may have {} values", most_pixels));
     }
     if (labels && labels->shape[0] != images.shape[0]) {
-      throw settings.error(labels_key, fmt::format("there are {} labels for {} pictures",
-                                                   labels->shape[0], images.shape[0]));
+      throw settings.error(labels_key,
+                           fmt::format("it has {} for {}", counted(labels->shape[0], "label"),
+                                       counted(images.shape[0], "picture")));
     }
     rows.count = images.shape[0];
     rows.bytes = images.values;
@@ -52,8 +53,8 @@ struct Idx {
       const IdxFile test = read_rows(data.test, settings, "test_images", "test_labels");
       if (test.width != images.width) {
         throw settings.error("test_images",
-                             fmt::format("these pictures have {} values, and those for training {}",
-                                         test.width, images.width));
+                             fmt::format("these pictures have {}, and those for training {}",
+                                         counted(test.width, "value"), images.width));
       }
     }
     for (std::size_t pixel = 1; pixel <= images.width; ++pixel) {
@@ -73,8 +74,9 @@ struct Idx {
     const UserFile file{path};
     const IdxFile images(file);
     if (images.width != schema.inputs) {
-      throw file.error(fmt::format("these pictures have {} values, and the network has {} inputs",
-                                   images.width, schema.inputs));
+      throw file.error(fmt::format("these pictures have {}, and the network has {}",
+                                   counted(images.width, "value"),
+                                   counted(schema.inputs, "input")));
     }
     std::vector<double> inputs(images.shape[0] * images.width);
     std::transform(images.values.get(), images.values.get() + inputs.size(), inputs.begin(),

@@ -81,8 +81,8 @@ struct IdxFile {
       expected *= size;
     }
     if (expected == 0 || expected != bytes.size - next) {
-      throw file.error(fmt::format("its header announces {} values, and it holds {}", expected,
-                                   bytes.size - next));
+      throw file.error(fmt::format("its header announces {}, and it holds {}",
+                                   counted(expected, "value"), bytes.size - next));
     }
     width = (bytes.size - next) / shape[0];
     values = {bytes.data, bytes.data.get() + next};

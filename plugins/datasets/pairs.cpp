@@ -24,9 +24,9 @@ struct Pairs {
     const NumberRows inputs = written_rows(settings, inputs_key);
     const NumberRows targets = written_rows(settings, targets_key);
     if (inputs.size() != targets.size()) {
-      throw settings.error(targets_key,
-                           fmt::format("there are {} targets for {} inputs; separate them with `|`",
-                                       targets.size(), inputs.size()));
+      throw settings.error(targets_key, fmt::format("it has {} for {}; separate them with `|`",
+                                                    counted(targets.size(), "target"),
+                                                    counted(inputs.size(), "input")));
     }
     for (std::size_t row = 0; row < inputs.size(); ++row) {
       rows.add(inputs[row], targets[row]);

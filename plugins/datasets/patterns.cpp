@@ -46,8 +46,8 @@ struct Patterns {
     const std::size_t units = data.rows.features.size() / data.rows.count;
     for (auto& probe : settings.has("probes") ? written_rows(settings, "probes") : NumberRows{}) {
       if (probe.size() != units) {
-        throw settings.error(
-            "probes", fmt::format("a probe has {} units, and a pattern {}", probe.size(), units));
+        throw settings.error("probes", fmt::format("a probe has {}, and a pattern {}",
+                                                   counted(probe.size(), "unit"), units));
       }
       make_bipolar(probe, settings.key("probes"));
       add_given_probe(data, probe);

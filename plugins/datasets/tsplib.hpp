@@ -103,8 +103,9 @@ class TsplibFile {
       throw file_.error("it has no " + name);
     }
     if (sections_.at(name).size() != size) {
-      throw file_.error(fmt::format("its {} has {} numbers, and a DIMENSION of {} needs {}", name,
-                                    sections_.at(name).size(), field("DIMENSION"), size));
+      throw file_.error(fmt::format("its {} has {}, and a DIMENSION of {} needs {}", name,
+                                    counted(sections_.at(name).size(), "number"),
+                                    field("DIMENSION"), size));
     }
     return sections_.at(name);
   }

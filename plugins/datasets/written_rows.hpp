@@ -25,8 +25,8 @@ inline NumberRows written_rows(const Settings& settings, std::string_view name) 
       row.push_back(*number);
     }
     if (row.empty() || row.size() != rows[0].size()) {
-      throw settings.error(name, fmt::format("row {} has {} numbers, and the first has {}",
-                                             rows.size(), row.size(), rows[0].size()));
+      throw settings.error(name, fmt::format("row {} has {}, and the first has {}", rows.size(),
+                                             counted(row.size(), "number"), rows[0].size()));
     }
   }
   if (rows.empty()) {

@@ -25,7 +25,8 @@ class Given final : public InitialiserPlugin {
     if (const std::size_t count = values(settings).size(); count != weights) {
       throw settings.error(
           settings.has("path") ? "path" : "values",
-          fmt::format("{} weights are given, but the model has {}", count, weights));
+          fmt::format("{} {} given, but the model has {}", counted(count, "weight"),
+                      count == 1 ? "is" : "are", weights));
     }
   }
 

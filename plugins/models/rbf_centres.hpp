@@ -58,15 +58,15 @@ inline std::size_t count_units(const Problem& problem) {
     const std::size_t numbers = settings.numbers("centers.values").size();
     if (numbers == 0 || numbers % problem.schema->inputs != 0) {
       throw settings.error("centers.values",
-                           fmt::format("{} numbers are given, but each centre needs {}", numbers,
-                                       problem.schema->inputs));
+                           fmt::format("it has {}, but each centre needs {}",
+                                       counted(numbers, "number"), problem.schema->inputs));
     }
     return numbers / problem.schema->inputs;
   }
   if (settings.count("units") > problem.train_rows()) {
     throw settings.error("units",
-                         fmt::format("{} centres cannot be chosen from {} training samples",
-                                     settings.count("units"), problem.train_rows()));
+                         fmt::format("{} centres cannot be chosen from {}", settings.count("units"),
+                                     counted(problem.train_rows(), "training sample")));
   }
   return settings.count("units");
 }

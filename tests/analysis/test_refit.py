@@ -260,3 +260,10 @@ def test_a_default_that_is_written_out_changes_no_id(trellis):
             trellis.run(grid(keys, train={"epochs": 0})) for keys in (bare, bare | defaults)
         )
         assert one["id"].tolist() == other["id"].tolist()
+
+
+@pytest.mark.parametrize("unit", ["epoch", "step"])
+def test_one_epoch_is_singular(trellis, unit):
+    save(trellis)
+    tuned = trellis.run(grid(optimizer={"lr": 0.01}, train={f"{unit}s": 1, "patience": 1}))
+    assert f"Training for 1 {unit}, the median" in trellis("refit", tuned.path).stderr

@@ -147,8 +147,8 @@ def test_pairs(datasets):
         assert data.train.x.tolist() == [[1, 1], [-1, 1]]
         assert data.train.y.tolist() == [[-1, 1, 1], [1, -1, 1]]
         assert data.test.x.tolist() == [[1, -1]]
-    assert "row 2 has 1 numbers" in datasets.refusal("pairs", inputs="1 1 | 2", targets="1 | 2")
-    assert "1 targets for 2 inputs" in datasets.refusal("pairs", inputs="1 | 2", targets="1 2")
+    assert "row 2 has 1 number," in datasets.refusal("pairs", inputs="1 1 | 2", targets="1 | 2")
+    assert "1 target for 2 inputs" in datasets.refusal("pairs", inputs="1 | 2", targets="1 2")
 
 
 def test_random_pairs(datasets):
@@ -166,7 +166,7 @@ def test_a_given_probe_aims_at_the_nearest_pattern(datasets):
         assert data.train.x.tolist() == [[1, -1, 1], [-1, 1, -1]]
         assert (data.test.x.tolist(), data.test.y.tolist()) == ([[-1, 1, 1]], [[-1, 1, -1]])
     assert "not 2" in datasets.refusal("patterns", patterns="1 2")
-    assert "a probe has 1 units" in datasets.refusal("patterns", patterns="1 1", probes="1")
+    assert "a probe has 1 unit," in datasets.refusal("patterns", patterns="1 1", probes="1")
 
 
 def test_noisy_probes_flip_exactly_their_share(datasets):

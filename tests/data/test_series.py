@@ -120,7 +120,7 @@ def test_dates_in_no_order_are_refused(datasets):
     [
         ({"history": 2, "split": "random"}, "would train on the future"),
         ({"horizon": 2}, "`horizon` needs `history`"),
-        ({"history": 100}, "there are only 100 rows"),
+        ({"history": 100}, "the data has only 100 rows"),
         ({"history": 20, "cv": 5}, "shorten the history, or use fewer folds"),
         ({"history": 2, "horizon": 40}, "leaves none to train on"),
         ({"split": "time", "group": "load", "features": "load"}, "remove `group`"),

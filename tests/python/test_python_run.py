@@ -163,7 +163,7 @@ def test_a_terminal_gets_a_bar():
     with subprocess.Popen([sys.executable, "-c", code], stderr=theirs) as python:
         os.close(theirs)
         seen = b""
-        while b"0 of 1 runs" not in seen:
+        while b"0 of 1 run" not in seen:
             seen += os.read(ours, 4096)
         python.send_signal(signal.SIGINT)
     os.close(ours)

@@ -75,7 +75,8 @@ class Console final : public runner::Listener {
 
   void progress(std::size_t runs_done, std::size_t runs, double share) override {
     const auto elapsed = Clock::now() - start_;
-    auto words = fmt::format("{:3.0f}%  {} of {} runs", std::floor(100 * share), runs_done, runs);
+    auto words =
+        fmt::format("{:3.0f}%  {} of {}", std::floor(100 * share), runs_done, counted(runs, "run"));
     if (first_share_ == 0) {
       first_share_ = share;
       first_sight_ = elapsed;
