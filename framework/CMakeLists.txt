@@ -18,7 +18,7 @@ target_compile_features(trellis_sdk PUBLIC cxx_std_20)
 target_compile_options(trellis_sdk PUBLIC ${TRELLIS_MATHS_OPTIONS} PRIVATE -fno-semantic-interposition)
 target_precompile_headers(trellis_sdk REUSE_FROM trellis_precompiled)
 target_link_libraries(trellis_sdk PUBLIC fmt::fmt
-  PRIVATE PkgConfig::muparser PkgConfig::utf8proc ZLIB::ZLIB
+  PRIVATE Boost::headers PkgConfig::muparser PkgConfig::utf8proc ZLIB::ZLIB
           $<$<BOOL:${ICONV_LIBRARY}>:${ICONV_LIBRARY}>)
 # What calls `with_wide_vectors`. Clang flattens only one level deep.
 set(wide_loops -ftree-vectorize -fno-trapping-math
@@ -68,9 +68,9 @@ if(NOT TRELLIS_CPU_LEVEL STREQUAL neon) # a dataset is hashed only once its plug
     COMPILE_OPTIONS -mavx2 SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
 
-trellis_layer(grid trellis_records trellis_registry trellis_data)
+trellis_layer(grid trellis_records trellis_registry trellis_data TBB::tbb)
 
-trellis_layer(engine trellis_grid TBB::tbb)
+trellis_layer(engine trellis_grid)
 file(GLOB numerical_sources CONFIGURE_DEPENDS engine/*.cpp data/*.cpp graph/*.cpp kernels/*.cpp sdk/*.cpp)
 list(FILTER numerical_sources EXCLUDE REGEX "_figures.cpp$") # drawing makes no run stale
 trellis_target_fingerprint(trellis_engine portable ${numerical_sources})

@@ -121,7 +121,7 @@ std::vector<check::TestBench> layer_benches(const Candidate& candidate, const Re
       try {
         check::TestBench bench(file, candidate, registry, call);
         // To a layer that looks up no tokens, they are only more flat inputs.
-        if (bench.name() != "tokens" || bench.trial()->plan.cells()[0].method->model.takes_tokens) {
+        if (bench.name() != "tokens" || bench.trial()->plan.cells()[0].outline->takes_tokens) {
           benches.push_back(std::move(bench));
         }
         break;

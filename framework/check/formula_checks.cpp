@@ -21,7 +21,9 @@ class Probe {
  public:
   explicit Probe(const TestBench& bench) : Probe(bench, bench.variation()) {}
   Probe(const TestBench& bench, const Words& overrides)
-      : trial_(bench.trial(overrides)), cell_(trial_->grid.cells - 1) {
+      : trial_(bench.trial(overrides)),
+        cell_(trial_->grid.cells - 1),
+        method_(trial_->plan.method(cell_)) {
     const Settings settings = trial_->grid.settings(cell_);
     const std::uint64_t seed = trial_->grid.seeds[0];
     lane_ = {settings, seed, trial_->data.prepare<T>(settings, seed, method().model.takes_tokens)};
@@ -30,7 +32,7 @@ class Probe {
     pack_.real_bytes = sizeof(T);
   }
 
-  [[nodiscard]] const Method& method() const { return *trial_->plan.cells()[cell_].method; }
+  [[nodiscard]] const Method& method() const { return *method_; }
   /// As the model sees it.
   [[nodiscard]] const Pack<T>& pack() const { return pack_; }
 
@@ -38,6 +40,7 @@ class Probe {
   FlushDenormals flush_;
   std::unique_ptr<const Trial> trial_;
   std::size_t cell_;
+  std::shared_ptr<const Method> method_;
   Host host_;
   Lane<T> lane_;
   Pack<T> pack_;
@@ -92,7 +95,8 @@ class Differences {
     if (worst_ > tolerance) {
       return {Verdict::broken, story_};
     }
-    return {Verdict::holds, fmt::format("{} derivatives match finite differences", count_)};
+    return {Verdict::holds, fmt::format("{} {} finite differences", counted(count_, "derivative"),
+                                        count_ == 1 ? "matches" : "match")};
   }
 
  private:

@@ -27,9 +27,9 @@ class MetricTrial {
         schema_(cell_.dataset->schema),
         lane_{trial_->grid.settings(0), 1,
               trial_->data.prepare<double>(trial_->grid.settings(0), 1)},
-        pack_{problem_of(lane_.settings, schema_, cell_.method->sizes, bench.registry()),
+        pack_{problem_of(lane_.settings, schema_, trial_->plan.method(0)->sizes, bench.registry()),
               {&lane_, 1}},
-        instruments_(cell_.method->instruments) {
+        instruments_(trial_->plan.method(0)->instruments) {
     std::erase_if(instruments_.metrics, [&](const InstrumentCall& call) {
       return call.plugin != bench.candidate().plugin->plugin;
     });

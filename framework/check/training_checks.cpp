@@ -128,7 +128,7 @@ Finding check_reach(const TestBench& bench) {
   const Record last = trial->train({0})[0];
   const Record first =
       bench.trial({"experiment.precision=float64", "train.epochs=0"})->train({0})[0];
-  for (const WeightTensor& tensor : trial->plan.cells()[0].method->model.tensors) {
+  for (const WeightTensor& tensor : trial->plan.cells()[0].outline->tensors) {
     for (std::size_t at = tensor.offset; at < tensor.offset + tensor.size; ++at) {
       if (at < last.weights.size() && last.weights[at] == first.weights.at(at)) {
         return {Verdict::broken, fmt::format("a weight of {} never moves", tensor.name)};

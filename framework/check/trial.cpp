@@ -63,7 +63,7 @@ TestBench::TestBench(std::filesystem::path file, const Candidate& candidate,
   const auto first = trial();
   const Settings settings = first->grid.settings(0);
   if (settings.has("train.epochs")) {
-    epoch_cost_ = 1 + first->plan.cells()[0].method->optimizer.epoch_cost;
+    epoch_cost_ = 1 + first->plan.method(0)->optimizer.epoch_cost;
   }
   if (!call.empty()) {
     vary_call(*place->parameter);

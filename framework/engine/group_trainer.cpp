@@ -85,7 +85,7 @@ class GroupTrainer {
         is_same_cell && shares_data_
             ? before->lane.data
             : plan_.data().template prepare<T>(
-                  run.lane.settings, run.lane.seed, planned.method->model.takes_tokens,
+                  run.lane.settings, run.lane.seed, planned.outline->takes_tokens,
                   planned.start ? std::optional(planned.start->input_scaling(run.seed_place))
                                 : std::nullopt);
   }
@@ -105,10 +105,11 @@ class GroupTrainer {
     const Settings& settings = runs[0]->lane.settings;
     const Problem problem =
         problem_of(settings, cell.dataset->schema, sizes_of(*runs[0]), plan_.registry());
+    const auto planned = plan_.method(plan_.grid().cell_of(runs[0]->index));
     std::optional<Method> own;
-    if (problem.sizes != cell.method->sizes) {  // the plan saw another seed's split
+    if (problem.sizes != planned->sizes) {  // the plan saw another seed's split
       try {
-        own.emplace(*cell.method).plan(problem);
+        own.emplace(*planned).plan(problem);
         if (own->metrics() != cell.layout->metrics) {
           throw std::runtime_error("with this seed, one of the splits is empty");
         }
@@ -117,7 +118,7 @@ class GroupTrainer {
         return;
       }
     }
-    const Method& method = own ? *own : *cell.method;
+    const Method& method = own ? *own : *planned;
     const std::int64_t tick = pruning_tick(*runs[0]);
     const std::int64_t last_step =
         tick == 0 ? std::numeric_limits<std::int64_t>::max()
@@ -153,7 +154,7 @@ class GroupTrainer {
     Packs packs;
     for (auto first = runs.begin(); first != runs.end();) {
       const auto left = static_cast<std::size_t>(runs.end() - first);
-      const std::size_t width = pack_width(method, left, widest);
+      const std::size_t width = pack_width(footprint_of(method), left, widest);
       const auto end = first + std::min(left, width);
       packs.emplace_back(Runs(first, end), width, method, problem, host_);
       first = end;
@@ -175,7 +176,7 @@ class GroupTrainer {
     }
     double least_work = 0;
     for (std::size_t left = runs.size(); left > 0;) {
-      const std::size_t width = pack_width(method, left, widest);
+      const std::size_t width = pack_width(footprint_of(method), left, widest);
       least_work += work_of(width);
       left -= std::min(left, width);
     }

@@ -13,18 +13,17 @@ namespace trellis {
 namespace {
 
 /// Every supervised run has those that apply, and they enter its digest.
-constexpr const char* standard_metrics = "accuracy rmse";
+constexpr std::array standard_metrics{"accuracy", "rmse"};
 
 std::vector<InstrumentCall> instrument_calls(Kind kind, const std::string& text,
                                              const std::string& key, const Catalog& catalog) {
-  const std::string scope = key.empty() ? "train.metrics" : key;
-  const CallList list = read_calls(Settings(Settings::Values{{scope, text}}),
-                                   Calls{scope, {kind}, no_default, ""}, catalog);
+  const CallList list = read_calls(Settings(Settings::Values{{key, text}}),
+                                   Calls{key, {kind}, no_default, ""}, catalog);
   std::vector<InstrumentCall> calls;
   calls.reserve(list.calls.size());
   for (const Call& call : list.calls) {
     calls.push_back({kind, call.name, call.text, key, call.plugin,
-                     list.settings.under(fmt::format("{}.{}", scope, call.position)), key.empty()});
+                     list.settings.under(fmt::format("{}.{}", key, call.position))});
   }
   return calls;
 }
@@ -114,7 +113,10 @@ InputError InstrumentCall::refusal(std::string_view reason) const {
 Instruments::Instruments(const Problem& problem, std::size_t rarer_class)
     : measure_rows(static_cast<std::size_t>(problem.settings.real_or("train.measure_rows", 0))) {
   const Settings& settings = problem.settings;
-  asked_for_ = instrument_calls(Kind::metric, standard_metrics, "", *problem.catalog);
+  for (const char* name : standard_metrics) {
+    asked_for_.push_back(
+        {Kind::metric, name, name, "", &problem.catalog->find(Kind::metric, name), {}, true});
+  }
   for (const auto& [kind, key] :
        {std::pair{Kind::metric, "train.metrics"}, {Kind::monitor, "train.record"}}) {
     if (settings.has(key)) {

@@ -134,10 +134,11 @@ void Method::estimate_memory(const Problem& problem) {
                  (real_bytes + sizeof(double));
   }
   if (run_bytes + data_bytes > memory_limit()) {
-    throw InputError("optimizer.type", fmt::format("one run of this optimizer on {} weights needs "
-                                                   "{:.3g} GB of memory, and there is {:.3g} GB",
-                                                   model.weights, (run_bytes + data_bytes) / 1e9,
-                                                   memory_limit() / 1e9));
+    throw InputError("optimizer.type",
+                     fmt::format("one run of this optimizer on {} needs "
+                                 "{:.3g} GB of memory, and there is {:.3g} GB",
+                                 counted(model.weights, "weight"), (run_bytes + data_bytes) / 1e9,
+                                 memory_limit() / 1e9));
   }
 }
 
@@ -174,7 +175,10 @@ MetricRows Method::rows() const {
 }
 
 std::vector<Metric> Method::metrics() const {
-  std::vector<Metric> by_row = model.metrics;
+  const MetricRows at = rows();
+  std::vector<Metric> by_row;
+  by_row.reserve(at.end);
+  by_row = model.metrics;
   by_row.insert(by_row.end(), optimizer.metrics.begin(), optimizer.metrics.end());
   std::ranges::move(instruments.measured(sizes), std::back_inserter(by_row));
   by_row.insert(by_row.end(),
@@ -189,7 +193,8 @@ std::vector<Metric> Method::metrics() const {
                  {.name = std::string(training_seconds_name), .role = Metric::Role::time},
                  {.name = "seconds", .has_trajectory = false, .role = Metric::Role::time}});
   std::vector<Metric> all;
-  for (const std::size_t row : rows().of_metrics) {
+  all.reserve(at.of_metrics.size());
+  for (const std::size_t row : at.of_metrics) {
     all.push_back(with_default_roles(std::move(by_row[row])));
   }
   return all;

@@ -16,9 +16,9 @@ constexpr std::size_t most_packs_in_a_group = 32;
 constexpr double groups_per_thread = 8;
 
 /// The widest pack that the plugins accept, or 1.
-std::size_t widest_pack(const Method& method) {
-  const std::size_t lanes = std::min({method.model.lanes, method.optimizer.lanes, most_lanes});
-  return lanes <= 1 ? 1 : std::max(std::bit_floor(lanes), method.vector_lanes);
+std::size_t widest_pack(const Footprint& footprint) {
+  const std::size_t lanes = std::min(footprint.lanes, most_lanes);
+  return lanes <= 1 ? 1 : std::max(std::bit_floor(lanes), footprint.vector_lanes);
 }
 
 double cost_of(const Plan& plan, std::span<const std::size_t> runs) {
@@ -29,35 +29,35 @@ double cost_of(const Plan& plan, std::span<const std::size_t> runs) {
 void add_groups(const Plan& plan, std::span<const std::size_t> runs, double total_cost,
                 std::size_t threads, std::vector<RunGroup>& groups) {
   const CellPlan& first = plan.of_run(runs[0]);
-  const Method& method = *first.method;
+  const Footprint& footprint = first.outline->footprint;
   const auto has_start = [&](std::size_t run) { return plan.of_run(run).start != nullptr; };
   const Settings settings = plan.grid().settings(plan.grid().cell_of(runs[0]));
   const bool shares_data =
       std::ranges::none_of(runs, has_start) && plan.data().is_same_for_all_seeds(settings);
   const double own_data =
-      method.data_bytes - (plan.data().shares_inputs(settings) ? method.shareable_bytes : 0);
-  const double bytes_each = method.run_bytes + (shares_data ? 0 : own_data);
+      footprint.data_bytes - (plan.data().shares_inputs(settings) ? footprint.shareable_bytes : 0);
+  const double bytes_each = footprint.run_bytes + (shares_data ? 0 : own_data);
   const double fitting = std::min(most_group_bytes, memory_limit() / (2 * threads)) / bytes_each;
   const double fair =
       threads == 1 ? fitting : total_cost / (groups_per_thread * threads) / first.cost;
 
-  std::size_t widest = widest_pack(method);
-  while (widest > method.vector_lanes && widest > std::min(fair, fitting)) {
+  std::size_t widest = widest_pack(footprint);
+  while (widest > footprint.vector_lanes && widest > std::min(fair, fitting)) {
     widest /= 2;
   }
   // Where one pack would leave cores idle, its runs may end sooner one by one.
   const double idle = threads * first.cost * std::min(runs.size(), widest) / total_cost;
   if (widest > fitting ||
-      (idle > 1 && method.model.least_fill * idle * widest > std::min(runs.size(), widest))) {
+      (idle > 1 && footprint.least_fill * idle * widest > std::min(runs.size(), widest))) {
     widest = 1;
   }
   const auto packs = static_cast<std::size_t>(
       std::clamp<double>(std::min(2 * fair, fitting) / widest, 1, most_packs_in_a_group));
-  const bool merges = method.ends_early() && widest > 1 && packs > 1;
+  const bool merges = footprint.ends_early && widest > 1 && packs > 1;
   while (!runs.empty()) {
-    const std::size_t most = merges ? packs * widest : pack_width(method, runs.size(), widest);
+    const std::size_t most = merges ? packs * widest : pack_width(footprint, runs.size(), widest);
     const auto own = runs.first(std::min(runs.size(), most));
-    const double bytes = bytes_each * own.size() + (shares_data ? method.data_bytes : 0);
+    const double bytes = bytes_each * own.size() + (shares_data ? footprint.data_bytes : 0);
     groups.push_back({own, widest, cost_of(plan, own), bytes});
     runs = runs.subspan(own.size());
   }
@@ -65,11 +65,11 @@ void add_groups(const Plan& plan, std::span<const std::size_t> runs, double tota
 
 }  // namespace
 
-std::size_t pack_width(const Method& method, std::size_t runs, std::size_t widest) {
-  if (widest == 1 || runs < method.model.least_fill * method.vector_lanes) {
+std::size_t pack_width(const Footprint& footprint, std::size_t runs, std::size_t widest) {
+  if (widest == 1 || runs < footprint.least_fill * footprint.vector_lanes) {
     return 1;
   }
-  return std::clamp(std::bit_floor(runs), method.vector_lanes, widest);
+  return std::clamp(std::bit_floor(runs), footprint.vector_lanes, widest);
 }
 
 std::vector<RunGroup> group_runs(const Plan& plan, std::span<std::size_t> runs,

@@ -3,13 +3,12 @@
 #include <span>
 #include <vector>
 
-#include "engine/method.hpp"
 #include "engine/plan.hpp"
 
 namespace trellis {
 
 /// The width of the next pack for `runs` runs, at most `widest`. It takes as many as it can hold.
-std::size_t pack_width(const Method& method, std::size_t runs, std::size_t widest);
+std::size_t pack_width(const Footprint& footprint, std::size_t runs, std::size_t widest);
 
 /// Runs of one shape that one worker trains together, in one pack or, where they end at different
 /// epochs, in several that it merges as they thin out.

@@ -5,18 +5,39 @@
 #include <set>
 
 #include <fmt/format.h>
-#include <oneapi/tbb/parallel_for.h>
-#include <oneapi/tbb/task_arena.h>
 
 #include "engine/checked_cell.hpp"
 #include "engine/fields.hpp"
 #include "engine/recording.hpp"
 #include "engine/resources.hpp"
 #include "grid/cell_memo.hpp"
-#include "records/encoding.hpp"
+#include "grid/threads.hpp"
 
 namespace trellis {
 namespace {
+
+std::shared_ptr<const Method> whole(const MethodOutline& outline, const Plan& plan) {
+  if (outline.whole) {
+    return outline.whole;
+  }
+  const Settings settings = plan.grid().settings(outline.cell);
+  const auto dataset = plan.data().facts(settings);
+  const auto method =
+      std::make_shared<Method>(first_problem(settings, *dataset, plan), dataset->rarer_class);
+  method->vector_lanes = outline.footprint.vector_lanes;
+  return method;
+}
+
+/// Equal where the same calls are asked for, and the same of them apply.
+std::uint64_t usage_of(const Instruments& instruments) {
+  std::string usage;
+  instruments.for_each_call(
+      [&](const InstrumentCall& call) { append_field(usage, kind_name(call.kind), call.text); });
+  for (const auto& [call, reason] : instruments.left_out) {
+    append_field(usage, call.key, call.text);
+  }
+  return hash_of(usage).low;
+}
 
 class Planner {
  public:
@@ -45,20 +66,22 @@ class Planner {
         identity_ += (*column)[cell];
       }
     }
-    append_watch(*plan.method);
+    identity_ += plan.outline->watch_field;
     plan.identity = hash_of(identity_);
     return plan;
   }
 
   /// Makes `plan` record all that `other`, which is the same run, asks for.
   void merge_recording(CellPlan& plan, const CellPlan& other) {
-    Method method = *plan.method;
-    method.merge(*other.method);
+    Method method = *whole(*plan.outline, plan_);
+    method.merge(*whole(*other.outline, plan_));
     std::vector<std::int64_t> epochs;
     std::ranges::set_union(plan.layout->epochs, other.layout->epochs, std::back_inserter(epochs));
-    plan.layout = shared(layout_of(method, std::move(epochs), registry_));
+    plan.layout = shared(
+        std::make_shared<const RecordLayout>(layout_of(method, std::move(epochs), registry_)));
     plan.shape = shape_with(plan.shape, method.instruments);
-    set_method(plan, method);
+    plan.outline = shared(plan.shape, std::make_shared<const MethodOutline>(
+                                          outline_of(plan.outline->cell, std::move(method), true)));
   }
 
   /// Like a key, a monitor or a metric applies where it can, but it must apply somewhere.
@@ -71,13 +94,18 @@ class Planner {
   }
 
  private:
-  /// A cell that is checked ahead of its turn.
+  /// A cell that is checked ahead of its turn. It holds little, since memory is freed fastest by
+  /// the thread that has just used it.
   struct Check {
     std::size_t cell = 0;
     std::shared_ptr<const PluginChoice> choices;
-    std::shared_ptr<Settings::ReadLog> keys_read = std::make_shared<Settings::ReadLog>();
-    std::optional<CheckedCell> checked;
     std::exception_ptr error;
+    /// With an outline of its own; and with a layout of its own if that is new.
+    CellPlan plan;
+    Settings::ReadLog axes_read;
+    std::uint64_t usage = 0;
+    /// Empty if the watched metric is always defined.
+    std::string watch_key;
   };
 
   const std::shared_ptr<const PluginChoice>& choices_of(std::size_t cell) {
@@ -95,43 +123,50 @@ class Planner {
 
   /// The more checks a grid has needed, the more of the coming ones are made at once, in parallel.
   void check_from(std::size_t first) {
-    constexpr std::size_t cells_a_thread = 128;
-    constexpr std::size_t fewest_shared = 16;
+    constexpr std::size_t cells_a_thread = 512;
     constexpr std::size_t most_ticks_held = 1'000'000;
     const std::size_t count =
         1 + std::min({checks_made_ / 4, cells_a_thread * threads_, most_ticks_held / most_ticks_});
-    const std::vector<std::size_t> cells =
-        plans_.unknown_cells(first, std::min(first + count, grid_.cells));
-    checks_.resize(cells.size());  // not cleared, so that the threads share the freeing too
+    checks_.clear();
     next_check_ = 0;
-    for (std::size_t index = 0; index < cells.size(); ++index) {
-      checks_[index].cell = cells[index];
-      checks_[index].error = nullptr;
+    for (const std::size_t cell :
+         plans_.unknown_cells(first, std::min(first + count, grid_.cells))) {
+      Check& check = checks_.emplace_back(Check{cell});
       try {
-        checks_[index].choices = choices_of(cells[index]);
+        check.choices = choices_of(cell);
       } catch (const InputError&) {
-        checks_[index].error = std::current_exception();
+        check.error = std::current_exception();
       }
     }
-    const auto make = [&](Check& check) {
+    share_small_tasks(checks_.size(), threads_, [&](std::size_t index) {
+      Check& check = checks_[index];
       try {
-        check.keys_read->clear();
         if (!check.error) {
-          check.checked =
-              check_cell(grid_.settings(check.cell, check.keys_read), *check.choices, plan_);
+          make(check);
         }
       } catch (...) {
         check.error = std::current_exception();  // for its turn, so that the first fault is named
       }
-    };
-    if (cells.size() < fewest_shared) {
-      std::ranges::for_each(checks_, make);
-    } else {
-      tbb::task_arena(static_cast<int>(threads_)).execute([&] {
-        tbb::parallel_for(std::size_t{0}, checks_.size(),
-                          [&](std::size_t index) { make(checks_[index]); });
-      });
+    });
+  }
+
+  void make(Check& check) const {
+    constexpr std::size_t most_methods_kept = 1000;
+    const auto keys_read = std::make_shared<Settings::ReadLog>();
+    const Settings settings = grid_.settings(check.cell, keys_read);
+    auto [plan, method, layout] = check_cell(check.cell, settings, *check.choices, plan_);
+    check.usage = usage_of(method.instruments);
+    check.watch_key = may_be_undefined(method) ? watch_key_of(method, settings) : "";
+    check.axes_read = plans_.axes_among(*keys_read);
+    plan.layout = known_like(layout);
+    if (!plan.layout) {
+      plan.layout = std::make_shared<const RecordLayout>(std::move(layout));
     }
+    const bool keeps = outlines_.size() < most_methods_kept ||
+                       (check.choices->has_start && !settings.is(start_key, "none"));
+    plan.outline =
+        std::make_shared<const MethodOutline>(outline_of(check.cell, std::move(method), keeps));
+    check.plan = std::move(plan);
   }
 
   const CellPlan& new_plan(std::size_t cell) {
@@ -146,36 +181,20 @@ class Planner {
     if (check.error) {
       std::rethrow_exception(check.error);
     }
-    auto& [settings, plan, method, layout] = *check.checked;
-    note_instruments(cell, method);
-    if (may_be_undefined(method)) {
-      check_watch(method, problem_of(settings, plan.dataset->schema, method.sizes, registry_),
-                  settings);
+    CellPlan& plan = check.plan;
+    if (usages_noted_.insert(check.usage).second) {
+      note_instruments(cell, *whole(*plan.outline, plan_));
     }
-    set_method(plan, method);
-    plan.layout = shared(layout);
-    most_ticks_ = std::max(most_ticks_, layout.epochs.size());
-    if (check.choices->has_start && !settings.is(start_key, "none")) {
-      plan.start = start_of(settings, plan);
+    if (!check.watch_key.empty() && watches_checked_.insert(check.watch_key).second) {
+      check_watch(cell, plan);
     }
-    return plans_.keep(cell, *check.keys_read, plan);
-  }
-
-  void set_method(CellPlan& plan, Method& method) {
-    auto& known = methods_[plan.shape];
-    if (!known) {
-      known = std::make_shared<const Method>(std::move(method));
+    plan.outline = shared(plan.shape, std::move(plan.outline));
+    plan.layout = shared(plan.layout);
+    most_ticks_ = std::max(most_ticks_, plan.layout->epochs.size());
+    if (check.choices->has_start) {
+      plan.start = start_of(cell, plan, check.axes_read);
     }
-    plan.method = known;
-  }
-
-  /// A watched metric decides where a run ends, so all that it depends on enters the id.
-  void append_watch(const Method& method) {
-    if (const std::string& name = method.watched_name; !name.empty() && name != default_watch) {
-      const InstrumentCall* call = method.instruments.source_of(name);
-      append_field(identity_, "train.watch", name);
-      identity_ += call == nullptr ? "" : method.instruments.meaning_of(*call);
-    }
+    return plans_.keep(cell, check.axes_read, std::move(plan));
   }
 
   void note_instruments(std::size_t cell, const Method& method) {
@@ -195,17 +214,22 @@ class Planner {
     fingerprints_[fmt::format("{}/{}", kind_name(plugin.kind), plugin.name)] = plugin.fingerprint;
   }
 
-  /// Looks at the rows of every seed, once for each way of splitting the data.
-  void check_watch(const Method& method, const Problem& problem, const Settings& settings) {
+  /// Equal where the same is watched on data that is split in the same way.
+  [[nodiscard]] std::string watch_key_of(const Method& method, const Settings& settings) const {
     std::string key = method.watched_name + method.instruments.signature();
     for (const auto& entry : settings.values()) {
       if (is_of_data(grid_.column(entry.first).role) || entry.first == "train.loss") {
         append_field(key, entry.first, settings.read(entry));
       }
     }
-    if (!watches_checked_.insert(key).second) {
-      return;
-    }
+    return key;
+  }
+
+  /// Looks at the rows of every seed.
+  void check_watch(std::size_t cell, const CellPlan& plan) const {
+    const Settings settings = grid_.settings(cell);
+    const Method method = *whole(*plan.outline, plan_);
+    const Problem problem = first_problem(settings, *plan.dataset, plan_);
     const std::size_t seeds = data_.is_same_for_all_seeds(settings) ? 1 : grid_.seeds.size();
     for (const std::uint64_t seed : std::span(grid_.seeds).first(seeds)) {
       check_watch_defined(method, problem,
@@ -213,23 +237,43 @@ class Planner {
     }
   }
 
-  std::shared_ptr<const Start> start_of(const Settings& settings, const CellPlan& plan) {
-    const ModelPlan& model = plan.method->model;
-    const auto trained = start_source_(settings, grid_.seeds);
-    auto& known =
-        starts_[{trained.get(), plan.dataset.get(), encode(model.tensors, model.state_tensors)}];
+  std::shared_ptr<const Start> start_of(std::size_t cell, const CellPlan& plan,
+                                        Settings::ReadLog& axes_read) {
+    const auto keys_read = std::make_shared<Settings::ReadLog>();
+    const Settings settings = grid_.settings(cell, keys_read);
+    const auto trained =
+        settings.is(start_key, "none") ? nullptr : start_source_(settings, grid_.seeds);
+    std::ranges::copy(plans_.axes_among(*keys_read), std::back_inserter(axes_read));
+    if (!trained) {
+      return nullptr;
+    }
+    auto& known = starts_[{trained.get(), plan.dataset.get(), plan.outline->tensors_hash}];
     if (!known) {
-      known = std::make_shared<const Start>(trained, model, plan.dataset->schema);
+      known = std::make_shared<const Start>(trained, whole(*plan.outline, plan_)->model,
+                                            plan.dataset->schema);
     }
     return known;
   }
 
-  std::shared_ptr<const RecordLayout> shared(const RecordLayout& layout) {
-    auto& alike = distinct_layouts_[{layout.epochs.size(), layout.epochs.back()}];
-    const auto found =
-        std::ranges::find_if(alike, [&](const auto& known) { return *known == layout; });
-    return found != alike.end() ? *found
-                                : alike.emplace_back(std::make_shared<const RecordLayout>(layout));
+  std::shared_ptr<const MethodOutline> shared(std::uint64_t shape,
+                                              std::shared_ptr<const MethodOutline> outline) {
+    return outlines_.try_emplace(shape, std::move(outline)).first->second;
+  }
+
+  [[nodiscard]] std::shared_ptr<const RecordLayout> known_like(const RecordLayout& layout) const {
+    const auto [first, end] = layouts_.equal_range({layout.epochs.size(), layout.epochs.back()});
+    const auto found = std::find_if(first, end, [&](const auto& known) {
+      return known.second.get() == &layout || *known.second == layout;
+    });
+    return found == end ? nullptr : found->second;
+  }
+
+  std::shared_ptr<const RecordLayout> shared(const std::shared_ptr<const RecordLayout>& layout) {
+    if (auto known = known_like(*layout)) {
+      return known;
+    }
+    layouts_.emplace(std::pair(layout->epochs.size(), layout->epochs.back()), layout);
+    return layout;
   }
 
   const Plan& plan_;
@@ -251,13 +295,14 @@ class Planner {
   std::set<std::pair<Kind, std::string>> applied_;
   /// Each with the first cell that leaves it out, and why.
   std::map<std::pair<Kind, std::string>, std::pair<std::size_t, InputError>> left_out_;
+  std::set<std::uint64_t> usages_noted_;
   std::set<std::string> watches_checked_;
-  std::map<std::tuple<const TrainedRuns*, const DatasetFacts*, std::string>,
+  std::map<std::tuple<const TrainedRuns*, const DatasetFacts*, std::uint64_t>,
            std::shared_ptr<const Start>>
       starts_;
-  std::unordered_map<std::uint64_t, std::shared_ptr<const Method>> methods_;
-  std::map<std::pair<std::size_t, std::int64_t>, std::vector<std::shared_ptr<const RecordLayout>>>
-      distinct_layouts_;
+  std::unordered_map<std::uint64_t, std::shared_ptr<const MethodOutline>> outlines_;
+  /// By their numbers of ticks and their last ones.
+  std::multimap<std::pair<std::size_t, std::int64_t>, std::shared_ptr<const RecordLayout>> layouts_;
 };
 
 }  // namespace
@@ -265,7 +310,7 @@ class Planner {
 Plan::Plan(const Grid& grid, const Registry& registry, const DataCache& data,
            const StartSource& starts, std::size_t threads)
     : grid_(&grid), registry_(&registry), data_(&data) {
-  Planner planner(*this, starts, threads > 0 ? threads : usable_cores(), fingerprints_);
+  Planner planner(*this, starts, thread_count(threads), fingerprints_);
   const auto for_cell = [&](std::size_t cell, const auto& work) {
     try {
       work();
@@ -279,9 +324,9 @@ Plan::Plan(const Grid& grid, const Registry& registry, const DataCache& data,
   for (std::size_t cell = 0; cell < grid.cells; ++cell) {
     for_cell(cell, [&] {
       cells_.push_back(planner.plan(cell));
-      if (cells_[cell].method->counts_steps != cells_[0].method->counts_steps) {
+      if (cells_[cell].outline->counts_steps != cells_[0].outline->counts_steps) {
         throw InputError(
-            fmt::format("train.{}", cells_[cell].method->unit()),
+            "train." + cells_[cell].layout->unit,
             "some runs count epochs and others `train.steps`, but a grid uses one unit");
       }
     });
@@ -304,6 +349,10 @@ Plan::Plan(const Grid& grid, const Registry& registry, const DataCache& data,
       cell.start = std::move(start);
     }
   }
+}
+
+std::shared_ptr<const Method> Plan::method(std::size_t cell) const {
+  return whole(*cells_[cell].outline, *this);
 }
 
 RunId Plan::id(std::size_t run) const {

@@ -8,14 +8,13 @@
 #include <vector>
 
 #include "data/data_cache.hpp"
+#include "engine/method_outline.hpp"
 #include "engine/start.hpp"
 #include "grid/grid.hpp"
 #include "records/record.hpp"
 #include "registry/registry.hpp"
 
 namespace trellis {
-
-struct Method;
 
 /// What the runs of one cell have in common.
 struct CellPlan {
@@ -31,7 +30,7 @@ struct CellPlan {
   /// Cells of equal identity have one layout, which records all that any of them asks for.
   std::shared_ptr<const RecordLayout> layout;
   std::shared_ptr<const DatasetFacts> dataset;
-  std::shared_ptr<const Method> method;
+  std::shared_ptr<const MethodOutline> outline;
   /// Null unless its runs continue from trained weights.
   std::shared_ptr<const Start> start;
 };
@@ -53,6 +52,8 @@ class Plan {
   [[nodiscard]] const CellPlan& of_run(std::size_t run) const {
     return cells_[grid_->cell_of(run)];
   }
+  /// Any thread may call it.
+  [[nodiscard]] std::shared_ptr<const Method> method(std::size_t cell) const;
   [[nodiscard]] RunId id(std::size_t run) const;
 
   /// `engine`, and `KIND/NAME` of each plugin in use, to its fingerprint.

@@ -19,6 +19,8 @@ CgroupLimits cgroup_limits(const std::filesystem::path& process = "/proc/self");
 double memory_limit();
 /// The number of threads that this process can keep busy.
 std::size_t usable_cores();
+/// An option of 0 threads stands for every core.
+inline std::size_t thread_count(std::size_t option) { return option > 0 ? option : usable_cores(); }
 
 /// The CPU time that other threads have spent on parts of this thread's work.
 inline constinit thread_local double delegated_seconds = 0;

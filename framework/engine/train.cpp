@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <thread>
 
-#include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
@@ -13,6 +12,7 @@
 #include "engine/flush_denormals.hpp"
 #include "engine/group_trainer.hpp"
 #include "engine/resources.hpp"
+#include "grid/threads.hpp"
 
 namespace trellis {
 namespace {
@@ -105,7 +105,7 @@ void train(const Plan& plan, std::span<const std::size_t> runs, const Training& 
   if (runs.empty()) {
     return;
   }
-  const std::size_t threads = training.threads > 0 ? training.threads : usable_cores();
+  const std::size_t threads = thread_count(training.threads);
   std::vector<std::size_t> sorted(runs.begin(), runs.end());
   const std::vector<RunGroup> groups = group_runs(plan, sorted, threads);
 
@@ -118,11 +118,7 @@ void train(const Plan& plan, std::span<const std::size_t> runs, const Training& 
   const std::size_t workers = std::min({threads, groups.size(), fitting});
 
   WorkerPool pool(plan, training, groups, threads, workers);
-  const tbb::global_control allowed(tbb::global_control::max_allowed_parallelism, threads);
-  tbb::task_arena(static_cast<int>(threads)).execute([&] {
-    tbb::parallel_for(
-        std::size_t{0}, workers, [&](std::size_t) { pool.work(); }, tbb::simple_partitioner{});
-  });
+  for_each_on_threads(workers, threads, [&](std::size_t /*worker*/) { pool.work(); });
 }
 
 std::span<const std::size_t> runs_in_service() noexcept { return current_runs; }

@@ -95,6 +95,7 @@ void Graph::note(Operation operation, const std::vector<Tensor>& inputs, const T
   Array& array = arrays[result.view.array];
   operation.shape = result.shape;
   operation.over_samples = array.scope == Array::Scope::sample;
+  operation.inputs.reserve(inputs.size());
   for (const Tensor& input : inputs) {
     operation.inputs.push_back(view_of(input));
     const Array& read = arrays[input.view.array];
@@ -102,7 +103,8 @@ void Graph::note(Operation operation, const std::vector<Tensor>& inputs, const T
     array.needs_gradient |=
         read.needs_gradient && !input.view.is_detached && array.place == Array::Place::work;
   }
-  operation.results = {{view_of(result)}};
+  operation.results.clear();
+  operation.results.push_back({view_of(result)});
   operation.scan = open_scan;
   if (open_scan != 0) {
     operation.shape.insert(operation.shape.begin(), scan_length);

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 
+#include <fmt/compile.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -14,7 +15,7 @@ namespace {
 
 DeclaredTensor& declare(std::vector<DeclaredTensor>& tensors, const NetworkLayer& layer,
                         const std::string& name, const Shape& shape, const Init& start) {
-  DeclaredTensor tensor{{fmt::format("{}.{}.{}", layer.position, layer.name, name),
+  DeclaredTensor tensor{{fmt::format(FMT_COMPILE("{}.{}.{}"), layer.position, layer.name, name),
                          {shape.begin(), shape.end()},
                          total_size(tensors),
                          static_cast<std::size_t>(elements(shape))}};
@@ -154,8 +155,8 @@ void LayerBuilder::update(const Tensor& state, const Tensor& value) {
 
 Tensor LayerBuilder::constant(const Shape& shape, std::vector<double> values) {
   if (std::ssize(values) != elements(shape)) {
-    throw InputError(
-        fmt::format("{} numbers do not fill the shape {}", values.size(), shape_text(shape)));
+    throw InputError(fmt::format("{} cannot fill the shape {}", counted(values.size(), "number"),
+                                 shape_text(shape)));
   }
   return network_->graph.add({.place = Array::Place::constant,
                               .scope = Array::Scope::weights,
@@ -207,7 +208,7 @@ Tensor LayerBuilder::apply(Layers layers, Tensor x) {
 Tensor LayerBuilder::apply(const Call& call, const Tensor& x) {
   const Settings& model = network_->problem.settings;
   const std::string& list = network_->calls.begin()->first;
-  const std::string scope = fmt::format("{}.{}", list, call.position);
+  const std::string scope = fmt::format(FMT_COMPILE("{}.{}"), list, call.position);
   const std::size_t index = network_->layers.size();
   network_->layers.push_back({call.position, call.name, scope, &call,
                               layer_ == 0 ? 0 : network_->layers[layer_].depth + 1});
@@ -308,8 +309,8 @@ void LayerBuilder::share(const Tensor& matrix) { network_->shared_matrices.push_
 Tensor LayerBuilder::shared(std::int64_t number) const {
   const auto& matrices = network_->shared_matrices;
   if (number < 1 || number > std::ssize(matrices)) {
-    throw InputError(fmt::format("there is no matrix {} to tie to: {} come before this layer",
-                                 number, matrices.size()));
+    throw InputError(fmt::format("there is no matrix {} to tie to: {} {} before this layer", number,
+                                 matrices.size(), matrices.size() == 1 ? "comes" : "come"));
   }
   return matrices[number - 1];
 }

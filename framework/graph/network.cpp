@@ -70,6 +70,23 @@ Network::Network(const Plugin& plugin, const Forward& model, const Problem& give
   if (calls.size() > 1) {  // their positions, which name tensors and key dropout, would collide
     throw problem.settings.error("type", "a model may declare only one `Calls` parameter");
   }
+  trace(model);
+}
+
+Network::Network(const Network& other, const Forward& model, bool trains)
+    : problem(other.problem),
+      is_training(trains),
+      layers{{.name = other.layers[0].name}},
+      calls(other.calls) {
+  trace(model);
+}
+
+void Network::trace(const Forward& model) {
+  const std::size_t likely_layers = 2 + (calls.empty() ? 6 : calls.begin()->second.size());
+  layers.reserve(likely_layers);
+  weights.reserve(likely_layers);
+  graph.operations.reserve(likely_layers);
+  graph.arrays.reserve(2 * likely_layers);
   LayerBuilder builder(*this, problem.settings, 0);
   const auto size = static_cast<std::int64_t>(problem.schema->inputs);
   // A model without a list of layers, such as `mlp`, takes a series as one flat vector.
@@ -115,7 +132,13 @@ void describe(const Network& network, ModelPlan& plan) {
   plan.takes_tokens = network.takes_tokens;
   std::vector<std::size_t> weights_of(network.layers.size());
   for (const DeclaredTensor& tensor : network.weights) {
+    const bool is_same_layer =
+        &tensor != network.weights.data() && (&tensor)[-1].layer == tensor.layer;
     weights_of[tensor.layer] += tensor.size;
+    if (is_same_layer) {
+      plan.groups.back().count += tensor.size;
+      continue;
+    }
     const NetworkLayer& layer = network.layers[tensor.layer];
     const auto scale = [&](const char* name) {
       return layer.call == nullptr ? 1 : network.problem.settings.real_or(layer.scope + name, 1);
@@ -130,6 +153,7 @@ void describe(const Network& network, ModelPlan& plan) {
   if (plan.groups.size() == 1 && plan.groups[0].scope.empty()) {
     plan.groups.clear();
   }
+  plan.summary.reserve(network.layers.size());
   for (std::size_t index = 1; index < network.layers.size(); ++index) {
     const NetworkLayer& layer = network.layers[index];
     const bool is_plain_call = layer.call != nullptr && layer.call->inner.empty();

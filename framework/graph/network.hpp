@@ -42,6 +42,8 @@ struct NetworkLayer {
 struct Network {
   /// Runs `model`'s formula. Throws an InputError if the layers do not fit each other or the data.
   Network(const Plugin& plugin, const Forward& model, const Problem& given, bool trains);
+  /// The network `other` in another mode, without reading its calls again.
+  Network(const Network& other, const Forward& model, bool trains);
   // Its tensors point into it.
   Network(const Network&) = delete;
   Network& operator=(const Network&) = delete;
@@ -66,6 +68,9 @@ struct Network {
   [[nodiscard]] std::vector<Layer> matrices() const;
   /// The part of the graph that ends in the outputs of one of its `layers`.
   [[nodiscard]] Graph graph_until(std::size_t layer) const;
+
+ private:
+  void trace(const Forward& model);
 };
 
 /// The numbers in `tensors`.

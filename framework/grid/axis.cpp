@@ -5,6 +5,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "grid/threads.hpp"
+
 namespace trellis::grid {
 namespace {
 
@@ -88,7 +90,7 @@ ComputedValue::ComputedValue(std::string_view text, std::span<const std::string>
   literals_.emplace_back(text);
 }
 
-Value ComputedValue::value(Expression::Operands operands, const ValueReader& reader) const {
+FilledValue ComputedValue::filled(Expression::Operands operands, const ValueReader& reader) const {
   std::string text = literals_[0];
   std::vector<std::pair<std::size_t, std::size_t>> places;
   for (std::size_t index = 0; index < expressions_.size(); ++index) {
@@ -102,12 +104,19 @@ Value ComputedValue::value(Expression::Operands operands, const ValueReader& rea
         problem += fmt::format("{} {} {}{}", at == 0 ? " where" : ",", expression.names()[at],
                                own[at].empty() ? "does not apply" : "= ", abridged(own[at]));
       }
-      return {{"", problem}};
+      return {.problem = problem};
     }
     if (reader.parameter->type == Parameter::Type::calls) {
       places.emplace_back(text.size(), result.size());
     }
-    text += result + literals_[index + 1];
+    text.append(result).append(literals_[index + 1]);
+  }
+  return {std::move(text), std::move(places)};
+}
+
+Value FilledValue::read(const ValueReader& reader) const {
+  if (!problem.empty()) {
+    return {{"", problem}};
   }
   std::vector<std::string_view> computed(places.size());
   std::ranges::transform(places, computed.begin(), [&](const auto& place) {
@@ -127,6 +136,11 @@ Axis::Axis(std::string_view written, ValueReader reader, Sampling sampling)
   for (const std::string_view term : terms) {
     add_term(trim_spaces(term), terms.size() == 1 ? sampling : Sampling{});
   }
+  share_small_tasks(terms.size(), reader_.threads, [&](std::size_t term) {
+    if (auto* value = std::get_if<Value>(&terms_[term])) {
+      *value = reader_.read(trim_spaces(terms[term]));
+    }
+  });
 }
 
 void Axis::add_term(std::string_view text, Sampling sampling) {
@@ -141,7 +155,7 @@ void Axis::add_term(std::string_view text, Sampling sampling) {
   } else if (text.find("${") != std::string_view::npos) {
     terms_.emplace_back(ComputedValue(text, reader_.variables));
   } else {
-    terms_.emplace_back(reader_.read(text));
+    terms_.emplace_back(Value{});
   }
   constexpr std::size_t saturated = std::size_t{1} << 62U;
   ends_.push_back(std::min((ends_.empty() ? 0 : ends_.back()) + count, saturated));

@@ -12,14 +12,25 @@
 
 namespace trellis::grid {
 
+/// A text in which `${...}` has been replaced. Unlike that, reading it is safe on any thread.
+struct FilledValue {
+  std::string text;
+  /// Where the replacements start in a list of calls, and their lengths.
+  std::vector<std::pair<std::size_t, std::size_t>> places;
+  /// Why there is no text.
+  std::string problem;
+
+  [[nodiscard]] Value read(const ValueReader& reader) const;
+};
+
 /// A value with `${...}` in it, which each cell fills in.
 class ComputedValue {
  public:
   ComputedValue(std::string_view text, std::span<const std::string> variables);
 
-  /// The keys whose values `value` takes, in that order.
+  /// The keys whose values `filled` takes, in that order.
   [[nodiscard]] const std::vector<std::string>& keys() const { return keys_; }
-  [[nodiscard]] Value value(Expression::Operands operands, const ValueReader& reader) const;
+  [[nodiscard]] FilledValue filled(Expression::Operands operands, const ValueReader& reader) const;
 
  private:
   /// The text before, between and after the expressions.
@@ -49,6 +60,7 @@ class Axis {
   [[nodiscard]] std::string repeat_problem(std::string_view value) const;
 
  private:
+  /// It leaves a plain value to be read.
   void add_term(std::string_view text, Sampling sampling);
 
   ValueReader reader_;

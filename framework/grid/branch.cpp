@@ -189,8 +189,9 @@ class Branches::Finder {
       }
       operands.push_back(value ? std::move(value->text) : "");
     }
-    return computed->value(std::vector<std::string_view>(operands.begin(), operands.end()),
-                           axis->values.reader());
+    const ValueReader& reader = axis->values.reader();
+    return computed->filled(std::vector<std::string_view>(operands.begin(), operands.end()), reader)
+        .read(reader);
   }
 
   /// Whether `value` is good; if not, the branch has its fault.

@@ -10,6 +10,10 @@ struct CallHashes {
   std::size_t plugins = 0;
   /// Of all but the real values; see `pattern_of`.
   std::size_t pattern = 0;
+  /// Of all that the runs of a pack must share; see `shape_of`.
+  std::size_t shape = 0;
+  /// Whether `check_rounding` would refuse it in some precision.
+  bool may_round_away = false;
 
   bool operator==(const CallHashes&) const = default;
 };

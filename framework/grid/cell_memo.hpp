@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include <boost/container/small_vector.hpp>
 #include <boost/container_hash/hash.hpp>
 
 #include "grid/grid.hpp"
@@ -33,6 +34,17 @@ class CellMemo {
     return known == results_.end() ? nullptr : &known->second;
   }
 
+  /// Those of `keys` that would tell more cells apart, in texts that live as long as the grid.
+  [[nodiscard]] Settings::ReadLog axes_among(const Settings::ReadLog& keys) const {
+    Settings::ReadLog found;
+    for (const Axis& axis : axes_) {
+      if (!axis.is_read && std::ranges::count(keys, axis.column->key) > 0) {
+        found.emplace_back(axis.column->key);
+      }
+    }
+    return found;
+  }
+
   const Result& keep(std::size_t cell, const Settings::ReadLog& keys_read, Result result) {
     for (Axis& axis : axes_) {
       if (!axis.is_read && std::ranges::count(keys_read, axis.column->key) > 0) {
@@ -46,7 +58,7 @@ class CellMemo {
   /// Of the cells from `first` to `end`, those that seem to need a result of their own.
   std::vector<std::size_t> unknown_cells(std::size_t first, std::size_t end) {
     std::vector<std::size_t> cells;
-    std::unordered_set<Signature, boost::hash<Signature>> met;
+    std::unordered_set<Signature, Hash> met;
     for (std::size_t cell = first; cell < end; ++cell) {
       if (find(cell) == nullptr && met.insert(signature_).second) {
         cells.push_back(cell);
@@ -56,7 +68,12 @@ class CellMemo {
   }
 
  private:
-  using Signature = std::vector<std::size_t>;
+  using Signature = boost::container::small_vector<std::size_t, 6>;
+  struct Hash {
+    std::size_t operator()(const Signature& words) const {
+      return boost::hash_range(words.begin(), words.end());
+    }
+  };
   struct Axis {
     const KeyColumn* column = nullptr;
     bool is_read = false;
@@ -74,7 +91,7 @@ class CellMemo {
   std::size_t CallHashes::*of_calls_;
   std::vector<Axis> axes_;
   Signature signature_;
-  std::unordered_map<Signature, Result, boost::hash<Signature>> results_;
+  std::unordered_map<Signature, Result, Hash> results_;
 };
 
 }  // namespace trellis

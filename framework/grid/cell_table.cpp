@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <numeric>
-#include <optional>
 #include <utility>
 
 #include <boost/container_hash/hash.hpp>
 #include <fmt/format.h>
+
+#include "grid/threads.hpp"
 
 namespace trellis::grid {
 namespace {
@@ -92,9 +93,11 @@ void CellTable::add_calls(const std::string& key, CallHashes hashes, std::size_t
   if (hashes != CallHashes{}) {
     boost::hash_combine(hashes.plugins, key);
     boost::hash_combine(hashes.pattern, key);
+    boost::hash_combine(hashes.shape, key);
     call_hashes_.resize(is_dropped_.size());
     for (CallHashes& sum : std::span(call_hashes_).subspan(start_ + first, count)) {
-      sum = {sum.plugins + hashes.plugins, sum.pattern + hashes.pattern};
+      sum = {sum.plugins + hashes.plugins, sum.pattern + hashes.pattern, sum.shape + hashes.shape,
+             sum.may_round_away || hashes.may_round_away};
     }
   }
 }
@@ -147,48 +150,71 @@ void CellTable::compute(const Branch& branch, const std::string& key, std::size_
   if (depth > branch.slots.size()) {
     throw sweep_->origins().error(*axis.entry, "the formula depends on its own value");
   }
-  const Layout& layout = layouts_.at(axis.dimension);
-  ColumnBuilder& target = column(key);
   for (const ComputedValue* formula : encoded(axis).formulas) {
     for (const std::string& operand : formula->keys()) {
       compute(branch, operand, depth + 1);
     }
-    const auto sources = operand_columns(formula->keys());
-    // Where operands recur, what each combination gives is kept.
-    double combinations = 1;
-    for (const KeyColumn* source : sources) {
-      combinations *= static_cast<double>(source->values.size());
-    }
-    const bool recurs = combinations < static_cast<double>(cells_);
-    struct Result {
-      std::uint32_t code;
-      std::uint32_t fault;
-      CallHashes calls;
-    };
-    std::vector<std::optional<Result>> results(recurs ? static_cast<std::size_t>(combinations) : 1);
-    std::vector<std::string_view> operands;
-    for (std::size_t cell = 0; cell < cells_; ++cell) {
-      if (axis.values.size() > 1 && axis.values.computed(layout.at(cell)) != formula) {
-        continue;
-      }
-      const std::size_t row = start_ + cell;
-      std::size_t combination = 0;
-      for (const KeyColumn* source : sources) {
-        combination = combination * source->values.size() + source->codes[row];
-      }
-      auto& result = results[recurs ? combination : 0];
-      if (!recurs || !result) {
-        read_operands(sources, row, operands);
-        Value value = formula->value(operands, axis.values.reader());
-        const std::uint32_t fault = fault_of(axis, value);
-        result = {target.code_of(std::move(value.text)), fault, value.calls};
-      }
-      target.codes[row] = result->code;
-      add_calls(key, result->calls, cell, 1);
-      cell_faults_[cell] = cell_faults_[cell] != 0 ? cell_faults_[cell] : result->fault;
-    }
+    fill(axis, *formula);
   }
   computed_.insert(key);
+}
+
+// A block of cells at a time, whose values are read in parallel.
+void CellTable::fill(const KeyAxis& axis, const ComputedValue& formula) {
+  constexpr std::size_t block_size = 4096;
+  struct Result {
+    std::uint32_t code = 0;
+    std::uint32_t fault = 0;
+    CallHashes calls;
+  };
+  const Layout& layout = layouts_.at(axis.dimension);
+  const ValueReader& reader = axis.values.reader();
+  ColumnBuilder& target = column(axis.entry->key);
+  const auto sources = operand_columns(formula.keys());
+  // Where operands recur, each combination has a result, at this place plus one.
+  double combinations = 1;
+  for (const KeyColumn* source : sources) {
+    combinations *= static_cast<double>(source->values.size());
+  }
+  const bool recurs = combinations < static_cast<double>(cells_);
+  std::vector<std::uint32_t> places(recurs ? static_cast<std::size_t>(combinations) : 1);
+  std::vector<Result> results;
+  std::vector<std::string_view> operands;
+  std::vector<std::pair<std::size_t, std::uint32_t>> block;
+  std::vector<FilledValue> texts;
+  std::vector<Value> values;
+  for (std::size_t next = 0; next < cells_; block.clear(), texts.clear()) {
+    results.resize(recurs ? results.size() : 0);
+    for (; next < cells_ && block.size() < block_size; ++next) {
+      if (axis.values.size() > 1 && axis.values.computed(layout.at(next)) != &formula) {
+        continue;
+      }
+      std::size_t combination = 0;
+      for (const KeyColumn* source : sources) {
+        combination = combination * source->values.size() + source->codes[start_ + next];
+      }
+      std::uint32_t& place = places[recurs ? combination : 0];
+      if (!recurs || place == 0) {
+        read_operands(sources, start_ + next, operands);
+        texts.push_back(formula.filled(operands, reader));
+        place = results.size() + texts.size();
+      }
+      block.emplace_back(next, place - 1);
+    }
+    values.resize(texts.size());
+    share_small_tasks(texts.size(), reader.threads,
+                      [&](std::size_t index) { values[index] = texts[index].read(reader); });
+    for (Value& value : values) {
+      const std::uint32_t fault = fault_of(axis, value);
+      results.push_back({target.code_of(std::move(value.text)), fault, value.calls});
+    }
+    for (const auto& [cell, place] : block) {
+      const Result& result = results[place];
+      target.codes[start_ + cell] = result.code;
+      add_calls(axis.entry->key, result.calls, cell, 1);
+      cell_faults_[cell] = cell_faults_[cell] != 0 ? cell_faults_[cell] : result.fault;
+    }
+  }
 }
 
 void CellTable::exclude_and_check(const Branch& branch) {
@@ -255,8 +281,8 @@ void CellTable::add(const Branch& branch) {
     } else {
       std::fill_n(&target.codes[start_], cells_, target.code_of(slot.constant));
       if (slot.parameter != nullptr && slot.parameter->type == Parameter::Type::calls) {
-        const std::size_t hash = std::hash<std::string>{}(slot.constant);
-        add_calls(key, {hash, hash}, 0, cells_);
+        const ValueReader reader{slot.parameter, &sweep_->registry()};
+        add_calls(key, reader.read(slot.constant).calls, 0, cells_);
       }
     }
   }

@@ -48,6 +48,7 @@ class CellTable {
   void lay_out(const Branch& branch);
   void fill(const KeyAxis& axis);
   void compute(const Branch& branch, const std::string& key, std::size_t depth);
+  void fill(const KeyAxis& axis, const ComputedValue& formula);
   void exclude_and_check(const Branch& branch);
   void check_rounding(const Branch& branch, const std::string& key, const Range& range);
 

@@ -62,10 +62,10 @@ Experiment read_experiment(const std::filesystem::path& file, std::vector<std::s
 }
 
 Grid expand(const Experiment& experiment, const Registry& registry, const DataCache& data,
-            std::size_t most_runs) {
+            std::size_t most_runs, std::size_t threads) {
   Grid grid;
   grid.origins = std::make_shared<const Origins>(experiment);
-  grid::Sweep sweep(experiment, *grid.origins, registry);
+  grid::Sweep sweep(experiment, *grid.origins, registry, threads);
   grid::Branches branches(sweep, data);
   grid::KeyCheck keys(sweep, branches);
 

@@ -52,6 +52,6 @@ inline constexpr std::size_t run_limit = 20'000'000;
 
 /// Throws an InputError that names the file, line, key and value at fault.
 Grid expand(const Experiment& experiment, const Registry& registry, const DataCache& data,
-            std::size_t most_runs = run_limit);
+            std::size_t most_runs = run_limit, std::size_t threads = 1);
 
 }  // namespace trellis

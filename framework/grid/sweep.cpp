@@ -28,8 +28,9 @@ Words axis_keys(const Origins& origins) {
 
 }  // namespace
 
-Sweep::Sweep(const Experiment& experiment, const Origins& origins, const Registry& registry)
-    : experiment_(&experiment), origins_(&origins), registry_(&registry) {
+Sweep::Sweep(const Experiment& experiment, const Origins& origins, const Registry& registry,
+             std::size_t threads)
+    : experiment_(&experiment), origins_(&origins), registry_(&registry), threads_(threads) {
   std::set<std::string> variables;
   for (const Entry& entry : origins.entries()) {
     if (owns(entry.key) && !entry.variant.empty()) {
@@ -163,9 +164,12 @@ const KeyAxis& Sweep::axis(const Entry& entry, const Parameter& parameter) {
   }
   const auto& start = experiment_->working_directory;
   const auto& data = experiment_->data_directory;
-  ValueReader reader{&parameter, registry_,
+  ValueReader reader{&parameter,
+                     registry_,
                      entry.is_override() ? start : (start / experiment_->file).parent_path(),
-                     data.empty() ? data : start / data, variables_};
+                     data.empty() ? data : start / data,
+                     variables_,
+                     parameter.type == Parameter::Type::calls ? threads_ : 1};
   const bool is_drawn = is_sampled(entry.text) && !owns(entry.key);
   const auto coordinate =
       std::ranges::lower_bound(sampled_keys_, entry.key) - sampled_keys_.begin();

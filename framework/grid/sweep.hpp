@@ -21,7 +21,8 @@ struct KeyAxis {
 /// What [experiment] says about the grid as a whole, and the axes that follow from it.
 class Sweep {
  public:
-  Sweep(const Experiment& experiment, const Origins& origins, const Registry& registry);
+  Sweep(const Experiment& experiment, const Origins& origins, const Registry& registry,
+        std::size_t threads);
 
   /// Whether `key` is `seeds`, `zip`, `exclude`, `samples` or `halving`, which no cell holds.
   static bool owns(std::string_view key);
@@ -56,6 +57,7 @@ class Sweep {
   const Experiment* experiment_;
   const Origins* origins_;
   const Registry* registry_;
+  std::size_t threads_;
   Words variables_;
   std::size_t samples_ = 0;
   /// Sorted: a key's place here is its coordinate of the sampled points.

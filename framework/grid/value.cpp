@@ -121,14 +121,20 @@ ParsedValue read_list(std::string_view text, const ValueReader& reader) {
 }
 
 CallHashes hashes_of(const ParsedCalls& calls) {
-  CallHashes hashes{.pattern = std::hash<std::string>{}(pattern_of(calls))};
+  CallHashes hashes{.pattern = std::hash<std::string>{}(pattern_of(calls)),
+                    .shape = std::hash<std::string>{}(shape_of(calls))};
+  std::vector<const Plugin*> called;
   for_each_call(calls, [&](const ParsedCall& call) {
-    boost::hash_combine(hashes.plugins, call.plugin);
+    if (std::ranges::count(called, call.plugin) == 0) {
+      boost::hash_combine(hashes.plugins, called.emplace_back(call.plugin));
+    }
     for (const CallArgument& argument : call.arguments) {
-      if (const auto type = argument.parameter->type;
-          type == Parameter::Type::path || type == Parameter::Type::paths) {
+      const Parameter& parameter = *argument.parameter;
+      if (parameter.type == Type::path || parameter.type == Type::paths) {
         boost::hash_combine(hashes.plugins, argument.value);
       }
+      hashes.may_round_away |=
+          !rounding_problem(parameter.range, argument.value, "float32").empty();
     }
   });
   return hashes;

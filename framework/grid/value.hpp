@@ -28,6 +28,8 @@ struct ValueReader {
   std::filesystem::path data_directory;
   /// The keys of [variables].
   std::span<const std::string> variables;
+  /// How many threads read a long axis. More than one pays only for lists of calls.
+  std::size_t threads = 1;
 
   /// A list by nature is one value, however many items it has.
   [[nodiscard]] bool is_list() const;

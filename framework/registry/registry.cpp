@@ -197,49 +197,57 @@ void Registry::add_folder(const fs::path& folder) {
 }
 
 void Registry::add(LoadedPlugin plugin) {
-  const auto [known, is_new] = plugins_.try_emplace({plugin.kind, plugin.name}, plugin);
-  if (!is_new && known->second.path != plugin.path) {
+  const auto [known, is_new] = entries(plugin.kind).try_emplace(plugin.name);
+  Entry& entry = known->second;
+  if (is_new) {
+    entry.is_open = plugin.plugin != nullptr;
+    entry.loaded = std::move(plugin);
+  } else if (entry.loaded.path != plugin.path) {
     throw refusal(plugin.path,
                   fmt::format("the {} name '{}' is taken by {}", kind_name(plugin.kind),
-                              plugin.name, known->second.path.string()));
+                              plugin.name, entry.loaded.path.string()));
   }
 }
 
 const LoadedPlugin& Registry::load(Kind kind, std::string_view name) const {
-  const auto found = plugins_.find({kind, std::string(name)});
-  if (found == plugins_.end()) {
+  const auto found = entries(kind).find(name);
+  if (found == entries(kind).end()) {
     const auto known = names(kind);
     throw InputError(fmt::format("there is no {} '{}' (--plugin-path loads your own; known: {}){}",
                                  kind_name(kind), name, fmt::join(known, ", "),
                                  did_you_mean(name, known)));
   }
-  const std::scoped_lock lock(mutex_);
-  if (LoadedPlugin& entry = found->second; entry.plugin == nullptr) {
-    const LoadedPlugin opened = open_library(entry.path);
-    if (opened.kind != kind || opened.name != name) {
-      throw refusal(entry.path, fmt::format("it holds the {} '{}', unlike what its path says",
-                                            kind_name(opened.kind), opened.name));
-    }
-    entry = opened;
+  auto& [loaded, is_open] = found->second;
+  if (is_open) {
+    return loaded;
   }
-  return found->second;
+  const std::scoped_lock lock(opening_);
+  if (!is_open) {
+    const LoadedPlugin opened = open_library(loaded.path);
+    if (opened.kind != kind || opened.name != name) {
+      throw refusal(loaded.path, fmt::format("it holds the {} '{}', unlike what its path says",
+                                             kind_name(opened.kind), opened.name));
+    }
+    loaded = opened;
+    is_open = true;
+  }
+  return loaded;
 }
 
 std::vector<std::string> Registry::names(Kind kind) const {
   std::vector<std::string> found;
-  for (const auto& entry : plugins_) {
-    if (entry.first.first == kind) {
-      found.push_back(entry.first.second);
-    }
+  for (const auto& [name, entry] : entries(kind)) {
+    found.push_back(name);
   }
   return found;
 }
 
 std::vector<const LoadedPlugin*> Registry::load_all() const {
   std::vector<const LoadedPlugin*> all;
-  all.reserve(plugins_.size());
-  for (const auto& entry : plugins_) {
-    all.push_back(&load(entry.first.first, entry.first.second));
+  for (const Kind kind : kinds) {
+    for (const auto& [name, entry] : entries(kind)) {
+      all.push_back(&load(kind, name));
+    }
   }
   return all;
 }

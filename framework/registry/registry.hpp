@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <filesystem>
 #include <map>
 #include <memory>
@@ -59,7 +60,7 @@ class Registry final : public Catalog {
   }
   [[nodiscard]] const LoadedPlugin& load(Kind kind, std::string_view name) const;
   [[nodiscard]] bool contains(Kind kind, std::string_view name) const override {
-    return plugins_.contains({kind, std::string(name)});
+    return entries(kind).contains(name);
   }
   /// Sorted. It opens no library.
   [[nodiscard]] Words names(Kind kind) const override;
@@ -72,14 +73,23 @@ class Registry final : public Catalog {
   [[nodiscard]] const std::string& cpu_level() const { return cpu_level_; }
 
  private:
+  struct Entry {
+    /// A built-in library is opened when first asked for; until then its `plugin` is null.
+    LoadedPlugin loaded;
+    std::atomic<bool> is_open = false;
+  };
+  using Entries = std::map<std::string, Entry, std::less<>>;
+
+  [[nodiscard]] Entries& entries(Kind kind) const {
+    return plugins_.at(static_cast<std::size_t>(kind));
+  }
   void add_built_in();
   void add_folder(const std::filesystem::path& folder);
   void add(LoadedPlugin plugin);
 
   std::string cpu_level_;
-  mutable std::mutex mutex_;
-  /// A built-in library is opened when first asked for; until then `plugin` is null.
-  mutable std::map<std::pair<Kind, std::string>, LoadedPlugin> plugins_;
+  mutable std::mutex opening_;
+  mutable std::array<Entries, kinds.size()> plugins_;
 };
 
 }  // namespace trellis

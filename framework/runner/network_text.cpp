@@ -1,9 +1,9 @@
 #include "runner/network_text.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
 
-#include <boost/container_hash/hash.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -13,35 +13,23 @@
 namespace trellis::runner {
 namespace {
 
-/// The texts of the first few different `part`s of the cells, and how many more `noun`s there are.
-/// `hash_of` tells parts apart, and is 0 for one that has no text.
-std::string first_descriptions(const Plan& plan, std::string_view noun, auto part, auto hash_of,
+/// The texts of the first few cells that differ in `hash_of`, and how many more `noun`s there are.
+/// A cell without a text has the hash 0.
+std::string first_descriptions(const Plan& plan, std::string_view noun, auto hash_of,
                                auto text_of) {
   constexpr std::size_t most_shown = 4;
-  std::unordered_set<const void*> parts{nullptr};
   std::unordered_set<std::size_t> hashes;
   std::string shown;
-  for (const CellPlan& cell : plan.cells()) {
-    if (!parts.insert((cell.*part).get()).second) {
-      continue;
-    }
-    const std::size_t hash = hash_of(*(cell.*part));
+  for (std::size_t cell = 0; cell < plan.cells().size(); ++cell) {
+    const std::size_t hash = hash_of(plan.cells()[cell]);
     if (hash != 0 && hashes.insert(hash).second && hashes.size() <= most_shown) {
-      shown += text_of(*(cell.*part));
+      shown += text_of(cell);
     }
   }
   if (hashes.size() > most_shown) {
     shown += fmt::format("and {}\n", count_text(hashes.size() - most_shown, noun));
   }
   return shown;
-}
-
-std::size_t layers_hash(const Method& method) {
-  std::size_t hash = 0;
-  for (const LayerSummary& layer : method.model.summary) {
-    boost::hash_combine(hash, std::tie(layer.depth, layer.call, layer.shape, layer.weights));
-  }
-  return hash;
 }
 
 std::string layer_table(const Method& method) {
@@ -77,14 +65,21 @@ std::string start_line(const Start& start) {
 }  // namespace
 
 std::string describe_networks(const Plan& plan) {
-  return first_descriptions(plan, "more network", &CellPlan::method, layers_hash, layer_table);
+  return first_descriptions(
+      plan, "more network", [](const CellPlan& cell) { return cell.outline->layers_hash; },
+      [&](std::size_t cell) { return layer_table(*plan.method(cell)); });
 }
 
 std::string describe_starts(const Plan& plan) {
-  const auto hash_of = [](const Start& start) {
-    return std::hash<std::string>()(start_line(start));
+  std::unordered_map<const Start*, std::size_t> hashes{{nullptr, 0}};
+  const auto hash_of = [&](const CellPlan& cell) {
+    const auto [known, is_new] = hashes.try_emplace(cell.start.get());
+    return is_new ? known->second = std::hash<std::string>()(start_line(*cell.start))
+                  : known->second;
   };
-  return first_descriptions(plan, "more start", &CellPlan::start, hash_of, start_line);
+  return first_descriptions(plan, "more start", hash_of, [&](std::size_t cell) {
+    return start_line(*plan.cells()[cell].start);
+  });
 }
 
 }  // namespace trellis::runner

@@ -10,6 +10,7 @@
 
 #include "data/window_days.hpp"
 #include "engine/method.hpp"
+#include "engine/resources.hpp"
 #include "grid/halving_key.hpp"
 #include "records/column.hpp"
 #include "records/digest.hpp"
@@ -46,6 +47,9 @@ Grid narrowed_to(Grid grid, const std::optional<Replay>& replay) {
   }
   grid.seeds = {grid.seed_of(replay->run)};
   grid.cells = 1;
+  if (!grid.call_hashes.empty()) {
+    grid.call_hashes = {grid.call_hashes[cell]};
+  }
   recording_column(grid, "train.record_every").values = {std::to_string(replay->every)};
   recording_column(grid, "train.record_at").values = {""};
   std::string& monitors = recording_column(grid, "train.record").values[0];
@@ -71,8 +75,7 @@ std::vector<std::size_t> dataset_cells(const Grid& grid) {
 }
 
 /// Empty unless there is one, and it is named or some metric depends on it.
-std::string positive_class_note(const CellPlan& cell, const Settings& settings) {
-  const Instruments& instruments = cell.method->instruments;
+std::string positive_class_note(const Instruments& instruments, const Settings& settings) {
   const bool is_named = settings.has("dataset.positive");
   if (!instruments.positive ||
       (!is_named && std::ranges::none_of(instruments.metrics, &InstrumentCall::takes_positive))) {
@@ -126,26 +129,25 @@ std::string grid_hash(const Manifest& manifest, const Plan& plan) {
 
 /// Gives each distinct network its rows of the table of tensors.
 void add_tensors(Manifest& manifest, const Plan& plan) {
-  std::unordered_map<const Method*, TensorRows> of_method;
-  std::unordered_map<std::string, TensorRows> of_network;
-  TensorTable& table = manifest.tensors;
+  std::unordered_map<std::uint64_t, TensorRows> of_network;
+  std::vector<const MethodOutline*> networks;
+  std::uint64_t rows = 0;
   for (std::size_t cell = 0; cell < manifest.cells.size(); ++cell) {
-    const Method* method = plan.cells()[cell].method.get();
-    const auto [rows, is_first] = of_method.try_emplace(method);
-    if (is_first) {
-      const auto& weights = method->model.tensors;
-      const auto& state = method->model.state_tensors;
-      const auto [known, is_new] = of_network.try_emplace(
-          encode(weights, state),
-          TensorRows{table.size(), static_cast<std::uint32_t>(weights.size()),
-                     static_cast<std::uint32_t>(state.size())});
-      if (is_new) {
-        table.insert(table.end(), weights.begin(), weights.end());
-        table.insert(table.end(), state.begin(), state.end());
-      }
-      rows->second = known->second;
+    const MethodOutline& outline = *plan.cells()[cell].outline;
+    const auto [known, is_new] = of_network.try_emplace(
+        outline.tensors_hash, TensorRows{rows, static_cast<std::uint32_t>(outline.tensors.size()),
+                                         static_cast<std::uint32_t>(outline.state_tensors.size())});
+    if (is_new) {
+      networks.push_back(&outline);
+      rows = known->second.end();
     }
-    manifest.cells[cell].tensors = rows->second;
+    manifest.cells[cell].tensors = known->second;
+  }
+  TensorTable& table = manifest.tensors;
+  table.reserve(rows);
+  for (const MethodOutline* network : networks) {
+    table.insert(table.end(), network->tensors.begin(), network->tensors.end());
+    table.insert(table.end(), network->state_tensors.begin(), network->state_tensors.end());
   }
 }
 
@@ -208,8 +210,10 @@ PlannedExperiment::PlannedExperiment(Experiment experiment, const Options& optio
       refit_(std::move(refit)),
       registry_(options.plugin_folders),
       data_(registry_),
-      grid_(
-          narrowed_to(refitted(expand(experiment_, registry_, data_), refit_, registry_), replay)),
+      grid_(narrowed_to(
+          refitted(expand(experiment_, registry_, data_, run_limit, thread_count(options.threads)),
+                   refit_, registry_),
+          replay)),
       plan_(grid_, registry_, data_, start_files(registry_), options.threads) {
   if (!replay && !refit_) {
     check_views(experiment_, plan_);
@@ -224,8 +228,9 @@ std::string PlannedExperiment::describe() const {
   std::set<std::string> lines;
   for (const std::size_t cell : std::span(cells).first(std::min(cells.size(), most_datasets))) {
     const Settings settings = grid_.settings(cell);
-    const auto [line, is_new] = lines.insert(data_.describe(settings, grid_.seeds[0]) +
-                                             positive_class_note(plan_.cells()[cell], settings));
+    const auto [line, is_new] =
+        lines.insert(data_.describe(settings, grid_.seeds[0]) +
+                     positive_class_note(plan_.method(cell)->instruments, settings));
     text += is_new ? *line + '\n' : "";
   }
   if (cells.size() > most_datasets) {

@@ -158,7 +158,7 @@ class FieldFinder {
                                    task.experiment.file.string(), tasks_[0].name));
     }
     for (const Split split : {Split::validation, Split::test}) {
-      if (plan.cells()[0].method->sizes[split] == 0) {
+      if (plan.method(0)->sizes[split] == 0) {
         const std::string_view name = split_names.at(static_cast<std::size_t>(split));
         task.keys[fmt::format("dataset.{}", name)] = "0.2";
         notes_ += fmt::format("{} has no {} rows, so a fifth are held out\n", task.name, name);

@@ -98,8 +98,8 @@ Vocabulary planned_vocabulary(const Experiment& experiment, const Plan& plan) {
     if (seen.insert(cell.layout.get()).second) {
       layouts.push_back(cell.layout);
     }
-    if (seen.insert(cell.method.get()).second) {
-      for (const WeightTensor& tensor : cell.method->model.tensors) {
+    if (seen.insert(cell.outline.get()).second) {
+      for (const WeightTensor& tensor : cell.outline->tensors) {
         tensors.insert(tensor.name);
       }
     }

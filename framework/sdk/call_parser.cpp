@@ -4,6 +4,7 @@
 #include <cmath>
 #include <iterator>
 
+#include <boost/container/small_vector.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -22,7 +23,11 @@ class CallBinder {
       : list_(list), catalog_(catalog), source_(source) {}
 
   void append_calls(std::string_view text, ParsedCalls& calls) {
-    for (const WrittenCall& written : split_calls(text)) {
+    const std::vector<WrittenCall> list = split_calls(text);
+    if (calls.empty()) {
+      calls.reserve(list.size());
+    }
+    for (const WrittenCall& written : list) {
       if (written.name == "repeat") {
         append_repeats(written, calls);
       } else if (written.name != "none") {
@@ -36,13 +41,14 @@ class CallBinder {
 
  private:
   using Type = Parameter::Type;
-  using Texts = std::vector<std::string_view>;
+  using Texts = boost::container::small_vector<std::string_view, 1>;
 
   /// A parameter of a call, and what was written for it.
   struct Place {
     const Parameter* parameter = nullptr;
     Texts given;
   };
+  using Places = boost::container::small_vector<Place, 12>;
 
   static InputError refusal(const WrittenCall& call, std::string_view message) {
     return InputError(fmt::format("in {}: {}", shown(call.text), message));
@@ -100,10 +106,9 @@ class CallBinder {
   }
 
   /// Matches the written arguments to the plugin's parameters, and then to the `shared` ones.
-  static std::vector<Place> places_of(const WrittenCall& written, const Parameters& own,
-                                      const Parameters& shared) {
-    std::vector<Place> places;
-    places.reserve(own.size() + shared.size());
+  static Places places_of(const WrittenCall& written, const Parameters& own,
+                          const Parameters& shared) {
+    Places places;
     const auto named = [&](std::string_view name) {
       return std::ranges::find_if(places, [&](auto& each) { return each.parameter->name == name; });
     };
@@ -114,7 +119,7 @@ class CallBinder {
     };
     const auto names_of = [&](std::size_t count) {
       Words names;
-      for (const Place& place : std::span(places).first(count)) {
+      for (const Place& place : std::span(places.data(), count)) {
         names.push_back(place.parameter->name);
       }
       return names;
@@ -169,7 +174,7 @@ class CallBinder {
       throw refusal(written, "its default arguments call it again");
     }
     ParsedCall call = call_named(written, kinds);
-    const std::vector<Place> places = places_of(written, call.plugin->parameters, shared);
+    const Places places = places_of(written, call.plugin->parameters, shared);
     call.arguments.reserve(places.size());
     for (const auto& [parameter, given] : places) {
       if (!applies(*parameter, call)) {

@@ -94,8 +94,10 @@ void check_call_syntax(std::string_view text) {
 
 std::vector<WrittenCall> split_calls(std::string_view text) {
   std::vector<WrittenCall> calls;
+  calls.reserve(8);
   for (text = trim_spaces(text); !text.empty();) {
-    const std::size_t length = std::min(text.find_first_of(" \t\r\n()[],=\""), text.size());
+    const std::size_t word = std::ranges::find_if_not(text, is_word_letter) - text.begin();
+    const std::size_t length = std::min(text.find_first_of(" \t\r\n()[],=\"", word), text.size());
     if (length == 0) {
       throw InputError(
           fmt::format("expected the name of a call at {}; calls are separated by "

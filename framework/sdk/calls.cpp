@@ -1,6 +1,7 @@
 // What follows from parsed calls: their arguments as keys, their shape, and their refusals.
 #include <algorithm>
 
+#include <fmt/compile.h>
 #include <fmt/format.h>
 
 #include <trellis/calls.hpp>
@@ -63,7 +64,7 @@ class CallNumbering {
     for (ParsedCall& each : parsed) {
       Call& call = calls.emplace_back(
           Call{each.kind, std::move(each.name), each.plugin, std::move(each.text), next_++});
-      call.inner = add_arguments(each, fmt::format("{}.{}.", key_, call.position));
+      call.inner = add_arguments(each, fmt::format(FMT_COMPILE("{}.{}."), key_, call.position));
     }
     return calls;
   }
@@ -77,7 +78,9 @@ class CallNumbering {
         inner = number(argument.calls);
         continue;
       }
-      std::string key = prefix + argument.parameter->name;
+      std::string key;
+      key.reserve(prefix.size() + argument.parameter->name.size());
+      key.append(prefix).append(argument.parameter->name);
       for (ParsedCall& chosen : argument.calls) {
         add_arguments(chosen, key + '.');
       }

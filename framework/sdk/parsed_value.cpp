@@ -120,6 +120,9 @@ ParsedValue parse_value(const Parameter& parameter, std::string_view text) {
 
 std::string rounding_problem(const Range& range, std::string_view value,
                              std::string_view precision) {
+  if (!range.excludes_low && !range.excludes_high) {
+    return "";
+  }
   const auto number = parse_number(value);
   const double used = number ? in_precision(*number, precision == "float32") : NAN;
   if ((range.excludes_low && used == range.low) || (range.excludes_high && used == range.high)) {

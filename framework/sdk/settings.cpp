@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include <fmt/format.h>
@@ -8,23 +9,73 @@
 namespace trellis {
 namespace {
 
-/// Finds `name` as seen from `prefix`. The full key is built on the stack.
-auto find_value(const auto& values, std::string_view prefix, std::string_view name) {
-  fmt::memory_buffer key;
-  if (!prefix.empty() && !names_section(name)) {
-    key.append(prefix);
-    key.append(name);
-    name = {key.data(), key.size()};
+/// A map with a hash table beside it. Checking a cell looks up hundreds of keys, which start alike.
+template <class Map>
+class Indexed : public Map {
+ public:
+  using Entry = typename Map::value_type;
+
+  explicit Indexed(Map entries)
+      : Map(std::move(entries)), places_(std::bit_ceil(2 * this->size() + 1)) {
+    for (const Entry& entry : *this) {
+      const std::size_t hash = std::hash<std::string_view>{}(entry.first);
+      places_[place_of(entry.first, hash)] = {hash, &entry};
+    }
   }
-  return values.find(name);
-}
+  Indexed(const Indexed&) = delete;
+  Indexed& operator=(const Indexed&) = delete;
+  ~Indexed() = default;
+
+  [[nodiscard]] const Entry* entry(std::string_view key, std::size_t hash) const {
+    return places_[place_of(key, hash)].second;
+  }
+
+ private:
+  /// That of the key, or the free one where it belongs.
+  [[nodiscard]] std::size_t place_of(std::string_view key, std::size_t hash) const {
+    for (std::size_t at = hash;; ++at) {
+      const auto& [known, held] = places_[at &= places_.size() - 1];
+      if (held == nullptr || (known == hash && held->first == key)) {
+        return at;
+      }
+    }
+  }
+
+  std::vector<std::pair<std::size_t, const Entry*>> places_;
+};
+
+/// The key that `name` means as seen from `prefix`, built on the stack.
+class SoughtKey {
+ public:
+  SoughtKey(std::string_view prefix, std::string_view name) : key_(name) {
+    if (!prefix.empty() && !names_section(name)) {
+      joined_.resize(prefix.size() + name.size());
+      std::ranges::copy(name, std::ranges::copy(prefix, joined_.data()).out);
+      key_ = {joined_.data(), joined_.size()};
+    }
+    hash_ = std::hash<std::string_view>{}(key_);
+  }
+
+  /// Null if there is no such entry, or no map. Every map of a `Settings` is `Indexed`.
+  template <class Map>
+  [[nodiscard]] const typename Map::value_type* in(const std::shared_ptr<const Map>& map) const {
+    return map ? static_cast<const Indexed<Map>&>(*map).entry(key_, hash_) : nullptr;
+  }
+
+ private:
+  fmt::memory_buffer joined_;
+  std::string_view key_;
+  std::size_t hash_ = 0;
+};
 
 }  // namespace
 
 bool names_section(std::string_view name) {
-  return name.starts_with("experiment.") || name.starts_with("variables.") ||
-         name.starts_with("dataset.") || name.starts_with("model.") ||
-         name.starts_with("optimizer.") || name.starts_with("train.");
+  using namespace std::literals;
+  const std::string_view head = name.substr(0, name.find('.') + 1);
+  return !head.empty() &&
+         (head == "train."sv || head == "model."sv || head == "dataset."sv ||
+          head == "optimizer."sv || head == "experiment."sv || head == "variables."sv);
 }
 
 std::string full_key(std::string_view prefix, std::string_view name) {
@@ -32,7 +83,7 @@ std::string full_key(std::string_view prefix, std::string_view name) {
 }
 
 Settings::Settings(Values values, std::weak_ptr<ReadLog> log)
-    : values_(std::make_shared<const Values>(std::move(values))), log_(std::move(log)) {}
+    : values_(std::make_shared<const Indexed<Values>>(std::move(values))), log_(std::move(log)) {}
 
 Settings::Settings() {
   static const Settings none{Values{}};
@@ -55,13 +106,13 @@ Settings Settings::with(DerivedValues derived) const {
     derived.insert(derived_->begin(), derived_->end());
   }
   Settings view = *this;
-  view.derived_ = std::make_shared<const DerivedValues>(std::move(derived));
+  view.derived_ = std::make_shared<const Indexed<DerivedValues>>(std::move(derived));
   return view;
 }
 
 bool Settings::has(std::string_view name) const {
-  return find_value(*values_, prefix_, name) != values_->end() ||
-         (derived_ && find_value(*derived_, prefix_, name) != derived_->end());
+  const SoughtKey sought(prefix_, name);
+  return sought.in(values_) != nullptr || sought.in(derived_) != nullptr;
 }
 
 const std::string& Settings::read(const Values::value_type& entry) const {
@@ -72,16 +123,16 @@ const std::string& Settings::read(const Values::value_type& entry) const {
 }
 
 const std::string* Settings::find(std::string_view name) const {
-  if (derived_) {
-    if (const auto found = find_value(*derived_, prefix_, name); found != derived_->end()) {
-      if (const auto log = log_.lock(); log && !found->second.source.empty()) {
-        log->emplace_back(found->second.source);
-      }
-      return &found->second.text;
+  const SoughtKey sought(prefix_, name);
+  if (const auto* found = sought.in(derived_)) {
+    const auto& [text, source] = found->second;
+    if (const auto log = source.empty() ? nullptr : log_.lock()) {
+      log->push_back(source);
     }
+    return &text;
   }
-  const auto found = find_value(*values_, prefix_, name);
-  return found == values_->end() ? nullptr : &read(*found);
+  const auto* found = sought.in(values_);
+  return found == nullptr ? nullptr : &read(*found);
 }
 
 bool Settings::is(std::string_view name, std::string_view word) const {

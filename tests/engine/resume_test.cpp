@@ -58,7 +58,7 @@ TEST_P(Resuming, FromTheMiddleOfAnEpochGivesTheSameBits) {
       {.checkpointed = [&](std::vector<Checkpoint> one) { checkpoints.push_back(one[0]); },
        .checkpoint_interval = std::chrono::seconds(0)});
   ASSERT_NE(unbroken.status, Status::failed) << unbroken.message;
-  const std::int64_t steps_per_epoch = plan.of_run(0).method->optimizer.steps_per_epoch;
+  const std::int64_t steps_per_epoch = plan.method(0)->optimizer.steps_per_epoch;
   std::erase_if(checkpoints, [&](const Checkpoint& at) { return at.step % steps_per_epoch == 0; });
   ASSERT_FALSE(checkpoints.empty());
   for (Checkpoint& checkpoint : checkpoints) {
