@@ -5,11 +5,8 @@ Nothing is paid for starting or compiling. JAX trains many runs by `vmap`.
 
 import dataclasses
 import functools
-import tempfile
-from collections.abc import Callable
 from typing import Any
 
-import h5py
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -80,7 +77,6 @@ KNOWN: dict[str, dict[str, Any]] = {
         "none": RATE,
     },
 }
-LAWS = {"normal": "standard_normal", "he": "standard_normal"}
 
 
 def loop_seconds(step: Any, first: Any, runs: int, begin: Any = lambda first: first) -> float:
@@ -176,51 +172,6 @@ def tour_steps(steps: int, sweeps: int, cities: int, runs: int, precision: str) 
         return v + 0.3 * (a[:, None] * kernel * b - v)
 
     return steps * loop_seconds(step, np.full((cities, cities), 1 / cities, precision), runs)
-
-
-def store(numbers: np.ndarray) -> None:
-    with tempfile.NamedTemporaryFile() as file, h5py.File(file.name, "w") as results:
-        results["weights"] = numbers
-
-
-def draw_and_store(law: str, weights: int, precision: str) -> float:
-    runs = max(1, 500_000 // weights)
-    draw = getattr(RANDOM, law)
-    return least_seconds(lambda: store(draw((runs, weights), precision)), BUDGET) / runs
-
-
-def storkey(patterns: np.ndarray) -> np.ndarray:
-    units = patterns.shape[1]
-    matrix = np.zeros((units, units), patterns.dtype)
-    for pattern in patterns:
-        fields = matrix @ pattern
-        matrix *= 1 + 2 / units
-        matrix += np.c_[pattern - fields, -pattern] / units @ np.array([pattern, fields])
-        np.fill_diagonal(matrix, 0)
-    return matrix
-
-
-STORAGE: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "hebb": lambda patterns: patterns.T @ patterns,
-    "projection": lambda patterns: (basis := np.linalg.qr(patterns.T)[0]) @ basis.T,
-    "storkey": storkey,
-}
-
-
-def store_and_recall(rule: str, units: int, count: int, precision: str) -> float:
-    """Five synchronous sweeps from noisy copies."""
-
-    def run() -> np.ndarray:
-        patterns = RANDOM.choice(np.array([-1, 1], precision), (count, units))
-        matrix = STORAGE[rule](patterns)
-        np.fill_diagonal(matrix, 0)
-        state = np.where(RANDOM.random(patterns.shape) < 0.1, -patterns, patterns)
-        for _ in range(5):
-            state = np.sign(state @ matrix)
-        return matrix
-
-    runs = max(1, 500_000 // units**2)
-    return least_seconds(lambda: store(np.array([run() for _ in range(runs)])), BUDGET) / runs
 
 
 def perceptron_epoch(rows: int, inputs: int, precision: str) -> float:

@@ -9,6 +9,7 @@ from typing import Any
 import network_in_jax
 import numpy as np
 import plugin_peers as peers
+import stored_run_peers
 import transform_peers
 from harness import Keys, ini, under
 from layer_jobs import stack_with
@@ -141,8 +142,8 @@ class Probes:
         keys = self.network(shape) | {"optimizer.type": "sgd", "train.epochs": 0}
         path = self.folder / "weights.txt"
         np.savetxt(path, np.zeros(shape.weights), "%g")
-        law = peers.LAWS.get(name, "random")
-        peer = partial(peers.draw_and_store, law, shape.weights, self.precision)
+        law = stored_run_peers.LAWS.get(name, "random")
+        peer = partial(stored_run_peers.initialise, law, shape, self.precision)
         probe = Probe(keys, "run", f"NumPy's `{law}` and h5py", peer, self.sized(64, 1))
         return [probe, dataclasses.replace(probe, keys=keys | {"model.init.path": path})]
 
@@ -205,12 +206,12 @@ class Probes:
         units, patterns = self.sized((100, 10), (1000, 100))
         stored = under("dataset", type="random_patterns", units=units, patterns=patterns, noise=0.1)
         stored |= under("model", type="hopfield", update="sync")
-        rule = optimizer if optimizer in peers.STORAGE else "hebb"
+        rule = optimizer if optimizer in stored_run_peers.STORAGE else "hebb"
         memory = Probe(
             stored | {"optimizer.type": "hebb", "train.epochs": 5},
             "run",
             f"NumPy and h5py, `{rule}`",
-            partial(peers.store_and_recall, rule, units, patterns, self.precision),
+            partial(stored_run_peers.store_and_recall, rule, units, patterns, self.precision),
         )
 
         cities, runs = self.sized((10, 16), (100, 1))
