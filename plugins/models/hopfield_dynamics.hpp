@@ -2,6 +2,7 @@
 // costs a row of W for each unit that changes, and nothing for the others.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -78,19 +79,15 @@ class Dynamics {
     std::vector<T> returns(probes.count, is_synchronous_ ? 0 : elementary::infinity);
     if (is_synchronous_) {
       respond(probes.fields, 1, all, next);
-      for (std::size_t probe = 0, at = 0; probe < probes.count; ++probe) {
-        for (const std::size_t end = at + units_; at < end; ++at) {
-          returns[probe] = std::max(returns[probe], std::abs(next[at] - probes.earlier[at]));
-        }
-      }
+      compare(probes, next, returns.data());
       std::copy_n(probes.values, all, probes.earlier);
     }
     for (const std::uint32_t unit : order_) {
-      if (is_synchronous_) {
-        set_unit(probes, unit, next + unit, units_, changes.data());
-      } else {
+      if (!is_synchronous_) {
         respond(probes.fields + unit, units_, probes.count, next);
         set_unit(probes, unit, next, 1, changes.data());
+      } else if (movement_[unit] != 0) {
+        set_unit(probes, unit, next + unit, units_, changes.data());
       }
       if (unit % 256 == 255) {
         host_.poll();
@@ -124,13 +121,39 @@ class Dynamics {
     run.for_each(count, scale, couplings_.data(), weights);
   }
 
+  /// Finds which units a synchronous sweep to `next` changes, and how far it leaves each probe from
+  /// its earlier values.
+  TRELLIS_KERNEL void compare(const Probes<T>& probes, const T* next, T* returns) {
+    const LaneGroup<T> run(1, 0);
+    T* const movement = movement_.reserve(units_);
+    std::fill_n(movement, units_, 0);
+    for (std::size_t probe = 0, first = 0; probe < probes.count; ++probe, first += units_) {
+      run.for_each(
+          units_, [](V& sum, const V& after, const V& before) { sum += abs(after - before); },
+          movement, next + first, static_cast<const T*>(probes.values + first));
+      V largest = 0;
+      std::size_t at = first;
+      for (; at + V::size <= first + units_; at += V::size) {
+        const V distance = abs(V::load(next + at) - V::load(probes.earlier + at));
+        largest = select(distance > largest, distance, largest);
+      }
+      returns[probe] = std::ranges::max(largest.numbers());
+      for (; at < first + units_; ++at) {
+        returns[probe] = std::max(returns[probe], std::abs(next[at] - probes.earlier[at]));
+      }
+    }
+  }
+
   void respond(const T* fields, std::size_t stride, std::size_t count, T* values) {
-    for (std::size_t index = 0; index < count; ++index) {
-      values[index] = fields[index * stride];
+    if (stride > 1) {
+      for (std::size_t index = 0; index < count; ++index) {
+        values[index] = fields[index * stride];
+      }
+      fields = values;
     }
     const V units = static_cast<T>(units_);
     for (std::size_t index = 0; index < count; index += V::size) {
-      (V::load(values + index) / units).store(values + index);
+      (V::load(fields + index) / units).store(values + index);
     }
     activation_->apply(values, nullptr, count);
   }
@@ -160,6 +183,8 @@ class Dynamics {
   Buffer<T> couplings_;
   std::vector<std::uint32_t> order_;
   Buffer<T> next_;
+  /// Of each unit, summed over the probes.
+  Buffer<T> movement_;
 };
 
 }  // namespace trellis::hopfield
