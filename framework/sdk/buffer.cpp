@@ -18,8 +18,11 @@ void* allocate_zeroed(std::size_t bytes) {
   if (alignment == huge_page) {
     // Shuffled rows of a large dataset would otherwise miss the TLB one by one.
     madvise(memory, size, MADV_HUGEPAGE);
-    // The pages then read as zeros, and cost nothing until some thread writes to them.
-    if (madvise(memory, size, MADV_DONTNEED) == 0) {
+    // The pages then read as zeros, and cost nothing until some thread writes to them. But those
+    // that an earlier buffer has used are cleared faster than they would be mapped again.
+    unsigned char is_mapped = 0;
+    mincore(static_cast<char*>(memory) + size - huge_page, 1, &is_mapped);
+    if ((is_mapped & 1U) == 0 && madvise(memory, size, MADV_DONTNEED) == 0) {
       return memory;
     }
   }
