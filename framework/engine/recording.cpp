@@ -55,7 +55,9 @@ std::vector<std::int64_t> recorded_ticks(const Settings& settings, std::int64_t 
     }
   }
   ticks.push_back(last);
-  std::ranges::sort(ticks);
+  if (!std::ranges::is_sorted(ticks)) {
+    std::ranges::sort(ticks);
+  }
   ticks.erase(std::unique(ticks.begin(), ticks.end()), ticks.end());
   return ticks;
 }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
@@ -200,7 +201,11 @@ void Dataset::read_into(void* values, hid_t type, std::array<hsize_t, 2> start,
   const Handle stored(H5Dget_space(dataset_));
   check(H5Sselect_hyperslab(stored, H5S_SELECT_SET, start.data(), nullptr, sizes.data(), nullptr));
   const Handle memory(H5Screate_simple(H5Sget_simple_extent_ndims(stored), sizes.data(), nullptr));
-  check_read(H5Dread(dataset_, type, memory, stored, H5P_DEFAULT, values), dataset_);
+  // To convert even one number, the library would clear a megabyte.
+  const Handle transfer(H5Pcreate(H5P_DATASET_XFER));
+  check(H5Pset_buffer(transfer, 8 * std::clamp<hsize_t>(sizes[0] * sizes[1], 1 << 9, 1 << 17),
+                      nullptr, nullptr));
+  check_read(H5Dread(dataset_, type, memory, stored, transfer, values), dataset_);
 }
 
 }  // namespace trellis::hdf5

@@ -31,7 +31,9 @@ TrajectoryChunks::TrajectoryChunks(const Layouts& layouts,
   for (const auto& layout : layouts) {
     epochs.insert(epochs.end(), layout->epochs.begin(), layout->epochs.end());
   }
-  std::ranges::stable_sort(epochs);  // merging is quick on sorted segments
+  if (layouts.size() > 1) {
+    std::ranges::stable_sort(epochs);  // merging is quick on sorted segments
+  }
   epochs.erase(std::unique(epochs.begin(), epochs.end()), epochs.end());
 
   double points = 0;

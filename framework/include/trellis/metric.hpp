@@ -105,7 +105,7 @@ class FormulaRowSum final : public RowSum<T> {
     sum_by_lane(terms_.data(), rows, width_, T{1}, sums.data());
     std::copy_n(sums.begin(), width_, values);
     if (width_ == 1) {
-      finish(Wide(*values)).store_first(values, 1);
+      *values = finish(Wide(sums[0])).numbers()[0];  // a masked store would stall its reader
     }
     for (std::size_t lane = 0; lane + Wide::size <= width_; lane += Wide::size) {
       finish(Wide::load(values + lane)).store(values + lane);
