@@ -10,6 +10,7 @@
 #include "engine/method.hpp"
 #include "engine/start.hpp"
 #include "graph/stored_order.hpp"
+#include "sdk/precision.hpp"
 
 namespace trellis {
 
@@ -121,6 +122,9 @@ class PackState {
         method_.model.layers, method_.model.weights,
         [&, width = width_, all = weights_.data()](const WeightStretch& stretch) {
           const std::size_t stride = stretch.stride * width;
+          if (std::is_same_v<T, float> && stride == 1) {
+            return widen_floats(all + stretch.packed, {places[0] + stretch.stored, stretch.count});
+          }
           for_each_lane(lanes, [&](std::size_t lane) {
             const T* const from = all + stretch.packed * width + lane;
             double* const to = places[lane] + stretch.stored;

@@ -18,10 +18,9 @@ struct WeightStretch {
 /// the cache. So `visit` can go over a stretch once for each lane.
 template <class Visit>
 void for_each_weight_stretch(std::span<const Layer> layers, std::size_t count, Visit visit) {
-  constexpr std::size_t longest = 8;
   std::size_t next = 0;
   const auto unchanged_until = [&](std::size_t end) {
-    for (; next < end; next += longest) {
+    for (constexpr std::size_t longest = 64; next < end; next += longest) {
       visit(WeightStretch{next, next, 1, std::min(longest, end - next)});
     }
   };
@@ -31,6 +30,7 @@ void for_each_weight_stretch(std::span<const Layer> layers, std::size_t count, V
     }
     unchanged_until(layer.offset);
     constexpr std::size_t side = 64;
+    constexpr std::size_t longest = 8;
     for (std::size_t top = 0; top < layer.outputs; top += side) {
       for (std::size_t input = 0; input < layer.inputs; input += longest) {
         for (std::size_t output = top; output < std::min(top + side, layer.outputs); ++output) {

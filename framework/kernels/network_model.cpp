@@ -13,6 +13,7 @@
 #include "graph/first_weights.hpp"
 #include "kernels/executor.hpp"
 #include "kernels/network_cost.hpp"
+#include "sdk/precision.hpp"
 
 namespace trellis {
 namespace {
@@ -54,14 +55,14 @@ std::vector<Lane<T>> lanes_with_arguments(const Plugin& plugin, const Pack<T>& p
 
 /// One run's weights, from stored order into that of a pack of one lane. It uses `room`.
 template <class T>
-TRELLIS_KERNEL void pack_weights(std::span<const Layer> matrices, const Buffer<double>& stored,
-                                 Buffer<T>& room, T* packed) {
-  const auto convert = [](const double* from, std::size_t count, T* __restrict to) {
-    constexpr std::size_t step = vector_width<T>;
-    for (; count >= step; count -= step, from += step, to += step) {
-      std::copy_n(from, step, to);
+void pack_weights(std::span<const Layer> matrices, const Buffer<double>& stored, Buffer<T>& room,
+                  T* packed) {
+  const auto convert = [](const double* from, std::size_t count, T* to) {
+    if constexpr (std::is_same_v<T, float>) {
+      narrow_to_floats({from, count}, to);
+    } else {
+      std::copy_n(from, count, to);
     }
-    std::copy_n(from, count, to);
   };
   std::size_t next = 0;
   for (const Layer& layer : matrices) {

@@ -70,13 +70,14 @@ struct Archive {
     return value;
   }
 
- private:
+  /// Throws unless that many bytes are left to read.
   void require(std::size_t size) const {
     if (size > bytes.size()) {
       throw std::runtime_error("unfinished results were written in another format");
     }
   }
 
+ private:
   void copy(auto* values, std::size_t count) {
     const std::size_t size = count * sizeof *values;
     if constexpr (is_reading) {

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "sdk/precision.hpp"
 #include "store/hdf5.hpp"
 
 /// Writes HDF5 by the conventions that make it netCDF-4: every axis has a dimension scale.
@@ -152,7 +153,13 @@ struct RowArrays {
   template <class From>
   void add(std::size_t row, const std::vector<From>& array) {
     rows.push_back({row, array.size()});
-    values.insert(values.end(), array.begin(), array.end());
+    if constexpr (std::is_same_v<T, float> && std::is_same_v<From, double>) {
+      for_each_narrowed_piece(array, [&](std::span<const float> piece) {
+        values.insert(values.end(), piece.begin(), piece.end());
+      });
+    } else {
+      values.insert(values.end(), array.begin(), array.end());
+    }
   }
 
   std::vector<Row> rows;

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "sdk/precision.hpp"
 #include "store/block.hpp"
 
 namespace trellis::store {
@@ -37,23 +38,28 @@ thread_local PartWindow part_window;
 
 std::atomic<std::uint64_t> parts_opened = 0;
 
+/// These two have the bytes of a `std::vector<float>`.
+void transfer_as_floats(Encoder& out, const std::vector<double>& values) {
+  out(values.size());
+  out.bytes.reserve(out.bytes.size() + values.size() * sizeof(float));
+  for_each_narrowed_piece(values, [&](std::span<const float> piece) {
+    out.bytes.append(reinterpret_cast<const char*>(piece.data()), piece.size_bytes());
+  });
+}
+void transfer_as_floats(Decoder& in, std::vector<double>& values) {
+  const auto count = in.next<std::size_t>();
+  in.require(count);
+  in.require(count * sizeof(float));
+  values.resize(count);
+  widen_floats(in.bytes.data(), values);
+  in.bytes.remove_prefix(count * sizeof(float));
+}
+
 /// All of a record that follows its head. Those of its numbers that are floats are stored so.
 void transfer_body(auto& io, auto& record) {
   io(record.message, record.metrics, record.outputs);
-  thread_local std::vector<float> floats;
   for (auto* values : {&record.trajectories, &record.weights}) {
-    if (!record.layout->is_float32) {
-      io(*values);
-    } else if constexpr (std::remove_cvref_t<decltype(io)>::is_reading) {
-      io(floats);
-      values->assign(floats.begin(), floats.end());
-    } else {
-      floats.assign(values->begin(), values->end());
-      io(floats);
-    }
-  }
-  if (floats.capacity() * sizeof(float) > most_bytes_kept) {
-    floats = std::vector<float>();
+    record.layout->is_float32 ? transfer_as_floats(io, *values) : io(*values);
   }
 }
 

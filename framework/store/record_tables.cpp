@@ -115,11 +115,14 @@ class TypedRecordTables final : public RecordTables {
     auto content = std::make_shared<Content>();
     content->trajectories = {band.first_row, band.rows};
     content->weights.values.reserve(band.rows * weights_of(manifest_.cell(rows[0])));
-    Record record;
+    thread_local Record record;
     for (std::size_t row = band.first_row; row < band.first_row + band.rows; ++row) {
       index_.read(rows_[row], record);
       keep_storable(record.outputs);
       take(row, record, *content);
+    }
+    if (constexpr std::size_t most_kept = 1 << 21; band.numbers > most_kept) {
+      record = {};
     }
     trajectories_.compress(content->trajectories);
     return [this, content] { write(*content); };

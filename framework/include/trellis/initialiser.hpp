@@ -19,9 +19,7 @@ struct LayerStart {
   bool is_last;
 
   void uniform(std::span<double> weights, double limit) const {
-    for (double& weight : weights) {
-      weight = random.uniform(-limit, limit);
-    }
+    random.uniform(weights, -limit, limit);
   }
   void normal(std::span<double> weights, double deviation) const {
     random.normal(weights);
