@@ -5,13 +5,40 @@
 #include <trellis/interface/funnel.hpp>
 
 #include "graph/gradient_arrays.hpp"
+#include "sdk/trace.hpp"
 
 namespace trellis {
 namespace {
 
+/// An argument that no wanted derivative depends on, as in x + y, need not be kept for the backward
+/// pass. The gradient above stands in for it.
+void forget_unread_arguments(Operation& gradient) try {
+  const std::size_t arity = gradient.results.size();
+  Trace trace(arity);
+  std::vector<Term> arguments;
+  for (std::size_t index = 0; index < arity; ++index) {
+    arguments.push_back(trace.argument(index));
+  }
+  std::vector<Term> slopes;
+  for (std::size_t index = 0; index < arity; ++index) {
+    if (gradient.results[index].array != no_array) {
+      slopes.push_back(gradient.formula->trace_slope(arguments.data(), index));
+    }
+  }
+  const std::vector<bool> is_read = trace.needed_by(slopes);
+  for (std::size_t index = 0; index < arity; ++index) {
+    if (!is_read[index]) {
+      gradient.inputs[index] = gradient.inputs.back();
+    }
+  }
+} catch (const Untraceable&) {
+  // All are kept.
+}
+
 class Differentiator {
  public:
-  explicit Differentiator(Program& program) : program_(program), gradients_(program) {}
+  Differentiator(Program& program, bool maps_sum_rows)
+      : program_(program), maps_sum_rows_(maps_sum_rows), gradients_(program) {}
 
   void run() {
     const std::int64_t outputs = program_.arrays[program_.output].size;
@@ -89,19 +116,20 @@ class Differentiator {
     }
   }
 
-  /// An argument that is broadcast gets a gradient at every place, and then their sum. So does one
-  /// that may overlap another, since the order of their additions would depend on the vectors.
+  /// An argument that may overlap another gets a gradient at every place, and then their sum, since
+  /// the order of their additions would depend on the vectors. So do some that are broadcast.
   void through_map(const Operation& map, const View& above) {
     Operation gradient = like(map, Step::map_gradient, map.inputs);
-    gradient.inputs.push_back(above);
+    gradient.inputs.push_back(without_repeats(above, map));
     gradient.formula = map.formula;
     std::vector<std::size_t> direct;
     std::vector<std::pair<View, View>> spread;
     for (const View& input : map.inputs) {
       if (!wants_gradient(input)) {
         gradient.results.push_back({{no_array}});
-      } else if (is_broadcast(input, map) || (std::ranges::count(direct, input.array) > 0 &&
-                                              gradients_.has_part_of(input, map.shape))) {
+      } else if (is_broadcast(input, map) ? !sums_as_it_goes(map, input)
+                                          : std::ranges::count(direct, input.array) > 0 &&
+                                                gradients_.has_part_of(input, map.shape)) {
         const Array& result = program_.arrays[map.results[0].array];
         const View each{add({.scope = result.scope,
                              .size = elements(map.shape),
@@ -114,14 +142,65 @@ class Differentiator {
         direct.push_back(input.array);
       }
     }
+    forget_unread_arguments(gradient);
     gradients_.operations().push_back(std::move(gradient));
     for (const auto& [each, input] : spread) {
       share(like(map, Step::sum, {each}), input);
     }
   }
 
-  /// The input's gradient takes the place of the slopes. A product or a sum that has just made all
-  /// of the gradient above writes it there itself.
+  /// Whether a map, which takes two rows at a time, meets the terms of this argument's gradient in
+  /// their order.
+  [[nodiscard]] bool sums_as_it_goes(const Operation& map, const View& input) const {
+    const Array& array = program_.arrays[input.array];
+    Shape strides{array.scope == Array::Scope::sample ? 1 : 0};
+    for (std::size_t axis = 0; axis < map.shape.size(); ++axis) {
+      strides.insert(strides.end(), map.shape[axis] > 1 ? 1 : 0, input.strides[axis]);
+    }
+    return map.scan == 0 && strides.size() > 1 &&
+           (strides.back() != 0 || (maps_sum_rows_ && strides.end()[-2] != 0)) &&
+           elements(own_shape(input, map.shape)) == array.size &&
+           std::ranges::count(map.inputs, input.array, &View::array) == 1;
+  }
+
+  /// The result of the last operation that has just made all of `gradient`, if there is one.
+  Result* latest_result(const View& gradient) {
+    std::vector<Operation>& done = gradients_.operations();
+    if (done.empty() || done.back().scan != 0) {
+      return nullptr;
+    }
+    Operation& last = done.back();
+    const auto result = std::ranges::find(last.results, gradient.array, &View::array);
+    const bool is_all =
+        std::ranges::count(last.results, gradient.array, &View::array) == 1 &&
+        !last.shape.empty() && result->write != Write::multiply &&
+        is_whole(*result, own_shape(*result, last.shape), program_.arrays[gradient.array].size);
+    return is_all ? &*result : nullptr;
+  }
+
+  /// The gradient of a mean or a sum repeats its numbers. A map can read them without that.
+  View without_repeats(const View& above, const Operation& map) {
+    Result* const result = latest_result(above);
+    if (result == nullptr || result->write != Write::replace || map.scan != 0 ||
+        result->strides != above.strides || !map.over_samples) {
+      return above;
+    }
+    Operation& last = gradients_.operations().back();
+    const auto repeats = [](const View& input) { return input.strides.back() == 0; };
+    if ((last.kind != Step::product && last.kind != Step::sum) || last.shape != map.shape ||
+        !std::ranges::all_of(last.inputs, repeats) ||
+        !is_whole(above, map.shape, program_.arrays[above.array].size)) {
+      return above;
+    }
+    last.shape.back() = 1;
+    *result = {{add({.size = elements(last.shape)}), 0, dense_strides(last.shape)}};
+    View repeated = *result;
+    repeated.strides.back() = 0;
+    return repeated;
+  }
+
+  /// The input's gradient takes the place of the slopes. An operation that has just made all of the
+  /// gradient above multiplies them itself.
   void through_activation(Operation& activation, const View& above) {
     if (!wants_gradient(activation.inputs[0])) {
       return;
@@ -129,23 +208,23 @@ class Differentiator {
     const View slopes = keep_beside_result(activation);
     gradients_.set(activation.inputs[0].array, slopes.array);
     std::vector<Operation>& done = gradients_.operations();
-    Operation* last = done.empty() ? nullptr : &done.back();
-    const bool can_multiply =
-        last != nullptr && (last->kind == Step::product ||
-                            (last->kind == Step::sum && last->results[0].write == Write::replace));
-    if (!can_multiply || last->scan != 0 || last->has_factors ||
-        last->results[0].array != above.array || !activation.over_samples ||
-        !is_whole(last->results[0], own_shape(last->results[0], last->shape),
-                  program_.arrays[above.array].size)) {
+    Result* const result = activation.over_samples ? latest_result(above) : nullptr;
+    if (result == nullptr || !can_multiply(done.back(), *result)) {
       done.push_back(like(activation, Step::times_slopes, {above}));
       done.back().results = {{slopes}};
       return;
     }
-    if (std::exchange(last->results[0].write, Write::replace) == Write::add) {
-      last->inputs.push_back(last->results[0]);
+    if (std::exchange(result->write, Write::multiply) == Write::add) {
+      done.back().inputs.push_back(*result);
     }
-    last->results[0].array = slopes.array;
-    last->has_factors = true;
+    result->array = slopes.array;
+  }
+
+  static bool can_multiply(const Operation& operation, const Result& result) {
+    const bool is_mapped = operation.kind == Step::map_gradient &&
+                           own_shape(result, operation.shape) == operation.shape;
+    return operation.kind == Step::product ||
+           ((operation.kind == Step::sum || is_mapped) && result.write == Write::replace);
   }
 
   void through_funnel(std::span<Operation> parts) {
@@ -218,12 +297,15 @@ class Differentiator {
   }
 
   Program& program_;
+  bool maps_sum_rows_;
   GradientArrays gradients_;
   std::vector<std::pair<Operation, View>> after_scan_;
 };
 
 }  // namespace
 
-void differentiate(Program& program) { Differentiator(program).run(); }
+void differentiate(Program& program, bool maps_sum_rows) {
+  Differentiator(program, maps_sum_rows).run();
+}
 
 }  // namespace trellis

@@ -52,7 +52,7 @@ struct Array {
 inline constexpr std::size_t no_array = -1;
 
 /// What becomes of the numbers that a result is written over.
-enum class Write { replace, add, add_after_first_block };
+enum class Write { replace, add, add_after_first_block, multiply };
 
 struct Result : View {
   Write write = Write::replace;
@@ -90,8 +90,6 @@ struct Operation {
   /// What the keys of the activation's parameters start with.
   std::string key;
   std::size_t stream = 0;
-  /// For a product or a sum: whether to multiply it by the numbers that it replaces.
-  bool has_factors = false;
   /// For a product: whether it, an activation and another product make a funnel.
   bool starts_funnel = false;
 };

@@ -22,8 +22,7 @@ class Overwriter {
   }
 
   void overwrite_an_input(const Operation& map, std::size_t result) {
-    if (result == no_array || !is_plain(result) || arrays_[result].replaces ||
-        users_[result].front().operation != &map) {
+    if (!is_plain(result) || arrays_[result].replaces || users_[result].front().operation != &map) {
       return;
     }
     // From the last, since the gradient above is sure to be read.
@@ -94,11 +93,21 @@ class Overwriter {
 
 void overwrite_inputs(Program& program) {
   Overwriter overwriter(program);
+  const auto overwrite_with_results = [&](const Operation& map) {
+    for (const Result& result : map.results) {
+      if (result.array != no_array && own_shape(result, map.shape) == map.shape) {
+        overwriter.overwrite_an_input(map, result.array);
+      }
+    }
+  };
+  for (const Operation& operation : program.forward) {
+    if (operation.kind == Operation::Kind::map && operation.scan == 0) {
+      overwrite_with_results(operation);
+    }
+  }
   for (const Operation& operation : program.backward) {
     if (operation.kind == Operation::Kind::map_gradient) {
-      for (const Result& result : operation.results) {
-        overwriter.overwrite_an_input(operation, result.array);
-      }
+      overwrite_with_results(operation);
     }
   }
 }

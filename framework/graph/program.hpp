@@ -17,9 +17,10 @@ struct Program {
 
 /// Lets activations work in place, and finds funnels and the rows that may be padded.
 Program simplify(Graph graph);
-/// Writes `backward` and `finish` by reverse-mode differentiation.
-void differentiate(Program& program);
-/// Lets the gradient of a map overwrite what it is the last to read, which is then still in cache.
+/// Writes `backward` and `finish` by reverse-mode differentiation. `maps_sum_rows` says whether a
+/// map's gradient can itself sum along the last axis, which changes no bit.
+void differentiate(Program& program, bool maps_sum_rows);
+/// Lets a map or its gradient overwrite what it is the last to read, which is then still in cache.
 void overwrite_inputs(Program& program);
 
 /// How often the operations read each array.

@@ -125,13 +125,10 @@ template <class T>
 void bind_one(const Operation& operation, const Binding<T>& binding, Instructions<T>& bound) {
   switch (operation.kind) {
     case Operation::Kind::sum: {
-      // Not by the loops of this block, so that one of a single sample has the same bits.
       const Result& result = operation.results[0];
-      const bool sums_samples = operation.over_samples &&
-                                binding.program.arrays[result.array].scope != Array::Scope::sample;
-      if (!sums_samples && own_shape(result, operation.shape) == operation.shape) {
-        return bound.push_back(bind_copy<T>(binding.nest(operation), 0, 1, result.write,
-                                            binding.width(), operation.has_factors));
+      if (!binding.sums_into(result, operation)) {
+        return bound.push_back(
+            bind_copy<T>(binding.nest(operation), 0, 1, result.write, binding.width()));
       }
       return bind_contraction(operation, binding, bound);
     }

@@ -114,7 +114,6 @@ class Contraction final : public Instruction<T> {
       : operands_(nest.operands),
         from_(from),
         write_(operation.results[0].write),
-        has_factors_(operation.has_factors),
         width_(binding.width()),
         host_(binding.pack.host),
         outer_(offsets_of(loops.outer, factor_count, width_)),
@@ -122,6 +121,7 @@ class Contraction final : public Instruction<T> {
     if (nest.padded_row != 0 && loops.columns.size > 1) {
       product_.columns = nest.padded_row;
     }
+    product_.is_sum = operands_[left].place == static_cast<std::size_t>(Array::Place::ones);
     product_.right.column_stride = loops.columns.strides[right];
     lay_out_rows(loops.rows);
     lay_out_depth(loops.depth, loops.columns);
@@ -143,7 +143,7 @@ class Contraction final : public Instruction<T> {
       product.start = from == From::zero     ? nullptr
                       : from == From::result ? product.result
                                              : operands_[start].in(context) + at[start];
-      product.factors = has_factors_ ? product.result : nullptr;
+      product.factors = write_ == Write::multiply ? product.result : nullptr;
       multiply(product, width_, host_);
     }
   }
@@ -218,7 +218,6 @@ class Contraction final : public Instruction<T> {
   std::vector<Address> operands_;
   From from_;
   Write write_;
-  bool has_factors_;
   std::size_t width_;
   const Host* host_;
   std::vector<std::ptrdiff_t> outer_;

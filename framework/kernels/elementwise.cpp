@@ -19,27 +19,22 @@ class UniformDraws {
         sample_size_(binding.program.arrays[operation.results[0].array].size),
         count_(binding.elements_of(operation.results[0])) {}
 
-  void operator()(Context<T>& context) const {
-    constexpr unsigned stream_bits = 24;
-    const std::uint64_t position =
-        static_cast<std::uint64_t>(context.pass->step) << stream_bits | stream_;
+  void operator()(Context<T>& context) {
+    if (std::exchange(step_, context.pass->step) != context.pass->step) {
+      draw_words();
+    }
     const std::size_t width = lanes_.size();
     const std::size_t each = width == 1 ? vector_width<T> : 1;
+    const std::size_t count = count_;
+    const std::size_t place = context.pass->first * sample_size_;
     T* const to = to_.in(context);
     for (std::size_t first = 0; first < width; first += vector_width<T>) {
-      Words places{};
-      Words key{};
-      std::array<std::uint32_t, 2> drawn{};
-      for (std::size_t index = 0; index < vector_width<T>; ++index) {
-        if (index < width) {
-          Random random(lanes_[first + index].seed, Stream::dropout, position);
-          drawn = {random.bits(), random.bits()};
-        }
-        const std::size_t place = context.pass->first * sample_size_ + index % each;
-        places[index] = static_cast<std::uint32_t>(place) * spacing + drawn[0];
-        key[index] = drawn[1];
-      }
-      for (std::size_t element = 0; element < count_; element += each) {
+      Words places;
+      Words key;
+      std::memcpy(&places, &starts_[first], sizeof(Words));
+      std::memcpy(&key, &keys_[first], sizeof(Words));
+      places += static_cast<std::uint32_t>(place) * spacing;
+      for (std::size_t element = 0; element < count; element += each) {
         uniform(places, key).store(to + element * width + first);
         places += static_cast<std::uint32_t>(each) * spacing;
       }
@@ -55,6 +50,21 @@ class UniformDraws {
 
   /// 2³² over the golden ratio.
   static constexpr std::uint32_t spacing = 0x9e3779b9;
+
+  /// A lone run's vector holds neighbouring places.
+  void draw_words() {
+    constexpr unsigned stream_bits = 24;
+    const std::uint64_t position = static_cast<std::uint64_t>(step_) << stream_bits | stream_;
+    for (std::size_t lane = 0; lane < lanes_.size(); ++lane) {
+      Random random(lanes_[lane].seed, Stream::dropout, position);
+      starts_[lane] = random.bits();
+      keys_[lane] = random.bits();
+    }
+    for (std::size_t index = lanes_.size(); index < vector_width<T>; ++index) {
+      starts_[index] = starts_[index - 1] + spacing;
+      keys_[index] = keys_[0];
+    }
+  }
 
   /// Two rounds of shifting and multiplying, as MurmurHash3 ends. 24 bits are exact in a float.
   static Vec<T> uniform(Words bits, Words key) {
@@ -72,18 +82,23 @@ class UniformDraws {
   Address to_;
   std::size_t sample_size_;
   std::size_t count_;
+  /// Whose words these are.
+  std::int64_t step_ = -1;
+  std::array<std::uint32_t, most_lanes> starts_{};
+  std::array<std::uint32_t, most_lanes> keys_{};
 };
 
 }  // namespace
 
 template <class T>
 std::unique_ptr<Instruction<T>> bind_copy(const LoopNest& nest, std::size_t from, std::size_t to,
-                                          Write write, std::size_t width, bool has_factors) {
-  return instruction<T>([walk = StridedWalk<T, 2>(nest, nest.loops, {from, to}, width), write,
-                         has_factors](Context<T>& context) {
-    walk(context, [has_factors, adds = context.adds(write)](const auto& place) {
-      place.store(1, has_factors ? place.load(0) * place.load(1) : place.load(0), adds);
-    });
+                                          Write write, std::size_t width) {
+  return instruction<T>([walk = StridedWalk<T, 2>(nest, nest.loops, {from, to}, width),
+                         write](Context<T>& context) {
+    walk(context,
+         [has_factors = write == Write::multiply, adds = context.adds(write)](const auto& place) {
+           place.store(1, has_factors ? place.load(0) * place.load(1) : place.load(0), adds);
+         });
   });
 }
 
@@ -117,9 +132,9 @@ std::unique_ptr<Instruction<T>> bind_elementwise(const Operation& operation,
 }
 
 template std::unique_ptr<Instruction<float>> bind_copy(const LoopNest&, std::size_t, std::size_t,
-                                                       Write, std::size_t, bool);
+                                                       Write, std::size_t);
 template std::unique_ptr<Instruction<double>> bind_copy(const LoopNest&, std::size_t, std::size_t,
-                                                        Write, std::size_t, bool);
+                                                        Write, std::size_t);
 template std::unique_ptr<Instruction<float>> bind_elementwise(const Operation&,
                                                               const Binding<float>&);
 template std::unique_ptr<Instruction<double>> bind_elementwise(const Operation&,

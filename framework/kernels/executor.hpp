@@ -13,7 +13,7 @@ class Executor {
   /// The lanes' settings must hold the arguments of all calls. A block has at most `samples`.
   Executor(Graph graph, const Pack<T>& pack, std::size_t samples)
       : pack_(pack),
-        program_(with_gradient(std::move(graph))),
+        program_(with_gradient(std::move(graph), pack.width())),
         memory_(program_, pack.width() == 1 ? vector_width<T> : 1, samples),
         work_(memory_.size() * pack.width()),
         ones_(padded(pack.width())),
@@ -74,9 +74,9 @@ class Executor {
     Instructions<T> finish;
   };
 
-  static Program with_gradient(Graph graph) {
+  static Program with_gradient(Graph graph, std::size_t width) {
     Program program = simplify(std::move(graph));
-    differentiate(program);
+    differentiate(program, width > 1);
     overwrite_inputs(program);
     return program;
   }

@@ -95,6 +95,12 @@ struct Binding {
   [[nodiscard]] Address address(const View& view, bool in_scan = false) const;
   /// The elements of an array for this block, padding included.
   [[nodiscard]] std::size_t elements_of(const View& view) const;
+  /// Whether an element of `result` has several terms. It does not ask how many samples this block
+  /// has, so that a block of one gives the same bits.
+  [[nodiscard]] bool sums_into(const Result& result, const Operation& operation) const {
+    return (operation.over_samples && program.arrays[result.array].scope != Array::Scope::sample) ||
+           own_shape(result, operation.shape) != operation.shape;
+  }
   [[nodiscard]] LoopNest nest(const Operation& operation) const;
 };
 
@@ -102,10 +108,10 @@ struct Binding {
 template <class T>
 void bind_contraction(const Operation& operation, const Binding<T>& binding,
                       Instructions<T>& bound);
-/// Copies the operand `from` of a nest to the operand `to`, or multiplies that by it.
+/// Copies the operand `from` of a nest to the operand `to`.
 template <class T>
 std::unique_ptr<Instruction<T>> bind_copy(const LoopNest& nest, std::size_t from, std::size_t to,
-                                          Write write, std::size_t width, bool has_factors = false);
+                                          Write write, std::size_t width);
 /// Formulas, and their gradients.
 template <class T>
 std::unique_ptr<Instruction<T>> bind_map(const Operation& operation, const Binding<T>& binding);

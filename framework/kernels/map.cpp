@@ -9,8 +9,12 @@ namespace {
 template <class T>
 class Map final : public Instruction<T> {
  public:
-  Map(const Operation& operation, const LoopNest& nest, std::size_t width)
-      : operation_(operation), addresses_(nest.operands), width_(width), firsts_(count()) {
+  Map(const Operation& operation, const Binding<T>& binding)
+      : operation_(operation), width_(binding.width()) {
+    const LoopNest nest = binding.nest(operation);
+    addresses_ = nest.operands;
+    firsts_.resize(count());
+    find_sums(binding);
     Loops loops = merged(nest.loops);
     Loops none;
     const auto is_along_rows = [](std::int64_t stride) { return stride == 0 || stride == 1; };
@@ -18,7 +22,7 @@ class Map final : public Instruction<T> {
         !loops.empty() && std::ranges::all_of(loops.back().strides, is_along_rows);
     Loop columns = take_innermost(has_columns ? loops : none, count());
     const Loop rows = take_innermost(loops, count());
-    outer_ = offsets_of(loops, count(), width);
+    outer_ = offsets_of(loops, count(), width_);
     if (!has_columns) {
       std::ranges::fill(columns.strides, 1);
     } else if (nest.padded_row != 0) {
@@ -31,13 +35,13 @@ class Map final : public Instruction<T> {
     for (std::size_t index = 0; index < count(); ++index) {
       firsts_[index] = addresses_[index].in(context);
     }
+    for (const Sum& sum : sums_) {
+      if (!context.adds(sum.write)) {
+        std::fill_n(firsts_[sum.operand], sum.numbers, sum.start);
+      }
+    }
     for (Piece& piece : pieces_) {
       MapOperand<T>* const operands = piece.operands.data();
-      for (std::size_t index = 0, at = operation_.inputs.size(); at < count(); ++index, ++at) {
-        const Result& result = operation_.results[index];
-        operands[at].adds = context.adds(result.write);
-        firsts_[at] = result.array == no_array ? nullptr : firsts_[at];
-      }
       const MapBlock<T> block{piece.rows, piece.columns, width_, operands};
       for (std::size_t turn = 0; turn < outer_.size(); turn += count()) {
         for (std::size_t index = 0; index < count(); ++index) {
@@ -58,13 +62,50 @@ class Map final : public Instruction<T> {
     std::vector<std::ptrdiff_t> offsets;
   };
 
+  /// A gradient that gathers terms from several places, or from several blocks. It is a whole
+  /// array.
+  struct Sum {
+    std::size_t operand;
+    Write write;
+    std::size_t numbers;
+    /// A single term is added to -0, which changes no bit of it.
+    T start;
+  };
+
   [[nodiscard]] std::size_t count() const { return addresses_.size(); }
 
-  /// A row that is left over is cut in halves, and what is left of those is paired with itself.
+  void find_sums(const Binding<T>& binding) {
+    std::size_t operand = operation_.inputs.size();
+    for (const Result& result : operation_.results) {
+      const bool is_summed = result.array != no_array && binding.sums_into(result, operation_);
+      if (is_summed || result.write == Write::add_after_first_block) {
+        sums_.push_back({operand, result.write, binding.elements_of(result) * width_,
+                         is_summed ? T{0} : -T{0}});
+      }
+      ++operand;
+    }
+  }
+
+  [[nodiscard]] MapWrite write_of(std::size_t operand, const Loop& rows,
+                                  const Loop& columns) const {
+    const Result& result = operation_.results[operand - operation_.inputs.size()];
+    if (std::ranges::count(sums_, operand, &Sum::operand) > 0) {
+      return columns.strides[operand] == 0 ? MapWrite::add_row
+             : rows.strides[operand] == 0  ? MapWrite::add_rows
+                                           : MapWrite::add;
+    }
+    return result.array == no_array          ? MapWrite::drop
+           : result.write == Write::replace  ? MapWrite::replace
+           : result.write == Write::multiply ? MapWrite::multiply
+                                             : MapWrite::add;
+  }
+
+  /// A row that is left over is cut in halves, unless it is summed, and the rest is paired with
+  /// itself.
   void cut_into_pairs_of_rows(const Loop& rows, const Loop& columns) {
     const std::int64_t paired = rows.size - rows.size % 2;
     const std::int64_t vector = width_ == 1 ? vector_width<T> : 1;
-    const std::int64_t half = columns.size / (2 * vector) * vector;
+    const std::int64_t half = sums_.empty() ? columns.size / (2 * vector) * vector : 0;
     const auto add = [&](std::int64_t row, std::int64_t column, std::int64_t height,
                          std::int64_t length, std::int64_t rows_apart, std::int64_t columns_apart) {
       if (height == 0 || length == 0 || row == rows.size) {
@@ -79,11 +120,14 @@ class Map final : public Instruction<T> {
         piece.offsets.push_back(distance(row, column));
         piece.operands.push_back({.row_stride = distance(rows_apart, columns_apart),
                                   .repeats = columns.strides[index] == 0});
+        if (index >= operation_.inputs.size()) {
+          piece.operands.back().write = write_of(index, rows, columns);
+        }
       }
     };
     add(0, 0, paired, columns.size, 1, 0);
     add(paired, 0, 2, half, 0, half);
-    add(paired, 2 * half, 2, columns.size - 2 * half, 0, 0);
+    add(paired, 2 * half, 1, columns.size - 2 * half, 0, 0);
   }
 
   const Operation& operation_;
@@ -91,6 +135,7 @@ class Map final : public Instruction<T> {
   std::size_t width_;
   std::vector<T*> firsts_;
   std::vector<std::ptrdiff_t> outer_;
+  std::vector<Sum> sums_;
   std::vector<Piece> pieces_;
 };
 
@@ -98,7 +143,7 @@ class Map final : public Instruction<T> {
 
 template <class T>
 std::unique_ptr<Instruction<T>> bind_map(const Operation& operation, const Binding<T>& binding) {
-  return std::make_unique<Map<T>>(operation, binding.nest(operation), binding.width());
+  return std::make_unique<Map<T>>(operation, binding);
 }
 template std::unique_ptr<Instruction<float>> bind_map(const Operation&, const Binding<float>&);
 template std::unique_ptr<Instruction<double>> bind_map(const Operation&, const Binding<double>&);

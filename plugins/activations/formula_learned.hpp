@@ -117,18 +117,21 @@ class Learned final : public trellis::MapFormula {
         steps[index].values.fill(program_.steps[index].number);
       }
     }
-    std::array<trellis::MapPlace<T, Operands>, chunk> places;
-    std::size_t count = 0;
     constexpr std::size_t loaded = std::min(arity + 1, Operands - 1);
-    trellis::walk_map<arity, Operands>(block, [&](const auto& place) {
-      TRELLIS_UNROLL
-      for (std::size_t index = 0; index < loaded; ++index) {
-        steps[index < arity ? index : codes_.size()].values[count] = place.load(index);
-      }
-      places[count] = place;
-      if (++count == chunk) {
-        visit(steps, std::span(places).first(std::exchange(count, 0)));
-      }
+    trellis::MapWalk<T, loaded, Operands> walk(block);
+    std::array<decltype(walk), chunk> places;
+    std::size_t count = 0;
+    walk.for_each_pair_of_rows([&] {
+      walk.for_each_column([&] {
+        TRELLIS_UNROLL
+        for (std::size_t index = 0; index < loaded; ++index) {
+          steps[index < arity ? index : codes_.size()].values[count] = walk.load(index);
+        }
+        places[count] = walk;
+        if (++count == chunk) {
+          visit(steps, std::span(places).first(std::exchange(count, 0)));
+        }
+      });
     });
     visit(steps, std::span(places).first(count));
   }
@@ -151,18 +154,13 @@ class Learned final : public trellis::MapFormula {
   }
 
   template <class T>
-  TRELLIS_KERNEL void slopes(const Block<T>& given) const {
-    std::array<trellis::MapOperand<T>, 2 * arity + 1> operands;
-    for (std::size_t index = 0; index < operands.size(); ++index) {
-      operands[index] = given.operands[given.operands[index].data != nullptr ? index : arity];
-    }
-    const Block<T> block{given.rows, given.columns, given.width, operands.data()};
+  TRELLIS_KERNEL void slopes(const Block<T>& block) const {
     for_each_chunk<2 * arity + 1>(block, [&](Chunk<T>* steps, auto places) {
       bool has_values = false;
       for (std::size_t chosen = 0; chosen < arity; ++chosen) {
         const std::size_t to = arity + 1 + chosen;
-        const trellis::MapOperand<T>& wanted = given.operands[to];
-        if (wanted.data == nullptr) {
+        const trellis::MapWrite how = block.operands[to].write;
+        if (how == trellis::MapWrite::drop) {
           continue;
         }
         run(steps, places.size(), chosen,
@@ -170,7 +168,7 @@ class Learned final : public trellis::MapFormula {
         has_values = true;
         for (std::size_t at = 0; at < places.size(); ++at) {
           const Pair<T> below = steps[codes_.size()].values[at] * result(steps, at).slope;
-          places[at].store(to, wanted.adds ? places[at].load(to) + below : below);
+          places[at].write(to, how, below);
         }
       }
     });

@@ -12,7 +12,7 @@
 namespace trellis {
 
 /// Raised with every change to the layout of a type that crosses the boundary.
-inline constexpr std::uint32_t abi_version = 4;
+inline constexpr std::uint32_t abi_version = 5;
 
 /// What every kind of plugin is. One lives per library, until the process ends; its methods are
 /// const and any thread may call them.

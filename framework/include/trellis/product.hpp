@@ -46,6 +46,8 @@ struct Product {
   /// `start` repeats one row or is laid out like the result.
   const Offsets* row_offsets = nullptr;
   const Offsets* depth_offsets = nullptr;
+  /// Whether `left` is all ones.
+  bool is_sum = false;
 
   [[nodiscard]] std::size_t result_row() const {
     return result_stride == 0 ? columns : result_stride;

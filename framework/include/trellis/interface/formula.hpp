@@ -7,22 +7,32 @@
 
 namespace trellis {
 
+/// What becomes of a gradient that a formula has worked out.
+enum class MapWrite : std::uint8_t {
+  drop,
+  replace,
+  add,
+  multiply,
+  /// Adds all of a row to one element. Not for a lone run, whose vectors lie along the rows.
+  add_row,
+  /// Adds every row to one and the same, in order.
+  add_rows,
+};
+
 /// A matrix of elements, each a number a lane, that an element-wise formula reads or writes.
 template <class T>
 struct MapOperand {
-  /// Null for a gradient that is not wanted.
   T* data = nullptr;
   /// In numbers.
   std::ptrdiff_t row_stride = 0;
   /// Whether a row is one element, repeated; else its elements are neighbours.
   bool repeats = false;
-  /// Whether a gradient is added to what is there.
-  bool adds = false;
+  MapWrite write = MapWrite::replace;
 };
 
 template <class T>
 struct MapBlock {
-  /// An even number. Two rows may be the same one, and a gradient may lie where an argument does.
+  /// An even number, or 1 if all row strides are 0. A gradient may lie where an argument does.
   std::size_t rows = 0;
   std::size_t columns = 0;
   /// Of the pack.
@@ -44,6 +54,10 @@ class MapFormula {
   virtual void differentiate(const MapBlock<double>& block) const = 0;
   /// Its result for a term of each argument.
   [[nodiscard]] virtual Term trace(const Term* /*arguments*/) const { throw Untraceable(); }
+  /// The same for its derivative by the argument `chosen`.
+  [[nodiscard]] virtual Term trace_slope(const Term* /*arguments*/, std::size_t /*chosen*/) const {
+    throw Untraceable();
+  }
 };
 
 }  // namespace trellis

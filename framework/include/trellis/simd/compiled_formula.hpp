@@ -26,41 +26,57 @@ class CompiledFormula final : public MapFormula {
       return traced(function_, Symbol(terms[Index])...);
     }(arguments);
   }
+  [[nodiscard, gnu::cold]] Term trace_slope(const Term* terms, std::size_t chosen) const override {
+    return [&]<std::size_t... Index>(std::index_sequence<Index...>) -> Term {
+      if constexpr (std::is_invocable_v<const Function&, Repeated<Partial<Symbol>, Index>...>) {
+        return slope_by(chosen, function_, std::array{Symbol(terms[Index])...}, arguments).term;
+      } else {
+        throw Untraceable();
+      }
+    }(arguments);
+  }
 
  private:
   static constexpr std::make_index_sequence<Arity> arguments{};
 
+  template <class Number, std::size_t>
+  using Repeated = Number;
+
+  template <class V, std::size_t... Index>
+  TRELLIS_INLINE static V slope_by(std::size_t chosen, const Function& function,
+                                   const std::array<V, Arity>& x, std::index_sequence<Index...>) {
+    return Partial<V>(function(Partial<V>({x[Index], 1}, Index == chosen)...)).slope;
+  }
+
   template <class T, std::size_t... Index>
   TRELLIS_KERNEL void values(const MapBlock<T>& block, std::index_sequence<Index...>) const {
     const Function function = function_;
-    walk_map<Arity, Arity + 1>(
-        block, [&](const auto& place) { place.store(Arity, function(place.load(Index)...)); });
+    MapWalk<T, Arity, Arity + 1> walk(block);
+    walk.for_each_pair_of_rows(
+        [&] { walk.for_each_column([&] { walk.store(Arity, function(walk.load(Index)...)); }); });
   }
 
   /// One pass of the formula for each argument. The compiler works out their common values once.
   template <class T, std::size_t... Index>
-  TRELLIS_KERNEL void slopes(const MapBlock<T>& given, std::index_sequence<Index...>) const {
+  TRELLIS_KERNEL void slopes(const MapBlock<T>& block, std::index_sequence<Index...>) const {
     using V = Vec<T, 2>;
+    constexpr std::size_t inputs = Arity + 1;
     const Function function = function_;
-    std::array<MapOperand<T>, 2 * Arity + 1> operands;
-    std::copy_n(given.operands, operands.size(), operands.begin());
-    const std::array wanted{operands[Arity + 1 + Index].data != nullptr...};
-    const std::array adds{operands[Arity + 1 + Index].adds...};
-    ((operands[Arity + 1 + Index] = operands[wanted[Index] ? Arity + 1 + Index : Arity]), ...);
-    const MapBlock<T> block{given.rows, given.columns, given.width, operands.data()};
-    walk_map<Arity, 2 * Arity + 1>(block, [&](const auto& place) {
-      const std::array x{place.load(Index)...};
-      const V above = place.load(Arity);
-      const auto by = [&]<std::size_t Chosen>() {
-        return Partial<V>(function(Partial<V>({x[Index], 1}, Index == Chosen)...)).slope;
-      };
-      const std::array below{above * by.template operator()<Index>()...};
-      TRELLIS_UNROLL
-      for (std::size_t index = 0; index < Arity; ++index) {
-        if (const std::size_t to = Arity + 1 + index; wanted[index]) {
-          place.store(to, adds[index] ? place.load(to) + below[index] : below[index]);
-        }
-      }
+    const std::array writes{block.operands[inputs + Index].write...};
+    MapWalk<T, inputs, inputs + Arity> walk(block);
+    const auto write = [&](MapWrite how, std::size_t to, const V& below, V& row_sum) {
+      how == MapWrite::add_row ? void(row_sum += below) : walk.write(to, how, below);
+    };
+    walk.for_each_pair_of_rows([&] {
+      std::array row_sums{writes[Index] == MapWrite::add_row ? walk.load(inputs + Index) : V(0)...};
+      walk.for_each_column([&] {
+        const std::array x{walk.load(Index)...};
+        const V above = walk.load(Arity);
+        const std::array below{above * slope_by(Index, function, x, arguments)...};
+        (write(writes[Index], inputs + Index, below[Index], row_sums[Index]), ...);
+      });
+      ((writes[Index] == MapWrite::add_row ? walk.store(inputs + Index, row_sums[Index]) : void()),
+       ...);
     });
   }
 
