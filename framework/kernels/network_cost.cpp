@@ -74,13 +74,17 @@ std::size_t block_samples(const Network& network, std::size_t width) {
   const SampleCosts sample(network.graph, 1);
   const double sample_bytes = sample.numbers * lane_bytes;
   const auto fitting = static_cast<std::size_t>(first_cache_bytes / sample_bytes);
-  const std::size_t least = width > 1 ? (weights > 300 ? 48 : 24) : weights > 1000 ? 144 : 16;
-  const std::size_t step = width > 1 ? 24 : fitting < 48 ? 16 : 48;
+  const std::size_t least = width > 1 ? (weights > 300 ? 48 : 24) : weights > 1000 ? 144 : 32;
+  const std::size_t step = width > 1 ? 24 : fitting < 96 ? 32 : 96;
   std::size_t block = std::clamp<std::size_t>(fitting - fitting % step, least, 480);
   const double room = std::max(second_cache_bytes, 2 * weights * lane_bytes);
   for (const std::size_t fewer : {96, 48, 24, 12, 6, 4, 2, 1}) {
     const bool fills_tiles = fewer * sample.rows() >= 20;
     block = block * sample_bytes > room && fills_tiles ? std::min(block, fewer) : block;
+  }
+  // A short last block would fetch all the weights for a few samples.
+  if (const std::size_t batch = batch_rows(problem); batch > block && batch < 8 * block) {
+    block = divide_up(batch, (batch + block / 2) / block);
   }
   block = std::clamp<std::size_t>(
       static_cast<std::size_t>(std::max(room, most_block_bytes) / sample_bytes), 1, block);
@@ -104,9 +108,10 @@ void estimate_costs(const Network& network, ModelPlan& plan) {
   const double alone = (4 * sample.numbers + 16.0 * plan.weights / batch) / vector +
                        300 * sample.calls / batch + sample.vector_operations;
   const double weight_bytes = 4.0 * plan.weights * sizeof(Register<float>);
-  const double fetching = weight_bytes > 4 * second_cache_bytes ? 0.9
-                          : weight_bytes > second_cache_bytes   ? 0.3
-                                                                : 0;
+  const double fetching = weight_bytes > 16 * second_cache_bytes  ? 0.9
+                          : weight_bytes > 4 * second_cache_bytes ? 0.4
+                          : weight_bytes > second_cache_bytes     ? 0.3
+                                                                  : 0;
   // A weight that serves many positions of a sample is fetched once for them all.
   in_lanes *= 1.1 + fetching * std::min(1.0, plan.weights / (sample.multiply_adds + 1));
   plan.least_fill = in_lanes / vector / alone;

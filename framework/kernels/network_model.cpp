@@ -187,7 +187,7 @@ class NetworkModel final : public RowJacobians<T>,
     this->for_each_block(
         Split::train, {.count = this->pack_.train_rows()},
         [&](const Block<T>& block, std::size_t, std::size_t count) {
-          forward(weights, block.inputs, count, false);
+          forward(weights, block.inputs, count, true);
           for (std::size_t sample = 0; sample < count; ++sample) {
             for (std::size_t input = 0; input < last.inputs; ++input) {
               system.design.push_back(*measuring_.element(

@@ -181,55 +181,86 @@ template <class T, Across Way, std::size_t Rows, std::size_t Columns>
 template <class T>
 [[gnu::noinline]] TRELLIS_KERNEL void multiply_by_column(const Product<T> product) {
   using V = Vec<T>;
-  for (std::size_t top = 0; top < product.rows; top += V::size) {
-    detail::RowStarts<T> lefts;
-    TRELLIS_UNROLL
-    for (std::size_t index = 0; index < V::size; ++index) {
-      lefts[index] =
-          product.left.data + std::min(top + index, product.rows - 1) * product.left.row_stride;
+  constexpr std::size_t most_rows = RowChains<T>::most_rows;
+  const RowChains<T> chains(product.depth, product.left.row_stride);
+  std::array<V, most_rows / V::size> sums;
+  for (std::size_t top = 0; top < product.rows; top += most_rows) {
+    const std::size_t rows = std::min(most_rows, product.rows - top);
+    for (std::size_t row = 0; row < rows; row += V::size) {
+      sums[row / V::size] = product.start == nullptr    ? V(0)
+                            : product.start_stride == 0 ? V(*product.start)
+                                                        : V::load(product.start + top + row);
     }
-    V sums = product.start == nullptr    ? V(0)
-             : product.start_stride == 0 ? V(*product.start)
-                                         : V::load(product.start + top);
-    const T* right = product.right.data;
-    const auto add = [&](std::size_t /*step*/, const V& left) {
-      sums = fma(left, V(*right), sums);
-      right += product.right.row_stride;
-    };
-    std::size_t done = 0;
-    for (; done + V::size <= product.depth; done += V::size) {
-      detail::turn_square(lefts, done, add);
+    chains(product.left.data + top * product.left.row_stride, rows, sums.data(),
+           [&](const V& sum, std::size_t step, const V& left) {
+             return fma(left, V(product.right.data[step * product.right.row_stride]), sum);
+           });
+    for (std::size_t row = 0; row < rows; row += V::size) {
+      const V& sum = sums[row / V::size];
+      (product.factors == nullptr ? sum : sum * V::load(product.factors + top + row))
+          .store_up_to(product.result + top + row, rows - row);
     }
-    if (done < product.depth) {
-      detail::turn_square(lefts, done, [&](std::size_t step, const V& left) {
-        step < product.depth ? add(step, left) : void();
-      });
-    }
-    if (product.factors != nullptr) {
-      sums *= V::load(product.factors + top);
-    }
-    sums.store_up_to(product.result + top, product.rows - top);
   }
 }
 
-/// Covers all rows of some columns with tiles of `Rows`, and what is left with one lower tile.
+/// A lone run's sum of rows that fit in one vector. Its time is the latency of its one chain, and
+/// an addition has less than a multiply-add.
+template <class T>
+[[gnu::noinline]] TRELLIS_KERNEL void add_rows(const Product<T> product) {
+  using V = Vec<T>;
+  V sum = product.start == nullptr ? V(0) : V::load(product.start);
+  along_depth(product, 1, [&](auto, auto at) { sum += V::load(product.right.data + at); });
+  sum.store_up_to(product.result, product.columns);
+}
+
+template <class T>
+bool is_short_sum(const Product<T>& product) {
+  return product.rows == 1 && product.columns <= vector_width<T> && product.is_sum &&
+         product.factors == nullptr && product.row_offsets == nullptr;
+}
+
+/// Whether a row of the left matrix lies together, as a sample's numbers do.
+template <class T>
+bool has_compact_rows(const Product<T>& product) {
+  return product.row_offsets != nullptr
+             ? std::abs(product.row_offsets[1].left - product.row_offsets[0].left) >
+                   std::ptrdiff_t{vector_width<T>}
+             : product.left.row_stride > 1;
+}
+
+/// Covers all rows of some columns with tiles of at most `Rows`, whose heights differ by one at
+/// most.
 template <class T, Across Way, std::size_t Rows, std::size_t Columns>
 void multiply_columns(const Product<T>& product, std::size_t first, std::size_t end,
                       std::size_t right_origin = 0) {
   if (first == end) {
     return;
   }
-  const std::size_t whole = product.rows - product.rows % Rows;
-  if (whole > 0) {
-    multiply_tiles<T, Way, Rows, Columns>(product, {0, whole, first, end, right_origin});
+  static constexpr auto of_height = []<std::size_t... Lower>(std::index_sequence<Lower...>) {
+    return std::array{multiply_tiles<T, Way, Lower + 1, Columns>...};
+  }(std::make_index_sequence<Rows>{});
+  const std::size_t tiles = divide_up(product.rows, Rows);
+  std::size_t height = Rows;
+  while (tiles * (height - 1) >= product.rows) {
+    --height;
   }
-  [&]<std::size_t... Lower>(std::index_sequence<Lower...>) {
-    ((product.rows - whole == Lower + 1
-          ? multiply_tiles<T, Way, Lower + 1, Columns>(
-                product, {whole, product.rows, first, end, right_origin})
-          : void()),
-     ...);
-  }(std::make_index_sequence<Rows - 1>{});
+  const std::size_t in_higher = (product.rows - tiles * (height - 1)) * height;
+  // A tile's rows then stay in the first cache, and the fewer columns come from the second.
+  const bool keeps_rows =
+      Way == Across::lanes && tiles > 1 && end - first > Columns && has_compact_rows(product);
+  for (std::size_t row = 0, next = 0; row < product.rows; row = next) {
+    const bool is_higher = row < in_higher;
+    const std::size_t own = is_higher ? height : height - 1;
+    next = keeps_rows ? row + own : is_higher ? in_higher : product.rows;
+    of_height[own - 1](product, {row, next, first, end, right_origin});
+  }
+}
+
+/// For a pack's lanes, whose weight gradients read rows that lie kilobytes apart.
+template <class T>
+bool crowds_few_sets(const Product<T>& product) {
+  return !has_compact_rows(product) && product.right.column_stride == 1 &&
+         product.right.row_stride * sizeof(Vec<T>) % 1024 == 0;
 }
 
 /// Where many rows meet a large right matrix, copies a panel of it at a time into the first cache.
@@ -238,9 +269,10 @@ template <class T, Across Way, std::size_t Rows, std::size_t Columns>
 void multiply_panels(const Product<T>& product, std::size_t first, std::size_t end) {
   using Row = Vec<T, Columns>;
   constexpr std::size_t panel_bytes = 16 << 10;
-  if (Way == Across::lanes || product.rows < 24 || product.depth_offsets != nullptr ||
-      product.factors == product.result ||
-      product.depth * product.columns * sizeof(T) <= 2 * panel_bytes) {
+  constexpr std::size_t width = Way == Across::lanes ? vector_width<T> : 1;
+  if (first == end || product.rows < 24 || product.depth_offsets != nullptr ||
+      product.factors == product.result || (Way == Across::lanes && !crowds_few_sets(product)) ||
+      product.depth * product.columns * width * sizeof(T) <= 2 * panel_bytes) {
     multiply_columns<T, Way, Rows, Columns>(product, first, end);
     return;
   }
@@ -250,16 +282,16 @@ void multiply_panels(const Product<T>& product, std::size_t first, std::size_t e
   for (std::size_t done = 0; done < product.depth; done += slab) {
     Product<T> piece = product;
     piece.depth = std::min(slab, product.depth - done);
-    piece.left.data += done * product.left.column_stride;
-    piece.right = {panel.data(), Row::size};
+    piece.left.data += done * product.left.column_stride * width;
+    piece.right = {panel.data(), Row::size / width};
     piece.start = done == 0 ? product.start : product.result;
     piece.start_stride = done == 0 ? product.start_stride : product.result_row();
     piece.factors = done + piece.depth == product.depth ? product.factors : nullptr;
     for (std::size_t column = first; column < end; column += Columns) {
       const T* from =
-          product.right.data + done * product.right.row_stride + column * vector_width<T>;
+          product.right.data + done * product.right.row_stride * width + column * vector_width<T>;
       for (std::size_t step = 0; step < piece.depth; ++step) {
-        Row::load(from + step * product.right.row_stride).store(&panel[step * Row::size]);
+        Row::load(from + step * product.right.row_stride * width).store(&panel[step * Row::size]);
       }
       multiply_columns<T, Way, Rows, Columns>(piece, column, column + Columns, column);
     }
@@ -338,22 +370,6 @@ TRELLIS_KERNEL void multiply_wide(const Product<T>& given, std::size_t width) {
   }
 }
 
-template <class T>
-void multiply_alone(const Product<T>& product, std::size_t width) {
-  switch (width / vector_width<T>) {
-    case 0:
-      return multiply_sparse(product) ? void() : multiply_tiled<T, Across::columns>(product);
-    case 1:
-      return multiply_tiled<T, Across::lanes>(product);
-    case 2:
-      return multiply_wide<T, 2>(product, width);
-    case 4:
-      return multiply_wide<T, 4>(product, width);
-    default:
-      return multiply_wide<T, 8>(product, width);
-  }
-}
-
 /// The same product for `count` columns from `first` on.
 template <class T>
 Product<T> some_columns(Product<T> product, std::size_t first, std::size_t count,
@@ -365,6 +381,76 @@ Product<T> some_columns(Product<T> product, std::size_t first, std::size_t count
   product.start += product.start == nullptr ? 0 : first * width;
   product.factors += product.factors == nullptr ? 0 : first * width;
   return product;
+}
+
+/// A lone run's weight gradient whose last columns would leave much of a vector empty. They are
+/// worked out transposed, with vectors along the rows. Returns how many it has done.
+template <class T>
+std::size_t multiply_last_columns(const Product<T>& product) {
+  constexpr std::size_t vector = vector_width<T>;
+  constexpr std::size_t most_rows = 256;
+  const std::size_t columns = product.columns % vector;
+  const std::size_t saved = product.rows - columns * divide_up(product.rows, vector);
+  const std::size_t transposing = (product.start == nullptr ? 6 : 12) * product.rows + 200;
+  if (columns == 0 || product.left.row_stride != 1 || product.rows < vector ||
+      product.row_offsets != nullptr || product.depth_offsets != nullptr ||
+      product.factors != nullptr || saved * product.depth < 2 * transposing) {
+    return 0;
+  }
+  alignas(buffer_alignment) std::array<T, (most_rows + 1) * vector> turned;
+  const Product<T> last = some_columns(product, product.columns - columns, columns, 1);
+  for (std::size_t top = 0; top < product.rows; top += most_rows) {
+    const Product<T> band = last.part(top, std::min(most_rows, product.rows - top), 1);
+    const std::size_t pitch = round_up(band.rows, vector);
+    if (band.start != nullptr) {
+      transpose(
+          band.rows, columns, [&](std::size_t row) { return band.start + row * band.start_stride; },
+          turned.data(), pitch);
+    }
+    multiply_tiled<T, Across::columns>({.rows = columns,
+                                        .columns = pitch,
+                                        .depth = band.depth,
+                                        .left = {band.right.data, 1, band.right.row_stride},
+                                        .right = {band.left.data, band.left.column_stride},
+                                        .result = turned.data(),
+                                        .start = band.start != nullptr ? turned.data() : nullptr,
+                                        .start_stride = pitch});
+    transpose(
+        columns, band.rows, [&](std::size_t column) { return &turned[column * pitch]; },
+        band.result, band.result_row());
+  }
+  return columns;
+}
+
+template <class T>
+void multiply_lone(const Product<T>& product) {
+  if (is_short_sum(product)) {
+    return add_rows(product);
+  }
+  const auto multiply_all = [](const Product<T>& all) {
+    multiply_sparse(all) ? void() : multiply_tiled<T, Across::columns>(all);
+  };
+  if (const std::size_t done = multiply_last_columns(product); done == 0) {
+    multiply_all(product);
+  } else if (done < product.columns) {
+    multiply_all(some_columns(product, 0, product.columns - done, 1));
+  }
+}
+
+template <class T>
+void multiply_alone(const Product<T>& product, std::size_t width) {
+  switch (width / vector_width<T>) {
+    case 0:
+      return multiply_lone(product);
+    case 1:
+      return multiply_tiled<T, Across::lanes>(product);
+    case 2:
+      return multiply_wide<T, 2>(product, width);
+    case 4:
+      return multiply_wide<T, 4>(product, width);
+    default:
+      return multiply_wide<T, 8>(product, width);
+  }
 }
 
 /// It cuts the larger matrix, since every thread has to read all of the other.

@@ -26,15 +26,22 @@ class FormulaActivation final : public Activation<T>, public FunnelKernels<T> {
     });
   }
 
+  [[nodiscard]] std::size_t lone_samples() const override { return LoneSamples::size; }
+
   [[nodiscard]] bool passes_through(std::size_t samples) const override {
     return width_ >= Vectors::size || samples >= funnel_samples;
   }
 
   void pass_through(const Funnel<T>& funnel, T* outputs) override {
-    const bool is_wide = width_ >= Vectors::size;
     dispatch(funnel.slopes != nullptr, [&](auto with_slopes, auto with_parameters) {
-      is_wide ? apply_in_funnel<Vectors, 1, with_slopes, with_parameters>(funnel, outputs)
-              : apply_in_funnel<V, funnel_samples, with_slopes, with_parameters>(funnel, outputs);
+      using enum Across;
+      if (width_ == 1) {
+        apply_in_funnel<columns, LoneSamples, 1, with_slopes, with_parameters>(funnel, outputs);
+      } else if (width_ >= Vectors::size) {
+        apply_in_funnel<lanes, Vectors, 1, with_slopes, with_parameters>(funnel, outputs);
+      } else {
+        apply_in_funnel<lanes, V, funnel_samples, with_slopes, with_parameters>(funnel, outputs);
+      }
     });
   }
 
@@ -45,13 +52,15 @@ class FormulaActivation final : public Activation<T>, public FunnelKernels<T> {
   void pass_back(const Funnel<T>& funnel, const T* deltas,
                  const FunnelGradient<T>& gradient) override {
     if constexpr (has_slope_of_value) {
-      funnel_backward<Across::lanes, SlopeOfValue>(funnel, deltas, gradient, width_);
+      width_ == 1 ? funnel_backward<Across::columns, SlopeOfValue>(funnel, deltas, gradient, 1)
+                  : funnel_backward<Across::lanes, SlopeOfValue>(funnel, deltas, gradient, width_);
     }
   }
 
  private:
   using V = Vec<T>;
   using Vectors = Vec<T, funnel_vectors>;
+  using LoneSamples = Vec<T, 2>;
   using Wide = Vec<T, most_registers>;
   static constexpr bool has_shortcut =
       std::tuple_size_v<std::remove_cvref_t<decltype(declared_tuple<Author>())>> > 0 &&
@@ -139,13 +148,13 @@ class FormulaActivation final : public Activation<T>, public FunnelKernels<T> {
     }
   }
 
-  template <class Lanes, std::size_t Samples, bool WithSlopes, bool WithParameters>
+  template <Across Way, class Lanes, std::size_t Samples, bool WithSlopes, bool WithParameters>
   [[gnu::noinline]] TRELLIS_KERNEL void apply_in_funnel(const Funnel<T>& given, T* outputs) const {
     const Funnel<T> funnel = given;  // a copy, which no store can change
-    const std::size_t width = width_;
+    const std::size_t width = Way == Across::lanes ? width_ : Lanes::size;
     for (std::size_t lane = 0; lane < width; lane += Lanes::size) {
       with_arguments<Lanes, WithParameters>(lane, [&](const auto&... parameters) {
-        funnel_forward<Lanes, Samples, !uses_slope_of_value<WithParameters>>(
+        funnel_forward<Way, Lanes, Samples, !uses_slope_of_value<WithParameters>>(
             funnel, width, lane, outputs, [&]<class X>(const X& x, auto keep) {
               return evaluate<WithSlopes>(x, keep, widened<X>(parameters)...);
             });

@@ -32,7 +32,7 @@ template <class T>
 class SampleWalk {
  public:
   SampleWalk(std::size_t width, std::size_t outputs)
-      : width_(width), outputs_(outputs), scratch_(3 * outputs * std::max(width, step)) {}
+      : width_(width), outputs_(outputs), scratch_(4 * outputs * std::max(width, step)) {}
 
   /// Calls `visit(sample, lane, place)`, where `place` indexes [sample][lane] arrays. `results` is
   /// null if they are not wanted; it may be `outputs`.
@@ -74,6 +74,7 @@ class SampleWalk {
 
  private:
   static constexpr std::size_t step = vector_width<T>;
+  static constexpr std::size_t lone_rows = 2 * step;
 
   template <class Visit>
   TRELLIS_INLINE void walk_rows(const T* outputs, const T* targets, T* results, std::size_t samples,
@@ -109,29 +110,24 @@ class SampleWalk {
     using V = Vec<T>;
     const std::size_t size = outputs_;
     T* const values = scratch_.data();
-    detail::RowStarts<T> rows;
-    for (std::size_t row = 0; row < step; ++row) {
-      rows[row] = values + row * size;
-    }
-    for (std::size_t first = 0; first < samples; first += step) {
+    const RowChains<T> chains(size, size);
+    for (std::size_t first = 0; first < samples; first += lone_rows) {
       const std::size_t start = first * size;
-      const std::size_t count = std::min(step, samples - first) * size;
-      T* const to = slopes == nullptr ? values + step * size : slopes + start;
+      const std::size_t rows = std::min(lone_rows, samples - first);
+      const std::size_t count = rows * size;
+      T* const to = slopes == nullptr ? values + lone_rows * size : slopes + start;
       for (std::size_t at = 0; at < count; at += step) {
         const auto term =
             terms.term(V::load(outputs + start + at), V::load(targets + start + at), 0);
         term.value.store(values + at);
         term.slope.store_up_to(to + at, count - at);
       }
-      V total = 0;
-      for (std::size_t left = 0; left < size; left += step) {
-        detail::turn_square(rows, left, [&](std::size_t output, const V& value) {
-          if (output < size) {
-            total = terms.add(total, value);
-          }
-        });
+      std::array<V, lone_rows / step> totals{0, 0};
+      chains(values, rows, totals.data(),
+             [&](const V& total, std::size_t, const V& value) { return terms.add(total, value); });
+      for (std::size_t row = 0; row < rows; row += step) {
+        terms.loss(totals[row / step]).store(losses + first + row);
       }
-      terms.loss(total).store(losses + first);
     }
   }
 

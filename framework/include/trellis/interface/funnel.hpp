@@ -40,14 +40,16 @@ struct FunnelGradient {
   bool adds;
 };
 
-/// A funnel's loops with an activation's formula compiled into them, for packs of several lanes.
-/// The SDK gives every formula this second face, which a network finds by `dynamic_cast`.
+/// A funnel's loops with an activation's formula compiled into them. The SDK gives every formula
+/// this second face, which a network finds by `dynamic_cast`.
 template <class T>
 class FunnelKernels {
  public:
   virtual ~FunnelKernels() = default;
 
-  /// Whether `pass_through` can take so few samples.
+  /// For a lone run, `pass_through` takes this many samples as the lanes of a single one.
+  [[nodiscard]] virtual std::size_t lone_samples() const = 0;
+  /// Whether `pass_through` can take so few samples of a pack.
   [[nodiscard]] virtual bool passes_through(std::size_t samples) const = 0;
   /// Writes the funnel's `outputs`, [sample][lane].
   virtual void pass_through(const Funnel<T>& funnel, T* outputs) = 0;

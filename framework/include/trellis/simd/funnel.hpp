@@ -122,11 +122,14 @@ inline constexpr std::size_t funnel_vectors = 4;
 
 /// The forward pass for the `Lanes` from `lane` on, which needs at least `Samples` samples.
 /// `activate(x, keep)` returns the value, and calls `keep(value, slope)` if they are wanted.
-template <class Lanes, std::size_t Samples, bool KeepsSlopes, class T, class Activate>
+/// `Across::columns` is for a lone run, whose lanes are samples that share the weights.
+template <Across Way, class Lanes, std::size_t Samples, bool KeepsSlopes, class T, class Activate>
 TRELLIS_INLINE void funnel_forward(const Funnel<T>& funnel, std::size_t width, std::size_t lane,
                                    T* outputs, Activate activate) {
   using Tile = std::conditional_t<Samples == 1, Lanes, Vec<T, Samples>>;
-  const auto repeated = [](const T* from) { return Tile(Lanes::load(from)); };
+  const auto weight_at = [&](const T* weights, std::size_t place) {
+    return Way == Across::lanes ? Tile(Lanes::load(weights + place)) : Tile(weights[place / width]);
+  };
   const auto stride = [](std::size_t row) { return Samples == 1 ? vector_width<T> : row; };
   const std::size_t input_row = funnel.input_count * width;
   const std::size_t unit_row = funnel.units * width;
@@ -134,17 +137,19 @@ TRELLIS_INLINE void funnel_forward(const Funnel<T>& funnel, std::size_t width, s
     // The last tile overlaps the one before, and finds the same numbers again.
     const std::size_t first = std::min(next, funnel.samples - Samples);
     const T* inputs = funnel.inputs + first * input_row + lane;
-    Tile output = repeated(funnel.output_bias + lane);
-    constexpr bool keeps_input = vector_registers >= 32 && Samples > 1;
+    Tile output = weight_at(funnel.output_bias, lane);
+    constexpr bool keeps_input =
+        vector_registers >= 32 && Tile::size < funnel_vectors * vector_width<T>;
     const Tile kept_input = Tile::load(inputs, stride(input_row));
     std::size_t unit = lane;
     do {
-      const T* weight = funnel.matrix + unit;
+      std::size_t weight = unit;
       const Tile x = keeps_input ? kept_input : Tile::load(inputs, stride(input_row));
-      Tile sum = fma(x, repeated(weight), repeated(funnel.bias + unit));
+      Tile sum = fma(x, weight_at(funnel.matrix, weight), weight_at(funnel.bias, unit));
       for (std::size_t input = width; input < input_row; input += width) [[unlikely]] {
         weight += unit_row;
-        sum = fma(Tile::load(inputs + input, stride(input_row)), repeated(weight), sum);
+        sum = fma(Tile::load(inputs + input, stride(input_row)), weight_at(funnel.matrix, weight),
+                  sum);
       }
       const auto keep = [&](const Tile& value, const Tile& slope) {
         value.store(funnel.values + first * unit_row + unit, stride(unit_row));
@@ -152,7 +157,7 @@ TRELLIS_INLINE void funnel_forward(const Funnel<T>& funnel, std::size_t width, s
           slope.store(funnel.slopes + first * unit_row + unit, stride(unit_row));
         }
       };
-      output = fma(activate(sum, keep), repeated(funnel.output_weights + unit), output);
+      output = fma(activate(sum, keep), weight_at(funnel.output_weights, unit), output);
     } while ((unit += width) < unit_row);
     output.store(outputs + first * width + lane, stride(width));
   }
