@@ -22,8 +22,8 @@ struct DenseLayer {
             ? transpose(layer.shared(tie))
             : layer.matrix("weight", {units != 0 ? units : layer.outputs(), x.size(-1)}, start);
     if (units != 0 && units != weight.size(0)) {
-      throw InputError("the tied matrix gives " + std::to_string(weight.size(0)) +
-                       " units; leave `units` out");
+      throw InputError("the tied matrix gives " + counted(weight.size(0), "unit") +
+                       "; leave `units` out");
     }
     layer.share(weight);
     return has_bias ? linear(x, weight, layer.bias("bias", weight.size(0), start))
