@@ -10,11 +10,23 @@ from harness import argument_parser, childrens_seconds, ini, print_header, print
 
 XOR = under("dataset", type="xor") | under("optimizer", type="adam") | under("train", epochs=10)
 WIDTHS = under("variables", a="1..400", b="1..250")
+CONVOLUTIONS = "reshape(40, 1) conv1d(${a}, 3) relu max_pool(2) conv1d(${b}, 3) relu flatten dense"
+WITH_DROPOUT = (
+    "dense(${a}) layer_norm relu dropout(0.1) dense(${b}) gelu "
+    "residual(dense(8) relu dense(${b})) dense"
+)
 CHECKED = {
     "100,000 widths of `mlp`": XOR | WIDTHS | under("model", type="mlp", hidden="${a}x${b}"),
     "100,000 lists of 5 layers": XOR
     | WIDTHS
     | under("model", type="network", layers="dense(${a}) relu dense(${b}) relu dense"),
+    "100,000 convolutional networks of 8 layers": XOR
+    | WIDTHS
+    | under("dataset", type="mnist1d")
+    | under("model", type="network", layers=CONVOLUTIONS),
+    "100,000 lists of 11 layers, with dropout": XOR
+    | WIDTHS
+    | under("model", type="network", layers=WITH_DROPOUT),
     "1,000 rates × 1,000 momenta": XOR
     | under("model", type="mlp")
     | under("optimizer", type="sgd", lr="logspace(1e-4, 1, 1000)", momentum="linspace(0, 1, 1000)"),

@@ -3,6 +3,7 @@
 
 Each job is trained from an INI file, answers for its rows with `predict`, and does both from Python
 on arrays. All figures are of whole processes on one thread, so they include the cost of starting.
+It needs GNU time (Debian's `time`).
 """
 
 import dataclasses

@@ -50,6 +50,7 @@ std::vector<std::int64_t> recorded_ticks(const Settings& settings, std::int64_t 
                        fmt::format("a run would record {} times, and the limit is {}",
                                    last / interval, most_recorded_ticks));
     }
+    ticks.reserve(ticks.size() + last / interval + 1);
     for (std::int64_t tick = interval; tick < last; tick += interval) {
       ticks.push_back(tick);
     }

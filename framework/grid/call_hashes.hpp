@@ -5,6 +5,7 @@
 namespace trellis {
 
 /// What tells lists of calls apart without their texts. A cell's are the sums over its keys.
+/// Those of `none` are 0, so that most grids need to keep none.
 struct CallHashes {
   /// Of the plugins that are called, and of the files that they are given.
   std::size_t plugins = 0;

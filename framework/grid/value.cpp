@@ -146,7 +146,7 @@ Value read_call_list(std::string_view text, std::span<const std::string_view> co
     const ParsedCalls calls =
         parse_calls(text, *reader.parameter, *reader.registry,
                     {computed, [&](std::string_view path) { return full_path(path, reader); }});
-    return {{canonical_text(calls)}, hashes_of(calls)};
+    return {{canonical_text(calls)}, calls.empty() ? CallHashes{} : hashes_of(calls)};
   } catch (const InputError& error) {
     return {{std::string(text), error.what()}};
   }
@@ -177,7 +177,8 @@ Value ValueReader::read(std::string_view text, std::span<const std::string_view>
     return {{std::string(bare)}};
   }
   if (const auto word = word_of(*parameter, bare)) {
-    return {{*word}, parameter->type == Type::calls ? std::hash<std::string>{}(*word) : 0};
+    const bool stands_for_calls = parameter->type == Type::calls && word != "none";
+    return {{*word}, {stands_for_calls ? std::hash<std::string>{}(*word) : 0}};
   }
   if (is_list() && split_outside(text, ",").size() > 1) {
     return {{std::string(text),

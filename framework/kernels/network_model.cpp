@@ -90,7 +90,7 @@ struct Modes {
   Modes(const NetworkPlugin& plugin, const Problem& problem)
       : measured(std::make_unique<Network>(plugin, plugin, problem, false)) {
     if (measured->has_training_mode && problem.stored_weights == 0) {
-      trained = std::make_unique<Network>(plugin, plugin, problem, true);
+      trained = std::make_unique<Network>(*measured, plugin, true);
     }
   }
 
