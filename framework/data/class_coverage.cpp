@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <optional>
 
 #include <fmt/format.h>
 
@@ -22,20 +23,20 @@ class SplitExchange {
     }
   }
 
-  [[nodiscard]] std::size_t units_in(Split split) const {
+  [[nodiscard]] std::size_t units_in(RowUse split) const {
     return split_units_[static_cast<std::size_t>(split)];
   }
 
   /// Moves to training each unit of `from` that has a class which training lacks. Returns a row of
   /// the last such class.
-  std::optional<std::uint32_t> take_lacking(Split from, bool gives_back) {
+  std::optional<std::uint32_t> take_lacking(RowUse from, bool gives_back) {
     std::optional<std::uint32_t> taken;
     for (std::size_t unit = 0; unit < units_; ++unit) {
       const auto rows = rows_of(unit);
       const auto lacking = std::ranges::find_if(rows, [&](auto row) { return is_lacking(row); });
       if (split(unit) == from && lacking != rows.end()) {
         taken = *lacking;
-        move(unit, Split::train);
+        move(unit, RowUse::train);
         if (gives_back) {
           give_spare(from, rows.size());
         }
@@ -45,13 +46,13 @@ class SplitExchange {
   }
 
   /// Moves to `to` the training unit that is nearest to `rows` in size, of those not needed there.
-  void give_spare(Split to, std::size_t rows) {
+  void give_spare(RowUse to, std::size_t rows) {
     const auto gap = [&](std::size_t unit) {
       return std::abs(std::ssize(rows_of(unit)) - static_cast<std::ptrdiff_t>(rows));
     };
     std::optional<std::size_t> nearest;
     for (std::size_t unit = 0; unit < units_ && (!nearest || gap(*nearest) != 0); ++unit) {
-      if (split(unit) == Split::train && (!nearest || gap(unit) < gap(*nearest)) &&
+      if (split(unit) == RowUse::train && (!nearest || gap(unit) < gap(*nearest)) &&
           is_spare(unit)) {
         nearest = unit;
       }
@@ -62,7 +63,7 @@ class SplitExchange {
   }
 
   /// `from` must have a unit.
-  void give_first(Split from, Split to) {
+  void give_first(RowUse from, RowUse to) {
     std::size_t unit = 0;
     while (split(unit) != from) {
       ++unit;
@@ -77,9 +78,7 @@ class SplitExchange {
                ? std::span(order_.rows).subspan(unit, 1)
                : std::span(order_.rows).subspan(borders[unit], borders[unit + 1] - borders[unit]);
   }
-  [[nodiscard]] Split split(std::size_t unit) const {
-    return split_of_[rows_of(unit)[0]].value_or(Split::train);
-  }
+  [[nodiscard]] RowUse split(std::size_t unit) const { return split_of_[rows_of(unit)[0]]; }
   [[nodiscard]] bool is_lacking(std::uint32_t row) const {
     return training_rows_[class_of(data_, row)] == 0;
   }
@@ -87,7 +86,7 @@ class SplitExchange {
   /// Adds the unit to the counts, or with a `sign` of -1 takes it off them.
   void enter(std::size_t unit, std::ptrdiff_t sign) {
     split_units_[static_cast<std::size_t>(split(unit))] += sign;
-    if (split(unit) == Split::train) {
+    if (split(unit) == RowUse::train) {
       for (const std::uint32_t row : rows_of(unit)) {
         training_rows_[class_of(data_, row)] += sign;
       }
@@ -102,7 +101,7 @@ class SplitExchange {
     return !is_needed;
   }
 
-  void move(std::size_t unit, Split to) {
+  void move(std::size_t unit, RowUse to) {
     enter(unit, -1);
     for (const std::uint32_t row : rows_of(unit)) {
       split_of_[row] = to;
@@ -119,30 +118,18 @@ class SplitExchange {
   std::array<std::ptrdiff_t, 3> split_units_{};
 };
 
+}  // namespace
+
 bool trains_on_every_class(const Dataset& data, const RowSplits& split_of) {
   std::vector<bool> is_seen(count_classes(data.schema));
   std::size_t unseen = is_seen.size();
   for (std::size_t row = 0; row < split_of.size() && unseen > 0; ++row) {
-    if (split_of[row] == Split::train && !is_seen[class_of(data, row)]) {
+    if (split_of[row] == RowUse::train && !is_seen[class_of(data, row)]) {
       is_seen[class_of(data, row)] = true;
       --unseen;
     }
   }
   return unseen == 0;
-}
-
-}  // namespace
-
-std::vector<std::size_t> class_sizes(const Dataset& data) {
-  // Four counts a class, so that a row seldom waits for the one before it.
-  std::vector<std::array<std::uint32_t, 4>> counts(count_classes(data.schema));
-  for (std::size_t row = 0; row < data.rows.count; ++row) {
-    ++counts[class_of(data, row)][row % 4];
-  }
-  std::vector<std::size_t> sizes(counts.size());
-  std::ranges::transform(counts, sizes.begin(),
-                         [](const auto& own) { return own[0] + own[1] + own[2] + own[3]; });
-  return sizes;
 }
 
 void train_on_every_class(const Dataset& data, const StratifiedOrder& order, bool is_fold,
@@ -151,11 +138,11 @@ void train_on_every_class(const Dataset& data, const StratifiedOrder& order, boo
     return;
   }
   SplitExchange exchange(data, order, split_of);
-  const bool validates = exchange.units_in(Split::validation) > 0;
-  const bool tests = exchange.units_in(Split::test) > 0;
-  exchange.take_lacking(Split::validation, true);
-  const auto taken = exchange.take_lacking(Split::test, !is_fold);
-  if (is_fold && taken && exchange.units_in(Split::test) == 0) {
+  const bool validates = exchange.units_in(RowUse::validation) > 0;
+  const bool tests = exchange.units_in(RowUse::test) > 0;
+  exchange.take_lacking(RowUse::validation, true);
+  const auto taken = exchange.take_lacking(RowUse::test, !is_fold);
+  if (is_fold && taken && exchange.units_in(RowUse::test) == 0) {
     throw InputError("dataset.folds",
                      fmt::format("one fold holds every row of class {}, and keeping them for "
                                  "training leaves it none to test on; use fewer folds",
@@ -163,24 +150,24 @@ void train_on_every_class(const Dataset& data, const StratifiedOrder& order, boo
   }
 
   // Whatever the seed, the same splits must have rows: validation first, as it chooses.
-  if (validates && exchange.units_in(Split::validation) == 0) {
-    exchange.give_spare(Split::validation, 1);
+  if (validates && exchange.units_in(RowUse::validation) == 0) {
+    exchange.give_spare(RowUse::validation, 1);
   }
-  if (validates && !is_fold && exchange.units_in(Split::validation) == 0 &&
-      exchange.units_in(Split::test) > 0) {
-    exchange.give_first(Split::test, Split::validation);
+  if (validates && !is_fold && exchange.units_in(RowUse::validation) == 0 &&
+      exchange.units_in(RowUse::test) > 0) {
+    exchange.give_first(RowUse::test, RowUse::validation);
   }
-  if (tests && exchange.units_in(Split::test) == 0) {
-    exchange.give_spare(Split::test, 1);
+  if (tests && exchange.units_in(RowUse::test) == 0) {
+    exchange.give_spare(RowUse::test, 1);
   }
-  if (tests && exchange.units_in(Split::test) == 0 && exchange.units_in(Split::validation) > 1) {
-    exchange.give_first(Split::validation, Split::test);
+  if (tests && exchange.units_in(RowUse::test) == 0 && exchange.units_in(RowUse::validation) > 1) {
+    exchange.give_first(RowUse::validation, RowUse::test);
   }
 }
 
 void limit_training_rows(const Dataset& data, std::vector<std::uint32_t> preferred,
                          std::size_t count, RowSplits& split_of) {
-  std::erase_if(preferred, [&](std::uint32_t row) { return split_of[row] != Split::train; });
+  std::erase_if(preferred, [&](std::uint32_t row) { return split_of[row] != RowUse::train; });
   std::vector<bool> is_seen(count_classes(data.schema));
   std::vector<std::uint32_t> others;
   for (const std::uint32_t row : preferred) {
@@ -197,7 +184,7 @@ void limit_training_rows(const Dataset& data, std::vector<std::uint32_t> preferr
                          : fmt::format("the split leaves only {} training rows", preferred.size()));
   }
   for (const std::uint32_t row : std::span(others).subspan(count - classes)) {
-    split_of[row].reset();
+    split_of[row] = RowUse::unused;
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -10,11 +10,11 @@
 // that gives each one already is left as it is.
 namespace trellis {
 
-/// Per row its split, or none if `train_size` leaves it out.
-using RowSplits = std::vector<std::optional<Split>>;
+/// A row's split, in one byte; `unused` if `train_size` leaves it out.
+enum class RowUse : std::uint8_t { train, validation, test, unused };
+using RowSplits = std::vector<RowUse>;
 
-/// The number of rows in each class.
-std::vector<std::size_t> class_sizes(const Dataset& data);
+bool trains_on_every_class(const Dataset& data, const RowSplits& split_of);
 
 /// Exchanges held-out rows, or their groups, for ones that training can spare. A fold gets nothing
 /// in return, as its rows would be tested twice.

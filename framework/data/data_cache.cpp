@@ -12,7 +12,6 @@
 
 #include <trellis/interface/loss.hpp>
 
-#include "data/class_coverage.hpp"
 #include "data/describe.hpp"
 #include "data/prepare.hpp"
 #include "data/source.hpp"
@@ -217,7 +216,7 @@ struct DataCache::State {
   /// Null where the run gets its own copy, as do the runs of the first split that is asked for: a
   /// grid with only one is better served by that.
   std::shared_ptr<EncodedTables> tables_for(const Recipe& recipe, const SplitRule& rule,
-                                            std::uint64_t seed) {
+                                            std::uint64_t seed, bool has_others = false) {
     if (!recipe.may_share_inputs()) {
       return nullptr;
     }
@@ -228,7 +227,8 @@ struct DataCache::State {
     const auto& [first_rule, first_seed, tables] =
         shared_tables.try_emplace(recipe.source, rule, seed, std::make_shared<EncodedTables>())
             .first->second;
-    return rule.history > 1 || rule != first_rule || seed != first_seed ? tables : nullptr;
+    return has_others || rule.history > 1 || rule != first_rule || seed != first_seed ? tables
+                                                                                      : nullptr;
   }
 
   const Catalog& catalog;
@@ -310,7 +310,8 @@ std::shared_ptr<const Data<T>> DataCache::prepare(const Settings& settings, std:
   if (!slot->data) {
     try {
       const auto data = recipe.data(seed);
-      slot->data = prepare_data<T>(*data, rule, seed, state_->tables_for(recipe, rule, seed).get());
+      slot->data = std::move(prepare_data<T>(*data, {{{rule, seed}}},
+                                             state_->tables_for(recipe, rule, seed).get())[0]);
       if (data->schema.is_streamed) {
         slot->data->stream = sample_stream(*data, *slot->data, rule.label_noise, seed);
       }
@@ -327,6 +328,58 @@ std::shared_ptr<const Data<T>> DataCache::prepare(const Settings& settings, std:
   return {slot, &*slot->data};
 }
 
+template <class T>
+std::vector<std::shared_ptr<void>> DataCache::prepare_together(std::span<const SeededSettings> runs,
+                                                               bool takes_tokens) const {
+  if (runs.size() < 2) {
+    return {};
+  }
+  const Recipe& first = state_->recipe(runs[0].settings);
+  if (!first.may_share_inputs() || first.source->is_random() ||
+      first.source->sample().schema.is_streamed) {
+    return {};
+  }
+  // Whoever asks for one of these meanwhile waits for it, and those that another thread has in
+  // hand are left to it.
+  std::vector<std::shared_ptr<void>> slots;
+  std::vector<std::unique_lock<std::mutex>> locks;
+  std::vector<DataSlot<T>*> empty_slots;
+  std::vector<WantedSplit> wanted;
+  for (const auto& [settings, run_seed] : runs) {
+    const Recipe& recipe = state_->recipe(settings);
+    if (recipe.source != first.source) {
+      continue;
+    }
+    WantedSplit own{recipe.rule, recipe.seed(settings, run_seed)};
+    own.rule.holds_tokens = takes_tokens;
+    const auto slot = state_->slot<T>(recipe.source, own.rule, own.seed);
+    if (std::ranges::count(slots, slot) > 0) {
+      continue;
+    }
+    slots.push_back(slot);
+    if (std::unique_lock lock(slot->mutex, std::try_to_lock); lock && !slot->data) {
+      locks.push_back(std::move(lock));
+      empty_slots.push_back(slot.get());
+      wanted.push_back(std::move(own));
+    }
+  }
+  if (wanted.size() > 1) {
+    try {
+      const auto tables = state_->tables_for(first, wanted[0].rule, wanted[0].seed, true);
+      for (auto slot = empty_slots.begin();
+           Data<T> & data : prepare_data<T>(first.source->sample(), wanted, tables.get())) {
+        (*slot++)->data = std::move(data);
+      }
+    } catch (const std::exception&) {  // `prepare` finds out whose fault it is
+    }
+  }
+  return slots;
+}
+
+template std::vector<std::shared_ptr<void>> DataCache::prepare_together<float>(
+    std::span<const SeededSettings>, bool) const;
+template std::vector<std::shared_ptr<void>> DataCache::prepare_together<double>(
+    std::span<const SeededSettings>, bool) const;
 template std::shared_ptr<const Data<float>> DataCache::prepare(const Settings&, std::uint64_t, bool,
                                                                std::optional<InputScaling>) const;
 template std::shared_ptr<const Data<double>> DataCache::prepare(const Settings&, std::uint64_t,

@@ -4,7 +4,9 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
+#include <vector>
 
 #include <trellis/dataset.hpp>
 #include <trellis/plugin.hpp>
@@ -33,6 +35,11 @@ struct SplitDataset {
   std::shared_ptr<const Dataset> data;
   SplitRule rule;
   RowPartition partition;
+};
+
+struct SeededSettings {
+  Settings settings;
+  std::uint64_t seed = 0;
 };
 
 /// Reads each dataset once, and splits and scales it for runs. Any thread may call it.
@@ -69,6 +76,12 @@ class DataCache {
                                                        std::uint64_t run_seed,
                                                        bool takes_tokens = false,
                                                        std::optional<InputScaling> kept = {}) const;
+
+  /// Runs that split one large table in different ways are prepared faster together. `prepare` then
+  /// finds their data, for as long as the result lives. It leaves all errors to `prepare`.
+  template <class T>
+  [[nodiscard]] std::vector<std::shared_ptr<void>> prepare_together(
+      std::span<const SeededSettings> runs, bool takes_tokens) const;
 
  private:
   struct State;

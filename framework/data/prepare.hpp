@@ -9,10 +9,16 @@
 
 namespace trellis {
 
-/// Splits, encodes, fills and scales. Whatever is fitted sees only the training rows. With
-/// `tables`, which are those of `data`, the result shares its inputs instead of holding a copy.
+struct WantedSplit {
+  SplitRule rule;
+  std::uint64_t seed = 0;
+};
+
+/// Splits, encodes, fills and scales, for each of `wanted`. Whatever is fitted sees only the
+/// training rows. With `tables`, which are those of `data`, the result shares its inputs instead of
+/// holding a copy.
 template <class T>
-Data<T> prepare_data(const Dataset& data, const SplitRule& rule, std::uint64_t seed,
-                     EncodedTables* tables = nullptr);
+std::vector<Data<T>> prepare_data(const Dataset& data, std::span<const WantedSplit> wanted,
+                                  EncodedTables* tables = nullptr);
 
 }  // namespace trellis

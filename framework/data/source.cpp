@@ -7,9 +7,9 @@
 
 #include <trellis/large_arrays.hpp>
 
-#include "data/class_coverage.hpp"
 #include "data/content_hash.hpp"
 #include "data/history.hpp"
+#include "data/stratify.hpp"
 #include "data/stream.hpp"
 
 namespace trellis {

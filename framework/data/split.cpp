@@ -2,6 +2,8 @@
 #include "data/split.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 #include <numeric>
 #include <utility>
 
@@ -10,6 +12,7 @@
 #include "data/class_coverage.hpp"
 #include "data/group_balance.hpp"
 #include "data/history.hpp"
+#include "sdk/wide_loops.hpp"
 
 namespace trellis {
 namespace {
@@ -129,19 +132,35 @@ std::size_t lead_with_test_groups(const Dataset& data, const SplitRule& rule,
   return test_rows;
 }
 
+RowSplits hold_out(std::size_t rows, const StratifiedOrder& order, const Stretches& cut) {
+  RowSplits split_of(rows, RowUse::train);
+  RowUse* const uses = split_of.data();
+  const std::uint32_t* const ordered = order.rows.data();
+  for (std::size_t index = 0; index < cut.test + cut.validation; ++index) {
+    const std::size_t place = cut.start + index;
+    uses[ordered[place < rows ? place : place - rows]] =
+        index < cut.test ? RowUse::test : RowUse::validation;
+  }
+  return split_of;
+}
+
 /// One level of `cv` has no validation rows, and balances the classes of its groups.
 RowSplits shuffle_into_splits(const Dataset& data, const SplitRule& rule, std::uint64_t seed) {
   const std::size_t rows = data.rows.count;
+  // Mostly, the order of the training rows plays no part.
+  if (rule.folds == 0 && data.groups.empty() && rule.train_size == 0) {
+    const Stretches cut = cut_rows(rows, rule);
+    RowSplits split_of =
+        hold_out(rows, stratified_order(data, 0, seed, cut.test + cut.validation), cut);
+    if (trains_on_every_class(data, split_of)) {
+      return split_of;
+    }
+  }
   StratifiedOrder order = stratified_order(data, rule.folds, seed);
   const Stretches cut = rule.cv > 0 && !data.groups.empty() && rule.replaces_test_set()
                             ? Stretches{.test = lead_with_test_groups(data, rule, order)}
                             : cut_rows(rows, rule, order.borders);
-  RowSplits split_of(rows, Split::train);
-  for (std::size_t index = 0; index < cut.test + cut.validation; ++index) {
-    const std::size_t place = cut.start + index;
-    split_of[order.rows[place < rows ? place : place - rows]] =
-        index < cut.test ? Split::test : Split::validation;
-  }
+  RowSplits split_of = hold_out(rows, order, cut);
   train_on_every_class(data, order, rule.folds > 0, split_of);
   if (rule.train_size > 0) {
     std::ranges::rotate(order.rows, order.rows.begin() + static_cast<std::ptrdiff_t>(cut.start));
@@ -151,26 +170,60 @@ RowSplits shuffle_into_splits(const Dataset& data, const SplitRule& rule, std::u
   return split_of;
 }
 
+/// A bit for each of eight rows.
+std::uint32_t rows_with_use(const RowUse* uses, RowUse use) {
+  constexpr std::uint64_t ones = 0x0101'0101'0101'0101;
+  std::uint64_t differences = 0;
+  std::memcpy(&differences, uses, sizeof differences);
+  differences ^= ones * static_cast<std::uint64_t>(use);
+  // A use has two bits. The product moves the lowest bit of each byte into the highest byte.
+  return (~(differences | differences >> 1U) & ones) * 0x0102'0408'1020'4080 >> 56U;
+}
+
 /// Puts each split back in the file's order.
 RowPartition collect_rows(const RowSplits& split_of) {
-  // Without a branch, which the CPU could not foresee. The last place takes the rows left out.
-  const auto place_of = [](const std::optional<Split>& split) {
-    return split ? static_cast<std::size_t>(*split) : splits.size();
-  };
-  std::array<std::vector<std::uint32_t>, splits.size() + 1> lists;
-  std::array<std::uint32_t*, splits.size() + 1> next{};
-  std::array<std::size_t, splits.size() + 1> counts{};
-  for (const auto& split : split_of) {
-    ++counts[place_of(split)];
+  // Each set of eight rows, as the bits of a byte, and the places of its members.
+  constexpr std::size_t eight = 8;
+  static const auto members = [] {
+    std::array<std::array<std::uint32_t, eight>, 1U << eight> places{};
+    for (std::uint32_t set = 0; set < places.size(); ++set) {
+      for (std::uint32_t left = set, member = 0; left != 0; left &= left - 1) {
+        places[set][member++] = std::countr_zero(left);
+      }
+    }
+    return places;
+  }();
+  RowPartition result;
+  const std::size_t rows = split_of.size();
+  const RowUse* const uses = split_of.data();
+  for (std::size_t split = 0; split < splits.size(); ++split) {
+    const auto use = static_cast<RowUse>(split);
+    std::vector<std::uint32_t>& list = result.rows[split];
+    with_wide_vectors([&, rows, uses, use] {
+      std::uint32_t count = 0;
+      for (std::size_t row = 0; row < rows; ++row) {
+        count += uses[row] == use ? 1 : 0;
+      }
+      list.resize(count + eight);
+      std::uint32_t* next = list.data();
+      std::uint32_t first = 0;
+      // Eight rows at a time and without a branch, which the CPU could not foresee.
+      for (; count > 0 && first + eight <= rows; first += eight) {
+        const std::uint32_t set = rows_with_use(uses + first, use);
+        const std::array places = members[set];
+        for (std::size_t member = 0; member < eight; ++member) {
+          next[member] = first + places[member];
+        }
+        next += std::popcount(set);
+      }
+      for (; count > 0 && first < rows; ++first) {
+        *next = first;
+        next += uses[first] == use ? 1 : 0;
+      }
+      list.resize(count);
+    });
   }
-  for (std::size_t place = 0; place < lists.size(); ++place) {
-    lists[place].resize(counts[place]);
-    next[place] = lists[place].data();
-  }
-  for (std::uint32_t row = 0; row < split_of.size(); ++row) {
-    *next[place_of(split_of[row])]++ = row;
-  }
-  return {{std::move(lists[0]), std::move(lists[1]), std::move(lists[2])}};
+  return result;
 }
 
 /// As much of these rows as splitting them needs: their classes and groups.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include <trellis/dataset.hpp>
@@ -16,6 +17,8 @@ inline std::size_t class_of(const Dataset& data, std::size_t row) {
   const auto& two = data.schema.two_values;
   return !two.empty() && data.rows.targets[row] == two[1] ? 1 : 0;
 }
+/// The number of rows in each class.
+std::vector<std::size_t> class_sizes(const Dataset& data);
 std::string class_name(const Schema& schema, std::size_t index);
 
 /// Rows in an order in which every stretch has each class in proportion and groups are unbroken.
@@ -25,6 +28,9 @@ struct StratifiedOrder {
   std::vector<std::size_t> borders;
 };
 
-StratifiedOrder stratified_order(const Dataset& data, std::size_t folds, std::uint64_t seed);
+/// Without groups and folds, it may be asked for only its first `needed` rows, and others follow
+/// those in no order.
+StratifiedOrder stratified_order(const Dataset& data, std::size_t folds, std::uint64_t seed,
+                                 std::optional<std::size_t> needed = {});
 
 }  // namespace trellis

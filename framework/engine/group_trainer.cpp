@@ -24,6 +24,7 @@ class GroupTrainer {
     // A pack's runs agree in their step, in where they are pruned and, as grouped rows may split
     // unevenly, in their sizes.
     std::map<std::tuple<SplitSizes, bool, std::int64_t, std::int64_t>, Runs> compatible_runs;
+    const auto prepared = prepare_together();
     for (std::size_t place = 0; place < runs_.size(); ++place) {
       Run<T>& run = runs_[place];
       run.index = group_.runs[place];
@@ -66,6 +67,23 @@ class GroupTrainer {
     const CellPlan& cell = plan_.of_run(run.index);
     run.progress = {
         .record = {.id = plan_.id(run.index), .code = cell.code, .layout = cell.layout}};
+  }
+
+  /// Runs that continue others keep their scaling, and so have none to fit.
+  [[nodiscard]] std::vector<std::shared_ptr<void>> prepare_together() const {
+    const Grid& grid = plan_.grid();
+    const CellPlan& first = plan_.of_run(group_.runs[0]);
+    if (runs_.size() == 1 ||
+        !plan_.data().shares_inputs(grid.settings(grid.cell_of(group_.runs[0])))) {
+      return {};
+    }
+    std::vector<SeededSettings> runs;
+    for (const std::size_t run : group_.runs) {
+      if (!plan_.of_run(run).start) {
+        runs.push_back({grid.settings(grid.cell_of(run)), grid.seed_of(run)});
+      }
+    }
+    return plan_.data().template prepare_together<T>(runs, first.outline->takes_tokens);
   }
 
   void prepare(Run<T>& run, const Run<T>* before) {

@@ -39,6 +39,17 @@ struct SampleFinder {
   }
 };
 
+/// Each lane scales this many rows at a time, which then are interleaved as one long row.
+std::size_t tile_rows(std::size_t inputs, std::size_t width) {
+  constexpr std::size_t most_numbers = 2048;
+  return std::max<std::size_t>(1, std::min(64 / width, most_numbers / (inputs * width)));
+}
+
+/// The room for a lane's tile, and for a vector that runs past its end.
+std::size_t tile_size(std::size_t inputs, std::size_t width) {
+  return padded(tile_rows(inputs, width) * inputs + WideVec::size);
+}
+
 }  // namespace
 
 template <class T>
@@ -55,7 +66,7 @@ SharedInputReader<T>::SharedInputReader(const Pack<T>& pack) : inputs_(pack.sche
          padded_copy(data.input_scaling.offset, inputs_, 0),
          padded_copy(data.input_scaling.scale, inputs_, 1)});
   }
-  scaled_.reserve(lanes_.size() * padded(inputs_));
+  scaled_.reserve(lanes_.size() * tile_size(inputs_, lanes_.size()));
 }
 
 template <class T>
@@ -71,48 +82,52 @@ TRELLIS_KERNEL void SharedInputReader<T>::read(Split split, Batch rows, T* to) {
                      shared.first_rows.data(),
                      rows.order == nullptr ? nullptr : rows.order + lane * all_rows};
   }
+  const std::size_t tile = tile_rows(inputs, width);
+  const std::size_t room = tile_size(inputs, width);
   // The rows come from main memory, and so do their numbers, so both are asked for early.
-  const std::size_t ahead = std::max<std::size_t>(2, 32 / width);
+  const std::size_t ahead = width == 1 ? 32 : std::max<std::size_t>(2, tile);
   constexpr std::size_t line = buffer_alignment / sizeof(double);
   constexpr std::size_t most_prefetched = 32 * line;
 
-  std::array<const T*, most_lanes> ready;
-  for (std::size_t place = rows.first; place < rows.first + rows.count;
-       ++place, to += inputs * width) {
+  for (std::size_t first = rows.first; first < rows.first + rows.count; first += tile) {
+    const std::size_t count = std::min(tile, rows.first + rows.count - first);
     for (std::size_t lane = 0; lane < width; ++lane) {
-      const SampleFinder& finder = finders[lane];
+      const SampleFinder finder = finders[lane];
       const LaneScaling& own = lanes_[lane];
-      if (finder.table == nullptr) {
-        ready[lane] = own.data->samples[index].inputs.data() + finder.sample(place) * inputs;
-        continue;
-      }
-      if (place + 2 * ahead < all_rows) {
-        __builtin_prefetch(finder.first_rows + finder.sample(place + 2 * ahead));
-        const double* coming = finder.inputs(place + ahead);
-        for (std::size_t input = 0; input < std::min(inputs + line - 1, most_prefetched);
-             input += line) {
-          __builtin_prefetch(coming + std::min(input, inputs - 1));
-        }
-      }
-      const double* const from = finder.inputs(place);
       const double* const fill = own.fill.data();
       const double* const offset = own.offset.data();
       const double* const scale = own.scale.data();
-      T* const scaled = width == 1 ? to : scaled_.data() + lane * padded(inputs);
-      for (std::size_t input = 0; input < inputs; input += WideVec::size) {
-        WideVec values = WideVec::load(from + input);
-        if (fill != nullptr) {
-          values = select(is_nan(values), WideVec::load(fill + input), values);
+      T* scaled = width == 1 ? to : scaled_.data() + lane * room;
+      for (std::size_t place = first; place < first + count; ++place, scaled += inputs) {
+        if (finder.table == nullptr) {
+          std::copy_n(&own.data->samples[index].inputs[finder.sample(place) * inputs], inputs,
+                      scaled);
+          continue;
         }
-        store_narrowed((values - WideVec::load(offset + input)) / WideVec::load(scale + input),
-                       scaled + input);
+        const double* const from = finder.inputs(place);
+        const double* const coming = finder.inputs(std::min(place + ahead, all_rows - 1));
+        __builtin_prefetch(finder.first_rows +
+                           finder.sample(std::min(place + 2 * ahead, all_rows - 1)));
+        __builtin_prefetch(coming + std::min(inputs, most_prefetched) - 1);
+        for (std::size_t input = 0; input < inputs; input += WideVec::size) {
+          if (input % line == 0 && input < most_prefetched) {
+            __builtin_prefetch(coming + input);
+          }
+          WideVec values = WideVec::load(from + input);
+          if (fill != nullptr) {
+            values = select(is_nan(values), WideVec::load(fill + input), values);
+          }
+          store_narrowed((values - WideVec::load(offset + input)) / WideVec::load(scale + input),
+                         scaled + input);
+        }
       }
-      ready[lane] = scaled;
     }
     if (width > 1) {
       transpose(
-          width, inputs, [&](std::size_t lane) { return ready[lane]; }, to, width);
+          width, count * inputs, [&](std::size_t lane) { return scaled_.data() + lane * room; }, to,
+          width);
     }
+    to += count * inputs * width;
   }
 }
 

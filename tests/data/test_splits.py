@@ -141,3 +141,17 @@ def test_early_stopping_on_two_rows_is_refused_before_training(trellis):
         """)
     assert "validation" in message
     assert not (trellis.folder / "results/refused.h5").exists()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_held_out_rows_are_the_same_with_any_train_size(datasets, seed):
+    """Only with `train_size` is the whole stratified order worked out."""
+    draw = random.Random(seed)
+    sizes = [draw.choice([2, 3, 7, 40, 40, 150]) for _ in range(draw.randint(2, 9))]
+    labels = [f"c{index}" for index, size in enumerate(sizes) for _ in range(size)]
+    keys = {"seeds": "1..8", "test": draw.choice([0.02, 0.15]), "validation": 0.25}
+    whole = split(datasets, labels, **keys)
+    limited = split(datasets, labels, train_size=len(sizes), **keys)
+    for one, other in zip(whole, limited, strict=True):
+        assert np.array_equal(one.validation.x, other.validation.x)
+        assert np.array_equal(one.test.x, other.test.x)
