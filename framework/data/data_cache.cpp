@@ -30,7 +30,7 @@ void spell_settings(const Settings& settings, std::string& key, auto is_wanted) 
   for (auto each = values.lower_bound(dataset_section);
        each != values.end() && each->first.starts_with(dataset_section); ++each) {
     const std::string_view name = std::string_view(each->first).substr(dataset_section.size());
-    if (name != "label" && name != "seed" && name != "positive" && is_wanted(name)) {
+    if (name != "label" && name != "positive" && is_wanted(name)) {
       key.append(name).push_back('\0');
       key.append(settings.read(*each)).push_back('\0');
     }
@@ -143,14 +143,16 @@ struct DataCache::State {
     }
     const std::unique_lock lock(recipes_mutex);
     const Settings own = settings.under("dataset");
-    Recipe made{.source = &source(own)};
+    const Source& whole = source(own);
+    Recipe made{.rule = SplitRule::from(split_settings(whole.plugin(), own), whole.sample())};
+    const SplitRule& rule = made.rule;
+    made.source = &without_test_categories(
+        whole, rule, own.has("seed") ? std::optional(own.count("seed")) : std::nullopt);
     const Dataset& data = made.source->sample();
-    const SplitRule& rule = made.rule =
-        SplitRule::from(split_settings(made.source->plugin(), own), data);
     made.is_seeded = (made.source->is_random() && rule.cv == 0) || rule.shuffles(data) ||
                      rule.label_noise > 0 || data.schema.is_streamed;
     auto& shared = facts[{made.source, rule.folds, rule.cv, rule.refits, rule.validation, rule.test,
-                          rule.shuffles(data)}];
+                          rule.shuffles(data), rule.test_seed}];
     if (!shared) {
       shared = std::make_shared<const DatasetFacts>(gather_facts(*made.source, made.rule));
     }
@@ -158,11 +160,30 @@ struct DataCache::State {
     return recipes.emplace(key, std::move(made)).first->second;
   }
 
+  const Source& without_test_categories(const Source& whole, const SplitRule& rule,
+                                        std::optional<std::uint64_t> fixed_seed) {
+    if (whole.is_random()) {
+      return whole;
+    }
+    // What the test rows depend on.
+    auto& dropped = test_only[{&whole, rule.test, rule.validation, rule.cv > 0,
+                               rule.is_in_time_order, fixed_seed}];
+    if (!dropped) {
+      dropped = test_only_categories(whole.sample(), rule, fixed_seed);
+    }
+    if (dropped->empty()) {
+      return whole;
+    }
+    auto& narrow = narrow_sources[{&whole, *dropped}];
+    return narrow ? *narrow : narrow.emplace(whole.without(*dropped));
+  }
+
   const Source& source(const Settings& settings) {
     const auto& plugin = catalog.get<DatasetPlugin>(settings.text("type"));
     std::string key;
-    spell_settings(settings, key,
-                   [&](std::string_view name) { return !is_split_key(plugin, settings, name); });
+    spell_settings(settings, key, [&](std::string_view name) {
+      return name != "seed" && !is_split_key(plugin, settings, name);
+    });
     const std::optional<Task> task = settings.has("train.loss")
                                          ? catalog.get<LossPlugin>(settings.text("train.loss")).task
                                          : std::nullopt;
@@ -236,7 +257,12 @@ struct DataCache::State {
   std::shared_mutex recipes_mutex;
   std::unordered_map<std::string, Recipe> recipes;
   std::multimap<std::string, Source> sources;
-  std::map<std::tuple<const Source*, std::size_t, std::size_t, bool, double, double, bool>,
+  std::map<std::tuple<const Source*, double, double, bool, bool, std::optional<std::uint64_t>>,
+           std::optional<CategoryMarks>>
+      test_only;
+  std::map<std::pair<const Source*, CategoryMarks>, std::optional<Source>> narrow_sources;
+  std::map<std::tuple<const Source*, std::size_t, std::size_t, bool, double, double, bool,
+                      std::uint64_t>,
            std::shared_ptr<const DatasetFacts>>
       facts;
 

@@ -79,6 +79,16 @@ Source::Source(const DatasetPlugin& plugin, Settings settings, std::optional<Tas
   sample_ = std::move(data);
 }
 
+Source Source::without(const CategoryMarks& dropped) const {
+  Source narrow = *this;
+  narrow.sample_ = std::make_shared<const Dataset>(without_categories(sample_, dropped));
+  ContentHash hash;
+  hash.add(narrow.sample());
+  hash.add_count(history_);
+  narrow.content_hash_ = hash.text();
+  return narrow;
+}
+
 std::shared_ptr<const Dataset> Source::for_seed(std::uint64_t seed) const {
   if (!is_random()) {
     return sample_;

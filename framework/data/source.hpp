@@ -7,6 +7,7 @@
 
 #include <trellis/dataset.hpp>
 
+#include "data/test_categories.hpp"
 #include "records/roles.hpp"
 
 namespace trellis {
@@ -18,6 +19,9 @@ class Source {
  public:
   /// `settings` is the view of the `dataset` section.
   Source(const DatasetPlugin& plugin, Settings settings, std::optional<Task> task_of_loss);
+
+  /// For a source that is not random.
+  [[nodiscard]] Source without(const CategoryMarks& dropped) const;
 
   /// The data for seed 0. Every seed's has its schema and its row counts.
   [[nodiscard]] const Dataset& sample() const { return *sample_; }

@@ -152,7 +152,9 @@ void SplitPrediction::add_actual_targets(OutputTable& table) const {
                 if (target.categories.empty() || std::isnan(value)) {
                   return value;
                 }
-                return std::string_view(target.categories[static_cast<std::size_t>(value)]);
+                return value == no_category
+                           ? std::string_view()
+                           : std::string_view(target.categories[static_cast<std::size_t>(value)]);
               });
   }
 }

@@ -247,7 +247,9 @@ void encode_row(std::span<const Column> columns, const double* cells, double* in
       std::fill_n(inputs, column.width(), cell);
     } else {
       std::fill_n(inputs, column.width(), 0.0);
-      inputs[static_cast<std::size_t>(cell)] = 1;
+      if (cell != no_category) {
+        inputs[static_cast<std::size_t>(cell)] = 1;
+      }
     }
     inputs += column.width();
   }

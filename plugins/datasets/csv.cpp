@@ -308,7 +308,7 @@ class CsvReader {
     }
   }
 
-  /// A value that comes once among others that come often, or only in testing, is likely a slip.
+  /// A value that comes once among others that come often is likely a slip.
   void note_rare_categories(std::size_t column, const Words& categories) {
     constexpr std::size_t often = 10;
     std::vector<std::size_t> counts(categories.size());
@@ -317,11 +317,10 @@ class CsvReader {
         ++counts[static_cast<std::size_t>(code)];
       }
     }
-    const auto rarest = std::ranges::min_element(counts);
-    if (*rarest == 0 || (*rarest == 1 && files_[0].rows() >= often * counts.size())) {
-      data_.notes.push_back(fmt::format("{} has {} only {}", shown(name(column)),
-                                        shown(categories[rarest - counts.begin()]),
-                                        *rarest == 0 ? "in the test file" : "once"));
+    const auto lone = std::ranges::find(counts, 1);
+    if (lone != counts.end() && files_[0].rows() >= often * counts.size()) {
+      data_.notes.push_back(fmt::format("{} has {} only once", shown(name(column)),
+                                        shown(categories[lone - counts.begin()])));
     }
   }
 
@@ -360,6 +359,7 @@ struct Csv {
 
   static void read(Dataset& data, const Settings& settings) {
     data.holds_out = true;
+    data.takes_categories_from_rows = true;
     CsvReader(data, settings).read();
   }
 

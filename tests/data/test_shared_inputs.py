@@ -48,6 +48,7 @@ def assert_same_run(together, run, alone):
     [
         (16, {}),
         (16, {"precision": "float64", "batch": None}),
+        (16, {"dataset": {"missing": "drop"}}),
         (16, {"measure_rows": 100, "record": "gradient_norm"}),
         (2, {"dataset": {"inputs": "filled", "scale": "none"}}),
         (2, {"model": {"type": "linear_associator"}, "batch": None}),
@@ -55,6 +56,7 @@ def assert_same_run(together, run, alone):
     ids=[
         "pack",
         "full batch",
+        "scaled side by side",
         "monitored",
         "alone and unscaled",
         "a model that reads the rows itself",

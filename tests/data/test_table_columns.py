@@ -65,9 +65,9 @@ def test_categorical_cells_are_text(datasets):
 def test_plain_numbers_are_found_again_in_another_spelling(datasets):
     datasets.write("test.csv", of_cells("2.0", "3"))
     data = datasets.table(of_cells(1, 2), categorical="v", test_path="test.csv")
-    assert data.features == [["v", ["1", "2", "3"]]]
-    assert data.test.x.argmax(1).tolist() == [1, 2]
-    assert "'v' has '3' only in the test file" in data.line
+    assert data.features == [["v", ["1", "2"]]]
+    assert data.test.x.tolist() == [[0, 1], [0, 0]]
+    assert "'v' has '3' only in test rows" in data.line
 
 
 @pytest.mark.parametrize(

@@ -99,6 +99,9 @@ struct Dataset {
   bool targets_are_inputs = false;
   /// Whether a missing feature takes the training rows' mean.
   bool fills_missing = false;
+  /// Whether a feature's categories are just those that its cells have. The framework then drops
+  /// any that only test rows have, so `read_new_rows` must go by the schema that it is given.
+  bool takes_categories_from_rows = false;
   /// Values for keys that the user left unset, by full key.
   Settings::Values defaults;
   /// What the user should know of how it was read: "11 rows with missing cells dropped".
@@ -120,6 +123,9 @@ void check_dataset_size(const Settings& settings, std::string_view name, double 
 
 /// The `index`-th of `count` equidistant points from `low` to `high`, as NumPy's linspace has it.
 double grid_point(double low, double high, std::size_t index, std::size_t count);
+
+/// The cell of a test row whose category the network has no input for. All its inputs are 0.
+inline constexpr double no_category = -1;
 
 /// Writes a row's `cells`, one a column, as `inputs`, with each category one-hot.
 void encode_row(std::span<const Column> columns, const double* cells, double* inputs);
