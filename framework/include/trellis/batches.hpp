@@ -46,7 +46,7 @@ class BatchLoader {
   static constexpr std::size_t passes_before_keeping = 2;
 
   /// Shuffled rows of a large table come from main memory, so they are asked for this early.
-  static constexpr std::size_t lines_ahead = 24;
+  static constexpr std::size_t ahead = 2;
 
   /// Whole cache lines, so it runs past the ends of both rows.
   static void copy_row(const T* row, const T* coming, std::size_t columns, T* to) {
@@ -100,8 +100,13 @@ class BatchLoader {
           (pack_.lanes[lane].data->samples[static_cast<std::size_t>(split)].*part).data();
     }
     T* to = into.reserve(rows.count * columns * width);
-    if (rows.order != nullptr &&
-        columns < (width == 1 ? 3 : vector_width<T> / 2)) {  // too narrow for vectors to pay
+    if (rows.order == nullptr && width > 1) {  // each lane's rows lie side by side, as one long row
+      transpose(
+          width, rows.count * columns,
+          [&](std::size_t lane) { return tables[lane] + rows.first * columns; }, to, width);
+      return;
+    }
+    if (rows.order != nullptr && columns < vector_width<T>) {  // too narrow for vectors to pay
       for (std::size_t lane = 0; lane < width; ++lane) {
         pick(tables[lane], columns, {rows.order + lane * all_rows + rows.first, rows.count},
              to + lane, width);
@@ -112,7 +117,6 @@ class BatchLoader {
       return tables[lane] +
              columns * (rows.order == nullptr ? row : rows.order[lane * all_rows + row]);
     };
-    const std::size_t ahead = 2 + lines_ahead / (1 + columns / Line::size);
     for (std::size_t row = rows.first; row < rows.first + rows.count;
          ++row, to += columns * width) {
       if (width == 1) {
