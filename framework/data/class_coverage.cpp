@@ -181,7 +181,7 @@ void limit_training_rows(const Dataset& data, std::vector<std::uint32_t> preferr
     throw InputError("dataset.train_size",
                      count < classes
                          ? fmt::format("each of the {} classes needs a training row", classes)
-                         : fmt::format("the split leaves only {} training rows", preferred.size()));
+                         : "the split leaves only " + counted(preferred.size(), "training row"));
   }
   for (const std::uint32_t row : std::span(others).subspan(count - classes)) {
     split_of[row] = RowUse::unused;

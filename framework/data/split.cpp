@@ -43,8 +43,8 @@ std::size_t nearest_border(const std::vector<std::size_t>& borders, std::size_t 
 void require_groups(std::size_t groups, std::size_t needed) {
   if (groups < needed) {
     throw InputError("dataset.group", fmt::format("this split needs at least {} groups, and there "
-                                                  "are only {}",
-                                                  needed, groups));
+                                                  "{} only {}",
+                                                  needed, groups == 1 ? "is" : "are", groups));
   }
 }
 
@@ -250,8 +250,8 @@ RowPartition cross_validate(const Dataset& data, const SplitRule& rule, std::uin
   outer.train_size = 0;
   auto [rest, none, test] = collect_rows(shuffle_into_splits(data, outer, rule.test_seed)).rows;
   if (rule.cv > rest.size()) {
-    throw InputError("dataset.cv",
-                     fmt::format("beside the test rows there are only {}", rest.size()));
+    throw InputError("dataset.cv", fmt::format("beside the test rows there {} only {}",
+                                               rest.size() == 1 ? "is" : "are", rest.size()));
   }
   const SplitRule inner{
       .folds = rule.cv, .replicate = rule.cv_fold, .cv = rule.cv, .train_size = rule.train_size};
@@ -280,9 +280,10 @@ RowPartition split_history(const Dataset& data, const SplitRule& rule) {
     if (result.rows[index].empty() && ranges[index].count > 0) {
       throw InputError(
           "dataset.history",
-          fmt::format("none of the {} {} rows has a target and {} whole rows before it; shorten "
+          fmt::format("none of the {} has a target and {} before it; shorten "
                       "the history{}",
-                      ranges[index].count, split_names[index], rule.history + rule.horizon - 1,
+                      counted(ranges[index].count, fmt::format("{} row", split_names[index])),
+                      counted(rule.history + rule.horizon - 1, "whole row"),
                       rule.cv + rule.folds > 0 ? ", or use fewer folds" : ""));
     }
   }

@@ -54,7 +54,7 @@ void check_cells(const Rows& rows, bool of_features, const std::vector<Column>& 
   const bool is_shared = of_features && rows.shared_features;
   if (cells.size() != rows.count * positions * columns.size() && !is_shared) {
     throw settings.error("type",
-                         fmt::format("every row must have {} numbers", positions * columns.size()));
+                         "every row must have " + counted(positions * columns.size(), "number"));
   }
   if (are_numeric(columns) ? is_known_finite || (!is_shared && are_all_finite(cells))
                            : !is_shared && columns.size() == 1 && are_indices(cells, columns[0])) {

@@ -109,8 +109,8 @@ class CsvReader {
       problems_.add(test.file().error(
           first().has_header() && test.has_header()
               ? abridged(fmt::format("there is no column {}", fmt::join(absent, ", ")), 1000)
-              : fmt::format("it has {} columns, and the training file has {}",
-                            test.columns().size(), first().columns().size())));
+              : fmt::format("it has {}, and the training file has {}",
+                            counted(test.columns().size(), "column"), first().columns().size())));
       files_.pop_back();
     }
   }
