@@ -10,6 +10,7 @@ import os
 
 os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # before any library starts its threads
 
+import functools
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -89,10 +90,17 @@ def read_arrays(path: Path) -> object:
 
 
 def datasets(folder: Path) -> dict[str, tuple[Keys, Callable[[], object]]]:
-    for name, kind in (("wide.h5", np.float64), ("narrow.h5", np.float32)):
-        with h5py.File(folder / name, "w") as file:
-            file["x"] = RANDOM.standard_normal((1_000_000, 20), kind)
-            file["y"] = RANDOM.standard_normal(1_000_000)
+    files: dict[str, tuple[Keys, Callable[[], object]]] = {}
+    for name, kind, rows in (
+        ("float64", np.float64, 1_000_000),
+        ("float32", np.float32, 1_000_000),
+        ("float32, 5,000 rows", np.float32, 5000),
+    ):
+        path = folder / f"{len(files)}.h5"
+        with h5py.File(path, "w") as file:
+            file["x"] = RANDOM.standard_normal((rows, 20), kind)
+            file["y"] = RANDOM.standard_normal(rows)
+        files[f"hdf5, {name}"] = ({"path": path}, functools.partial(read_arrays, path))
     return {
         "teacher_student": ({"points": 249_000, "inputs": 20, "noise": 0.1}, teacher_student),
         "random_labels": (
@@ -116,24 +124,20 @@ def datasets(folder: Path) -> dict[str, tuple[Keys, Callable[[], object]]]:
         ),
         "spirals": ({"points": 500_000}, spirals),
         "parity": ({"bits": 18}, parity),
-        "hdf5, float64": ({"path": folder / "wide.h5"}, lambda: read_arrays(folder / "wide.h5")),
-        "hdf5, float32": (
-            {"path": folder / "narrow.h5"},
-            lambda: read_arrays(folder / "narrow.h5"),
-        ),
+        **files,
     }
 
 
 def time_datasets(program: Path, folder: Path) -> None:
     def seconds(keys: Keys) -> float:
-        return min(cost(program, folder, keys, "--dry-run")[0] for _ in range(3))
+        return min(cost(program, folder, keys, "--dry-run")[0] for _ in range(7))
 
     start = seconds(TINY)
     print_header("Dataset", "Trellis", "NumPy or h5py", "Ratio")
     for name, (keys, peer) in datasets(folder).items():
         ours = seconds(under("dataset", type=name.split(",")[0], **keys)) - start
         theirs = least_seconds(peer, 0.15)
-        print_row(name, f"{ours * 1e3:.0f} ms", f"{theirs * 1e3:.0f} ms", f"{theirs / ours:.2f}")
+        print_row(name, f"{ours * 1e3:.1f} ms", f"{theirs * 1e3:.1f} ms", f"{theirs / ours:.2f}")
 
 
 def time_splits(program: Path, folder: Path) -> None:

@@ -35,7 +35,7 @@ void prefetch_rows(const EncodedRows& encoded, RowNumbers rows) {
 void for_each_band(EncodedRows& encoded, std::span<const FittedRows> parts, auto visit) {
   constexpr std::size_t height = 8;
   constexpr std::size_t ahead = 48;
-  constexpr std::size_t cached_numbers = 4096;
+  constexpr std::size_t cached_numbers = 32'768;  // for the second cache
   std::vector<FittedRows> left(parts.begin(), parts.end());
   const auto has_band = [&](const FittedRows& part) {
     return encoded.is_plain() && part.fill.empty() && part.rows.size() >= height;

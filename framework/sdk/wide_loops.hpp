@@ -6,8 +6,9 @@
 
 namespace trellis {
 
+/// Clang flattens only one level of calls, so this needs the attribute too.
 template <std::size_t Bytes, class Loops>
-auto call_for_width(const Loops& loops) {
+[[gnu::flatten]] auto call_for_width(const Loops& loops) {
   if constexpr (std::is_invocable_v<Loops>) {
     return loops();
   } else {
