@@ -11,11 +11,11 @@ from collections.abc import Callable
 
 import h5py
 import numpy as np
-from harness import least_seconds
+from harness import timed
 from mlp_workloads import Shape
 
-BUDGET = 0.03
-NUMBERS_A_FILE = 1_000_000
+NUMBERS_A_BATCH = 1_000_000
+BATCHES = 12  # about as much as Trellis stores, since a larger file needs fresh pages
 LAWS = {"normal": "standard_normal", "he": "standard_normal"}
 Arrays = dict[str, np.ndarray]  # each with a row for each run
 
@@ -31,27 +31,40 @@ def stream_of(seed: int) -> np.random.Generator:
     return GENERATOR
 
 
-def store(arrays: Arrays) -> None:
-    weights = arrays["weights"]
-    seeds = np.arange(len(weights), dtype=np.uint64)
-    hashes = seeds[:, None] * np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F], np.uint64)
-    own = {
-        "seed": seeds,
+def with_identity(arrays: Arrays, seeds: range) -> Arrays:
+    column = np.arange(seeds.start, seeds.stop, dtype=np.uint64)
+    hashes = column[:, None] * np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F], np.uint64)
+    return arrays | {
+        "seed": column,
         "id": np.frombuffer(hashes.tobytes().hex().encode(), "S32"),
-        "checksum": weights.reshape(len(weights), -1).view(np.uint32).sum(1, np.uint32),
+        "checksum": arrays["weights"].reshape(len(seeds), -1).view(np.uint32).sum(1, np.uint32),
     }
-    with tempfile.NamedTemporaryFile() as file:
-        with h5py.File(file.name, "w") as results:
-            for name, values in (arrays | own).items():
-                results[name] = values
+
+
+def stored_seconds(make: Callable[[range], Arrays], runs: int, batches: int) -> float:
+    def store(path: str) -> None:
+        with h5py.File(path, "w") as results:
+            tables = {}
+            for first in range(0, runs * batches, runs):
+                seeds = range(first, first + runs)
+                for name, values in with_identity(make(seeds), seeds).items():
+                    if name not in tables:
+                        shape = runs * batches, *values.shape[1:]
+                        tables[name] = results.create_dataset(name, shape, values.dtype)
+                    tables[name][first : first + runs] = values
         os.fsync(file.fileno())
 
+    with tempfile.NamedTemporaryFile() as file:
+        return timed(lambda: store(file.name)).cpu
 
-def seconds_a_run(make: Callable[[int], Arrays], weights: int) -> float:
-    runs = max(2, NUMBERS_A_FILE // weights)
-    nothing = {name: np.zeros((1, 1), values.dtype) for name, values in make(1).items()}
-    empty = least_seconds(lambda: store(nothing), BUDGET / 3)
-    return (least_seconds(lambda: store(make(runs)), BUDGET) - empty) / runs
+
+def seconds_a_run(make: Callable[[range], Arrays], weights: int) -> float:
+    """From the difference between a short and a long file."""
+    runs = max(1, NUMBERS_A_BATCH // weights)
+    short, long = (
+        min(stored_seconds(make, runs, batches) for _ in range(2)) for batches in (1, 1 + BATCHES)
+    )
+    return (long - short) / (runs * BATCHES)
 
 
 def initialise(law: str, shape: Shape, precision: str) -> float:
@@ -60,9 +73,10 @@ def initialise(law: str, shape: Shape, precision: str) -> float:
     size, units, _ = shape.sizes
     draw = getattr(GENERATOR, law)
 
-    def make(runs: int) -> Arrays:
+    def make(seeds: range) -> Arrays:
+        runs = len(seeds)
         weights = np.empty((runs, shape.weights), precision)
-        for seed, row in enumerate(weights):
+        for seed, row in zip(seeds, weights, strict=True):
             stream_of(seed)
             draw(dtype=precision, out=row)
         weights *= 0.5
@@ -100,22 +114,23 @@ def store_and_recall(rule: str, units: int, count: int, precision: str) -> float
     signs = np.array([-1, 1], precision)
     sweeps = 5
 
-    def make(runs: int) -> Arrays:
+    def make(seeds: range) -> Arrays:
+        runs = len(seeds)
         weights = np.empty((runs, units, units), precision)
         recalled = np.empty((runs, count, units))
         curves = np.full((runs, sweeps + 1, 3), np.nan, precision)
         finals = np.empty((runs, 3))
-        for seed in range(runs):
+        for run, seed in enumerate(seeds):
             random = stream_of(seed)
             patterns = signs[random.integers(2, size=(count, units))]
-            matrix = weights[seed]
+            matrix = weights[run]
             matrix[:] = STORAGE[rule](patterns)
             np.fill_diagonal(matrix, 0)
             state = np.where(random.random(patterns.shape) < 0.1, -patterns, patterns)
-            for point in curves[seed]:
+            for point in curves[run]:
                 fields = state @ matrix
                 overlaps = np.einsum("ij,ij->i", state, patterns)
-                point[:] = finals[seed] = (
+                point[:] = finals[run] = (
                     -0.5 * np.vdot(state, fields) / state.size,
                     overlaps.sum() / state.size,
                     np.count_nonzero(overlaps == units) / count,
@@ -123,7 +138,7 @@ def store_and_recall(rule: str, units: int, count: int, precision: str) -> float
                 before, state = state, np.sign(fields)
                 if np.array_equal(before, state):
                     break
-            recalled[seed] = before
+            recalled[run] = before
         return {"weights": weights, "recalled": recalled, "trajectories": curves, "metrics": finals}
 
     return seconds_a_run(make, units**2)
