@@ -30,6 +30,7 @@ class Monitoring final : MonitoredRun {
       : method_(method), pack_(pack), model_(model), state_(state), twins_(pack.width()) {
     for (const PlannedMonitor& monitor : method.instruments.monitors) {
       functions_.push_back(monitor.monitor().bind(monitor.arguments));
+      numbers_.emplace_back(pack.width());
     }
   }
 
@@ -37,29 +38,41 @@ class Monitoring final : MonitoredRun {
   void measure(const Moment& moment, LaneMask lanes, double* values,
                const InstrumentCall* only = nullptr) {
     begin(moment);
+    const auto& monitors = method_.instruments.monitors;
+    const auto is_wanted = [&](const PlannedMonitor& monitor) {
+      return !monitor.plan.names.empty() && (only == nullptr || only == &monitor);
+    };
+    std::size_t runs = 0;
     for_each_lane(lanes, [&](std::size_t lane) {
       turn_to(lane);
-      double* next = values + lane;
-      for (const PlannedMonitor& monitor : method_.instruments.monitors) {
-        const std::size_t count = monitor.plan.names.size();
-        if (count > 0 && (only == nullptr || only == &monitor)) {
-          call(monitor, count);
-          for (std::size_t index = 0; index < count; ++index) {
-            next[index * pack_.width()] = static_cast<T>(numbers_[index]);
-          }
+      for (const PlannedMonitor& monitor : monitors) {
+        if (is_wanted(monitor)) {
+          call(monitor, runs);
         }
-        next += count * pack_.width();
       }
+      ++runs;
     });
+    for (const PlannedMonitor& monitor : monitors) {
+      const std::size_t count = monitor.plan.names.size();
+      if (is_wanted(monitor)) {
+        for_each_lane(lanes, [&, run = finish(monitor, runs, count)](std::size_t lane) mutable {
+          for (std::size_t index = 0; index < count; ++index) {
+            values[index * pack_.width() + lane] = static_cast<T>((*run)[index]);
+          }
+          ++run;
+        });
+      }
+      values += count * pack_.width();
+    }
   }
 
   /// Appends to the `history` what its monitor gives, at the moment of the last `measure`.
   void append_history(std::size_t lane, std::vector<double>& history) {
     turn_to(lane);
-    call(*std::ranges::find_if(method_.instruments.monitors,
-                               [](const auto& each) { return each.plan.is_weight_history; }),
-         method_.model.weights);
-    std::ranges::transform(numbers_, std::back_inserter(history),
+    const PlannedMonitor& monitor = *std::ranges::find_if(
+        method_.instruments.monitors, [](const auto& each) { return each.plan.is_weight_history; });
+    call(monitor, 0);
+    std::ranges::transform(*finish(monitor, 1, method_.model.weights), std::back_inserter(history),
                            [](double number) { return static_cast<T>(number); });
   }
 
@@ -125,14 +138,28 @@ class Monitoring final : MonitoredRun {
     is_twin_current_ = false;
   }
 
-  void call(const PlannedMonitor& monitor, std::size_t count) {
+  [[nodiscard]] std::size_t place_of(const PlannedMonitor& monitor) const {
+    return &monitor - method_.instruments.monitors.data();
+  }
+
+  /// `run` counts the runs that are measured together.
+  void call(const PlannedMonitor& monitor, std::size_t run) {
     current_ = &monitor;
-    functions_[current_ - method_.instruments.monitors.data()](*this, numbers_);
-    if (numbers_.size() != count) {
-      throw std::runtime_error(fmt::format("the monitor {} gave {}, but its plan names {}",
-                                           monitor.name, counted(numbers_.size(), "number"),
-                                           count));
+    functions_[place_of(monitor)](*this, numbers_[place_of(monitor)][run]);
+  }
+
+  /// The `count` numbers of each of the first `runs`.
+  const Values* finish(const PlannedMonitor& monitor, std::size_t runs, std::size_t count) {
+    const std::span all(numbers_[place_of(monitor)].data(), runs);
+    monitor.monitor().finish_together(all);
+    for (const Values& numbers : all) {
+      if (numbers.size() != count) {
+        throw std::runtime_error(fmt::format("the monitor {} gave {}, but its plan names {}",
+                                             monitor.name, counted(numbers.size(), "number"),
+                                             count));
+      }
     }
+    return all.data();
   }
 
   void require(bool is_planned, const char* field) const {
@@ -193,7 +220,8 @@ class Monitoring final : MonitoredRun {
   bool is_twin_current_ = false;
   const PlannedMonitor* current_ = nullptr;
 
-  Values numbers_;
+  /// [monitor][run]
+  std::vector<std::vector<Values>> numbers_;
   Values weights_;
   Values gradient_;
   Values update_;

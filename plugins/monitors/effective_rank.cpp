@@ -1,5 +1,6 @@
 // exp(-Σ p ln p), where p = σ / Σ σ are the singular values of a layer's outputs (Roy and Vetterli
 // 2007). The matrix has a column for each channel, and a row for each training row and position.
+#include "bidiagonalisation.hpp"
 #include "layer_choice.hpp"
 #include "singular_values.hpp"
 
@@ -19,16 +20,29 @@ struct EffectiveRank {
     }
   }
 
-  double operator()(MonitoredRun& run, std::int64_t layer) const {
+  Values operator()(MonitoredRun& run, std::int64_t layer) const {
     const std::size_t place = place_of(run.model(), layer);
     const std::size_t channels = channels_of(run.model().summary[place]);
-    SingularValues matrix(channels);
+    Bidiagonalisation matrix(channels);
     run.for_each_output(place, [&](ValueSpan outputs) {
       for (; !outputs.empty(); outputs = outputs.subspan(channels)) {
         matrix.add_row(outputs);
       }
     });
-    const Values values = std::move(matrix).finish();
+    return std::move(matrix).finish();
+  }
+
+  void finish_together(std::span<Values> runs) const {
+    std::vector<SingularValues> matrices(runs.begin(), runs.end());
+    for (std::size_t run = 0; run < runs.size(); ++run) {
+      if (run % 2 == 0 && run + 1 < runs.size()) {
+        SingularValues::step_together(matrices[run], matrices[run + 1]);
+      }
+      runs[run] = {rank_of(std::move(matrices[run]).finish())};
+    }
+  }
+
+  static double rank_of(const Values& values) {
     const double sum = std::accumulate(values.begin(), values.end(), 0.0);
     double entropy = 0;
     for (const double value : values) {

@@ -2,235 +2,116 @@
 
 #include <algorithm>
 
-#include <trellis/lanes.hpp>
 #include <trellis/monitor.hpp>
 
-/// The singular values of a tall matrix that comes a row at a time.
-///
-/// Householder reflections fold the rows into a triangle, and make that bidiagonal; QL steps do the
-/// rest (Golub and Van Loan, chapter 8). Through XᵀX, small values would lose half their digits.
-class SingularValues {
+/// One QL step on a symmetric tridiagonal matrix: it chases a rotation with Wilkinson's shift from
+/// row `last` up to row 0.
+class QlStep {
  public:
-  explicit SingularValues(std::size_t columns)
-      : columns_(columns),
-        stride_((trellis::divide_up(columns, line) | 1U) * line),
-        triangle_(stride_ * (stride_ + line)),
-        block_(stride_ * block_rows),
-        tails_(columns * block_rows) {}
-
-  void add_row(trellis::ValueSpan row) {
-    std::size_t first = 0;
-    for (; first + V::size <= columns_; first += V::size) {
-      V::load(&row[first]).store(panel(first) + waiting_ * V::size);
-    }
-    std::copy_n(row.data() + first, columns_ - first, panel(first) + waiting_ * V::size);
-    if (++waiting_ == block_rows) {
-      fold_block();
-    }
+  QlStep(double* diagonal, double* beside, std::size_t last)
+      : diagonal_(diagonal), beside_(beside), last_(last), row_(last) {
+    const double ratio = (diagonal[1] - diagonal[0]) / (2 * beside[0]);
+    lead_ = diagonal[last] - diagonal[0] +
+            beside[0] / (ratio + std::copysign(std::sqrt(ratio * ratio + 1), ratio));
   }
 
-  /// In no order. They are NaN if an element was not finite.
-  trellis::Values finish() && {
-    fold_block();
-    // The eigenvalues of the tridiagonal matrix with a zero diagonal and these beside it are ±σ.
-    trellis::Values values = eigenvalues(bidiagonal());
-    if (std::isfinite(trellis::norm(values))) {
-      std::ranges::sort(values, std::greater());
+  [[nodiscard]] bool has_rows() const { return row_ > 0; }
+
+  void rotate() {
+    const std::size_t row = --row_;
+    const double bulge = sine_ * beside_[row];
+    const double kept = cosine_ * beside_[row];
+    const double length = beside_[row + 1] = std::sqrt(bulge * bulge + lead_ * lead_);
+    sine_ = length == 0 ? 0 : bulge / length;
+    cosine_ = length == 0 ? 1 : lead_ / length;
+    const double lower = diagonal_[row + 1] - moved_;
+    const double mixed = (diagonal_[row] - lower) * sine_ + cosine_ * (2 * kept);
+    moved_ = sine_ * mixed;
+    diagonal_[row + 1] = lower + moved_;
+    lead_ = cosine_ * mixed - kept;
+  }
+
+  void finish() {
+    while (has_rows()) {
+      rotate();
     }
-    values.resize(columns_);
-    return values;
+    diagonal_[0] -= moved_;
+    beside_[0] = lead_;
+    beside_[last_] = 0;
   }
 
  private:
-  using V = trellis::Vec<double>;
-  static constexpr std::size_t block_rows = 128;
-  /// The numbers in a cache line.
-  static constexpr std::size_t line = 8;
+  double* diagonal_;
+  double* beside_;
+  std::size_t last_;
+  std::size_t row_;
+  double lead_;
+  double sine_ = 1;
+  double cosine_ = 1;
+  double moved_ = 0;
+};
 
-  /// I - strength v vᵀ, with v = (1, tail), which takes a vector to (length, 0 ...).
-  struct Reflection {
-    /// Turns the vector's `rest` into the `tail`.
-    Reflection(double head, double* rest, std::size_t size)
-        : tail(rest), count(size), length(head) {
-      const double squares = trellis::LaneGroup<double>(1, 0).dot(count, tail, tail).numbers()[0];
-      if (squares != 0) {
-        length = -std::copysign(std::sqrt(head * head + squares), head);
-        strength = (length - head) / length;
-        std::for_each_n(rest, count, [factor = 1 / (head - length)](double& x) { x *= factor; });
-      }
-    }
-
-    /// Reflects as many vectors as a `V` has lanes. Their elements after the `heads` lie `stride`
-    /// apart. The sum has the order of every other, so no bit depends on the size of a `V`.
-    void apply(double* heads, double* rest, std::size_t stride) const {
-      const double* const factors = tail;
-      const std::size_t size = count;
-      std::array<V, 16> sums{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
-      const double* next = rest;
-      for (std::size_t first = 0; first < size; first += sums.size()) {
-        TRELLIS_UNROLL
-        for (std::size_t chain = 0; chain < sums.size(); ++chain, next += stride) {
-          if (first + chain == size) {
-            break;
-          }
-          sums[chain] += V(factors[first + chain]) * V::load(next);
-        }
-      }
-      const auto four = [&](std::size_t at) {
-        return (sums[at] + sums[at + 1]) + (sums[at + 2] + sums[at + 3]);
-      };
-      const V along = V(strength) * (V::load(heads) + ((four(0) + four(4)) + (four(8) + four(12))));
-      (V::load(heads) - along).store(heads);
-      TRELLIS_UNROLL
-      for (std::size_t index = 0; index < size; ++index) {
-        fma(-along, V(factors[index]), V::load(rest + index * stride)).store(rest + index * stride);
-      }
-    }
-
-    const double* tail;
-    std::size_t count;
-    double length;
-    double strength = 0;
-  };
-
-  double* at(std::size_t row, std::size_t column) {
-    return triangle_.data() + row * stride_ + column;
-  }
-  double* panel(std::size_t first_column) { return block_.data() + first_column * block_rows; }
-
-  static double* gather(const double* from, std::size_t stride, std::size_t count, double* to) {
-    for (std::size_t index = 0; index < count; ++index) {
-      to[index] = from[index * stride];
-    }
-    return to;
+/// The singular values of a bidiagonal matrix. The tridiagonal one with a zero diagonal and its
+/// interleaved elements beside that has the eigenvalues ±σ.
+class SingularValues {
+ public:
+  explicit SingularValues(trellis::Values elements)
+      : negligible_(0x1p-53 * trellis::norm(elements)), beside_(std::move(elements)) {
+    beside_.push_back(0);
+    diagonal_.resize(beside_.size(), std::isfinite(negligible_) ? 0 : trellis::undefined);
   }
 
-  /// A panel gets all its reflections while it is in the cache. Its columns that are done take
-  /// part, to no purpose.
-  TRELLIS_KERNEL void fold_block() {
-    const std::size_t rows = std::exchange(waiting_, 0);
-    std::vector<Reflection> reflections;
-    reflections.reserve(columns_);
-    for (std::size_t first = 0; first < columns_ && rows > 0; first += V::size) {
-      for (std::size_t pivot = 0; pivot < std::min(first + V::size, columns_); ++pivot) {
-        if (pivot >= first) {
-          double* const column =
-              gather(panel(first) + pivot - first, V::size, rows, &tails_[pivot * block_rows]);
-          reflections.emplace_back(*at(pivot, pivot), column, rows);
-        }
-        reflections[pivot].apply(at(pivot, first), panel(first), V::size);
+  /// Each rotation waits for the square root and the division of the one before, so two matrices
+  /// take hardly longer than one.
+  [[gnu::flatten]] static void step_together(SingularValues& one, SingularValues& other) {
+    while (one.has_step() && other.has_step()) {
+      QlStep first = one.next_step();
+      QlStep second = other.next_step();
+      while (first.has_rows() && second.has_rows()) {
+        first.rotate();
+        second.rotate();
       }
-      for (std::size_t pivot = first; pivot < reflections.size(); ++pivot) {
-        *std::fill_n(at(pivot, first), pivot - first, 0.0) = reflections[pivot].length;
-      }
+      first.finish();
+      second.finish();
     }
   }
 
-  /// Its diagonal and the one beside it, interleaved. It works on the transpose, so that a `V`
-  /// again spans columns.
-  TRELLIS_KERNEL trellis::Values bidiagonal() {
-    for (std::size_t row = 0; row < columns_; ++row) {
-      for (std::size_t column = row + 1; column < columns_; ++column) {
-        std::swap(*at(row, column), *at(column, row));
-      }
+  /// Takes the steps that are left. The values are NaN if an element was not finite.
+  [[gnu::flatten]] trellis::Values finish() && {
+    while (has_step()) {
+      next_step().finish();
     }
-    trellis::Values elements;
-    elements.reserve(2 * columns_);
-    for (std::size_t pivot = 0; pivot < columns_; ++pivot) {
-      const std::size_t next = pivot + 1;
-      const std::size_t rest = columns_ - next;
-      const Reflection of_column(*at(pivot, pivot),
-                                 gather(at(next, pivot), stride_, rest, tails_.data()), rest);
-      elements.push_back(of_column.length);
-      if (rest == 0) {
-        break;
-      }
-      for (std::size_t first = next - next % V::size; first < columns_; first += V::size) {
-        of_column.apply(at(pivot, first), at(next, first), stride_);
-      }
-      const Reflection of_row(*at(pivot, next), at(pivot, next + 1), rest - 1);
-      elements.push_back(of_row.length);
-      *at(pivot, next) = 1;
-      for (std::size_t top = next; top < columns_; top += line) {
-        reflect_rows(top, at(pivot, 0), next, of_row.strength);
-      }
+    if (std::isfinite(trellis::norm(diagonal_))) {
+      std::ranges::sort(diagonal_, std::greater());
     }
-    return elements;
+    diagonal_.resize(diagonal_.size() / 2);
+    return std::move(diagonal_);
   }
 
-  /// Reflects a `line` of rows along the `normal`, from the column `first` on.
-  void reflect_rows(std::size_t top, const double* normal, std::size_t first, double strength) {
-    double* const rows = at(top, 0);
-    const std::size_t stride = stride_;
-    const std::size_t end = columns_;
-    std::array<double, line> along{};
-    for (std::size_t column = first; column < end; ++column) {
-      TRELLIS_UNROLL
-      for (std::size_t row = 0; row < line; ++row) {
-        along[row] = std::fma(normal[column], rows[row * stride + column], along[row]);
-      }
-    }
-    for (std::size_t column = first - first % V::size; column < end; column += V::size) {
-      const V factors = -(V(strength) * V::load(normal + column));
-      TRELLIS_UNROLL
-      for (std::size_t row = 0; row < line; ++row) {
-        double* const place = rows + row * stride + column;
-        fma(factors, V(along[row]), V::load(place)).store(place);
-      }
-    }
-  }
-
-  /// Of the symmetric matrix with a zero diagonal and `beside` next to it.
-  static trellis::Values eigenvalues(trellis::Values beside) {
-    const double negligible = 0x1p-53 * trellis::norm(beside);
-    beside.push_back(0);
-    trellis::Values diagonal(beside.size(), std::isfinite(negligible) ? 0 : trellis::undefined);
+ private:
+  bool has_step() {
     constexpr int most_steps = 60;
-    for (std::size_t first = 0; first < diagonal.size(); ++first) {
-      for (int step = 0; step < most_steps && std::abs(beside[first]) > negligible; ++step) {
-        std::size_t last = first;
-        while (std::abs(beside[last]) > negligible) {
-          ++last;
-        }
-        ql_step(&diagonal[first], &beside[first], last - first);
+    for (; first_ < beside_.size(); ++first_, steps_ = 0) {
+      if (steps_ < most_steps && std::abs(beside_[first_]) > negligible_) {
+        return true;
       }
     }
-    return diagonal;
+    return false;
   }
 
-  /// Chases a rotation with Wilkinson's shift from row `last` up to row 0.
-  static void ql_step(double* diagonal, double* beside, std::size_t last) {
-    const double ratio = (diagonal[1] - diagonal[0]) / (2 * beside[0]);
-    double lead = diagonal[last] - diagonal[0] +
-                  beside[0] / (ratio + std::copysign(std::sqrt(ratio * ratio + 1), ratio));
-    double sine = 1;
-    double cosine = 1;
-    double moved = 0;
-    for (std::size_t row = last; row-- > 0;) {
-      const double bulge = sine * beside[row];
-      const double kept = cosine * beside[row];
-      const double length = beside[row + 1] = std::sqrt(bulge * bulge + lead * lead);
-      sine = length == 0 ? 0 : bulge / length;
-      cosine = length == 0 ? 1 : lead / length;
-      const double lower = diagonal[row + 1] - moved;
-      const double mixed = (diagonal[row] - lower) * sine + cosine * (2 * kept);
-      moved = sine * mixed;
-      diagonal[row + 1] = lower + moved;
-      lead = cosine * mixed - kept;
+  QlStep next_step() {
+    ++steps_;
+    std::size_t last = first_;
+    while (std::abs(beside_[last]) > negligible_) {
+      ++last;
     }
-    diagonal[0] -= moved;
-    beside[0] = lead;
-    beside[last] = 0;
+    return {&diagonal_[first_], &beside_[first_], last - first_};
   }
 
-  std::size_t columns_;
-  /// An odd number of cache lines, so that a column spreads over the whole cache.
-  std::size_t stride_;
-  /// [row][column], with a `line` of spare rows.
-  trellis::Buffer<double> triangle_;
-  /// The `waiting_` rows, in panels as wide as a `V`: [panel][row][column].
-  trellis::Buffer<double> block_;
-  /// Of the block's reflections.
-  trellis::Buffer<double> tails_;
-  std::size_t waiting_ = 0;
+  double negligible_;
+  trellis::Values beside_;
+  trellis::Values diagonal_;
+  /// The first row whose eigenvalue is not found yet, and the steps that it has had.
+  std::size_t first_ = 0;
+  int steps_ = 0;
 };

@@ -2,6 +2,7 @@
 //
 //   double operator()(MonitoredRun& run, parameters...) const;      or one that returns `Values`
 //   void plan(MonitorPlan& plan, const ModelPlan& model, parameters...) const;            optional
+//   void finish_together(std::span<Values> runs) const;                                   optional
 //
 // It keeps nothing between calls, so a value cannot depend on which other epochs are recorded.
 #pragma once
@@ -64,6 +65,12 @@ struct MonitorOf final : MonitorPlugin {
         values.assign(result.begin(), result.end());
       }
     };
+  }
+
+  void finish_together(std::span<Values> runs) const override {
+    if constexpr (requires { Author{}.finish_together(runs); }) {
+      Author{}.finish_together(runs);
+    }
   }
 };
 

@@ -94,6 +94,8 @@ class MonitorPlugin : public Plugin {
   [[nodiscard]] virtual MonitorPlan plan(const ModelPlan& model,
                                          const Settings& arguments) const = 0;
   [[nodiscard]] virtual Function bind(const Settings& arguments) const = 0;
+  /// Takes what the function gave for each of several runs, and leaves their final numbers.
+  virtual void finish_together(std::span<Values> /*runs*/) const {}
 };
 
 }  // namespace trellis
