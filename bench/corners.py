@@ -64,6 +64,7 @@ def serial_work(command: list[str], threads: int) -> tuple[float, float, float, 
     """CPU seconds: in all, before the training, of the threads that write, and after the training.
 
     The busiest threads are those that train. The first line of output ends the planning.
+    Those threads also write the records, and take turns for HDF5; only a profile shows that part.
     """
     spent = childrens_seconds()
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:

@@ -31,7 +31,7 @@ class Stopwatch {
 
   void start(std::int64_t step) {
     latest_ = 0;
-    lap_start_ = mark_ = read_exactly();
+    lap_start_ = mark_ = read();
     training_ = training_at_pause_ = untimed_ = shown_ = 0;
     timed_step_ = step;
     state_ = State::training;
@@ -79,7 +79,6 @@ class Stopwatch {
   }
 
   Lap end_lap() {
-    read_exactly();
     mark(state_ == State::training);
     const double training = std::max(training_, shown_);
     training_ = training_at_pause_ = shown_ = 0;

@@ -70,9 +70,11 @@ bool File::read(std::uint64_t position, std::span<char> bytes) const {
 }
 
 void File::write(std::uint64_t position, std::string_view bytes) const {
+  // A longer write takes huge pages, which are seldom at hand and cost up to seven times as much.
+  constexpr std::size_t longest = 1 << 18;
   while (!bytes.empty()) {
-    const auto done =
-        ::pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(position));
+    const auto done = ::pwrite(descriptor_, bytes.data(), std::min(bytes.size(), longest),
+                               static_cast<off_t>(position));
     if (done < 0) {
       fail("write");
     }
