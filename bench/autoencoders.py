@@ -1,0 +1,46 @@
+#!/usr/bin/env python3
+"""Times `mse` with many outputs beside JAX, as plugin_costs.py does: full batches, on one core."""
+
+import os
+
+os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # before any library starts its threads
+
+# ruff: noqa: E402
+import tempfile
+from pathlib import Path
+
+import jax
+from harness import argument_parser, print_header, print_row
+from mlp_workloads import Shape
+from plugin_costs import CASES, duration, unit_seconds
+from plugin_probes import Probes
+
+SIZES_AND_ROWS = [
+    ((8, 3, 8), 8),
+    ((20, 5, 20), 256),
+    ((64, 16, 64), 256),
+    ((100, 10, 100), 1024),
+    ((200, 50, 12, 50, 200), 100),
+    ((784, 32, 784), 128),
+]
+
+
+def main() -> None:
+    program = argument_parser(__doc__).parse_args().trellis
+    runs = {"small": "64 runs", "large": "one run"}
+    print_header("Network", "Rows", *(f"{runs[size]}, {precision}" for size, precision in CASES))
+    with tempfile.TemporaryDirectory() as folder:
+        for sizes, rows in SIZES_AND_ROWS:
+            shape, cells = Shape(sizes, rows, rows), []
+            for size, precision in CASES:
+                jobs = Probes(Path(folder), size == "large", precision)
+                chosen = {"experiment.precision": precision}
+                probe = jobs.descent(shape, shape, chosen, activation="tanh")
+                seconds = unit_seconds(program, probe)
+                with jax.enable_x64(precision == "float64"):
+                    cells.append(f"{duration(seconds)} ({probe.peer() / seconds:.1f})")
+            print_row("-".join(map(str, sizes)), rows, *cells)
+
+
+if __name__ == "__main__":
+    main()
