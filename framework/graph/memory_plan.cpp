@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <limits>
+#include <map>
 
 #include <trellis/buffer.hpp>
 
@@ -45,6 +46,43 @@ std::vector<Lifetime> lifetimes(const Program& program) {
   return lives;
 }
 
+/// Gives each array the first gap that is long enough, among those that are needed for a while.
+class FirstFit {
+ public:
+  explicit FirstFit(std::int64_t start)
+      : gaps_{{start, std::numeric_limits<std::int64_t>::max()}} {}
+
+  /// Arrays must come in the order of their first use.
+  std::int64_t place(std::int64_t size, const Lifetime& life) {
+    for (; !taken_.empty() && taken_.begin()->first < life.first; taken_.erase(taken_.begin())) {
+      release(taken_.begin()->second.first, taken_.begin()->second.second);
+    }
+    auto gap = gaps_.extract(std::ranges::find_if(
+        gaps_, [&](const auto& each) { return each.second - each.first >= size; }));
+    const std::int64_t start = gap.key();
+    if ((gap.key() += size) < gap.mapped()) {
+      gaps_.insert(std::move(gap));
+    }
+    taken_.insert({life.last, {start, start + size}});
+    return start;
+  }
+
+ private:
+  void release(std::int64_t start, std::int64_t end) {
+    if (const auto next = gaps_.extract(end)) {
+      end = next.mapped();
+    }
+    const auto after = gaps_.lower_bound(start);
+    const bool joins = after != gaps_.begin() && std::prev(after)->second == start;
+    gaps_[joins ? std::prev(after)->first : start] = end;
+  }
+
+  /// From their starts to their ends.
+  std::map<std::int64_t, std::int64_t> gaps_;
+  /// Starts and ends, by the last use.
+  std::multimap<std::size_t, std::pair<std::int64_t, std::int64_t>> taken_;
+};
+
 }  // namespace
 
 std::size_t owner_of(std::size_t array, const std::vector<Array>& arrays) {
@@ -67,13 +105,7 @@ MemoryPlan::MemoryPlan(const Program& program, std::int64_t vector, std::int64_t
   }
   std::ranges::stable_sort(by_birth, {}, [&](std::size_t index) { return lives[index].first; });
 
-  struct Taken {
-    std::int64_t start;
-    std::int64_t end;
-    std::size_t last_use;
-  };
-  std::int64_t lasting = 0;  // the end of the arrays that are needed throughout
-  std::vector<Taken> taken;  // in the order of memory
+  std::optional<FirstFit> shared;  // after the arrays that are needed throughout
   for (const std::size_t index : by_birth) {
     const Array& array = arrays_[index];
     const std::int64_t count = array.scope == Array::Scope::sample ? samples : 1;
@@ -85,18 +117,10 @@ MemoryPlan::MemoryPlan(const Program& program, std::int64_t vector, std::int64_t
         static_cast<std::int64_t>(round_up(count * padded(index, array.size), step) + gap);
     if (lives[index].first == 0) {
       starts_[index] = std::exchange(size_, size_ + size);
-      lasting = size_;
       continue;
     }
-    std::erase_if(taken, [&](const Taken& other) { return other.last_use < lives[index].first; });
-    std::int64_t start = lasting;
-    auto next = taken.begin();
-    for (; next != taken.end() && next->start - start < size; ++next) {
-      start = next->end;
-    }
-    taken.insert(next, {start, start + size, lives[index].last});
-    starts_[index] = start;
-    size_ = std::max(size_, start + size);
+    starts_[index] = (shared ? *shared : shared.emplace(size_)).place(size, lives[index]);
+    size_ = std::max(size_, starts_[index] + size);
   }
   for (std::size_t index = 0; index < arrays_.size(); ++index) {
     starts_[index] = starts_[owner_of(index, arrays_)];
