@@ -1,5 +1,7 @@
 // The derivative of every tensor operation. No layer has one of its own.
 #include <algorithm>
+#include <ranges>
+#include <set>
 #include <span>
 
 #include <trellis/interface/funnel.hpp>
@@ -10,30 +12,34 @@
 namespace trellis {
 namespace {
 
-/// An argument that no wanted derivative depends on, as in x + y, need not be kept for the backward
-/// pass. The gradient above stands in for it.
-void forget_unread_arguments(Operation& gradient) try {
-  const std::size_t arity = gradient.results.size();
-  Trace trace(arity);
-  std::vector<Term> arguments;
-  for (std::size_t index = 0; index < arity; ++index) {
-    arguments.push_back(trace.argument(index));
-  }
-  std::vector<Term> slopes;
-  for (std::size_t index = 0; index < arity; ++index) {
-    if (gradient.results[index].array != no_array) {
-      slopes.push_back(gradient.formula->trace_slope(arguments.data(), index));
+/// What tracing shows of the derivatives of a map that are wanted.
+struct SlopeFacts {
+  SlopeFacts(const MapFormula& formula, const std::vector<bool>& is_wanted)
+      : reads(is_wanted.size(), true) {
+    Trace trace(is_wanted.size());
+    std::vector<Term> arguments;
+    for (std::size_t index = 0; index < is_wanted.size(); ++index) {
+      arguments.push_back(trace.argument(index));
     }
-  }
-  const std::vector<bool> is_read = trace.needed_by(slopes);
-  for (std::size_t index = 0; index < arity; ++index) {
-    if (!is_read[index]) {
-      gradient.inputs[index] = gradient.inputs.back();
+    std::vector<Term> slopes;
+    try {
+      for (std::size_t index = 0; index < is_wanted.size(); ++index) {
+        if (is_wanted[index]) {
+          slopes.push_back(formula.trace_slope(arguments.data(), index));
+        }
+      }
+    } catch (const Untraceable&) {
+      return;
     }
+    reads = trace.needed_by(slopes);
+    are_ones = std::ranges::all_of(
+        slopes, [](const Term& slope) { return slope.trace == nullptr && slope.number == 1; });
   }
-} catch (const Untraceable&) {
-  // All are kept.
-}
+
+  /// For each argument, whether they depend on it.
+  std::vector<bool> reads;
+  bool are_ones = false;
+};
 
 class Differentiator {
  public:
@@ -119,8 +125,20 @@ class Differentiator {
   /// An argument that may overlap another gets a gradient at every place, and then their sum, since
   /// the order of their additions would depend on the vectors. So do some that are broadcast.
   void through_map(const Operation& map, const View& above) {
+    std::vector<bool> is_wanted;
+    for (const View& input : map.inputs) {
+      is_wanted.push_back(wants_gradient(input));
+    }
+    const SlopeFacts slopes(*map.formula, is_wanted);
+    if (slopes.are_ones && hand_down(map, above)) {
+      return;
+    }
     Operation gradient = like(map, Step::map_gradient, map.inputs);
     gradient.inputs.push_back(without_repeats(above, map));
+    // The gradient above stands in for an argument that is not read, which then need not be kept.
+    for (std::size_t index = 0; index < map.inputs.size(); ++index) {
+      gradient.inputs[index] = slopes.reads[index] ? map.inputs[index] : gradient.inputs.back();
+    }
     gradient.formula = map.formula;
     std::vector<std::size_t> direct;
     std::vector<std::pair<View, View>> spread;
@@ -142,11 +160,31 @@ class Differentiator {
         direct.push_back(input.array);
       }
     }
-    forget_unread_arguments(gradient);
     gradients_.operations().push_back(std::move(gradient));
     for (const auto& [each, input] : spread) {
       share(like(map, Step::sum, {each}), input);
     }
+  }
+
+  /// The terms of x + y have the gradient of their sum. They can share its array if nothing will be
+  /// added to it. Returns whether they do.
+  bool hand_down(const Operation& map, const View& above) {
+    const Array& sum = program_.arrays[above.array];
+    const auto can_share = [&](const View& input) {
+      const Array& term = program_.arrays[input.array];
+      return gradients_.has_one_reader(input.array) && is_plain_work(term) &&
+             term.size == sum.size && term.row == sum.row && is_whole(input, map.shape, term.size);
+    };
+    auto terms = map.inputs | std::views::filter([&](const View& x) { return wants_gradient(x); });
+    if (!is_plain_work(program_.arrays[map.results[0].array]) || !is_plain_work(sum) ||
+        !std::ranges::all_of(terms, can_share)) {
+      return false;
+    }
+    for (const View& term : terms) {
+      gradients_.set(term.array, above.array);
+      handed_down_.insert(above.array);
+    }
+    return true;
   }
 
   /// Whether a map, which takes two rows at a time, meets the terms of this argument's gradient in
@@ -166,7 +204,7 @@ class Differentiator {
   /// The result of the last operation that has just made all of `gradient`, if there is one.
   Result* latest_result(const View& gradient) {
     std::vector<Operation>& done = gradients_.operations();
-    if (done.empty() || done.back().scan != 0) {
+    if (done.empty() || done.back().scan != 0 || handed_down_.contains(gradient.array)) {
       return nullptr;
     }
     Operation& last = done.back();
@@ -299,6 +337,8 @@ class Differentiator {
   Program& program_;
   bool maps_sum_rows_;
   GradientArrays gradients_;
+  /// Arrays that hold the gradients of several others, so that no reader may take them for itself.
+  std::set<std::size_t> handed_down_;
   std::vector<std::pair<Operation, View>> after_scan_;
 };
 

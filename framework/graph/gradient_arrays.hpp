@@ -15,6 +15,7 @@ class GradientArrays {
   [[nodiscard]] std::vector<Operation>& operations() const { return *operations_; }
   /// Whether anything has reached the gradient of `array`.
   [[nodiscard]] bool has(std::size_t array) const { return gradients_[array].written > 0; }
+  [[nodiscard]] bool has_one_reader(std::size_t array) const { return readers_[array] == 1; }
   /// Whether anything has reached the gradient of one of a view's elements.
   [[nodiscard]] bool has_part_of(const View& view, const Shape& shape) const;
   /// The gradient of a view, complete.

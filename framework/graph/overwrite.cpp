@@ -22,13 +22,15 @@ class Overwriter {
   }
 
   void overwrite_an_input(const Operation& map, std::size_t result) {
-    if (!is_plain(result) || arrays_[result].replaces || users_[result].front().operation != &map) {
+    if (!is_plain_work(arrays_[result]) || arrays_[result].replaces ||
+        users_[result].front().operation != &map) {
       return;
     }
     // From the last, since the gradient above is sure to be read.
     for (auto input = map.inputs.rbegin(); input != map.inputs.rend(); ++input) {
       const std::size_t owner = owner_of(input->array, arrays_);
-      if (owner != result && is_plain(owner) && arrays_[owner].size == arrays_[result].size &&
+      if (owner != result && is_plain_work(arrays_[owner]) &&
+          arrays_[owner].size == arrays_[result].size &&
           arrays_[owner].row == arrays_[result].row && is_last_reader(map, owner) &&
           places_of(map, owner) == places_of(map, result)) {
         arrays_[result].replaces = owner;
@@ -55,12 +57,6 @@ class Overwriter {
     std::ranges::for_each(operation.results, if_there);
   }
 
-  [[nodiscard]] bool is_plain(std::size_t index) const {
-    const Array& array = arrays_[index];
-    return array.place == Array::Place::work && array.scope == Array::Scope::sample &&
-           !array.keeps_zeros;
-  }
-
   [[nodiscard]] Places places_of(const Operation& operation, std::size_t owner) const {
     Places places;
     for_each_view(operation, [&](std::size_t used, const View& view) {
@@ -74,8 +70,11 @@ class Overwriter {
   /// The other operations of its scan run again after it.
   [[nodiscard]] bool is_last_reader(const Operation& map, std::size_t owner) const {
     const auto follows = [&](const User& user) {
-      return map.scan != 0 && user.is_backward && user.operation != &map &&
-             user.operation->scan == map.scan;
+      const auto reads = [&](const View& input) { return owner_of(input.array, arrays_) == owner; };
+      return map.scan != 0 && user.operation != nullptr && user.operation != &map &&
+             user.operation->scan == map.scan &&
+             (map.kind == Operation::Kind::map ? std::ranges::any_of(user.operation->inputs, reads)
+                                               : user.is_backward);
     };
     const auto writes = [&](const Result& result) {
       return result.array != no_array && owner_of(result.array, arrays_) == owner;
@@ -93,21 +92,13 @@ class Overwriter {
 
 void overwrite_inputs(Program& program) {
   Overwriter overwriter(program);
-  const auto overwrite_with_results = [&](const Operation& map) {
-    for (const Result& result : map.results) {
-      if (result.array != no_array && own_shape(result, map.shape) == map.shape) {
-        overwriter.overwrite_an_input(map, result.array);
+  for (const auto* operations : {&program.forward, &program.backward}) {
+    for (const Operation& map : *operations) {
+      for (const Result& result : map.results) {
+        if (map.formula && result.array != no_array && own_shape(result, map.shape) == map.shape) {
+          overwriter.overwrite_an_input(map, result.array);
+        }
       }
-    }
-  };
-  for (const Operation& operation : program.forward) {
-    if (operation.kind == Operation::Kind::map && operation.scan == 0) {
-      overwrite_with_results(operation);
-    }
-  }
-  for (const Operation& operation : program.backward) {
-    if (operation.kind == Operation::Kind::map_gradient) {
-      overwrite_with_results(operation);
     }
   }
 }

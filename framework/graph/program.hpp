@@ -23,6 +23,12 @@ void differentiate(Program& program, bool maps_sum_rows);
 /// Lets a map or its gradient overwrite what it is the last to read, which is then still in cache.
 void overwrite_inputs(Program& program);
 
+/// Whether it holds numbers of each sample, which nothing needs once they have been read.
+inline bool is_plain_work(const Array& array) {
+  return array.place == Array::Place::work && array.scope == Array::Scope::sample &&
+         !array.keeps_zeros;
+}
+
 /// How often the operations read each array.
 std::vector<std::size_t> count_readers(const Program& program);
 

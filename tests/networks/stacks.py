@@ -31,6 +31,9 @@ EACH_LAYER = [
     "dense(7) batch_norm tanh dense(18) batch_norm(0.01, momentum=0.3) dense",
     f"{PICTURE} batch_norm conv2d(3, 2) tanh batch_norm flatten dense",
     "dense(7) dropout(0) dense",
+    # The terms of a sum share its gradient, and a map's gradient multiplies an activation's slopes.
+    "dense(6) tanh residual(dense(6) tanh) residual(dense(6)) tanh layer_norm dense",
+    f"{SEQUENCE} dense(5) tanh positions gelu rms_norm rnn(4) mean dense",
     f"embedding(5, count={TOKENS}) positions mean dense",
     f"embedding(18, {TOKENS + 2}) tanh mean dense(tie=1) dense",
     f"{SEQUENCE} dense(6) attention(2) residual(attention(3, causal=true)) mean dense",
