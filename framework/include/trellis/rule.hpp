@@ -120,7 +120,9 @@ class Stepper {
   LaneMask apply(const State<T>& state, std::int64_t number, std::uint64_t first_draw,
                  Formula formula) {
     T* const per_run = run_state(state);
-    LaneMask diverged = 0;
+    // One look at all the lanes, since a tiny network's step would wait for each.
+    std::array<T, most_lanes> faults;
+    Vec<T> all_faults = 0;
     for_each_group<T>(width_, [&](const LaneGroup<T>& group) {
       View step{{.number = number,
                  .loss = group.load(loss_),
@@ -139,8 +141,16 @@ class Stepper {
                  .stream = stream_,
                  .draws = first_draw}};
       call(formula, step, group, per_run);
-      diverged |= group.lanes_where(is_nan(step.faults | group.fault(step.loss)));
+      const Vec<T> own = step.faults | group.fault(step.loss);
+      own.store(&faults[group.first_lane()]);
+      all_faults = all_faults | own;
     });
+    LaneMask diverged = 0;
+    if (any(is_nan(all_faults))) [[unlikely]] {
+      for_each_group<T>(width_, [&](const LaneGroup<T>& group) {
+        diverged |= group.lanes_where(is_nan(Vec<T>::load(&faults[group.first_lane()])));
+      });
+    }
     return diverged;
   }
 
