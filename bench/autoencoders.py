@@ -12,7 +12,7 @@ from pathlib import Path
 import jax
 from harness import argument_parser, print_header, print_row
 from mlp_workloads import Shape
-from plugin_costs import CASES, duration, unit_seconds
+from plugin_costs import CASES, unit_seconds
 from plugin_probes import Probes
 
 SIZES_AND_ROWS = [
@@ -20,25 +20,32 @@ SIZES_AND_ROWS = [
     ((20, 5, 20), 256),
     ((64, 16, 64), 256),
     ((100, 10, 100), 1024),
-    ((200, 50, 12, 50, 200), 100),
-    ((784, 32, 784), 128),
+    ((200, 50, 12, 50, 200), 200),
+    ((784, 32, 784), 800),
 ]
+
+
+def cell(program: Path, folder: Path, shape: Shape, size: str, precision: str) -> str:
+    """JAX takes many runs together or one by one, whichever is faster."""
+    probes = {
+        each: Probes(folder, each == "large", precision).descent(
+            shape, shape, {"experiment.precision": precision}, activation="tanh"
+        )
+        for each in (size, "large")
+    }
+    seconds = unit_seconds(program, probes[size])
+    with jax.enable_x64(precision == "float64"):
+        peer_seconds = min(probe.peer() for probe in probes.values())
+    return f"{peer_seconds / seconds:.1f}"
 
 
 def main() -> None:
     program = argument_parser(__doc__).parse_args().trellis
-    runs = {"small": "64 runs", "large": "one run"}
+    runs = {"small": "64 runs", "large": "One run"}
     print_header("Network", "Rows", *(f"{runs[size]}, {precision}" for size, precision in CASES))
     with tempfile.TemporaryDirectory() as folder:
         for sizes, rows in SIZES_AND_ROWS:
-            shape, cells = Shape(sizes, rows, rows), []
-            for size, precision in CASES:
-                jobs = Probes(Path(folder), size == "large", precision)
-                chosen = {"experiment.precision": precision}
-                probe = jobs.descent(shape, shape, chosen, activation="tanh")
-                seconds = unit_seconds(program, probe)
-                with jax.enable_x64(precision == "float64"):
-                    cells.append(f"{duration(seconds)} ({probe.peer() / seconds:.1f})")
+            cells = (cell(program, Path(folder), Shape(sizes, rows, rows), *case) for case in CASES)
             print_row("-".join(map(str, sizes)), rows, *cells)
 
 

@@ -12,6 +12,8 @@ namespace {
 
 constexpr double first_cache_bytes = 28 << 10;
 constexpr double second_cache_bytes = 448 << 10;
+/// A core's share of it.
+constexpr double third_cache_bytes = 6 << 20;
 constexpr double most_block_bytes = 16 << 20;
 
 /// What one sample costs on its way through a graph and back.
@@ -74,12 +76,15 @@ std::size_t block_samples(const Network& network, std::size_t width) {
   const SampleCosts sample(network.graph, 1);
   const double sample_bytes = sample.numbers * lane_bytes;
   const auto fitting = static_cast<std::size_t>(first_cache_bytes / sample_bytes);
-  const std::size_t least = width > 1 ? (weights > 300 ? 48 : 24) : weights > 1000 ? 144 : 32;
-  const std::size_t step = width > 1 ? 24 : fitting < 96 ? 32 : 96;
+  // Two vectors of a lone run's samples keep the chains along its rows busy.
+  const std::size_t chains = 128 / problem.real_bytes;
+  const std::size_t least = width > 1 ? (weights > 300 ? 48 : 24) : weights > 1000 ? 144 : chains;
+  const std::size_t step = width > 1 ? 24 : fitting < 96 ? chains : 96;
   std::size_t block = std::clamp<std::size_t>(fitting - fitting % step, least, 480);
   const double room = std::max(second_cache_bytes, 2 * weights * lane_bytes);
   for (const std::size_t fewer : {96, 48, 24, 12, 6, 4, 2, 1}) {
-    const bool fills_tiles = fewer * sample.rows() >= 20;
+    const bool fills_tiles =
+        fewer * sample.rows() >= (block * sample_bytes > third_cache_bytes ? 6 : 20);
     block = block * sample_bytes > room && fills_tiles ? std::min(block, fewer) : block;
   }
   // A short last block would fetch all the weights for a few samples.
@@ -122,6 +127,11 @@ void estimate_costs(const Network& network, ModelPlan& plan) {
                : fitting >= 4 * vector ? std::min(fitting, most_lanes)
                                        : vector;
   plan.pass_cost = rows * (sample.multiply_adds + 2 * sample.numbers) * problem.real_bytes / 50;
+  // Setting up a pack takes about 30 µs, which runs that hardly train share best in the widest.
+  const double passes = 1 + 3 * problem.settings.real_or(problem.length_key(), 1e9);
+  if (plan.lanes > 1 && passes * plan.pass_cost * plan.lanes < 60'000) {
+    plan.lanes = most_lanes;
+  }
   // Values, their gradients and a lone run's padding; and the weights' copies.
   const double scratch = 3 * sample.numbers * block_samples(network, 1) + 3.0 * plan.weights;
   plan.scratch = static_cast<std::size_t>(std::min(scratch, 1e18));

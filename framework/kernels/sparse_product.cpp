@@ -117,24 +117,28 @@ TRELLIS_KERNEL void multiply_band(const Product<T> product, std::size_t column) 
     }
     for (std::size_t row = 0; row < product.rows; ++row) {
       const T* const left = slab.left.data + row * slab.left.row_stride;
-      Row sums;
-      for (Steps steps = nonzero[row];; steps = slab.all()) {
-        sums = done > 0 ? Row::load(&so_far[row * Row::size])
-               : product.start != nullptr
+      const auto start = [&] {
+        return product.start != nullptr
                    ? Row::load(product.start + row * product.start_stride + column)
                    : Row(0);
-        for (Steps rest = steps; rest != 0; rest &= rest - 1) {
-          const std::size_t step = std::countr_zero(rest);
-          sums = fma(Row(left[step * slab.left.column_stride]), Row::load(&panel[step * Row::size]),
-                     sums);
-        }
-        if (!has_negative_zero(sums) || steps == slab.all()) [[likely]] {
-          break;
-        }
+      };
+      Row sums = done > 0 ? Row::load(&so_far[row * Row::size]) : start();
+      for (Steps rest = nonzero[row]; rest != 0; rest &= rest - 1) {
+        const auto step = static_cast<unsigned>(std::countr_zero(rest));
+        sums = fma(Row(left[step * slab.left.column_stride]), Row::load(&panel[step * Row::size]),
+                   sums);
       }
       if (done + slab.steps < product.depth) {
         sums.store(&so_far[row * Row::size]);
         continue;
+      }
+      if (has_negative_zero(sums)) [[unlikely]] {
+        sums = start();
+        const T* const whole_row = product.left.data + row * product.left.row_stride;
+        for (std::size_t step = 0; step < product.depth; ++step) {
+          sums = fma(Row(whole_row[step * product.left.column_stride]),
+                     Row::load(product.right.data + step * stride + column), sums);
+        }
       }
       const std::size_t place = row * product.result_row() + column;
       if (product.factors != nullptr) {
@@ -167,31 +171,53 @@ double sampled_density(const Product<T>& product) {
   return count / 256.0;
 }
 
-/// Compares estimated cycles for a step of a row. Skipping loads a register for each multiply-add,
-/// and has one chain for each register, where the tiles have twelve.
+/// The estimated cycles of a register's multiply-add in a tile.
+constexpr double tile_cycles = 0.57;
+
+/// The registers that a row has in each band.
 template <class T>
-bool pays_to_skip(const Product<T>& product, double registers) {
-  const double full = 0.57 * registers;
+std::size_t band_registers(const Product<T>& product) {
+  const std::size_t registers = divide_up(product.columns, vector_width<T>);
+  return divide_up(registers, divide_up(registers, most_row_registers));
+}
+
+/// The estimated time with skipping, over that of the tiles, or else 1. Skipping loads a register
+/// for each multiply-add, and has one chain for each register, where the tiles have twelve.
+template <class T>
+double share_with_skipping(const Product<T>& product) {
+  if (std::min(product.rows, product.depth) < 16 || product.columns == 1 ||
+      product.row_offsets != nullptr || product.depth_offsets != nullptr ||
+      (product.left.row_stride != 1 && product.left.column_stride != 1)) {
+    return 1;
+  }
+  const double registers = band_registers(product);
+  const double full = tile_cycles * registers;
   const double overhead = (25 + 2 * registers) / std::min(product.depth, most_steps) +
                           2 * registers / std::min(product.rows, most_band_rows);
-  return overhead < full &&
-         overhead + sampled_density(product) * std::max(4.0, 0.72 * registers) < full;
+  return overhead >= full
+             ? 1
+             : std::min(
+                   1.0,
+                   (overhead + sampled_density(product) * std::max(4.0, 0.72 * registers)) / full);
 }
 
 }  // namespace
 
 template <class T>
+double lone_cycles(const Product<T>& product) {
+  return share_with_skipping(product) * tile_cycles * product.rows * product.depth *
+         divide_up(product.columns, vector_width<T>);
+}
+template double lone_cycles(const Product<float>&);
+template double lone_cycles(const Product<double>&);
+
+template <class T>
 bool multiply_sparse(const Product<T>& product) {
-  if (std::min(product.rows, product.depth) < 16 || product.columns == 1 ||
-      product.row_offsets != nullptr || product.depth_offsets != nullptr ||
-      (product.left.row_stride != 1 && product.left.column_stride != 1)) {
+  if (share_with_skipping(product) == 1) {
     return false;
   }
   const std::size_t registers = divide_up(product.columns, vector_width<T>);
-  const std::size_t each = divide_up(registers, divide_up(registers, most_row_registers));
-  if (!pays_to_skip(product, each)) {
-    return false;
-  }
+  const std::size_t each = band_registers(product);
   static constexpr auto kernels = []<std::size_t... Fewer>(std::index_sequence<Fewer...>) {
     return std::array{multiply_band<T, Fewer + 1>...};
   }(std::make_index_sequence<most_row_registers>{});

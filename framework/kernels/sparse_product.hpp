@@ -9,4 +9,8 @@ namespace trellis {
 template <class T>
 bool multiply_sparse(const Product<T>& product);
 
+/// An estimate for a lone run's product, with zeros skipped where that pays.
+template <class T>
+double lone_cycles(const Product<T>& product);
+
 }  // namespace trellis

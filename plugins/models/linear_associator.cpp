@@ -38,11 +38,11 @@ class LinearAssociator final : public RowJacobians<T>, public LinearOutput<T> {
   }
 
   explicit LinearAssociator(const Pack<T>& pack)
-      : RowJacobians<T>(pack, block, layer_of(pack).end()),
+      : RowJacobians<T>(pack, block_of(pack), layer_of(pack).end()),
         dense_(layer_of(pack), pack),
         activation_(
             pack.template chosen<ActivationPlugin>("activation").create(pack.under("activation"))),
-        values_(block * this->outputs_ * pack.width()),
+        values_(this->block_ * this->outputs_ * pack.width()),
         slopes_(values_.size()) {}
 
   void start(const State<T>& /*state*/) override {}
@@ -77,7 +77,11 @@ class LinearAssociator final : public RowJacobians<T>, public LinearOutput<T> {
   }
 
  private:
-  static constexpr std::size_t block = 48;
+  /// As many samples as stay in the first cache.
+  static std::size_t block_of(const Pack<T>& pack) {
+    const std::size_t numbers = (pack.schema->inputs + 4 * pack.schema->outputs) * pack.width();
+    return 48 * std::clamp<std::size_t>((32 << 10) / (48 * numbers * sizeof(T)), 1, 10);
+  }
 
   static Layer layer_of(const Problem& problem) {
     return {.inputs = problem.schema->inputs, .outputs = problem.schema->outputs};

@@ -44,6 +44,21 @@ def test_tiny_networks_in_wide_packs_and_over_several_blocks(trellis, layers):
         assert len({each.weights().tobytes() for each in runs}) == 1
 
 
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+@pytest.mark.parametrize("activation", ["tanh", "relu", "gelu", "sigmoid(2)"])
+@pytest.mark.parametrize(("columns", "units", "batch"), [(1, 19, 21), (3, 8, 70), (7, 40, 33)])
+def test_a_lone_funnel(trellis, columns, units, batch, activation, precision):
+    layers = f"dense({units}) {activation} dense(1) dense"
+    write_data(trellis.folder, layers, rows=150, columns=columns)
+    options = ("--set", f"experiment.precision={precision}", "--threads", "1")
+    alone, packed = (
+        trellis.run(experiment(layers, seeds, 2, train=f"batch = {batch}"), *options)
+        for seeds in ("1", "1..16")
+    )
+    assert alone.weights().tobytes() == packed.weights(0).tobytes()
+    assert alone["metrics/train_loss"][0] == packed["metrics/train_loss"][0]
+
+
 def test_real_arguments_differ_within_a_pack(trellis):
     write_data(trellis.folder, "")
     layers = "dense(5, init_scale=${s}) snake(${s}, learn=a) layer_norm(${s}) dropout(${s}) dense"

@@ -39,7 +39,9 @@ TEST(Product, HasTheBitsOfAPlainLoopAndWritesNothingElse) {
     const std::size_t width =
         std::array<std::size_t, 6>{1, 1, vector, vector, 2 * vector, most_lanes}[trial % 6];
     const bool is_large = trial % 30 == 1;
-    const std::size_t rows = 1 + random.below(is_large ? 60 : trial % 5 == 0 ? 3 : 19);
+    const std::size_t rows = 1 + random.below(is_large || trial % 24 == 0 ? 150
+                                              : trial % 5 == 0            ? 3
+                                                                          : 19);
     const std::size_t columns = trial % 4 == 0 ? 1 : 1 + random.below(width == 1 ? 100 : 19);
     const std::size_t depth = 1 + random.below(is_large ? 700 : random.below(2) == 0 ? 3 : 20);
     const std::size_t size = rows * columns * width;
@@ -66,6 +68,45 @@ TEST(Product, HasTheBitsOfAPlainLoopAndWritesNothingElse) {
                                                     at / width % columns, at % width, width)
                                        : 0;
       ASSERT_EQ(result[at], expected) << rows << "x" << columns << "x" << depth << " in " << width;
+    }
+  }
+}
+
+TEST(Product, OfAWeightGradientHasTheSameBitsTransposedOrInSlabs) {
+  Random random(5, Stream::analysis);
+  for (int trial = 0; trial < 90; ++trial) {
+    const std::size_t width = trial % 3 == 0 ? vector : 1;
+    const std::size_t rows = 20 + random.below(width == 1 ? 280 : 20);
+    const std::size_t columns = trial % 2 == 0 ? 1 + random.below(width == 1 ? 200 : 40)
+                                               : (1 + random.below(2)) * vector + random.below(3);
+    const std::size_t depth = 30 + random.below(150);
+    const auto left = drawn(depth * rows * width, random);
+    auto right = drawn(depth * columns * width, random);
+    if (trial % 4 < 2) {
+      std::ranges::replace_if(
+          right, [](float number) { return number < 1; }, 0.0F);
+    }
+    const auto so_far = drawn(rows * columns * width, random);
+    Buffer<float> result(so_far.size() + most_lanes);
+    const bool adds = random.below(2) == 0;
+    const Product<float> product{rows,
+                                 columns,
+                                 depth,
+                                 {left.data(), 1, rows},
+                                 {right.data(), columns},
+                                 result.data(),
+                                 adds ? so_far.data() : nullptr,
+                                 columns};
+    Product<float> in_place = product;
+    std::ranges::copy(so_far, result.data());
+    in_place.start = adds ? result.data() : nullptr;
+    multiply(in_place, width);
+    for (std::size_t at = 0; at < result.size(); ++at) {
+      const std::size_t element = at / width;
+      ASSERT_EQ(result[at], at < so_far.size() ? element_of(product, element / columns,
+                                                            element % columns, at % width, width)
+                                               : 0)
+          << rows << "x" << columns << "x" << depth << " in " << width;
     }
   }
 }
