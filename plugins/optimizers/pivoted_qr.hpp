@@ -55,6 +55,15 @@ class PivotedQr {
       reflect(step, vector);
     }
   }
+  /// The later reflections would leave a unit vector as it is.
+  [[nodiscard]] Buffer<double> column_of_q(std::size_t index) const {
+    Buffer<double> column(factors_.rows);
+    column[index] = 1;
+    for (std::size_t step = index + 1; step-- > 0;) {
+      reflect(step, column.data());
+    }
+    return column;
+  }
   void apply_q_transposed(double* vector) const {
     for (std::size_t step = 0; step < rank(); ++step) {
       reflect(step, vector);

@@ -28,9 +28,7 @@ class Projection final : public Storage<T> {
     Buffer<T> basis(qr.rank() * units);
     for (std::size_t index = 0; index < qr.rank(); ++index) {
       this->pack_.host->poll();
-      Buffer<double> direction(units);
-      direction[index] = 1;
-      qr.apply_q(direction.data());
+      const Buffer<double> direction = qr.column_of_q(index);
       std::ranges::copy(direction, &basis[index * units]);
     }
     this->sum_outer_products(basis.data(), basis.data(), qr.rank(), weights);
