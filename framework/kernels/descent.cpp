@@ -10,6 +10,13 @@
 namespace trellis {
 namespace {
 
+/// Written in one piece. Passing it on reads it in one, and if that piece came from several stores
+/// it would wait for all before them, which are the whole of the last step.
+Batch batch_of(std::size_t first, std::size_t count, const std::uint32_t* order, std::size_t step) {
+  using Words [[gnu::vector_size(sizeof(Batch))]] = std::uintptr_t;
+  return std::bit_cast<Batch>(Words{first, count, std::bit_cast<std::uintptr_t>(order), step});
+}
+
 template <class T>
 class Descent final : public Optimizer<T> {
  public:
@@ -68,7 +75,7 @@ class Descent final : public Optimizer<T> {
   LaneMask steps(const State<T>& measured, std::int64_t done, std::int64_t first,
                  std::int64_t count) override {
     constexpr std::int64_t steps_per_poll = 16;
-    const State<T> state = trained(measured);
+    const State<T>& state = chain_ ? trained_ = chain_->trained(measured) : measured;
     std::int64_t number = done * batches_ + first;
     if (has_schedule_) {
       for (TrainedGroup<T>& group : groups_) {
@@ -80,9 +87,9 @@ class Descent final : public Optimizer<T> {
     LaneMask diverged = 0;
     for (std::size_t row = first * batch_; row < end; row += batch_) {
       const T* point = traits_.gradient_at ? gradient_point(state) : state.weights;
-      const Batch rows{row, std::min(batch_, rows_ - row), order, ++number};
+      const Batch rows = batch_of(row, std::min(batch_, rows_ - row), order, ++number);
       if (!std::exchange(has_gradient_, false)) {
-        find_gradient(point, rows);
+        model_.gradient(point, rows, loss_.data(), gradient_.data());
       }
       diverged |= chain_ ? apply_transformed(state, point, rows) : apply_rule(state, point, number);
       if (number % steps_per_poll == 0) {
@@ -163,13 +170,9 @@ class Descent final : public Optimizer<T> {
     return point;
   }
 
-  void find_gradient(const T* point, Batch rows) {
-    model_.gradient(point, rows, loss_.data(), gradient_.data());
-  }
-
   void find_gradient_ahead(const State<T>& state) {
     if (!std::exchange(has_gradient_, true)) {
-      find_gradient(state.weights, {.count = rows_});
+      model_.gradient(state.weights, {.count = rows_}, loss_.data(), gradient_.data());
     }
   }
 
@@ -263,6 +266,7 @@ class Descent final : public Optimizer<T> {
   /// Where no layer has scales, a step goes straight to it.
   GroupRule<T>* only_rule_ = nullptr;
   Buffer<T> point_;
+  State<T> trained_;
   /// Null without transforms.
   std::unique_ptr<TransformChain<T>> chain_;
 };

@@ -57,10 +57,7 @@ class LoneFunnel {
 
   void operator()(const Funnel<T>& funnel, T* outputs) {
     const bool keeps = funnel.values != nullptr;
-    Funnel<T> turned = funnel;
-    turned.samples = 1;
-    turned.values = values_.data();
-    turned.slopes = !keeps ? nullptr : keeps_slopes_ ? slopes_.data() : values_.data();
+    T* const slopes = keeps_slopes_ ? slopes_.data() : values_.data();
     for (std::size_t first = 0; first < funnel.samples; first += lanes_) {
       const std::size_t count = std::min(lanes_, funnel.samples - first);
       const T* const inputs = funnel.inputs + first * funnel.input_count;
@@ -71,8 +68,7 @@ class LoneFunnel {
             [&](std::size_t sample) { return inputs + sample * funnel.input_count; },
             inputs_.data(), lanes_);
       }
-      turned.inputs = is_in_place ? inputs : inputs_.data();
-      kernels_.pass_through(turned, outputs + first);
+      kernels_.pass_through({1, funnel.input_count, funnel.units, funnel.pitch, is_in_place ? inputs : inputs_.data(), funnel.matrix, funnel.bias, funnel.output_weights, funnel.output_bias, values_.data(), keeps ? slopes : nullptr}, outputs + first);
       const auto turn_back = [&](const T* from, T* to) {
         transpose(
             funnel.pitch, count, [&](std::size_t unit) { return from + unit * lanes_; },

@@ -55,7 +55,7 @@ Product<T> some_columns(Product<T> product, std::size_t first, std::size_t count
 /// A lone run's sum of rows that fit in one vector. Its time is the latency of its one chain, and
 /// an addition has less than a multiply-add.
 template <class T>
-[[gnu::noinline]] TRELLIS_KERNEL void add_rows(const Product<T> product) {
+[[gnu::noinline]] TRELLIS_KERNEL void add_rows(const Product<T>& product) {
   using V = Vec<T>;
   V sum = product.start == nullptr ? V(0) : V::load(product.start);
   along_depth(product, 1, [&](auto, auto at) { sum += V::load(product.right.data + at); });

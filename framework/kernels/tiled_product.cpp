@@ -72,7 +72,8 @@ TRELLIS_INLINE void stream_rows(const Product<T>& product, std::size_t first, st
 }
 
 template <class T, Across Way, std::size_t Depth, bool HasFactors>
-[[gnu::noinline]] TRELLIS_KERNEL void multiply_shallow(const Product<T> product) {
+[[gnu::noinline]] TRELLIS_KERNEL void multiply_shallow(const Product<T>& given) {
+  const Product<T> product = given;  // a copy, which no store can change
   const std::size_t paired = product.rows - product.rows % 2;
   stream_rows<T, Way, 2, Depth, HasFactors>(product, 0, paired);
   stream_rows<T, Way, 1, Depth, HasFactors>(product, paired, product.rows);
@@ -141,7 +142,7 @@ template <class T, Across Way, std::size_t Rows, std::size_t Columns>
 /// A lone run's product with a single column. Squares of the left matrix are transposed in the
 /// registers, so that a vector holds the sums of neighbouring rows.
 template <class T>
-[[gnu::noinline]] TRELLIS_KERNEL void multiply_by_column(const Product<T> product) {
+[[gnu::noinline]] TRELLIS_KERNEL void multiply_by_column(const Product<T>& product) {
   using V = Vec<T>;
   constexpr std::size_t most_rows = RowChains<T>::most_rows;
   const RowChains<T> chains(product.depth, product.left.row_stride);
@@ -235,7 +236,7 @@ void multiply_panels(const Product<T>& product, std::size_t first, std::size_t e
 template <class T, Across Way>
 void multiply_tiled(const Product<T>& product) {
   if (product.depth <= 3 && product.row_offsets == nullptr && product.depth_offsets == nullptr) {
-    constexpr std::array<void (*)(Product<T>), 6> kernels{
+    constexpr std::array<void (*)(const Product<T>&), 6> kernels{
         multiply_shallow<T, Way, 1, false>, multiply_shallow<T, Way, 1, true>,
         multiply_shallow<T, Way, 2, false>, multiply_shallow<T, Way, 2, true>,
         multiply_shallow<T, Way, 3, false>, multiply_shallow<T, Way, 3, true>};

@@ -57,7 +57,7 @@ class TRELLIS_SHARED SupervisedModel : public Model<T>, public Losses<T>, public
 
   /// Calls `visit(block, first, count)`, where `first` counts from the first of `rows`.
   template <class Visit>
-  void for_each_block(Split split, Batch rows, Visit visit) {
+  void for_each_block(Split split, const Batch& rows, Visit visit) {
     for (std::size_t first = 0; first < rows.count; first += block_) {
       const std::size_t count = std::min(block_, rows.count - first);
       pass_ = {rows.step, first, first + count == rows.count};
@@ -86,7 +86,7 @@ class TRELLIS_SHARED SupervisedModel : public Model<T>, public Losses<T>, public
 
   Block<T> load(Split split, Batch rows);
   template <class Visit>
-  void evaluate(const T* weights, Split split, Batch rows, T* loss, T* gradient, Visit visit,
+  void evaluate(const T* weights, Split split, const Batch& rows, T* loss, T* gradient, Visit visit,
                 bool is_objective = false);
 
   std::unique_ptr<Parts> parts_;
