@@ -68,7 +68,11 @@ class LoneFunnel {
             [&](std::size_t sample) { return inputs + sample * funnel.input_count; },
             inputs_.data(), lanes_);
       }
-      kernels_.pass_through({1, funnel.input_count, funnel.units, funnel.pitch, is_in_place ? inputs : inputs_.data(), funnel.matrix, funnel.bias, funnel.output_weights, funnel.output_bias, values_.data(), keeps ? slopes : nullptr}, outputs + first);
+      kernels_.pass_through(
+          {1, funnel.input_count, funnel.units, funnel.pitch, is_in_place ? inputs : inputs_.data(),
+           funnel.matrix, funnel.bias, funnel.output_weights, funnel.output_bias, values_.data(),
+           keeps ? slopes : nullptr},
+          outputs + first);
       const auto turn_back = [&](const T* from, T* to) {
         transpose(
             funnel.pitch, count, [&](std::size_t unit) { return from + unit * lanes_; },

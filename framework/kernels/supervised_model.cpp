@@ -112,8 +112,9 @@ Block<T> SupervisedModel<T>::load(Split split, Batch rows) {
 /// If it `is_objective`, it has the class weights and the label smoothing.
 template <class T>
 template <class Visit>
-TRELLIS_KERNEL void SupervisedModel<T>::evaluate(const T* weights, Split split, const Batch& rows, T* loss,
-                                                 T* gradient, Visit visit, bool is_objective) {
+TRELLIS_KERNEL void SupervisedModel<T>::evaluate(const T* weights, Split split, const Batch& rows,
+                                                 T* loss, T* gradient, Visit visit,
+                                                 bool is_objective) {
   Parts& parts = *parts_;
   const std::size_t positions = parts.positions;
   const std::size_t terms = rows.count * positions;

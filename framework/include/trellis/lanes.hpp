@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <tuple>
 #include <utility>
 
@@ -99,12 +100,11 @@ class LaneGroup {
   struct Element {
     explicit Element(Number* at) : place(at), value(V::load(at)) {}
 
-    V write(std::size_t count) const {
-      if constexpr (std::is_const_v<Number>) {
-        return -0.0;  // adding which is no work
-      } else {
+    /// Adds NaN to `faults` where it writes a number that is not finite.
+    void write(std::size_t count, std::optional<V>& faults) const {
+      if constexpr (!std::is_const_v<Number>) {
         count == V::size ? value.store(place) : value.store_first(place, count);
-        return fault(value);
+        faults = faults ? fma(value, 0, *faults) : fault(value);
       }
     }
 
@@ -116,7 +116,9 @@ class LaneGroup {
   TRELLIS_INLINE static V apply(Change& change, std::size_t count, Elements... elements) {
     change(elements.value...);
     // Added, since the compiler would chain each `|` to the caller's, and so slow the whole loop.
-    return (elements.write(count) + ...);
+    std::optional<V> faults;
+    (elements.write(count, faults), ...);
+    return faults.value_or(0);
   }
 
   /// Half of the chains at a time, so that the running sums stay in registers.
