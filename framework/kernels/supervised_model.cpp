@@ -2,6 +2,7 @@
 
 #include <trellis/interface/scoring.hpp>
 #include <trellis/model.hpp>
+#include <trellis/running_sum.hpp>
 
 #include "kernels/gradient_ahead.hpp"
 #include "kernels/loss_shaping.hpp"
@@ -52,7 +53,8 @@ struct SupervisedModel<T>::Parts {
         loader(stored.pack),
         loss_plugin(pack.template chosen<LossPlugin>("train.loss")),
         loss(loss_plugin.create(by_position.pack.under("train.loss"))),
-        deltas(block * pack.schema->outputs * pack.width()) {
+        deltas(block * pack.schema->outputs * pack.width()),
+        losses(pack.width()) {
     if (pack.lanes[0].data && is_streamed(pack)) {
       stream.emplace(pack);
       stream_batch = pack.settings.count("train.batch");
@@ -70,7 +72,7 @@ struct SupervisedModel<T>::Parts {
   std::unique_ptr<Loss<T>> loss;
   GradientAhead<T> ahead;
   Buffer<T> deltas;
-  Buffer<T> losses;
+  RunningSum<T> losses;
   Buffer<T> one_hot;
   std::optional<StreamLoader<T>> stream;
   std::uint64_t stream_batch = 0;
@@ -120,7 +122,7 @@ TRELLIS_KERNEL void SupervisedModel<T>::evaluate(const T* weights, Split split, 
   const std::size_t terms = rows.count * positions;
   const auto scale =
       static_cast<T>(parts.loss_plugin.scale(terms, parts.by_position.pack.schema->outputs));
-  T* losses = parts.losses.reserve(terms * width_);
+  parts.losses.restart();
   T* deltas = gradient == nullptr ? nullptr : parts.deltas.data();
   LossShaping<T>* const shaping = is_objective && parts.shaping ? &*parts.shaping : nullptr;
   const auto weigh = [&](const Block<T>& block, std::size_t first, std::size_t count) {
@@ -132,7 +134,7 @@ TRELLIS_KERNEL void SupervisedModel<T>::evaluate(const T* weights, Split split, 
   }
   for_each_block(split, rows, [&](const Block<T>& block, std::size_t first, std::size_t count) {
     T* outputs = forward(weights, block.inputs, count, gradient != nullptr);
-    T* const own_losses = losses + first * positions * width_;
+    T* const own_losses = parts.losses.room_for(count * positions);
     if (shaping == nullptr) {
       parts.loss->evaluate(outputs, block.targets, count * positions, scale, own_losses, deltas);
     } else {
@@ -147,13 +149,7 @@ TRELLIS_KERNEL void SupervisedModel<T>::evaluate(const T* weights, Split split, 
       backward(weights, block.inputs, deltas, count, first > 0, gradient);
     }
   });
-  if (terms > 1) {
-    return sum_by_lane(losses, terms, width_, scale, loss);
-  }
-  // Online training would notice the call.
-  for_each_group<T>(width_, [&](const LaneGroup<T>& group) {
-    group.store(scale * (group.load(losses) + 0), loss);
-  });
+  parts.losses.total(scale, loss);
 }
 
 template <class T>

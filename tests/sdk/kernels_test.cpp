@@ -6,6 +6,7 @@
 #include <trellis/lanes.hpp>
 #include <trellis/product.hpp>
 #include <trellis/random.hpp>
+#include <trellis/running_sum.hpp>
 #include <trellis/simd/transpose.hpp>
 
 namespace trellis {
@@ -179,6 +180,27 @@ TEST(LaneGroup, SumsToTheSameBitsAloneAndInLanes) {
     const float sum = LaneGroup<float>(1, 0).sum(count, alone.data()).numbers()[0];
     EXPECT_EQ(LaneGroup<float>(vector, 0).sum(count, lanes.data()).numbers()[1], sum);
     EXPECT_NEAR(sum, exact, 1e-5);
+  }
+}
+
+TEST(RunningSum, HasTheBitsOfOneSumInAnyBlocks) {
+  Random random(6, Stream::analysis);
+  for (int trial = 0; trial < 90; ++trial) {
+    const std::size_t width = std::array<std::size_t, 3>{1, vector, most_lanes}[trial % 3];
+    const std::size_t count = 1 + random.below(trial < 9 ? 2 : 2000);
+    const auto terms = drawn(count * width, random);
+    RunningSum<float> running(width);
+    for (std::size_t done = 0; done < count;) {
+      const std::size_t block =
+          std::min<std::size_t>(1 + random.below(1 + 5 * trial), count - done);
+      std::copy_n(&terms[done * width], block * width, running.room_for(block));
+      done += block;
+    }
+    std::array<float, most_lanes> in_blocks{};
+    std::array<float, most_lanes> at_once{};
+    running.total(3, in_blocks.data());
+    sum_by_lane(terms.data(), count, width, 3.0F, at_once.data());
+    ASSERT_EQ(in_blocks, at_once) << count << " in " << width;
   }
 }
 

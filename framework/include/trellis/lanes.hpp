@@ -18,6 +18,8 @@ template <class T>
 class LaneGroup {
  public:
   using V = Vec<T>;
+  /// Of a long sum.
+  static constexpr std::size_t chains = 16;
 
   LaneGroup(std::size_t width, std::size_t first_lane) : width_(width), first_lane_(first_lane) {}
 
@@ -94,8 +96,6 @@ class LaneGroup {
   }
 
  private:
-  static constexpr std::size_t chains = 16;
-
   template <class Number>
   struct Element {
     explicit Element(Number* at) : place(at), value(V::load(at)) {}

@@ -13,6 +13,7 @@
 #include <trellis/lanes.hpp>
 #include <trellis/plain_arguments.hpp>
 #include <trellis/portable_maths.hpp>
+#include <trellis/running_sum.hpp>
 #include <trellis/sample.hpp>
 
 namespace trellis {
@@ -67,10 +68,10 @@ class FormulaRowSum final : public RowSum<T> {
       : width_(pack.width()),
         stride_(std::max(width_, Vec<T>::size)),
         outputs_(pack.schema->outputs_per_position()),
-        most_rows_(std::ranges::max(pack.sizes.rows) * pack.schema->positions),
         arguments_(arguments),
         walk_(width_, outputs_),
-        units_((outputs_ + 1) * stride_) {
+        units_((outputs_ + 1) * stride_),
+        terms_(width_) {
     const auto& two = pack.schema->two_values;
     for (std::size_t lane = 0; lane < stride_; ++lane) {
       const Scaling& scaling = pack.lanes[lane % width_].data->target_scaling;
@@ -83,7 +84,10 @@ class FormulaRowSum final : public RowSum<T> {
 
   TRELLIS_KERNEL void take(const T* outputs, const T* targets, std::size_t first,
                            std::size_t count) override {
-    T* const terms = terms_.reserve(most_rows_ * width_) + first * width_;
+    if (first == 0) {
+      terms_.restart();
+    }
+    T* const terms = terms_.room_for(count);
     walk_(outputs, targets, nullptr, count,
           [terms, units = units_.data(), stride = stride_, &arguments = arguments_](
               const Sample<T>& sample, std::size_t lane, std::size_t place) {
@@ -102,7 +106,7 @@ class FormulaRowSum final : public RowSum<T> {
       }
     };
     std::array<T, most_lanes> sums;
-    sum_by_lane(terms_.data(), rows, width_, T{1}, sums.data());
+    terms_.total(1, sums.data());
     std::copy_n(sums.begin(), width_, values);
     if (width_ == 1) {
       *values = finish(Wide(sums[0])).numbers()[0];  // a masked store would stall its reader
@@ -117,12 +121,11 @@ class FormulaRowSum final : public RowSum<T> {
   /// A lone run's numbers fill a vector.
   std::size_t stride_;
   std::size_t outputs_;
-  std::size_t most_rows_;
   PlainArguments<Author> arguments_;
   SampleWalk<T> walk_;
   /// The thresholds, and then each output's scales.
   Buffer<T> units_;
-  Buffer<T> terms_;
+  RunningSum<T> terms_;
 };
 
 template <class Author>
