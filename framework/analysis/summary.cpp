@@ -68,7 +68,10 @@ class Summary {
         const auto median = [this, scores = &study_->scores(name)](std::size_t row) {
           return figure(study_->statistics(*scores, shown_[row].setting).median, *scores, row);
         };
-        table_.add(name, median, visibility);
+        // A metric may share its name with a column of ours, as `rank` of `least_squares` does.
+        const bool is_taken =
+            name != value_name_ && std::ranges::count(table_.columns, name, &TableColumn::name) > 0;
+        table_.add(is_taken ? "metric." + name : name, median, visibility);
       }
     };
     for (const std::string& name : asked_for) {
@@ -204,7 +207,8 @@ class Summary {
     const bool is_value =
         has_lone_runs_ && !output_.is_for_programs() && metrics.values.size() == 1;
     const auto extra = visible_if(!has_lone_runs_, Visibility::extra);
-    table_.add(is_value ? metrics.values.front() : "median", [this](auto row) {
+    value_name_ = is_value ? metrics.values.front() : "";
+    table_.add(is_value ? value_name_ : "median", [this](auto row) {
       return figure(statistics(row).median, study_->ranking_scores(shown_[row].setting), row);
     });
     table_.add(
@@ -239,6 +243,8 @@ class Summary {
   Ranking ranking_;
   std::vector<Row> shown_;
   bool has_equal_runs_ = true;
+  /// The metric that names the column of medians, if one does.
+  std::string value_name_;
   bool has_lone_runs_ = false;
   bool has_other_failures_ = false;
   bool has_converged_ = false;

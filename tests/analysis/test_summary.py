@@ -1,3 +1,5 @@
+import json
+
 import h5py
 import numpy as np
 import pytest
@@ -231,3 +233,19 @@ def test_partial_results_say_so(trellis, command):
     shard = trellis.run(xor_grid(200, "type = sgd\nlr = 0.1, 0.2"), "--shard", "0/4")
     done = trellis(*command, shard.path)
     assert f"partial: {len(shard['run'])} of the grid's 400 runs" in done.stdout + done.stderr
+
+
+def test_a_metric_named_rank_does_not_replace_the_place(trellis):
+    results = trellis.run("""
+        [dataset]
+        type = runge
+        [model]
+        type = rbf
+        centers = kmeans
+        units = 3, 5
+        [optimizer]
+        type = least_squares
+        """)
+    rows = json.loads(trellis("summary", results.path, "--format", "json").stdout)
+    assert [row["rank"] for row in rows] == [1, 2]
+    assert sorted(row["metric.rank"] for row in rows) == sorted(results["metrics/rank"])
