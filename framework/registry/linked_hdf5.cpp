@@ -81,6 +81,7 @@ class LinkedArray final : public StoredArray {
     if (const Hdf5Id creation(H5Dget_create_plist(id));
         H5Pget_layout(creation) == H5D_CHUNKED && H5Pget_chunk(creation, rank, sizes.data()) > 0) {
       chunk_rows = std::max<std::size_t>(sizes[0], 1);
+      has_unknown_filter = H5Pall_filters_avail(creation) <= 0;
     }
     const Hdf5Id type(H5Dget_type(id));
     is_float32 = H5Tget_class(type) == H5T_FLOAT && H5Tget_size(type) == sizeof(float);

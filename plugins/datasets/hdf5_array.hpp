@@ -98,7 +98,10 @@ class Hdf5Array {
     for (std::size_t first = 0; first < rows; first += height) {
       const std::size_t count = std::min(height, rows - first);
       if (!array.append(first, count, values)) {
-        throw error("cannot be read as numbers");
+        throw error(
+            array.has_unknown_filter
+                ? "has a compression that Trellis cannot read, such as lzf; save it with gzip"
+                : "cannot be read as numbers");
       }
       const std::span piece = std::span(values).last(count * columns);
       // The marks are compared with the values as they are stored, before unpacking.

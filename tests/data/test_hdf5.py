@@ -65,6 +65,13 @@ def test_every_type_of_number_is_read_whole_however_it_is_stored(datasets):
         np.testing.assert_array_equal(run.train.x, x.reshape(700, 49).astype(float))
 
 
+def test_an_unknown_compression_is_named_as_the_cause(datasets):
+    keys = arrays(datasets, np.zeros(500), np.arange(500.0))
+    with h5py.File(datasets.folder / "a.h5", "r+") as file:
+        file.create_dataset("packed", data=np.ones(500), compression="lzf")
+    assert "save it with gzip" in datasets.refusal("hdf5", inputs="packed", **keys)
+
+
 @pytest.mark.parametrize("row", [0, 39_999])
 def test_an_infinity_is_found_in_any_piece_of_a_long_array(datasets, row):
     x = np.ones(40_000, np.float32)

@@ -25,6 +25,8 @@ class StoredArray {
   /// So many rows are stored together, and are best read together.
   std::size_t chunk_rows = 1;
   bool is_float32 = false;
+  /// Whether it is compressed in a way that the library does not know.
+  bool has_unknown_filter = false;
 };
 
 class Hdf5File {
