@@ -22,6 +22,7 @@ inline double dot(ValueSpan first, ValueSpan second) {
 inline double norm(ValueSpan values) { return std::sqrt(dot(values, values)); }
 
 TRELLIS_HOOK(MonitorPlanHook, plan);
+TRELLIS_HOOK(FinishTogetherHook, finish_together);
 
 template <class Author>
 concept GivesNumber = PlainFormulaOf<Author, double, Unchanging<Author>, MonitoredRun&>;
@@ -32,7 +33,10 @@ concept PlansMonitor =
     MonitorPlanHook<Author>::is_absent ||
     PlainFormulaOf<Author, void, MonitorPlanHook<Author>, MonitorPlan&, const ModelPlan&>;
 template <class Author>
-concept MonitorFormula = (GivesNumber<Author> || GivesNumbers<Author>)&&PlansMonitor<Author>;
+concept FinishesMonitor = AbsentOrTakes<FinishTogetherHook<Author>, std::span<Values>>;
+template <class Author>
+concept MonitorFormula =
+    (GivesNumber<Author> || GivesNumbers<Author>)&&PlansMonitor<Author> && FinishesMonitor<Author>;
 
 template <class Author>
 struct MonitorContract : PluginContract<Author, MonitorFormula<Author>> {
@@ -42,6 +46,8 @@ struct MonitorContract : PluginContract<Author, MonitorFormula<Author>> {
   static_assert(PlansMonitor<Author>,
                 "`plan` must take (MonitorPlan& plan, const ModelPlan& model), and one more "
                 "argument for each entry of the tuple `parameters`");
+  static_assert(FinishesMonitor<Author>,
+                "`finish_together` must take only (std::span<Values> runs)");
 };
 
 template <class Author>
@@ -68,7 +74,7 @@ struct MonitorOf final : MonitorPlugin {
   }
 
   void finish_together(std::span<Values> runs) const override {
-    if constexpr (requires { Author{}.finish_together(runs); }) {
+    if constexpr (!FinishTogetherHook<Author>::is_absent) {
       Author{}.finish_together(runs);
     }
   }
