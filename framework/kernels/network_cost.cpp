@@ -78,7 +78,10 @@ std::size_t block_samples(const Network& network, std::size_t width) {
   const auto fitting = static_cast<std::size_t>(first_cache_bytes / sample_bytes);
   // Two vectors of a lone run's samples keep the chains along its rows busy.
   const std::size_t chains = 128 / problem.real_bytes;
-  const std::size_t least = width > 1 ? (weights > 300 ? 48 : 24) : weights > 1000 ? 144 : chains;
+  const std::size_t least = width > 1                                   ? (weights > 300 ? 48 : 24)
+                            : weights * lane_bytes > second_cache_bytes ? 288
+                            : weights > 1000                            ? 144
+                                                                        : chains;
   const std::size_t step = width > 1 ? 24 : fitting < 96 ? chains : 96;
   std::size_t block = std::clamp<std::size_t>(fitting - fitting % step, least, 480);
   const double room = std::max(second_cache_bytes, 2 * weights * lane_bytes);

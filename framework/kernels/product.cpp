@@ -121,7 +121,9 @@ template <class T>
 bool pays_to_transpose(const Product<T>& product) {
   constexpr std::size_t vector = vector_width<T>;
   const std::size_t squares = divide_up(product.rows, vector) * divide_up(product.columns, vector);
-  const double turning = 200 + squares * (product.start == nullptr ? 4 : 7) * vector;
+  // Cycles for a vector. A large result is turned from and to the outer caches.
+  const double each = squares * vector * sizeof(Vec<T>) > 128 << 10 ? 12 : 4;
+  const double turning = 200 + squares * vector * each * (product.start == nullptr ? 1 : 2);
   return lone_cycles(transposed(product)) + turning < lone_cycles(product);
 }
 
