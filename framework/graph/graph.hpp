@@ -99,6 +99,8 @@ struct Graph {
   std::vector<Array> arrays;
   std::vector<Operation> operations;
   std::size_t output = 0;
+  /// An activation that was left out because it changes nothing, if there was one.
+  const ActivationPlugin* identity = nullptr;
   /// While a scan is being written, its number and length.
   std::size_t open_scan = 0;
   std::int64_t scan_length = 0;

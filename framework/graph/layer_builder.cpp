@@ -267,6 +267,7 @@ Tensor LayerBuilder::apply_activation(const std::string& name, const Tensor& x) 
   const Words for_each = settings_.items("learn_each");
   if (once.empty() && for_each.empty()) {
     if (plugin.is_identity) {
+      network_->graph.identity = plugin.parameters.empty() ? &plugin : nullptr;
       return x;
     }
     if (network_->graph.open_scan != 0) {

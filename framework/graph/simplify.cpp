@@ -87,6 +87,28 @@ bool is_dense(const Operation& operation, const Program& program,
          (&last == &matrix || (is_own(last) && is_all_of(last, {shape[0]}, {last.strides[0]})));
 }
 
+/// Two layers with nothing between them make a funnel too, once they have the `identity` back.
+void restore_identity(Program& program, const ActivationPlugin* identity) {
+  const std::vector<std::size_t> readers = count_readers(program);
+  const auto is_linear_funnel = [&](const Operation& hidden, const Operation& output) {
+    return is_dense(hidden, program, readers) && is_dense(output, program, readers) &&
+           output.shape[0] == 1 && output.inputs[0].array == hidden.results[0].array &&
+           readers[output.inputs[0].array] == 1;
+  };
+  const auto hidden = std::ranges::adjacent_find(program.forward, is_linear_funnel);
+  if (hidden != program.forward.end()) {
+    const View units{hidden->results[0].array, 0, {1}};
+    const View same{hidden[1].inputs[0].array = program.arrays.size(), 0, {1}};
+    program.arrays.push_back(program.arrays[units.array]);
+    program.forward.insert(hidden + 1, {.kind = Operation::Kind::activate,
+                                        .shape = {hidden->shape[0]},
+                                        .inputs = {units},
+                                        .results = {{same}},
+                                        .activation = identity,
+                                        .key = "identity"});
+  }
+}
+
 void find_funnels(Program& program) {
   const std::vector<std::size_t> readers = count_readers(program);
   for (std::size_t first = 0; first + 2 < program.forward.size(); ++first) {
@@ -124,6 +146,9 @@ std::vector<std::size_t> count_readers(const Program& program) {
 
 Program simplify(Graph graph) {
   Program program{std::move(graph.arrays), std::move(graph.operations), {}, {}, graph.output};
+  if (graph.identity != nullptr) {
+    restore_identity(program, graph.identity);
+  }
   activate_in_place(program);
   keep_rows_that_may_be_padded(program);
   find_funnels(program);

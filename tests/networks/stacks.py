@@ -12,6 +12,7 @@ EACH_LAYER = [
     "dense",
     "dense(5, bias=false) tanh dense(19) relu dense",
     "dense(5) tanh dense(1) dense",
+    "dense(3) identity dense(19) identity dense(1) dense",
     "dense(2) dense(17, bias=false) tanh dense(1, bias=false) dense",
     "dense(5) tanh dense(tie=1) relu dense(tie=2, bias=false) dense",
     "dense(9) relu residual(dense(9) relu) residual(tanh) repeat(2, dense(4) gelu) dense",

@@ -45,7 +45,7 @@ def test_tiny_networks_in_wide_packs_and_over_several_blocks(trellis, layers):
 
 
 @pytest.mark.parametrize("precision", ["float32", "float64"])
-@pytest.mark.parametrize("activation", ["tanh", "relu", "gelu", "sigmoid(2)"])
+@pytest.mark.parametrize("activation", ["tanh", "relu", "gelu", "sigmoid(2)", "identity"])
 @pytest.mark.parametrize(("columns", "units", "batch"), [(1, 19, 21), (3, 8, 70), (7, 40, 33)])
 def test_a_lone_funnel(trellis, columns, units, batch, activation, precision):
     layers = f"dense({units}) {activation} dense(1) dense"
