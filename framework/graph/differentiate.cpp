@@ -7,39 +7,10 @@
 #include <trellis/interface/funnel.hpp>
 
 #include "graph/gradient_arrays.hpp"
-#include "sdk/trace.hpp"
+#include "graph/slope_facts.hpp"
 
 namespace trellis {
 namespace {
-
-/// What tracing shows of the derivatives of a map that are wanted.
-struct SlopeFacts {
-  SlopeFacts(const MapFormula& formula, const std::vector<bool>& is_wanted)
-      : reads(is_wanted.size(), true) {
-    Trace trace(is_wanted.size());
-    std::vector<Term> arguments;
-    for (std::size_t index = 0; index < is_wanted.size(); ++index) {
-      arguments.push_back(trace.argument(index));
-    }
-    std::vector<Term> slopes;
-    try {
-      for (std::size_t index = 0; index < is_wanted.size(); ++index) {
-        if (is_wanted[index]) {
-          slopes.push_back(formula.trace_slope(arguments.data(), index));
-        }
-      }
-    } catch (const Untraceable&) {
-      return;
-    }
-    reads = trace.needed_by(slopes);
-    are_ones = std::ranges::all_of(
-        slopes, [](const Term& slope) { return slope.trace == nullptr && slope.number == 1; });
-  }
-
-  /// For each argument, whether they depend on it.
-  std::vector<bool> reads;
-  bool are_ones = false;
-};
 
 class Differentiator {
  public:
@@ -129,7 +100,7 @@ class Differentiator {
     for (const View& input : map.inputs) {
       is_wanted.push_back(wants_gradient(input));
     }
-    const SlopeFacts slopes(*map.formula, is_wanted);
+    const SlopeFacts slopes = slope_facts(*map.formula, is_wanted);
     if (slopes.are_ones && hand_down(map, above)) {
       return;
     }

@@ -37,16 +37,17 @@ class Map final : public Instruction<T> {
     }
     for (const Sum& sum : sums_) {
       if (!context.adds(sum.write)) {
-        std::fill_n(firsts_[sum.operand], sum.numbers, sum.start);
+        std::fill_n(sum.array.in(context), sum.numbers, sum.start);
       }
     }
-    for (Piece& piece : pieces_) {
-      MapOperand<T>* const operands = piece.operands.data();
-      const MapBlock<T> block{piece.rows, piece.columns, width_, operands};
-      for (std::size_t turn = 0; turn < outer_.size(); turn += count()) {
+    // A sum takes its terms in the order of the loops, so a turn's pieces stay together.
+    for (std::size_t turn = 0; turn < outer_.size(); turn += count()) {
+      for (Piece& piece : pieces_) {
+        MapOperand<T>* const operands = piece.operands.data();
         for (std::size_t index = 0; index < count(); ++index) {
           operands[index].data = firsts_[index] + piece.offsets[index] + outer_[turn + index];
         }
+        const MapBlock<T> block{piece.rows, piece.columns, width_, operands};
         operation_.kind == Operation::Kind::map ? operation_.formula->apply(block)
                                                 : operation_.formula->differentiate(block);
       }
@@ -66,6 +67,7 @@ class Map final : public Instruction<T> {
   /// array.
   struct Sum {
     std::size_t operand;
+    Address array;
     Write write;
     std::size_t numbers;
     /// A single term is added to -0, which changes no bit of it.
@@ -79,8 +81,8 @@ class Map final : public Instruction<T> {
     for (const Result& result : operation_.results) {
       const bool is_summed = result.array != no_array && binding.sums_into(result, operation_);
       if (is_summed || result.write == Write::add_after_first_block) {
-        sums_.push_back({operand, result.write, binding.elements_of(result) * width_,
-                         is_summed ? T{0} : -T{0}});
+        sums_.push_back({operand, binding.address({result.array}), result.write,
+                         binding.elements_of(result) * width_, is_summed ? T{0} : -T{0}});
       }
       ++operand;
     }

@@ -44,6 +44,8 @@ EACH_LAYER = [
     f"{SEQUENCE} gru(5, bidirectional=true) gru(17) last dense",
     f"{SEQUENCE} lstm(3, bidirectional=true) lstm(18) mean dense",
     "reshape(1, 42) gru(3) flatten",
+    # An odd number of steps, whose states do not follow those of the sample before.
+    "reshape(7, 6) gru(4) prelu(each=true) rnn(3) rms_norm lstm(2) batch_norm flatten dense",
     f"{SEQUENCE} dense(5) prelu(each=true) dense(4) prelu flatten dense",
     "dense(5) square scale(0.3) snake(2) leaky_relu(0.2) dense",
     "dense(19) snake(a=1.5, learn_each=a) dense(4) elu(learn=alpha) scale(learn=factor) dense",

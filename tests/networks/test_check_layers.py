@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from networks.stacks import experiment, write_data
 from plugins.test_check import FAULTY, failed_checks
 
 
@@ -46,6 +47,22 @@ def test_inputs_and_arguments_are_found_or_given(trellis, operand, inputs):
     assert re.search(f"inputs +ok +{re.escape(inputs)}\n", output)
     for check in ("gradient", "lanes", "checkpoints", "float32"):
         assert re.search(f"{check} +ok", output)
+
+
+@pytest.mark.parametrize("form", ["flipped", "registers", "rounded"])
+def test_unusual_maps_have_the_right_gradient(trellis, form):
+    output = trellis("check", f"unusual_layer({form})", *FAULTY).stdout
+    assert re.search("gradient +ok", output) and re.search("lanes +ok", output)
+
+    write_data(trellis.folder, "")
+    traced, untraced = (
+        trellis.run(
+            experiment(f"dense(12) reshape(3, 4) unusual_layer({form}, {flag}) flatten dense"),
+            *("--set", "experiment.precision=float32", *FAULTY),
+        )
+        for flag in ("true", "false")
+    )
+    assert traced.weights().tobytes() == untraced.weights().tobytes()
 
 
 def test_an_activation_is_checked_with_its_parameters_learned(trellis):

@@ -31,6 +31,7 @@ def test_alone_and_in_a_pack(trellis, layers, precision):
         "dense(2, bias=false) tanh dense(tie=1) dropout(0.2) dense",
         "dense(2) snake(learn=a) layer_norm dense",
         "reshape(2, 1) conv1d(2, 2, padding=1) max_pool(2, 1) rnn(1) flatten dense",
+        "dense(12) reshape(3, 4) rnn(4) prelu(each=true) flatten dense",
         "dense(2) batch_norm dense(40) tanh dense(1) dense",
     ],
 )

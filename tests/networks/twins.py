@@ -160,6 +160,9 @@ class Twin(nn.Module):
     def make_lstm(self, units, bidirectional=False):
         return self.recurrent(nn.LSTM, units, bidirectional)
 
+    def make_identity(self):
+        return nn.Identity()
+
     def make_relu(self):
         return nn.ReLU()
 

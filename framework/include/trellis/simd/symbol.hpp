@@ -16,6 +16,9 @@ struct Mask<double, 0> {
   Term term;
   static inline decltype(Mask<double>::registers) registers;
 
+  /// A real mask has already refused the branch, which need not be reported again.
+  explicit operator bool() const { throw Untraceable(); }
+
   friend Mask operator&&(const Mask& a, const Mask& b) {
     return {apply_primitive(Primitive::both, a.term, b.term)};
   }
