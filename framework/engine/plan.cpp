@@ -188,7 +188,7 @@ class Planner {
     if (!check.watch_key.empty() && watches_checked_.insert(check.watch_key).second) {
       check_watch(cell, plan);
     }
-    plan.outline = shared(plan.shape, std::move(plan.outline));
+    plan.outline = shared(plan.shape, plan.outline);
     plan.layout = shared(plan.layout);
     most_ticks_ = std::max(most_ticks_, plan.layout->epochs.size());
     if (check.choices->has_start) {
@@ -256,8 +256,8 @@ class Planner {
   }
 
   std::shared_ptr<const MethodOutline> shared(std::uint64_t shape,
-                                              std::shared_ptr<const MethodOutline> outline) {
-    return outlines_.try_emplace(shape, std::move(outline)).first->second;
+                                              const std::shared_ptr<const MethodOutline>& outline) {
+    return outlines_.try_emplace(shape, outline).first->second;
   }
 
   [[nodiscard]] std::shared_ptr<const RecordLayout> known_like(const RecordLayout& layout) const {

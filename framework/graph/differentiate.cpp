@@ -96,10 +96,9 @@ class Differentiator {
   /// An argument that may overlap another gets a gradient at every place, and then their sum, since
   /// the order of their additions would depend on the vectors. So do some that are broadcast.
   void through_map(const Operation& map, const View& above) {
-    std::vector<bool> is_wanted;
-    for (const View& input : map.inputs) {
-      is_wanted.push_back(wants_gradient(input));
-    }
+    std::vector<bool> is_wanted(map.inputs.size());
+    std::transform(map.inputs.begin(), map.inputs.end(), is_wanted.begin(),
+                   [&](const View& input) { return wants_gradient(input); });
     const SlopeFacts slopes = slope_facts(*map.formula, is_wanted);
     if (slopes.are_ones && hand_down(map, above)) {
       return;

@@ -60,7 +60,8 @@ class FirstFit {
     auto gap = gaps_.extract(std::ranges::find_if(
         gaps_, [&](const auto& each) { return each.second - each.first >= size; }));
     const std::int64_t start = gap.key();
-    if ((gap.key() += size) < gap.mapped()) {
+    gap.key() += size;
+    if (gap.key() < gap.mapped()) {
       gaps_.insert(std::move(gap));
     }
     taken_.insert({life.last, {start, start + size}});

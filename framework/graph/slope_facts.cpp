@@ -1,7 +1,7 @@
 #include "graph/slope_facts.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <span>
 
 #include <trellis/buffer.hpp>
 
@@ -39,6 +39,7 @@ bool facts_hold(const SlopeFacts& facts, const MapFormula& formula,
   // The arguments and the gradient above, and then the gradients without and with stand-ins.
   Buffer<T> numbers((3 * arity + 1) * probes);
   const auto row = [&](std::size_t index) { return &numbers[index * probes]; };
+  const auto bits_of = [](const T* from) { return std::as_bytes(std::span(from, probes)); };
   for (std::size_t at = 0; at < (arity + 1) * probes; ++at) {
     numbers[at] = static_cast<T>(static_cast<double>(at * at % 97) / 23 - 1.3);  // of both signs
   }
@@ -55,7 +56,7 @@ bool facts_hold(const SlopeFacts& facts, const MapFormula& formula,
   for (std::size_t index = 0; index < arity; ++index) {
     const T* const expected = row(facts.are_ones ? arity : 2 * arity + 1 + index);
     if (is_wanted[index] &&
-        std::memcmp(row(arity + 1 + index), expected, probes * sizeof(T)) != 0) {
+        !std::ranges::equal(bits_of(row(arity + 1 + index)), bits_of(expected))) {
       return false;
     }
   }

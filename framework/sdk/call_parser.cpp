@@ -44,7 +44,7 @@ class CallBinder {
   using Texts = boost::container::small_vector<std::string_view, 1>;
 
   /// A parameter of a call, and what was written for it.
-  struct Place {
+  struct Place {  // NOLINT(bugprone-exception-escape): moving `given` allocates nothing
     const Parameter* parameter = nullptr;
     Texts given;
   };

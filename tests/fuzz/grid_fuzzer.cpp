@@ -23,7 +23,8 @@ void fuzz_axis(std::string_view text, const Parameter& parameter, const Registry
   for (const std::size_t position : {std::size_t{0}, axis.size() / 2, axis.size() - 1}) {
     if (const grid::ComputedValue* formula = axis.computed(position)) {
       for (const std::string_view operand : {"", "2", "relu"}) {
-        std::ignore = formula->value(std::vector(formula->keys().size(), operand), reader);
+        std::ignore =
+            formula->filled(std::vector(formula->keys().size(), operand), reader).read(reader);
       }
     } else if (const grid::Value value = axis.at(position);
                value.problem.empty() && reader.takes_numbers()) {
