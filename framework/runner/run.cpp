@@ -61,7 +61,7 @@ void train_into(store::ResultsWriter& writer, const Plan& plan, const Options& o
 /// Finishes the file, says which older ones were kept, and returns its digest.
 std::string finish(store::ResultsWriter& writer, const Options& options) {
   Listener& listener = *options.listener;
-  const auto outcome = writer.finish(options.threads > 0 ? options.threads : usable_cores());
+  const auto outcome = writer.finish(thread_count(options.threads));
   for (const fs::path& kept : outcome.kept) {
     listener.note(fmt::format("The earlier results are kept as {}\n", proximate(kept).string()));
   }
