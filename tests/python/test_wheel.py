@@ -71,9 +71,9 @@ def test_it_trains_beside_h5py_and_pytorch_with_its_own_libraries_only(installed
     installed("python", "-c", NOTEBOOK, **logged)
     assert "bitmaps" in installed("trellis", "plugins", **logged)
     loaded = libraries_of_program()
-    assert {"libtbb", "libhdf5_serial", "libboost_program_options", "libprotobuf"} <= {
-        path.name.partition("-")[0] for path in loaded
-    }
+    names = {path.name.partition("-")[0] for path in loaded}
+    assert {"libtbb", "libboost_program_options", "libprotobuf", "hdf5.so"} <= names
+    assert "libhdf5_serial" not in names  # the dataset uses the copy inside the program
     foreign = [path for path in loaded if not path.resolve().is_relative_to(installed.prefix)]
     assert [path for path in foreign if not re.match(EVERYWHERE, path.name)] == []
 
