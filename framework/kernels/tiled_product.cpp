@@ -269,12 +269,12 @@ void multiply_tiled(const Product<T>& product) {
   }
   const std::size_t left = columns - done;
   if (left == 1) {
-    multiply_columns<T, Way, 8, 1>(product, done, columns);
+    multiply_columns<T, Way, 10, 1>(product, done, columns);
     return;
   }
   const std::size_t in_pairs = std::array<std::size_t, 3>{0, 4, 2}[left % 3];
-  multiply_panels<T, Way, 4, 3>(product, done, columns - in_pairs);
-  multiply_panels<T, Way, 6, 2>(product, columns - in_pairs, columns);
+  multiply_panels<T, Way, vector_registers / 4, 3>(product, done, columns - in_pairs);
+  multiply_panels<T, Way, vector_registers >= 32 ? 8 : 6, 2>(product, columns - in_pairs, columns);
 }
 template void multiply_tiled<float, Across::columns>(const Product<float>&);
 template void multiply_tiled<float, Across::lanes>(const Product<float>&);
