@@ -49,10 +49,14 @@ class LoneFunnel {
         values_(funnel.pitch * lanes_),
         slopes_(keeps_slopes_ ? values_.size() : 0) {}
 
-  /// Whether it leaves no more than twice as many lanes empty as the layers taken apart would.
+  /// It may leave more lanes empty than the layers taken apart would. With slopes to keep, formulas
+  /// are longer, and its four arrays soon outgrow the first cache.
   static bool pays(const FunnelKernels<T>& kernels, const Funnel<T>& funnel) {
-    return round_up(funnel.samples, kernels.lone_samples()) * funnel.units <=
-           2 * funnel.samples * round_up(funnel.units, vector_width<T>);
+    constexpr std::size_t most_units_with_slopes = 32;
+    const std::size_t own = round_up(funnel.samples, kernels.lone_samples()) * funnel.units;
+    const std::size_t apart = funnel.samples * funnel.pitch;
+    return kernels.passes_back() ? own <= 2 * apart
+                                 : 4 * own <= 5 * apart && funnel.units <= most_units_with_slopes;
   }
 
   void operator()(const Funnel<T>& funnel, T* outputs) {
