@@ -86,8 +86,11 @@ std::size_t block_samples(const Network& network, std::size_t width) {
   std::size_t block = std::clamp<std::size_t>(fitting - fitting % step, least, 480);
   const double room = std::max(second_cache_bytes, 2 * weights * lane_bytes);
   for (const std::size_t fewer : {96, 48, 24, 12, 6, 4, 2, 1}) {
-    const bool fills_tiles =
-        fewer * sample.rows() >= (block * sample_bytes > third_cache_bytes ? 6 : 20);
+    // Low tiles are the lesser evil beyond the third cache, unless each call would do next to
+    // nothing.
+    const bool takes_low_tiles =
+        block * sample_bytes > third_cache_bytes && fewer * sample_bytes > 2048 * sample.calls;
+    const bool fills_tiles = fewer * sample.rows() >= (takes_low_tiles ? 6 : 20);
     block = block * sample_bytes > room && fills_tiles ? std::min(block, fewer) : block;
   }
   // A short last block would fetch all the weights for a few samples.
