@@ -4,6 +4,8 @@
 #include <functional>
 #include <numeric>
 
+#include "sdk/bucket_sort.hpp"
+
 namespace trellis {
 namespace {
 
@@ -29,22 +31,6 @@ std::size_t commonest_class(const Dataset& data, const std::vector<std::uint32_t
     ++counts[class_of(data, row)];
   }
   return std::ranges::max_element(counts) - counts.begin();
-}
-
-/// A stable counting sort by `bucket_of`, which is below `buckets`. Returns each bucket's end.
-std::vector<std::uint32_t> sort_into_buckets(std::vector<SplitUnit>& units, std::size_t buckets,
-                                             auto bucket_of) {
-  std::vector<std::uint32_t> next(buckets);
-  for (const SplitUnit& unit : units) {
-    ++next[bucket_of(unit)];
-  }
-  std::exclusive_scan(next.begin(), next.end(), next.begin(), std::uint32_t{0});
-  std::vector<SplitUnit> sorted(units.size());
-  for (const SplitUnit& unit : units) {
-    sorted[next[bucket_of(unit)]++] = unit;
-  }
-  units = std::move(sorted);
-  return next;
 }
 
 /// A stable sort of positions that are spread evenly from 0 to about `end`, in linear time.

@@ -5,7 +5,6 @@
 #include <charconv>
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <utility>
 
 #include <fmt/format.h>
@@ -13,6 +12,7 @@
 #include <trellis/large_arrays.hpp>
 
 #include "records/hash.hpp"
+#include "sdk/bucket_sort.hpp"
 
 namespace trellis {
 namespace {
@@ -70,20 +70,10 @@ std::uint64_t result_hash(const Record& record) {
 void Digest::sort() {
   const int bits = std::bit_width(runs_.size() / 8 + 1);
   const auto bucket_of = [bits](const Run& run) { return run.id.high >> (64 - bits); };
-  std::vector<std::size_t> next(std::size_t{1} << bits);
-  for (const Run& run : runs_) {
-    ++next[bucket_of(run)];
-  }
-  std::exclusive_scan(next.begin(), next.end(), next.begin(), std::size_t{0});
-  std::vector<Run> sorted(runs_.size());
-  for (const Run& run : runs_) {
-    sorted[next[bucket_of(run)]++] = run;
-  }
   std::size_t first = 0;
-  for (const std::size_t end : next) {
-    std::sort(sorted.data() + std::exchange(first, end), sorted.data() + end);
+  for (const std::size_t end : sort_into_buckets(runs_, std::size_t{1} << bits, bucket_of)) {
+    std::sort(runs_.data() + std::exchange(first, end), runs_.data() + end);
   }
-  runs_ = std::move(sorted);
 }
 
 std::string Digest::text() {
