@@ -68,7 +68,8 @@ bool facts_hold(const SlopeFacts& facts, const MapFormula& formula,
 SlopeFacts slope_facts(const MapFormula& formula, const std::vector<bool>& is_wanted) {
   try {
     SlopeFacts facts = traced_facts(formula, is_wanted);
-    if (facts_hold<float>(facts, formula, is_wanted) &&
+    const bool says_anything = facts.are_ones || std::ranges::count(facts.reads, false) > 0;
+    if (says_anything && facts_hold<float>(facts, formula, is_wanted) &&
         facts_hold<double>(facts, formula, is_wanted)) {
       return facts;
     }
